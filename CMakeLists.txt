@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.25)
+project(Muster VERSION 0.1.0 LANGUAGES CXX)
+
+option(MUSTER_BUILD_TESTS "Build the tests and benchmarks" ON)
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+add_subdirectory(base)
+add_subdirectory(proto)
+add_subdirectory(kube)
+add_subdirectory(framework)
+add_subdirectory(plugins)
+add_subdirectory(service)
+add_subdirectory(sim)
+add_subdirectory(cmd/scheduler)
+
+if(MUSTER_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

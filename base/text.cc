@@ -1,0 +1,28 @@
+#include "base/text.h"
+
+#include <absl/strings/escaping.h>
+#include <rapidjson/stringbuffer.h>
+#include <rapidjson/writer.h>
+
+namespace muster {
+
+std::string Quoted(std::string_view text) {
+  return Cat("\"", absl::Utf8SafeCHexEscape(Truncated(text, 320)), "\"");
+}
+
+std::string Truncated(std::string_view text, size_t limit) {
+  constexpr std::string_view kEllipsis = " ...";
+  if (text.size() <= limit) return std::string(text);
+  size_t end = limit > kEllipsis.size() ? limit - kEllipsis.size() : 0;
+  while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xC0U) == 0x80U) --end;
+  return Cat(text.substr(0, end), kEllipsis);
+}
+
+std::string JsonString(std::string_view text) {
+  rapidjson::StringBuffer buffer;
+  rapidjson::Writer<rapidjson::StringBuffer> writer(buffer);
+  writer.String(text.empty() ? "" : text.data(), static_cast<rapidjson::SizeType>(text.size()));
+  return {buffer.GetString(), buffer.GetSize()};
+}
+
+}  // namespace muster

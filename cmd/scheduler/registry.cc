@@ -1,0 +1,7 @@
+#include "cmd/scheduler/registry.h"
+
+namespace muster {
+
+PluginCatalog BuiltinPlugins() { return {}; }
+
+}  // namespace muster

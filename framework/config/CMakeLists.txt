@@ -1,0 +1,1 @@
+muster_library(config PUBLIC muster_base)

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <bitset>
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/document.h"
+
+namespace muster {
+
+class Plugin;
+class PluginHost;
+
+enum class ExtensionPoint : uint8_t {
+  kPreEnqueue,
+  kQueueSort,
+  kPlacementGenerate,
+  kPreFilter,
+  kFilter,
+  kPostFilter,
+  kPreScore,
+  kScore,
+  kPlacementScore,
+  kReserve,
+  kPermit,
+  kPreBind,
+  kBind,
+  kPostBind,
+};
+inline constexpr size_t kExtensionPointCount = static_cast<size_t>(ExtensionPoint::kPostBind) + 1;
+
+class PointSet {
+ public:
+  PointSet() = default;
+  PointSet(std::initializer_list<ExtensionPoint> points) {
+    for (const ExtensionPoint point : points) Add(point);
+  }
+  void Add(ExtensionPoint point) { bits_.set(static_cast<size_t>(point)); }
+  bool Contains(ExtensionPoint point) const { return bits_.test(static_cast<size_t>(point)); }
+
+ private:
+  std::bitset<kExtensionPointCount> bits_;
+};
+
+using PluginFactory = std::function<std::unique_ptr<Plugin>(PluginHost&)>;
+
+// What a profile file may say about one plugin.
+struct PluginInfo {
+  std::string name;
+  // Where a profile may enable it.
+  PointSet points;
+  // Reads the plugin's args, which may be absent, and reports mistakes through them. The loader has checked
+  // and hidden `apiVersion` and `kind`.
+  std::function<PluginFactory(const Field& args)> configure;
+  bool on_by_default = false;
+  int64_t default_weight = 1;
+  // What the plugin lacks beside upstream's of the same name; a warning for a file that enables or tunes it.
+  std::string limitation;
+  // What is lost without it; a warning for a profile that does not run it.
+  std::string warning_if_disabled;
+};
+
+// Every plugin that a binary has. The defaults run in this order.
+using PluginCatalog = std::vector<PluginInfo>;
+
+}  // namespace muster

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "base/event_loop.h"
+#include "framework/config/config.h"
+#include "proto/api_server.h"
+
+namespace muster {
+
+// The whole scheduler, from watch events to bindings. Lives on one loop; `loop` and `api` outlive it, and the
+// loop does not run again once it is destroyed.
+class Scheduler {
+ public:
+  struct Options {
+    // The hostname, for the reportingInstance of events.
+    std::string instance;
+    // Decides between nodes of equal score.
+    uint64_t seed = 0;
+  };
+
+  Scheduler(const SchedulerConfig& config, const Options& options, EventLoop& loop, ApiServer& api);
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+  ~Scheduler();
+
+  // Starts to mirror the cluster, and calls `on_synced` once when the mirror is first whole. Writes nothing.
+  void StartWatching(Task on_synced = nullptr);
+  // Schedules from now on, whenever the mirror is whole. Call it on becoming the leader.
+  void StartScheduling();
+  // Decides nothing more, and calls `on_done` when the binds under way are answered and the queued statuses
+  // and events are written. The caller bounds the wait.
+  void Drain(Task on_done);
+
+ private:
+  class Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace muster

@@ -1,0 +1,18 @@
+file(GLOB schemas CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} *.proto)
+set(generated_root ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated_root})
+foreach(schema IN LISTS schemas)
+  string(REPLACE ".proto" ".pb" stem ${generated_root}/${schema})
+  add_custom_command(
+    OUTPUT ${stem}.cc ${stem}.h
+    COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR} --cpp_out ${generated_root} ${PROJECT_SOURCE_DIR}/${schema}
+    DEPENDS ${PROJECT_SOURCE_DIR}/${schema}
+    COMMENT "Generating ${schema}")
+  list(APPEND generated ${stem}.cc ${stem}.h)
+endforeach()
+
+add_library(muster_schema STATIC ${generated})
+target_include_directories(muster_schema SYSTEM PUBLIC $<BUILD_INTERFACE:${generated_root}>)
+target_link_libraries(muster_schema PUBLIC protobuf::libprotobuf)
+
+muster_library(proto PUBLIC muster_base muster_schema)

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include <absl/functional/any_invocable.h>
+
+#include "proto/resource_type.h"
+
+namespace muster {
+
+// Requests leave in this order of precedence; within a lane, in the order sent.
+enum class Lane : uint8_t { kLease, kBind, kStatus, kEvent };
+
+enum class Verb : uint8_t { kGet, kCreate, kUpdate, kStrategicPatch, kDelete };
+
+struct ApiRequest {
+  Verb verb = Verb::kGet;
+  Lane lane = Lane::kStatus;
+  const ResourceType* type = nullptr;
+  std::string ns;           // Empty for a cluster-wide object.
+  std::string name;         // Empty to create in the collection.
+  std::string subresource;  // "binding", "status" or empty.
+  Object body;              // For kCreate and kUpdate.
+  const ResourceType* body_type = nullptr;  // Only where it differs from `type`, as a Binding does.
+  std::string patch;                        // JSON, for kStrategicPatch.
+  bool decode_reply = false;                // Fill ApiReply::object on success.
+};
+
+struct ApiReply {
+  // The HTTP status, or 0 if no answer came; the request may then have taken effect or not.
+  int code = 0;
+  std::string reason;   // Status.reason, such as "AlreadyExists".
+  std::string message;  // What went wrong, for people.
+  Object object;
+
+  bool ok() const { return code >= 200 && code < 300; }
+  // The server answered that it did nothing, and would answer so again.
+  bool refused() const { return code >= 400 && code < 500 && code != 401 && code != 408 && code != 429; }
+};
+using ReplyHandler = absl::AnyInvocable<void(const ApiReply&)>;
+
+struct WatchSpec {
+  const ResourceType* type = nullptr;  // Watched in all namespaces.
+  std::string field_selector;
+  // The cluster may not serve this type, or may forbid it: report kUnavailable and keep looking for it.
+  bool optional = false;
+};
+
+struct WatchEvent {
+  enum class Type : uint8_t {
+    kListStart,    // Every object follows as kUpsert, then kListEnd. May come again before kListEnd.
+    kListEnd,      // Objects not seen since the last kListStart are gone.
+    kUpsert,       // Added or changed. A new UID under a known name is a new object.
+    kDelete,       // Deleted, or no longer selected.
+    kUnavailable,  // Optional watches only; `message` says why. A kListStart follows when the type is back.
+  };
+  Type type = Type::kUpsert;
+  Object object;
+  std::string message;
+};
+using WatchHandler = std::function<void(std::vector<WatchEvent>)>;
+
+// The seam between scheduling and the world: kube/ implements it for a real cluster, sim/ in memory.
+//
+// All calls are made on one EventLoop, and handlers run on that loop, never inside the call that registers
+// them. No handler runs after the ApiServer is destroyed; whatever handlers refer to must outlive it, or the
+// loop's last turn.
+class ApiServer {
+ public:
+  ApiServer() = default;
+  ApiServer(const ApiServer&) = delete;
+  ApiServer& operator=(const ApiServer&) = delete;
+  virtual ~ApiServer() = default;
+
+  // Lists, then watches for good, through any failure.
+  virtual void Watch(WatchSpec spec, WatchHandler handler) = 0;
+
+  // Calls `on_reply` exactly once, within a bounded time after the request leaves its lane. A request that
+  // the server asks to have repeated later (Retry-After) is repeated; any other retry is the caller's.
+  virtual void Send(ApiRequest request, ReplyHandler on_reply) = 0;
+};
+
+}  // namespace muster
