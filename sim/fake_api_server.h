@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <memory>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "base/event_loop.h"
+#include "proto/api_server.h"
+#include "sim/object_store.h"
+
+namespace muster::sim {
+
+// What goes wrong with one request.
+struct Fault {
+  // How long the request takes to reach the server.
+  Duration delay{};
+  // What the client hears instead of the real reply; code 0 is a lost reply.
+  std::optional<ApiReply> reply;
+  // Whether the request is carried out although `reply` replaces its answer.
+  bool takes_effect = false;
+};
+
+// An API server in memory. Any number of clients may connect; it outlives them.
+class FakeApiServer {
+ public:
+  explicit FakeApiServer(EventLoop& loop);
+  FakeApiServer(const FakeApiServer&) = delete;
+  FakeApiServer& operator=(const FakeApiServer&) = delete;
+  ~FakeApiServer();
+
+  // Destroying the client is a crash: its requests under way are lost, and none of its handlers runs again.
+  std::unique_ptr<ApiServer> Connect();
+
+  ObjectStore& store() { return store_; }
+  const ObjectStore& store() const { return store_; }
+
+  // `inject` sees every request as it is sent.
+  void SetFaults(std::function<Fault(const ApiRequest&)> inject) { inject_ = std::move(inject); }
+  // Holds back the watch events of a type until ResumeWatches().
+  void PauseWatches(const ResourceType& type) { paused_.insert(&type); }
+  void ResumeWatches(const ResourceType& type);
+  // As a 410: the events not yet delivered are lost, and the watchers list again.
+  void ExpireWatches(const ResourceType& type);
+  // Every type is served until this says otherwise.
+  void SetServed(const ResourceType& type, bool served);
+
+ private:
+  class Client;
+  struct Watcher;
+
+  void OnChange(const ResourceType& type, const Object& before, const Object& after);
+  void StartList(Watcher& watcher);
+  void ScheduleDelivery(Watcher& watcher);
+
+  EventLoop& loop_;
+  ObjectStore store_;
+  std::function<Fault(const ApiRequest&)> inject_;
+  std::list<Watcher*> watchers_;
+  std::set<const ResourceType*> paused_;
+  std::set<const ResourceType*> unserved_;
+};
+
+}  // namespace muster::sim
