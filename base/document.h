@@ -48,6 +48,11 @@ class Field {
   // A Go duration such as "1m30s".
   Duration GoDuration(Duration fallback) const;
 
+  // This map as if it lacked `keys`.
+  Field Without(std::initializer_list<std::string_view> keys) const;
+  // `FILE:LINE: path`, as errors begin; for warnings.
+  std::string Where() const;
+
   // Records an error if this field is absent; returns it either way.
   Field Required() const;
   // Records an error for any other key, naming the nearest known one.

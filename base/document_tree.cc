@@ -1,0 +1,191 @@
+#include "base/document_tree.h"
+
+#include <algorithm>
+#include <optional>
+#include <sstream>
+#include <utility>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
+#include <rapidjson/error/en.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/reader.h>
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/mark.h>
+#include <yaml-cpp/parser.h>
+
+#include "base/document_builder.h"
+#include "base/document_scalar.h"
+#include "base/text.h"
+
+namespace muster::document {
+namespace {
+
+struct Parsed {
+  ValuePtr root;
+  std::optional<ParseProblem> problem;
+};
+
+class YamlEvents final : public YAML::EventHandler {
+ public:
+  explicit YamlEvents(TreeBuilder& builder) : builder_(builder) {}
+
+  int start_offset() const { return start_offset_; }
+  int start_line() const { return start_line_; }
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    start_offset_ = mark.pos;
+    start_line_ = mark.line + 1;
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    builder_.AddScalar({.line = mark.line + 1}, "null", anchor);
+  }
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    builder_.AddAlias(anchor, mark.line + 1);
+  }
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& text) override {
+    const int line = mark.line + 1;
+    // The tag "?" marks an unquoted scalar.
+    const bool resolve =
+        tag == "?" || tag.ends_with(":int") || tag.ends_with(":float") || tag.ends_with(":bool");
+    builder_.AddScalar(resolve ? ResolvePlainScalar(text, line)
+                               : Value{.type = Value::Type::kString, .line = line, .text = text},
+                       text, anchor);
+  }
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    builder_.Open(Value::Type::kList, mark.line + 1, anchor);
+  }
+  void OnSequenceEnd() override { builder_.Close(); }
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    builder_.Open(Value::Type::kMap, mark.line + 1, anchor);
+  }
+  void OnMapEnd() override { builder_.Close(); }
+
+ private:
+  TreeBuilder& builder_;
+  int start_offset_ = 0;
+  int start_line_ = 0;
+};
+
+// Names the usual causes of a syntax error that an editor does not show.
+std::string HiddenCause(std::string_view text, int line) {
+  int number = 0;
+  for (const absl::string_view content : absl::StrSplit(ToAbsl(text), '\n')) {
+    if (++number != line) continue;
+    const std::string_view view = FromAbsl(content);
+    if (view.substr(0, view.find_first_not_of(" \t")).find('\t') != std::string_view::npos) {
+      return "; indent with spaces, not tabs";
+    }
+    if (view.find("\u00A0") != std::string_view::npos) return "; the line has a no-break space";
+  }
+  return "";
+}
+
+Parsed ParseYaml(std::string_view text) {
+  std::istringstream stream{std::string(text)};
+  Parsed parsed{.root = std::make_shared<const Value>()};
+  TreeBuilder builder;
+  YamlEvents events(builder);
+  try {
+    YAML::Parser parser(stream);
+    for (int previous_offset = -1; parser.HandleNextDocument(events); builder = {}) {
+      if (builder.problem()) return {.problem = builder.problem()};
+      // At a stray comma yaml-cpp reports empty documents for ever.
+      if (std::exchange(previous_offset, events.start_offset()) == events.start_offset()) {
+        return {.problem = {{.line = events.start_line(), .text = "not valid YAML: unexpected character"}}};
+      }
+      if (builder.root() == nullptr || builder.root()->type == Value::Type::kNull) continue;
+      if (parsed.root->type != Value::Type::kNull) {
+        return {.problem = {{.line = events.start_line(), .text = "expected one document, found a second"}}};
+      }
+      parsed.root = builder.root();
+    }
+  } catch (const YAML::Exception& error) {
+    const int line = error.mark.line + 1;
+    return {.problem = builder.problem().value_or(ParseProblem{
+                .line = line, .text = Cat("not valid YAML: ", error.msg, HiddenCause(text, line))})};
+  }
+  return parsed;
+}
+
+class JsonEvents : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonEvents> {
+ public:
+  JsonEvents(std::string_view text, const rapidjson::MemoryStream& stream, TreeBuilder& builder)
+      : text_(text), stream_(stream), builder_(builder) {}
+
+  // The line that the parser has reached.
+  int Line() {
+    for (; counted_ < stream_.Tell(); ++counted_) line_ += text_[counted_] == '\n' ? 1 : 0;
+    return line_;
+  }
+
+  bool Null() { return Scalar({.line = Line()}, ""); }
+  bool Bool(bool flag) { return Scalar({.type = Value::Type::kBool, .line = Line(), .flag = flag}, ""); }
+  bool RawNumber(const char* digits, rapidjson::SizeType size, bool /*copy*/) {
+    return Scalar({.type = Value::Type::kNumber, .line = Line(), .text = {digits, size}}, "");
+  }
+  bool String(const char* text, rapidjson::SizeType size, bool /*copy*/) {
+    return Scalar({.type = Value::Type::kString, .line = Line(), .text = {text, size}}, {text, size});
+  }
+  bool StartObject() { return Open(Value::Type::kMap); }
+  bool EndObject(rapidjson::SizeType /*count*/) { return Close(); }
+  bool StartArray() { return Open(Value::Type::kList); }
+  bool EndArray(rapidjson::SizeType /*count*/) { return Close(); }
+
+ private:
+  bool Scalar(Value value, const std::string& spelling) {
+    builder_.AddScalar(std::move(value), spelling);
+    return !builder_.problem();
+  }
+  bool Open(Value::Type type) {
+    builder_.Open(type, Line());
+    return !builder_.problem();
+  }
+  bool Close() {
+    builder_.Close();
+    return !builder_.problem();
+  }
+
+  std::string_view text_;
+  const rapidjson::MemoryStream& stream_;
+  TreeBuilder& builder_;
+  size_t counted_ = 0;
+  int line_ = 1;
+};
+
+// JSON has its own parser because yaml-cpp refuses some of it, such as surrogate pairs.
+Parsed ParseJsonOrFlowYaml(std::string_view text) {
+  constexpr unsigned kFlags = rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseCommentsFlag |
+                              rapidjson::kParseTrailingCommasFlag;
+  rapidjson::MemoryStream stream(text.data(), text.size());
+  TreeBuilder builder;
+  JsonEvents events(text, stream, builder);
+  const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream, events);
+  if (!result.IsError() || builder.problem()) return {.root = builder.root(), .problem = builder.problem()};
+
+  Parsed yaml = ParseYaml(text);
+  const bool meant_as_json =
+      absl::StripLeadingAsciiWhitespace(ToAbsl(text.substr(text.find('{') + 1))).substr(0, 1) == "\"";
+  if (yaml.problem && meant_as_json) {
+    yaml.problem = {.line = events.Line(),
+                    .text = Cat("not valid JSON: ", rapidjson::GetParseError_En(result.Code()))};
+  }
+  return yaml;
+}
+
+}  // namespace
+
+absl::StatusOr<ValuePtr> ParseTree(std::string_view text, const std::string& source) {
+  const bool braces = FromAbsl(absl::StripLeadingAsciiWhitespace(ToAbsl(text))).starts_with('{');
+  const Parsed parsed = braces ? ParseJsonOrFlowYaml(text) : ParseYaml(text);
+  if (!parsed.problem) return parsed.root;
+  return absl::InvalidArgumentError(
+      Cat(source, ":", std::max(parsed.problem->line, 1), ": ", parsed.problem->text));
+}
+
+}  // namespace muster::document

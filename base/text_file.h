@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include <absl/status/statusor.h>
+
+namespace muster {
+
+inline constexpr size_t kMaxTextFileBytes = size_t{16} << 20U;
+
+// The text of a file or pipe, without a byte order mark and with "\n" ending its lines. Takes UTF-8 and
+// UTF-16, with or without the mark, up to kMaxTextFileBytes. An error starts with `path`, and is NotFound
+// exactly when there is no such file.
+absl::StatusOr<std::string> ReadTextFile(const std::string& path);
+
+}  // namespace muster
