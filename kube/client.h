@@ -1,0 +1,46 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include <absl/status/statusor.h>
+
+#include "base/event_loop.h"
+#include "kube/kubeconfig.h"
+#include "proto/api_server.h"
+
+namespace muster::kube {
+
+struct ClientTimeouts {
+  // For the dial, a proxy's tunnel and the TLS handshake together.
+  Duration connect = std::chrono::seconds(10);
+  // From a request leaving its lane to its reply; the server gives up by itself after 60 s.
+  Duration request = std::chrono::seconds(70);
+  // A connection that has been silent this long is pinged, and closed if it stays silent for `ping_reply`.
+  Duration ping_after = std::chrono::seconds(2);
+  Duration ping_reply = std::chrono::seconds(15);
+  Duration exec_plugin = std::chrono::seconds(60);
+  // How often token and certificate files are read again.
+  Duration credential_files = std::chrono::seconds(60);
+  // How often an optional type that is absent is looked for.
+  Duration discovery = std::chrono::seconds(3);
+};
+
+struct ClientOptions {
+  // Requests a second, and how many may go at once after a pause. A qps of 0 or less means no limit.
+  double qps = -1;
+  int64_t burst = 0;
+  std::string content_type;          // Of request bodies; empty for protobuf.
+  std::string accept_content_types;  // Empty for `content_type`. JSON is always accepted too.
+  std::string user_agent;
+  ClientTimeouts timeouts;
+};
+
+// A client of the cluster, whose handlers run on `caller_loop`; the loop must outlive it. It owns one I/O
+// thread and does not wait for the network: an error here is one in `config` or `options`.
+absl::StatusOr<std::unique_ptr<ApiServer>> Connect(ClusterConfig config, ClientOptions options,
+                                                   EventLoop& caller_loop);
+
+}  // namespace muster::kube
