@@ -20,8 +20,8 @@ packages_of() {
     control-plane) echo ca-certificates curl openssl ;;
     cpp-tests) echo 'libcatch2-dev|catch2' librapidcheck-dev libbenchmark-dev ;;
     e2e) echo python3 python3-pytest ;;
-    format) echo git clang-format-19 black ;;
-    lint) echo clang-tidy-19 shellcheck python3 mypy python3-flake8 ;;
+    format) echo python3 clang-format-19 black ;;
+    lint) echo clang-format-19 clang-tidy-19 shellcheck python3 mypy python3-flake8 ;;
     *) die "unknown group '$1'; see --help" ;;
   esac
 }
@@ -48,11 +48,11 @@ install() {
     as_root=(sudo)
   fi
   note "Installing ${*##*|}"
-  local apt_get=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+  local apt_get=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=0)
   # One broken source fails the update although the others may have all that we need.
   "${apt_get[@]}" update >&2 || note "apt-get update failed; trying the package lists at hand"
   for package; do names+=("$(name_on_offer "$package")"); done
-  "${apt_get[@]}" install --yes --no-install-recommends "${names[@]}" >&2 || die "cannot install ${names[*]}"
+  "${apt_get[@]}" install --yes --no-install-recommends "${names[@]}" >/dev/null || die "cannot install ${names[*]}"
 }
 
 list_only=false

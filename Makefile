@@ -1,0 +1,50 @@
+# A thin layer over CMakePresets.json and scripts/. Each target installs the packages it lacks.
+
+# The system's Python, which sees the system's packages; another may come first on PATH.
+PYTHON = /usr/bin/python3
+INSTALL_DEPS = scripts/install-deps.sh
+CONFIGURE = cmake --log-level=WARNING --preset
+
+ifneq ($(wildcard ../shared/data),)
+export MUSTER_DATA_DIR ?= $(abspath ../shared/data)
+endif
+
+.NOTPARALLEL:
+.PHONY: build demo test lint format bench clean help
+
+build: ## Build build/bin/muster
+	@$(INSTALL_DEPS) build
+	@test -f build/build.ninja || $(CONFIGURE) no-tests
+	cmake --build --preset default --target muster
+
+demo: build ## Schedule gangs on a real local control plane; KEEP=1 leaves it running
+	@scripts/demo.sh $(if $(filter-out 0,$(KEEP)),--keep)
+
+test: ## Run all tests: Catch2, then end to end
+	@$(INSTALL_DEPS) build cpp-tests control-plane e2e
+	$(CONFIGURE) default
+	cmake --build --preset default
+	ctest --preset default --parallel $(shell nproc)
+	$(PYTHON) -m pytest
+
+lint: ## Check the format, lint and types of all code; ONLY="kube tests/kube" narrows it
+	@$(INSTALL_DEPS) build cpp-tests lint
+	$(CONFIGURE) default
+	$(PYTHON) scripts/lint.py $(ONLY)
+
+format: ## Format C++ and Python in place; ONLY narrows it
+	@$(INSTALL_DEPS) format
+	$(PYTHON) scripts/lint.py --format $(ONLY)
+
+bench: ## Benchmark the engine, then race kube-scheduler on a real control plane
+	@$(INSTALL_DEPS) build cpp-tests control-plane
+	$(CONFIGURE) default
+	cmake --build --preset default --target muster bench/all
+	build/bin/muster-engine-bench
+	bench/race/run.sh
+
+clean: ## Remove build/; the caches under ~/.cache stay
+	rm -rf build
+
+help: ## List the targets
+	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile

@@ -1,0 +1,22 @@
+# muster --config examples/scheduler-bin-packing.yaml
+#
+# Two profiles over one cluster. `muster` spreads pods out, as the default does. `muster-packed` fills
+# the busiest node first, which keeps whole nodes free for large gangs.
+apiVersion: kubescheduler.config.k8s.io/v1
+kind: KubeSchedulerConfiguration
+profiles:
+  - schedulerName: muster
+  - schedulerName: muster-packed
+    plugins:
+      multiPoint:
+        disabled:
+          - name: NodeResourcesBalancedAllocation
+    pluginConfig:
+      - name: NodeResourcesFit
+        args:
+          scoringStrategy:
+            type: MostAllocated
+            resources:
+              - {name: nvidia.com/gpu, weight: 5}
+              - {name: cpu, weight: 1}
+              - {name: memory, weight: 1}
