@@ -1,0 +1,3 @@
+add_library(muster_registry STATIC registry.cc)
+target_link_libraries(muster_registry PUBLIC muster_plugins muster_config)
+muster_configure_target(muster_registry)

@@ -1,1 +1,0 @@
-#include "framework/config/config.h"

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "base/document.h"
+#include "framework/config/plugin_catalog.h"
+
+namespace muster {
+
+// The key of each ExtensionPoint in a profile's `plugins`.
+inline constexpr std::array<std::string_view, kExtensionPointCount> kExtensionPointNames = {
+    "preEnqueue", "queueSort",      "placementGenerate", "preFilter", "filter",  "postFilter", "preScore",
+    "score",      "placementScore", "reserve",           "permit",    "preBind", "bind",       "postBind"};
+
+struct ListedPlugin {
+  const PluginInfo* info = nullptr;
+  int64_t weight = 1;
+  Field entry;  // Where the file enables it; absent for a default.
+};
+
+// For each ExtensionPoint, its plugins in running order.
+using PluginLists = std::array<std::vector<ListedPlugin>, kExtensionPointCount>;
+
+// Merges a profile's `plugins` with the catalog's defaults, as kube-scheduler does. Mistakes are recorded on
+// the document, and so are no reason to stop; what is merely suspect is added to `warnings`.
+PluginLists MergePluginLists(const Field& plugins, const PluginCatalog& catalog,
+                             std::vector<std::string>& warnings);
+
+// Null if the catalog lacks it.
+const PluginInfo* FindPlugin(const PluginCatalog& catalog, std::string_view name);
+
+// `unknown plugin "name"`, with the nearest known name.
+std::string UnknownPluginText(const PluginCatalog& catalog, std::string_view name);
+
+// Records an error if `name` holds one of the volume limit plugins that v1 of the format forbids.
+void RefuseRemovedPlugin(const Field& name);
+
+}  // namespace muster

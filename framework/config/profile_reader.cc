@@ -1,0 +1,154 @@
+#include "framework/config/profile_reader.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/text.h"
+#include "framework/config/plugin_lists.h"
+
+namespace muster {
+namespace {
+
+constexpr std::string_view kDefaultSchedulerName = "muster";
+constexpr auto kQueueSortIndex = static_cast<size_t>(ExtensionPoint::kQueueSort);
+constexpr auto kBindIndex = static_cast<size_t>(ExtensionPoint::kBind);
+
+void ReadSampling(const Field& percentage, std::vector<std::string>& warnings) {
+  if (percentage.Int(0, 0, 100) % 100 != 0) {
+    warnings.push_back(Cat(percentage.Where(), ": has no effect; Muster scores every node"));
+  }
+}
+
+struct TunedPlugin {
+  PluginFactory make;
+  Field args;
+};
+using TunedPlugins = std::map<const PluginInfo*, TunedPlugin>;
+
+TunedPlugins ReadPluginConfig(const Field& list, const PluginCatalog& catalog,
+                              std::vector<std::string>& warnings) {
+  TunedPlugins tuned;
+  std::set<std::string> seen;
+  for (const Field& entry : list.Items()) {
+    entry.AllowOnly({"name", "args"});
+    const Field name = entry["name"].Required();
+    RefuseRemovedPlugin(name);
+    if (!seen.insert(name.String()).second) {
+      name.Fail(Cat("expected one entry for each plugin, found a second for ", Quoted(name.String())));
+    }
+    const PluginInfo* info = FindPlugin(catalog, name.String());
+    if (info == nullptr) {
+      warnings.push_back(Cat(entry.Where(), ": ignored: ", UnknownPluginText(catalog, name.String())));
+      continue;
+    }
+    const Field args = entry["args"];
+    args["apiVersion"].OneOf({kConfigApiVersion});
+    args["kind"].OneOf({Cat(info->name, "Args")});
+    tuned[info] = {.make = info->configure(args.Without({"apiVersion", "kind"})), .args = args};
+  }
+  return tuned;
+}
+
+void CheckRequiredPoints(const PluginLists& lists, const Field& plugins) {
+  if (const std::vector<ListedPlugin>& sorters = lists.at(kQueueSortIndex); sorters.size() != 1) {
+    std::string found;
+    for (const ListedPlugin& sorter : sorters) found += Cat(found.empty() ? "" : " and ", sorter.info->name);
+    plugins["queueSort"].Fail(
+        Cat("expected exactly one queueSort plugin, found ", found.empty() ? "none" : found));
+  }
+  if (lists.at(kBindIndex).empty()) plugins["bind"].Fail("expected at least one bind plugin, found none");
+}
+
+// The plugin's index in the profile, which gains it if need be.
+size_t IndexInProfile(ProfileConfig& profile, const PluginInfo& info, const TunedPlugins& tuned) {
+  const auto known = std::ranges::find(profile.plugins, info.name, &ConfiguredPlugin::name);
+  if (known != profile.plugins.end()) return known - profile.plugins.begin();
+  const auto own = tuned.find(&info);
+  profile.plugins.push_back(
+      {.name = info.name, .make = own != tuned.end() ? own->second.make : info.configure(Field())});
+  return profile.plugins.size() - 1;
+}
+
+// The first place where the file enables `info`, or else gives it args; absent if it does neither.
+Field MentionOf(const PluginInfo& info, const Field& plugins, const TunedPlugins& tuned) {
+  for (const auto& [point, choices] : plugins.Entries()) {
+    for (const Field& entry : choices["enabled"].Items()) {
+      if (entry["name"].String() == info.name) return entry;
+    }
+  }
+  const auto own = tuned.find(&info);
+  return own != tuned.end() ? own->second.args : Field();
+}
+
+ProfileConfig ReadProfile(const Field& field, bool alone, const PluginCatalog& catalog,
+                          std::vector<std::string>& warnings) {
+  field.AllowOnly({"schedulerName", "percentageOfNodesToScore", "plugins", "pluginConfig"});
+  ProfileConfig profile{.scheduler_name = field["schedulerName"].String(alone ? kDefaultSchedulerName : "")};
+  if (profile.scheduler_name.empty()) {
+    field["schedulerName"].Fail("expected a name; only a file's sole profile may leave the field out");
+  }
+  ReadSampling(field["percentageOfNodesToScore"], warnings);
+
+  const Field plugins = field["plugins"];
+  const PluginLists lists = MergePluginLists(plugins, catalog, warnings);
+  CheckRequiredPoints(lists, plugins);
+  const TunedPlugins tuned = ReadPluginConfig(field["pluginConfig"], catalog, warnings);
+  for (size_t index = 0; index < kExtensionPointCount; ++index) {
+    const auto point = static_cast<ExtensionPoint>(index);
+    for (const ListedPlugin& listed : lists.at(index)) {
+      const size_t slot = IndexInProfile(profile, *listed.info, tuned);
+      profile.order.at(index).push_back(slot);
+      if (point == ExtensionPoint::kScore) profile.plugins[slot].score_weight = listed.weight;
+      if (point == ExtensionPoint::kPlacementScore)
+        profile.plugins[slot].placement_score_weight = listed.weight;
+    }
+  }
+
+  for (const PluginInfo& info : catalog) {
+    if (const Field mention = MentionOf(info, plugins, tuned);
+        mention.present() && !info.limitation.empty()) {
+      warnings.push_back(Cat(mention.Where(), ": ", info.name, ": ", info.limitation));
+    }
+    const bool runs = std::ranges::count(profile.plugins, info.name, &ConfiguredPlugin::name) > 0;
+    if (!runs && !info.warning_if_disabled.empty()) {
+      warnings.push_back(Cat("profile ", Quoted(profile.scheduler_name), " does not run ", info.name, ": ",
+                             info.warning_if_disabled));
+    }
+  }
+  return profile;
+}
+
+std::string_view QueueSortOf(const ProfileConfig& profile) {
+  const std::vector<size_t>& order = profile.order.at(kQueueSortIndex);
+  return order.empty() ? std::string_view() : profile.plugins[order.front()].name;
+}
+
+}  // namespace
+
+std::vector<ProfileConfig> ReadProfiles(const Field& root, const PluginCatalog& catalog,
+                                        std::vector<std::string>& warnings) {
+  ReadSampling(root["percentageOfNodesToScore"], warnings);
+  std::vector<Field> fields = root["profiles"].Items();
+  if (fields.empty()) fields.emplace_back();
+
+  std::vector<ProfileConfig> profiles;
+  std::set<std::string> names;
+  for (const Field& field : fields) {
+    const ProfileConfig& profile =
+        profiles.emplace_back(ReadProfile(field, fields.size() == 1, catalog, warnings));
+    if (!names.insert(profile.scheduler_name).second) {
+      field["schedulerName"].Fail(
+          Cat("expected a unique name, found ", Quoted(profile.scheduler_name), " again"));
+    }
+    // The profiles share one queue.
+    if (QueueSortOf(profile) != QueueSortOf(profiles.front())) {
+      field["plugins"]["queueSort"].Fail(Cat("expected ", QueueSortOf(profiles.front()),
+                                             " as in the first profile, found ", QueueSortOf(profile)));
+    }
+    if (!root.status().ok()) break;
+  }
+  return profiles;
+}
+
+}  // namespace muster
