@@ -1,0 +1,104 @@
+"""The control plane that all tests share, with the accounts that Muster runs as and an audit log."""
+
+import json
+import subprocess
+from pathlib import Path
+
+from api import Api, eventually
+from objects import named
+
+ROOT = Path(__file__).resolve().parents[2]
+SCRIPT = ROOT / "scripts/control-plane.sh"
+RBAC = "rbac.authorization.k8s.io"
+STAND_IN_GROUP = "workloads.muster.test"
+
+
+def rule(group, resources, verbs):
+    return {"apiGroups": [group], "resources": resources.split(), "verbs": verbs.split()}
+
+
+# All that Muster may do in any test, so that a call it should not need is noticed.
+SCHEDULER_RULES = [
+    rule("", "pods", "get list watch"),
+    rule("", "nodes", "list watch"),
+    rule("", "pods/binding", "create"),
+    rule("", "pods/status", "patch"),
+    rule("events.k8s.io", "events", "create patch"),
+    rule("coordination.k8s.io", "leases", "get create update"),
+]
+POD_GROUP_RULES = [
+    rule("scheduling.k8s.io", "podgroups", "list watch"),
+    rule("scheduling.k8s.io", "podgroups/status", "patch"),
+    rule(STAND_IN_GROUP, "podgroups", "list watch"),
+    rule(STAND_IN_GROUP, "podgroups/status", "get patch"),
+]
+
+# Records Muster's calls, under whatever name it authenticates, and nobody else's.
+AUDIT_POLICY = {
+    "apiVersion": "audit.k8s.io/v1",
+    "kind": "Policy",
+    "omitStages": ["RequestReceived"],
+    "rules": [{"level": "None", "userGroups": ["system:masters"]}, {"level": "Metadata"}],
+}
+
+
+def run(*command, **options):
+    result = subprocess.run([str(word) for word in command], capture_output=True, text=True, **options)
+    assert result.returncode == 0, f"{command} failed:\n{result.stdout}{result.stderr}"
+    return result.stdout
+
+
+class ControlPlane:
+    def __init__(self, folder):
+        self.folder = folder
+        self.ca_file = str(folder / "ca.crt")
+        self.kubeconfig = folder / "kubeconfig"
+        self.audit_log = folder / "audit.log"
+
+    def up(self):
+        self.assets = Path(run(SCRIPT, "assets").strip())
+        policy = self.folder / "audit-policy.json"
+        policy.write_text(json.dumps(AUDIT_POLICY))
+        run(SCRIPT, "up", self.folder, f"--audit-policy-file={policy}", f"--audit-log-path={self.audit_log}")
+        self.url = (self.folder / "server").read_text().strip()
+        self.admin = Api(self.url, (self.folder / "token").read_text().strip(), self.ca_file)
+
+        self.admin.create(
+            named(f"{RBAC}/v1", "ClusterRole", "muster", rules=SCHEDULER_RULES),
+            named(f"{RBAC}/v1", "ClusterRole", "muster-pod-groups", rules=POD_GROUP_RULES),
+            named("scheduling.k8s.io/v1", "PriorityClass", "high", value=1000),
+            named("scheduling.k8s.io/v1", "PriorityClass", "lowest", value=-1000),
+            named("v1", "Namespace", "other"),
+        )
+        self.muster = self.service_account("muster", "muster", "muster-pod-groups")
+
+    def script(self, command):
+        run(SCRIPT, command, self.folder)
+
+    def grant(self, role, user):
+        """Binds a ClusterRole to a user, and waits until that has taken effect."""
+        role_ref = {"apiGroup": RBAC, "kind": "ClusterRole", "name": role}
+        subjects = [{"apiGroup": RBAC, "kind": "User", "name": user}]
+        name = f"{role}-for-{user}"
+        self.admin.create(
+            named(f"{RBAC}/v1", "ClusterRoleBinding", name, roleRef=role_ref, subjects=subjects)
+        )
+
+        first = self.admin.get(f"/apis/{RBAC}/v1/clusterroles/{role}")["rules"][0]
+        asked = {"group": first["apiGroups"][0], "resource": first["resources"][0], "verb": first["verbs"][0]}
+        review = {"spec": {"user": user, "resourceAttributes": asked}}
+
+        def allowed():
+            reply = self.admin.request("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", review)
+            assert reply["status"]["allowed"]
+
+        eventually(allowed)
+
+    def service_account(self, name, *roles):
+        """Returns a client that acts as a new ServiceAccount with these ClusterRoles."""
+        self.admin.create(named("v1", "ServiceAccount", name, "kube-system"))
+        for role in roles:
+            self.grant(role, f"system:serviceaccount:kube-system:{name}")
+        path = f"/api/v1/namespaces/kube-system/serviceaccounts/{name}/token"
+        reply = self.admin.request("POST", path, {"spec": {"expirationSeconds": 86400}})
+        return Api(self.url, reply["status"]["token"], self.ca_file)

@@ -1,0 +1,129 @@
+"""A loopback proxy that speaks only plain HTTP/1.1 and answers only in JSON."""
+
+import http.client
+import json
+import socket
+import threading
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, urlsplit
+
+from api import Api, ApiError
+
+
+@dataclass
+class Request:
+    method: str
+    path: str
+    content_type: str
+    body: bytes
+
+
+class LoopbackServer(ThreadingHTTPServer):
+    """Serves from a thread of its own until it is closed."""
+
+    request_queue_size = 256
+
+    def __init__(self, handler):
+        super().__init__(("127.0.0.1", 0), handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def close(self):
+        self.shutdown()
+        self.server_close()
+
+
+class JsonProxy(LoopbackServer):
+    """Forwards to `upstream` with its credentials, as `kubectl proxy` does. Subclasses edit what passes."""
+
+    def __init__(self, upstream):
+        self.upstream = upstream
+        self.requests = []
+        self.watches = []
+        super().__init__(Handler)
+        self.api = Api(self.url)
+
+    def edit_request(self, request):
+        """Raises ApiError to answer with it instead of forwarding."""
+        return request
+
+    def edit_reply(self, path, obj):
+        """Changes a reply, or the object of a watch event, in place."""
+
+    def cut_watches(self):
+        while self.watches:
+            with suppress(OSError):
+                self.watches.pop().shutdown(socket.SHUT_RDWR)
+
+    def close(self):
+        super().close()
+        self.cut_watches()
+
+
+def status_error(code, reason, message):
+    status = {"kind": "Status", "apiVersion": "v1", "status": "Failure"}
+    body = json.dumps({**status, "code": code, "reason": reason, "message": message})
+    return ApiError("the proxy", code, body.encode())
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def log_message(self, *args):
+        pass
+
+    def handle(self):
+        # Either side may hang up at any time, and then so does the proxy.
+        with suppress(OSError, http.client.HTTPException):
+            super().handle()
+
+    def forward(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        request = Request(self.command, self.path, self.headers.get("Content-Type", ""), body)
+        self.server.requests.append(request)
+        try:
+            request = self.server.edit_request(request)
+        except ApiError as error:
+            return self.reply(error.code, error.body)
+
+        headers = {"Accept": "application/json", **self.server.upstream.credentials()}
+        if request.content_type:
+            headers["Content-Type"] = request.content_type
+        with closing(self.server.upstream.connect(timeout=None)) as upstream:
+            upstream.request(request.method, request.path, request.body, headers)
+            reply = upstream.getresponse()
+            if reply.status == 200 and parse_qs(urlsplit(self.path).query).get("watch") in (["true"], ["1"]):
+                self.server.watches.append(self.connection)
+                self.stream(reply)
+            elif reply.status < 300 and reply.headers.get_content_type() == "application/json":
+                obj = json.load(reply)
+                self.server.edit_reply(urlsplit(self.path).path, obj)
+                self.reply(reply.status, json.dumps(obj).encode())
+            else:
+                self.reply(reply.status, reply.read(), reply.headers.get_content_type())
+
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = forward
+
+    def reply(self, code, body, content_type="application/json"):
+        self.send_response(code)
+        self.send_header("Content-Type", content_type)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def stream(self, reply):
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Transfer-Encoding", "chunked")
+        self.end_headers()
+        for line in reply:
+            event = json.loads(line)
+            self.server.edit_reply(urlsplit(self.path).path, event["object"])
+            data = json.dumps(event).encode() + b"\n"
+            # Events do not align with chunks.
+            for chunk in (data[: len(data) // 2], data[len(data) // 2 :]):
+                self.wfile.write(b"%x\r\n%s\r\n" % (len(chunk), chunk))
+        self.wfile.write(b"0\r\n\r\n")
