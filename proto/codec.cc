@@ -25,7 +25,7 @@ constexpr std::string_view kEnvelopePrefix("k8s\0", 4);
 class RawObject {
  public:
   RawObject(std::string_view kind, std::string_view protobuf) : kind_(kind), protobuf_(protobuf) {}
-  explicit RawObject(const rapidjson::Value& json) : kind_(JsonText(json, "kind")), json_(&json) {}
+  explicit RawObject(const JsonValue& json) : kind_(json.TextAt("kind")), json_(&json) {}
 
   static absl::StatusOr<RawObject> FromEnvelope(std::string_view body) {
     const std::string_view envelope = body.substr(std::min(body.size(), kEnvelopePrefix.size()));
@@ -37,10 +37,11 @@ class RawObject {
   }
 
   // The result points into `body` or `storage`.
-  static absl::StatusOr<RawObject> Open(std::string_view body, Encoding encoding,
-                                        rapidjson::Document& storage) {
+  static absl::StatusOr<RawObject> Open(std::string_view body, Encoding encoding, JsonValue& storage) {
     if (encoding == Encoding::kProtobuf) return FromEnvelope(body);
-    if (absl::Status parsed = ParseJson(body, storage); !parsed.ok()) return parsed;
+    absl::StatusOr<JsonValue> parsed = JsonValue::Parse(body);
+    if (!parsed.ok()) return parsed.status();
+    storage = *std::move(parsed);
     return RawObject(storage);
   }
 
@@ -55,7 +56,7 @@ class RawObject {
   // Reads the metadata alone, of an object or a list.
   absl::Status ReadMetadata(Message& metadata) const {
     if (json_ == nullptr) return RawObject("", BytesField(protobuf_, 1)).Read(metadata);
-    const rapidjson::Value* member = JsonMember(*json_, "metadata");
+    const JsonValue* member = json_->Find("metadata");
     return member != nullptr ? RawObject(*member).Read(metadata) : absl::OkStatus();
   }
 
@@ -66,17 +67,17 @@ class RawObject {
         if (number == 2) visit(RawObject("", item));
       });
     }
-    const rapidjson::Value* items = JsonMember(*json_, "items");
+    const JsonValue* items = json_->Find("items");
     if (items == nullptr) return true;
-    if (!items->IsArray()) return false;
-    for (const rapidjson::Value& item : items->GetArray()) visit(RawObject(item));
+    if (items->type != JsonValue::Type::kArray) return false;
+    for (const JsonValue& item : items->children) visit(RawObject(item));
     return true;
   }
 
  private:
   std::string_view kind_;  // Empty where the encoding leaves it out, as in a list's items.
   std::string_view protobuf_;
-  const rapidjson::Value* json_ = nullptr;
+  const JsonValue* json_ = nullptr;
 };
 
 absl::Status WrongKind(std::string_view wanted, std::string_view found) {
@@ -161,20 +162,20 @@ std::string EncodeObject(const Message& object, const ResourceType& type, Encodi
 }
 
 absl::StatusOr<Object> DecodeObject(std::string_view body, const ResourceType& type, Encoding encoding) {
-  rapidjson::Document storage;
+  JsonValue storage;
   const absl::StatusOr<RawObject> raw = RawObject::Open(body, encoding, storage);
   if (!raw.ok()) return raw.status();
   return ReadObject(*raw, type);
 }
 
 std::optional<ApiFailure> DecodeFailure(std::string_view body, Encoding encoding) {
-  rapidjson::Document storage;
+  JsonValue storage;
   const absl::StatusOr<RawObject> raw = RawObject::Open(body, encoding, storage);
   return raw.ok() ? ReadFailure(*raw) : std::nullopt;
 }
 
 absl::StatusOr<ListPage> DecodeList(std::string_view body, const ResourceType& type, Encoding encoding) {
-  rapidjson::Document storage;
+  JsonValue storage;
   const absl::StatusOr<RawObject> raw = RawObject::Open(body, encoding, storage);
   if (!raw.ok()) return raw.status();
   // Anything else would read as an empty list, and so as the deletion of every object.
@@ -201,11 +202,11 @@ absl::StatusOr<WatchFrame> DecodeWatchFrame(std::string_view frame, const Resour
     if (!raw.ok()) return raw.status();
     return ReadFrame(BytesField(frame, 1), *raw, type);
   }
-  rapidjson::Document document;
-  if (absl::Status parsed = ParseJson(frame, document); !parsed.ok()) return parsed;
-  const rapidjson::Value* object = JsonMember(document, "object");
+  const absl::StatusOr<JsonValue> event = JsonValue::Parse(frame);
+  if (!event.ok()) return event.status();
+  const JsonValue* object = event->Find("object");
   if (object == nullptr) return absl::InvalidArgumentError("a watch event has no object");
-  return ReadFrame(JsonText(document, "type"), RawObject(*object), type);
+  return ReadFrame(event->TextAt("type"), RawObject(*object), type);
 }
 
 }  // namespace muster

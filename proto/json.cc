@@ -1,11 +1,9 @@
 #include "proto/json.h"
 
-#include <array>
-#include <charconv>
 #include <vector>
 
+#include <absl/strings/numbers.h>
 #include <absl/time/time.h>
-#include <rapidjson/error/en.h>
 #include <rapidjson/stringbuffer.h>
 #include <rapidjson/writer.h>
 
@@ -20,10 +18,8 @@ namespace {
 using google::protobuf::Descriptor;
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
-using rapidjson::Value;
+using JsonType = JsonValue::Type;
 using JsonWriter = rapidjson::Writer<rapidjson::StringBuffer>;
-
-constexpr int kMaxJsonDepth = 64;
 
 bool IsInline(const FieldDescriptor& field) { return field.json_name() == "(inline)"; }
 
@@ -32,16 +28,14 @@ bool IsMap(const FieldDescriptor& field) {
                                  field.message_type() == k8s::QuantityEntry::descriptor());
 }
 
-std::string_view TextOf(const Value& value) { return {value.GetString(), value.GetStringLength()}; }
-
 // Errors gain their path on the way out, so success builds no strings.
-absl::Status Expected(std::string_view wanted, const Value& found) {
-  std::string shown = "null";
-  if (found.IsString()) shown = Quoted(TextOf(found));
-  if (found.IsBool()) shown = found.GetBool() ? "true" : "false";
-  if (found.IsNumber()) shown = Cat(found.GetDouble());
-  if (found.IsArray()) shown = "a list";
-  if (found.IsObject()) shown = "an object";
+absl::Status Expected(std::string_view wanted, const JsonValue& found) {
+  std::string shown = Truncated(found.text, 40);
+  if (found.type == JsonType::kNull) shown = "null";
+  if (found.type == JsonType::kString) shown = Quoted(found.text);
+  if (found.type == JsonType::kArray) shown = "a list";
+  if (found.type == JsonType::kObject) shown = "an object";
+  if (found.type == JsonType::kTooDeep) shown = Cat("more than ", JsonValue::kMaxDepth, " levels of nesting");
   return absl::InvalidArgumentError(Cat(": expected ", wanted, ", found ", shown));
 }
 
@@ -49,25 +43,17 @@ absl::Status Within(std::string_view step, const absl::Status& error) {
   return absl::InvalidArgumentError(Cat(step, error.message()));
 }
 
-absl::Status ReadQuantity(const Value& value, k8s::Quantity& quantity) {
-  if (value.IsString()) {
-    quantity.set_text(std::string(TextOf(value)));
-  } else if (value.IsInt64()) {
-    quantity.set_text(Cat(value.GetInt64()));
-  } else if (value.IsNumber()) {
-    std::array<char, 32> digits{};
-    char* end = std::to_chars(digits.data(), digits.data() + digits.size(), value.GetDouble()).ptr;
-    quantity.set_text(std::string(digits.data(), end));
-  } else {
+absl::Status ReadQuantity(const JsonValue& value, k8s::Quantity& quantity) {
+  if (value.type != JsonType::kString && value.type != JsonType::kNumber)
     return Expected("a quantity", value);
-  }
+  quantity.set_text(value.text);
   return absl::OkStatus();
 }
 
 template <typename TimeMessage>
-absl::Status ReadTime(const Value& value, TimeMessage& message) {
+absl::Status ReadTime(const JsonValue& value, TimeMessage& message) {
   absl::Time time;
-  if (!value.IsString() || !absl::ParseTime(absl::RFC3339_full, ToAbsl(TextOf(value)), &time, nullptr) ||
+  if (value.type != JsonType::kString || !absl::ParseTime(absl::RFC3339_full, value.text, &time, nullptr) ||
       time == absl::InfiniteFuture() || time == absl::InfinitePast()) {
     return Expected("an RFC 3339 time", value);
   }
@@ -77,90 +63,90 @@ absl::Status ReadTime(const Value& value, TimeMessage& message) {
   return absl::OkStatus();
 }
 
-absl::Status ReadMessage(const Value& value, Message& message, int depth);
+absl::Status ReadMessage(const JsonValue& value, Message& message);
 
 // Sets a singular field, or adds to a repeated one.
-absl::Status ReadElement(const Value& value, const FieldDescriptor& field, Message& message, int depth) {
+absl::Status ReadElement(const JsonValue& value, const FieldDescriptor& field, Message& message) {
   using google::protobuf::Reflection;
   const Reflection& fields = *message.GetReflection();
-  const auto store = [&](auto add, auto set, auto element) {
+  const auto store = [&](auto add, auto set, const auto& element) {
     (fields.*(field.is_repeated() ? add : set))(&message, &field, element);
     return absl::OkStatus();
   };
   switch (field.cpp_type()) {
     case FieldDescriptor::CPPTYPE_STRING:
-      if (!value.IsString()) return Expected("a string", value);
+      if (value.type != JsonType::kString) return Expected("a string", value);
       if (field.is_repeated()) {
-        fields.AddString(&message, &field, std::string(TextOf(value)));
+        fields.AddString(&message, &field, value.text);
       } else {
-        fields.SetString(&message, &field, std::string(TextOf(value)));
+        fields.SetString(&message, &field, value.text);
       }
       return absl::OkStatus();
     case FieldDescriptor::CPPTYPE_BOOL:
-      if (!value.IsBool()) return Expected("true or false", value);
-      return store(&Reflection::AddBool, &Reflection::SetBool, value.GetBool());
+      if (value.type != JsonType::kBool) return Expected("true or false", value);
+      return store(&Reflection::AddBool, &Reflection::SetBool, value.text == "true");
     case FieldDescriptor::CPPTYPE_INT32:
-      if (!value.IsInt()) return Expected("a 32-bit integer", value);
-      return store(&Reflection::AddInt32, &Reflection::SetInt32, value.GetInt());
+      if (int32_t number = 0; value.type == JsonType::kNumber && absl::SimpleAtoi(value.text, &number)) {
+        return store(&Reflection::AddInt32, &Reflection::SetInt32, number);
+      }
+      return Expected("a 32-bit integer", value);
     case FieldDescriptor::CPPTYPE_INT64:
-      if (!value.IsInt64()) return Expected("a 64-bit integer", value);
-      return store(&Reflection::AddInt64, &Reflection::SetInt64, value.GetInt64());
+      if (int64_t number = 0; value.type == JsonType::kNumber && absl::SimpleAtoi(value.text, &number)) {
+        return store(&Reflection::AddInt64, &Reflection::SetInt64, number);
+      }
+      return Expected("a 64-bit integer", value);
     case FieldDescriptor::CPPTYPE_MESSAGE:
-      return ReadMessage(value,
-                         field.is_repeated() ? *fields.AddMessage(&message, &field)
-                                             : *fields.MutableMessage(&message, &field),
-                         depth + 1);
+      return ReadMessage(value, field.is_repeated() ? *fields.AddMessage(&message, &field)
+                                                    : *fields.MutableMessage(&message, &field));
     default:
       InvariantBroken("the schema has a field type without a JSON form", std::source_location::current());
   }
 }
 
-absl::Status ReadMap(const Value& value, const FieldDescriptor& field, Message& message, int depth) {
-  if (!value.IsObject()) return Expected("an object", value);
+absl::Status ReadMap(const JsonValue& value, const FieldDescriptor& field, Message& message) {
+  if (value.type != JsonType::kObject) return Expected("an object", value);
   const auto& fields = *message.GetReflection();
   const FieldDescriptor* key_field = field.message_type()->field(0);
   const int entries_before = fields.FieldSize(message, &field);
-  for (const auto& member : value.GetObject()) {
-    if (member.value.IsNull()) continue;
-    const std::string key(TextOf(member.name));
+  for (const JsonValue& member : value.children) {
+    if (member.type == JsonType::kNull) continue;
     Message* entry = nullptr;
     for (int i = 0; i < entries_before && entry == nullptr; ++i) {
       Message* old = fields.MutableRepeatedMessage(&message, &field, i);
-      if (old->GetReflection()->GetString(*old, key_field) == key) entry = old;
+      if (old->GetReflection()->GetString(*old, key_field) == member.key) entry = old;
     }
     if (entry == nullptr) entry = fields.AddMessage(&message, &field);
-    entry->GetReflection()->SetString(entry, key_field, key);
-    const absl::Status read = ReadElement(member.value, *field.message_type()->field(1), *entry, depth);
-    if (!read.ok()) return Within(Cat("[", Quoted(key), "]"), read);
+    entry->GetReflection()->SetString(entry, key_field, member.key);
+    const absl::Status read = ReadElement(member, *field.message_type()->field(1), *entry);
+    if (!read.ok()) return Within(Cat("[", Quoted(member.key), "]"), read);
   }
   return absl::OkStatus();
 }
 
-absl::Status ReadField(const Value& value, const FieldDescriptor& field, Message& message, int depth) {
-  if (IsMap(field)) return ReadMap(value, field, message, depth);
-  if (!field.is_repeated()) return ReadElement(value, field, message, depth);
-  if (!value.IsArray()) return Expected("a list", value);
-  for (rapidjson::SizeType i = 0; i < value.Size(); ++i) {
-    const absl::Status read = ReadElement(value[i], field, message, depth);
+absl::Status ReadField(const JsonValue& value, const FieldDescriptor& field, Message& message) {
+  if (IsMap(field)) return ReadMap(value, field, message);
+  if (!field.is_repeated()) return ReadElement(value, field, message);
+  if (value.type != JsonType::kArray) return Expected("a list", value);
+  for (size_t i = 0; i < value.children.size(); ++i) {
+    const absl::Status read = ReadElement(value.children[i], field, message);
     if (!read.ok()) return Within(Cat("[", i, "]"), read);
   }
   return absl::OkStatus();
 }
 
-absl::Status ReadMessage(const Value& value, Message& message, int depth) {
+absl::Status ReadMessage(const JsonValue& value, Message& message) {
   const Descriptor* schema = message.GetDescriptor();
   if (schema == k8s::Quantity::descriptor())
     return ReadQuantity(value, dynamic_cast<k8s::Quantity&>(message));
   if (schema == k8s::Time::descriptor()) return ReadTime(value, dynamic_cast<k8s::Time&>(message));
   if (schema == k8s::MicroTime::descriptor()) return ReadTime(value, dynamic_cast<k8s::MicroTime&>(message));
-  if (!value.IsObject()) return Expected("an object", value);
-  if (depth > kMaxJsonDepth) return absl::InvalidArgumentError(Cat(": nested deeper than ", kMaxJsonDepth));
+  if (value.type != JsonType::kObject) return Expected("an object", value);
   for (int i = 0; i < schema->field_count(); ++i) {
     const FieldDescriptor& field = *schema->field(i);
     if (IsInline(field)) {
-      if (absl::Status read = ReadElement(value, field, message, depth); !read.ok()) return read;
-    } else if (const Value* member = JsonMember(value, field.json_name())) {
-      const absl::Status read = ReadField(*member, field, message, depth);
+      if (absl::Status read = ReadElement(value, field, message); !read.ok()) return read;
+    } else if (const JsonValue* member = value.Find(field.json_name())) {
+      const absl::Status read = ReadField(*member, field, message);
       if (!read.ok()) return Within(Cat(".", field.json_name()), read);
     }
   }
@@ -259,36 +245,14 @@ void WriteMembers(const Message& message, JsonWriter& out) {
 
 }  // namespace
 
-absl::Status ParseJson(std::string_view text, rapidjson::Document& document) {
-  constexpr unsigned kFlags = rapidjson::kParseIterativeFlag;
-  document.Parse<kFlags>(text.empty() ? "" : text.data(), text.size());
-  if (!document.HasParseError()) return absl::OkStatus();
-  return absl::InvalidArgumentError(Cat("invalid JSON at byte ", document.GetErrorOffset(), ": ",
-                                        rapidjson::GetParseError_En(document.GetParseError())));
-}
-
-const Value* JsonMember(const Value& object, std::string_view key) {
-  if (!object.IsObject()) return nullptr;
-  for (const auto& member : object.GetObject()) {
-    if (TextOf(member.name) == key) return member.value.IsNull() ? nullptr : &member.value;
-  }
-  return nullptr;
-}
-
-std::string_view JsonText(const Value& object, std::string_view key) {
-  const Value* member = JsonMember(object, key);
-  return member != nullptr && member->IsString() ? TextOf(*member) : std::string_view();
-}
-
-absl::Status FromJsonValue(const Value& value, Message& message) {
-  const absl::Status read = ReadMessage(value, message, 0);
+absl::Status FromJsonValue(const JsonValue& value, Message& message) {
+  const absl::Status read = ReadMessage(value, message);
   return read.ok() ? read : Within(message.GetDescriptor()->name(), read);
 }
 
 absl::Status FromJson(std::string_view json, Message& message) {
-  rapidjson::Document document;
-  if (absl::Status parsed = ParseJson(json, document); !parsed.ok()) return parsed;
-  return FromJsonValue(document, message);
+  const absl::StatusOr<JsonValue> value = JsonValue::Parse(json);
+  return value.ok() ? FromJsonValue(*value, message) : value.status();
 }
 
 std::string ToJson(const Message& message, const ResourceType* type) {

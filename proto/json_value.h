@@ -1,25 +1,38 @@
 #pragma once
 
+#include <cstdint>
+#include <string>
 #include <string_view>
+#include <vector>
 
-#include <absl/status/status.h>
-#include <rapidjson/document.h>
+#include <absl/status/statusor.h>
 
 #include "proto/resource_type.h"
 
-// Parsed JSON, for the few readers that take several messages from one text.
 namespace muster {
 
-// Does not recurse, so no nesting can overflow the stack. An error gives the byte offset.
-absl::Status ParseJson(std::string_view text, rapidjson::Document& document);
+// Parsed JSON. It stands in for RapidJSON's own tree, whose header in Debian 12 does not compile with
+// Clang 19.
+struct JsonValue {
+  // kTooDeep replaces whatever is nested deeper than kMaxDepth, so it is an error only where it is read.
+  enum class Type : uint8_t { kNull, kBool, kNumber, kString, kArray, kObject, kTooDeep };
+  static constexpr size_t kMaxDepth = 100;
 
-// Null if `object` is no object, lacks the key or has null there.
-const rapidjson::Value* JsonMember(const rapidjson::Value& object, std::string_view key);
+  // An error gives the byte offset, and none of the text.
+  static absl::StatusOr<JsonValue> Parse(std::string_view json);
 
-// Empty unless the member is a string.
-std::string_view JsonText(const rapidjson::Value& object, std::string_view key);
+  // Null if this is no object, lacks the member or has null there.
+  const JsonValue* Find(std::string_view name) const;
+  // Empty unless the member is a string.
+  std::string_view TextAt(std::string_view name) const;
+
+  Type type = Type::kNull;
+  std::string key;   // Within the parent, if that is an object.
+  std::string text;  // A string's content; a number or boolean as it was written.
+  std::vector<JsonValue> children;
+};
 
 // As FromJson.
-absl::Status FromJsonValue(const rapidjson::Value& value, google::protobuf::Message& message);
+absl::Status FromJsonValue(const JsonValue& value, google::protobuf::Message& message);
 
 }  // namespace muster
