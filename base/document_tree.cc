@@ -33,6 +33,7 @@ class YamlEvents final : public YAML::EventHandler {
 
   int start_offset() const { return start_offset_; }
   int start_line() const { return start_line_; }
+  int last_line() const { return last_line_; }
 
   void OnDocumentStart(const YAML::Mark& mark) override {
     start_offset_ = mark.pos;
@@ -48,6 +49,7 @@ class YamlEvents final : public YAML::EventHandler {
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& text) override {
     const int line = mark.line + 1;
+    last_line_ = line;
     // The tag "?" marks an unquoted scalar.
     const bool resolve =
         tag == "?" || tag.ends_with(":int") || tag.ends_with(":float") || tag.ends_with(":bool");
@@ -70,6 +72,7 @@ class YamlEvents final : public YAML::EventHandler {
   TreeBuilder& builder_;
   int start_offset_ = 0;
   int start_line_ = 0;
+  int last_line_ = 0;  // Of the latest scalar.
 };
 
 // Names the usual causes of a syntax error that an editor does not show.
@@ -87,7 +90,9 @@ std::string HiddenCause(std::string_view text, int line) {
 }
 
 Parsed ParseYaml(std::string_view text) {
-  std::istringstream stream{std::string(text)};
+  // yaml-cpp lets an unclosed quote swallow the rest of a file that ends in a newline. A comment ends this
+  // one.
+  std::istringstream stream(Cat(text, text.ends_with('\n') ? "#" : "\n#"));
   Parsed parsed{.root = std::make_shared<const Value>()};
   TreeBuilder builder;
   YamlEvents events(builder);
@@ -106,6 +111,10 @@ Parsed ParseYaml(std::string_view text) {
       parsed.root = builder.root();
     }
   } catch (const YAML::Exception& error) {
+    if (error.msg == YAML::ErrorMsg::EOF_IN_SCALAR) {
+      return {.problem = {{.line = events.last_line(),
+                           .text = "not valid YAML: a quote here or just below is never closed"}}};
+    }
     const int line = error.mark.line + 1;
     return {.problem = builder.problem().value_or(ParseProblem{
                 .line = line, .text = Cat("not valid YAML: ", error.msg, HiddenCause(text, line))})};

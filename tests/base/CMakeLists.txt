@@ -1,0 +1,1 @@
+muster_test(base muster_base)

@@ -1,0 +1,1 @@
+muster_test(config muster_config)

@@ -1,0 +1,1 @@
+muster_test(service muster_service OpenSSL::SSL)
