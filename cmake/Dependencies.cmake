@@ -7,6 +7,8 @@ find_package(OpenSSL REQUIRED)
 find_package(Boost 1.74 CONFIG REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(RapidJSON REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(NGHTTP2 REQUIRED IMPORTED_TARGET libnghttp2>=1.47)
 
 # yaml-cpp 0.8 moved its target into a namespace.
 if(NOT TARGET yaml-cpp::yaml-cpp)

@@ -20,7 +20,7 @@ struct ClientTimeouts {
   Duration request = std::chrono::seconds(70);
   // A connection that has been silent this long is pinged, and closed if it stays silent for `ping_reply`.
   Duration ping_after = std::chrono::seconds(2);
-  Duration ping_reply = std::chrono::seconds(15);
+  Duration ping_reply = std::chrono::seconds(4);
   Duration exec_plugin = std::chrono::seconds(60);
   // How often token and certificate files are read again.
   Duration credential_files = std::chrono::seconds(60);

@@ -25,7 +25,6 @@ struct ExecConfig {
   std::string api_version;
   std::string install_hint;
   bool provide_cluster_info = false;
-  std::string cluster_extension;  // JSON: the cluster's settings for this plugin, or empty.
 };
 
 // Where an API server is, how to trust it, and who we are to it. Holds secrets: log only `server`.

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <stop_token>
+#include <string>
+
+#include <absl/status/statusor.h>
+#include <absl/time/time.h>
+
+#include "base/event_loop.h"
+#include "kube/kubeconfig.h"
+
+namespace muster::kube {
+
+// A token, a certificate with its key (PEM), or both.
+struct ExecCredential {
+  std::string token;
+  std::string certificate;
+  std::string key;
+  absl::Time expires = absl::InfiniteFuture();
+};
+
+// Asks `plugin` for credentials to `cluster`, whose authorities are `authorities_pem`. Blocks. An error names
+// the plugin and repeats nothing that it printed.
+absl::StatusOr<ExecCredential> RunExecPlugin(const ExecConfig& plugin, const ClusterConfig& cluster,
+                                             const std::string& authorities_pem, Duration timeout,
+                                             const std::stop_token& stop);
+
+}  // namespace muster::kube

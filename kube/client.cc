@@ -1,0 +1,171 @@
+#include "kube/client.h"
+
+#include <csignal>
+#include <deque>
+#include <iterator>
+#include <random>
+#include <thread>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+#include <pthread.h>
+
+#include "base/text.h"
+#include "kube/http/connection_pool.h"
+#include "kube/request_lanes.h"
+#include "kube/watcher.h"
+
+namespace muster::kube {
+namespace {
+
+// A thread that leaves every signal to the others.
+std::thread StartWithoutSignals(IoLoop& loop) {
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  std::thread thread([&loop] { loop.Run(); });
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  pthread_setname_np(thread.native_handle(), "muster-io");
+  return thread;
+}
+
+// Joins the caller's loop to the I/O thread. All that one I/O turn yields goes over in one task, in order.
+class Client final : public ApiServer {
+ public:
+  Client(EventLoop& caller_loop, std::unique_ptr<IoLoop> io, std::unique_ptr<Transport> transport,
+         const ClientOptions& options, Encoding encoding, std::string accept)
+      : caller_loop_(caller_loop),
+        io_(std::move(io)),
+        transport_(std::move(transport)),
+        timeouts_(options.timeouts),
+        accept_(std::move(accept)),
+        lanes_(*io_, *transport_, options, encoding, accept_),
+        thread_(StartWithoutSignals(*io_)) {}
+
+  ~Client() override {
+    *alive_ = false;
+    io_->Stop();
+    thread_.join();
+  }
+
+  void Watch(WatchSpec spec, WatchHandler handler) override {
+    io_->Post([this, spec = std::move(spec),
+               shared = std::make_shared<WatchHandler>(std::move(handler))]() mutable {
+      watchers_.emplace_back(*io_, *transport_,
+                             WatchMachine(std::move(spec), accept_, timeouts_, std::random_device()()),
+                             [this, shared](Watcher& from, std::vector<WatchEvent> events) {
+                               AddEvents({.from = &from, .handler = shared, .events = std::move(events)});
+                             });
+    });
+  }
+
+  void Send(ApiRequest request, ReplyHandler on_reply) override {
+    io_->Post([this, request = std::move(request), on_reply = std::move(on_reply)]() mutable {
+      lanes_.Send(std::move(request), [this, on_reply = std::move(on_reply)](ApiReply reply) mutable {
+        Add(Answer{.handler = std::move(on_reply), .reply = std::move(reply)});
+      });
+    });
+  }
+
+ private:
+  struct Events {
+    Watcher* from;  // For the I/O thread.
+    std::shared_ptr<WatchHandler> handler;
+    std::vector<WatchEvent> events;
+  };
+  struct Answer {
+    ReplyHandler handler;
+    ApiReply reply;
+  };
+  using Delivery = std::variant<Events, Answer>;
+
+  void AddEvents(Events more) {
+    auto* last = outbox_.empty() ? nullptr : std::get_if<Events>(&outbox_.back());
+    if (last != nullptr && last->from == more.from) {
+      std::ranges::move(more.events, std::back_inserter(last->events));
+    } else {
+      Add(std::move(more));
+    }
+  }
+
+  void Add(Delivery delivery) {
+    if (outbox_.empty()) outbox_timer_ = io_->After(Duration::zero(), [this] { HandOver(); });
+    outbox_.push_back(std::move(delivery));
+  }
+
+  void HandOver() {
+    io_->RestBeforeNextTurn(lanes_.Slack());
+    caller_loop_.Post([this, alive = alive_, batch = std::exchange(outbox_, {})]() mutable {
+      // Any handler may destroy the client.
+      for (auto each = batch.begin(); each != batch.end() && *alive; ++each) {
+        if (auto* answer = std::get_if<Answer>(&*each)) {
+          if (answer->handler != nullptr) answer->handler(answer->reply);
+          continue;
+        }
+        auto& events = std::get<Events>(*each);
+        const size_t count = events.events.size();
+        (*events.handler)(std::move(events.events));
+        if (*alive) Acknowledge(*events.from, count);
+      }
+    });
+  }
+
+  // Telling the I/O thread of every event would wake it for each. It holds back only for far more than these.
+  void Acknowledge(Watcher& watcher, size_t count) {
+    size_t& untold = handled_but_untold_[&watcher];
+    untold += count;
+    if (untold < Watcher::kMaxUnhandledToProceed / 6) return;
+    io_->Post([&watcher, handled = std::exchange(untold, 0)] { watcher.Handled(handled); });
+  }
+
+  // Of the caller's thread.
+  EventLoop& caller_loop_;
+  const std::shared_ptr<bool> alive_ = std::make_shared<bool>(true);
+  absl::flat_hash_map<Watcher*, size_t> handled_but_untold_;
+
+  // Of the I/O thread while it runs.
+  std::unique_ptr<IoLoop> io_;
+  std::unique_ptr<Transport> transport_;
+  ClientTimeouts timeouts_;
+  std::string accept_;
+  RequestLanes lanes_;
+  std::deque<Watcher> watchers_;
+  std::vector<Delivery> outbox_;
+  Timer outbox_timer_;
+
+  std::thread thread_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<ApiServer>> Connect(ClusterConfig config, ClientOptions options,
+                                                   EventLoop& caller_loop) {
+  const std::string json(MediaType(Encoding::kJson));
+  if (options.content_type.empty()) options.content_type = MediaType(Encoding::kProtobuf);
+  const std::optional<Encoding> encoding = EncodingOf(options.content_type);
+  if (!encoding) {
+    return absl::InvalidArgumentError(Cat("contentType: expected ", MediaType(Encoding::kProtobuf), " or ",
+                                          json, ", found ", Quoted(options.content_type)));
+  }
+  // Only what we can decode is asked for.
+  const std::string& wanted =
+      options.accept_content_types.empty() ? options.content_type : options.accept_content_types;
+  const size_t protobuf_at = wanted.find(MediaType(Encoding::kProtobuf));
+  std::string accept =
+      protobuf_at < wanted.find(json) ? Cat(MediaType(Encoding::kProtobuf), ", ", json) : json;
+
+  absl::StatusOr<Route> route = Route::Create(config, options.user_agent);
+  if (!route.ok()) return route.status();
+  auto io = std::make_unique<IoLoop>();
+  auto credentials = Credentials::Create(*io, std::move(config), options.timeouts, route->encrypted());
+  if (!credentials.ok()) return credentials.status();
+  auto pool =
+      std::make_unique<ConnectionPool>(*io, *std::move(route), *std::move(credentials), options.timeouts);
+  return std::make_unique<Client>(caller_loop, std::move(io), std::move(pool), options, *encoding,
+                                  std::move(accept));
+}
+
+}  // namespace muster::kube

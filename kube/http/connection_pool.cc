@@ -1,0 +1,122 @@
+#include "kube/http/connection_pool.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/log.h"
+#include "base/text.h"
+
+namespace muster::kube {
+
+ConnectionPool::ConnectionPool(IoLoop& loop, Route route, std::unique_ptr<Credentials> credentials,
+                               ClientTimeouts timeouts)
+    : loop_(loop), route_(std::move(route)), timeouts_(timeouts), credentials_(std::move(credentials)) {
+  credentials_->OnPluginDone([this](const absl::Status& outcome) {
+    if (outcome.ok()) {
+      OnConnectionChanged();
+      return;
+    }
+    if (trouble_.IsNews(FromAbsl(outcome.message()))) {
+      log::Error("Cannot get credentials; retrying", {{"error", FromAbsl(outcome.message())}});
+    }
+    if (!credentials_->Usable()) FailWaiting(outcome);
+  });
+}
+
+void ConnectionPool::Start(HttpRequest request, BodyHandler on_body, ResponseHandler on_response) {
+  const Duration timeout = request.timeout;
+  auto exchange = std::make_shared<Exchange>(std::move(request), std::move(on_body),
+                                             [this, on_response = std::move(on_response)](
+                                                 const Exchange& done, const HttpResponse& response) mutable {
+                                               OnResponse(response, done.preamble.get());
+                                               on_response(response);
+                                             });
+  exchange->deadline = loop_.After(timeout, [timeout, weak = std::weak_ptr(exchange)] {
+    if (const std::shared_ptr<Exchange> late = weak.lock()) {
+      late->Finish(absl::DeadlineExceededError(
+          Cat("no complete answer within ", absl::FormatDuration(absl::FromChrono(timeout)))));
+    }
+  });
+  waiting_.push_back(std::move(exchange));
+  OnConnectionChanged();
+}
+
+void ConnectionPool::OnResponse(const HttpResponse& response, const RequestPreamble* preamble) {
+  if (response.code == 0 || !response.error.ok()) return;
+  if (trouble_.Recovered()) log::Info("The API server answers again", {{"server", route_.ServerName()}});
+  // A late refusal of older credentials says nothing of the present ones.
+  if (response.code == 401 && preamble == preamble_.get()) credentials_->Rejected();
+}
+
+void ConnectionPool::OnConnectionChanged() {
+  if (!dispatch_timer_.pending()) dispatch_timer_ = loop_.After(Duration::zero(), [this] { Dispatch(); });
+}
+
+void ConnectionPool::OnConnectionFailed(const absl::Status& why, bool had_opened) {
+  if (trouble_.IsNews(FromAbsl(why.message()))) {
+    log::Warning(had_opened ? "Lost a connection to the API server" : "Cannot reach the API server; retrying",
+                 {{"server", route_.ServerName()}, {"error", FromAbsl(why.message())}});
+  }
+  if (had_opened) return;
+  dial_pause_ = loop_.After(std::chrono::milliseconds(200), [this] { OnConnectionChanged(); });
+  FailWaiting(absl::UnavailableError(Cat("cannot reach ", route_.ServerName(), ": ", why.message())));
+}
+
+void ConnectionPool::OnRefused(std::shared_ptr<Exchange> exchange) {
+  constexpr int kMaxRefusals = 3;
+  if (++exchange->times_refused > kMaxRefusals) {
+    exchange->Finish(absl::UnavailableError("the server keeps refusing new HTTP/2 streams"));
+    return;
+  }
+  waiting_.push_front(std::move(exchange));
+  OnConnectionChanged();
+}
+
+void ConnectionPool::Dispatch() {
+  std::erase_if(connections_, [](const auto& connection) { return connection->closed(); });
+  std::erase_if(waiting_, [](const auto& exchange) { return exchange->finished(); });
+  if (waiting_.empty()) return;
+  credentials_->Refresh();
+  if (!credentials_->Usable()) return;
+  AdoptCredentials();
+  for (const auto& connection : connections_) {
+    if (connection->open()) speaks_http2_ = connection->http2();
+    while (!waiting_.empty() && connection->HasRoom()) {
+      std::shared_ptr<Exchange> exchange = std::move(waiting_.front());
+      waiting_.pop_front();
+      exchange->preamble = preamble_;
+      connection->Submit(std::move(exchange));
+    }
+  }
+  Dial();
+}
+
+void ConnectionPool::AdoptCredentials() {
+  const Identity& current = credentials_->identity();
+  if (preamble_ != nullptr && current.version == identity_.version) return;
+  // A certificate is shown once, when a connection opens.
+  if (current.tls_settings != identity_.tls_settings) {
+    for (const auto& connection : connections_) connection->Retire();
+  }
+  identity_ = current;
+  preamble_ = std::make_shared<const RequestPreamble>(route_.Preamble(identity_.authorization));
+}
+
+void ConnectionPool::Dial() {
+  // More at once would overflow the accept queue of a small proxy, and each drop costs a second.
+  constexpr size_t kMaxHttp1Dials = 4;
+  if (dial_pause_.pending()) return;
+  const size_t wanted = std::min(waiting_.size(), speaks_http2_ ? 1 : kMaxHttp1Dials);
+  auto opening = static_cast<size_t>(
+      std::ranges::count_if(connections_, [](const auto& connection) { return connection->opening(); }));
+  for (Connection::Owner& owner = *this; opening < wanted; ++opening) {
+    connections_.push_back(
+        std::make_unique<Connection>(loop_, route_.NewStream(loop_, identity_.tls), timeouts_, owner));
+  }
+}
+
+void ConnectionPool::FailWaiting(const absl::Status& why) {
+  for (const std::shared_ptr<Exchange>& exchange : std::exchange(waiting_, {})) exchange->Finish(why);
+}
+
+}  // namespace muster::kube

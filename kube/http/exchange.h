@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "kube/http/transport.h"
+
+namespace muster::kube {
+
+using Headers = std::vector<std::pair<std::string, std::string>>;
+
+// What every request starts with. Shared, because it changes only with the credentials.
+struct RequestPreamble {
+  std::string scheme;
+  std::string authority;
+  std::string target_prefix;
+  Headers headers;  // Names in lower case.
+};
+
+// One request and its response. The pool and a session share it, and hold it while they call it.
+class Exchange {
+ public:
+  using DoneHandler = absl::AnyInvocable<void(const Exchange&, const HttpResponse&)>;
+
+  Exchange(HttpRequest request, BodyHandler on_body, DoneHandler on_response)
+      : request_(std::move(request)), on_body_(std::move(on_body)), on_response_(std::move(on_response)) {}
+
+  const HttpRequest& request() const { return request_; }
+  bool finished() const { return on_response_ == nullptr; }
+
+  // `name` is in lower case; the code comes as ":status".
+  void AddHeader(std::string_view name, std::string_view value);
+  void AddBody(std::string_view bytes);
+  // Reports the response, unless that has been done. Calls `stop_transfer` first, if it is set.
+  void Finish(absl::Status error);
+
+  Timer deadline;
+  // Set by a session while the response is still on its way.
+  Task stop_transfer;
+  std::shared_ptr<const RequestPreamble> preamble;
+  int times_refused = 0;
+
+ private:
+  HttpRequest request_;
+  BodyHandler on_body_;
+  DoneHandler on_response_;
+  HttpResponse response_;
+};
+
+}  // namespace muster::kube

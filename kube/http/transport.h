@@ -1,0 +1,52 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <absl/functional/any_invocable.h>
+#include <absl/status/status.h>
+
+#include "base/event_loop.h"
+
+namespace muster::kube {
+
+struct HttpRequest {
+  std::string_view method = "GET";  // A literal.
+  std::string target;               // Path and query, escaped.
+  std::string accept;
+  std::string_view content_type;  // A literal, or empty without a body.
+  std::string body;
+  Duration timeout = std::chrono::seconds(70);  // For the whole exchange.
+};
+
+struct HttpResponse {
+  absl::Status error;  // Why the response is missing or cut short.
+  int code = 0;        // 0 if no head arrived.
+  std::string content_type;
+  std::optional<std::chrono::seconds> retry_after;
+  std::string body;
+};
+
+using ResponseHandler = absl::AnyInvocable<void(const HttpResponse&)>;
+// Takes the body of a 200 response as it arrives; returns false to end the exchange, without an error.
+using BodyHandler = absl::AnyInvocable<bool(const HttpResponse& head, std::string_view bytes)>;
+
+// Requests to one server. Used on one loop.
+class Transport {
+ public:
+  Transport() = default;
+  Transport(const Transport&) = delete;
+  Transport& operator=(const Transport&) = delete;
+  virtual ~Transport() = default;
+
+  // Calls `on_response` once, and never before returning, unless the transport is destroyed first.
+  // `on_body` may be empty.
+  virtual void Start(HttpRequest request, BodyHandler on_body, ResponseHandler on_response) = 0;
+
+  // Whether a connection that silently dies under a quiet response is noticed.
+  virtual bool NoticesDeadConnections() const = 0;
+};
+
+}  // namespace muster::kube

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <list>
+#include <string>
+
+#include <absl/container/flat_hash_set.h>
+
+#include "kube/client.h"
+#include "kube/http/transport.h"
+#include "kube/token_bucket.h"
+#include "proto/api_server.h"
+#include "proto/codec.h"
+
+namespace muster::kube {
+
+// Decides when each request leaves, encodes it only then, and repeats it where the server asks for that.
+// Used on one loop.
+//
+// Each lane has its own bound on requests under way, so none can crowd out another. Binds and status writes
+// share the rate limit, events have one of their own, and the Lease has none.
+class RequestLanes {
+ public:
+  using Done = absl::AnyInvocable<void(ApiReply)>;
+
+  // By Lane.
+  static constexpr std::array<int, 4> kMaxInFlight = {4, 64, 16, 32};
+  // While binds are queued, an event leaves this often.
+  static constexpr Duration kEventTrickle = std::chrono::milliseconds(250);
+  // While the rate limit holds both back, a status write leaves after this many binds.
+  static constexpr int kBindsPerStatus = 16;
+  static constexpr int kMaxRepeats = 10;
+
+  RequestLanes(EventLoop& loop, Transport& transport, const ClientOptions& options, Encoding encoding,
+               std::string accept);
+
+  void Send(ApiRequest request, Done done);
+
+  // How long input may be left unread at no more than a small cost in throughput: zero unless many requests
+  // are under way, and then a small part of the time that one takes.
+  Duration Slack() const;
+
+ private:
+  struct Job {
+    ApiRequest request;
+    Done done;
+    int repeats = 0;
+    Encoding encoding = Encoding::kProtobuf;  // As last sent.
+  };
+  struct Queue {
+    std::deque<Job> jobs;
+    int in_flight = 0;  // With those that wait to be repeated, which slows the lane down as the server asks.
+  };
+
+  Queue& QueueOf(Lane lane) { return queues_[static_cast<size_t>(lane)]; }
+  bool CanStart(Lane lane);
+  void Pump();
+  Duration PumpBindsAndStatus(TimePoint now);
+  Duration PumpEvents(TimePoint now);
+  void StartNext(Lane lane);
+  HttpRequest Encode(Job& job) const;
+  void OnResponse(Job job, const HttpResponse& response);
+  void Repeat(Job job, Duration wait);
+
+  EventLoop& loop_;
+  Transport& transport_;
+  Encoding encoding_;
+  std::string accept_;
+  Duration timeout_;
+  TokenBucket limit_;
+  TokenBucket event_limit_;
+  std::array<Queue, kMaxInFlight.size()> queues_;
+  absl::flat_hash_set<const ResourceType*> json_only_;
+  int binds_since_status_ = 0;
+  TimePoint next_trickle_;
+  Duration usual_latency_{};
+  std::list<Timer> repeat_timers_;
+  Timer pump_timer_;
+  TimePoint pump_due_;
+};
+
+}  // namespace muster::kube

@@ -1,0 +1,239 @@
+#include "kube/watch_machine.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <absl/strings/numbers.h>
+
+#include "base/text.h"
+#include "kube/api_protocol.h"
+#include "kube/net/url.h"
+#include "proto/json_value.h"
+#include "proto/meta.pb.h"
+
+namespace muster::kube {
+namespace {
+
+using std::chrono::milliseconds;
+using std::chrono::seconds;
+
+constexpr int kPageSize = 500;
+constexpr int kMaxTriesOfPage = 3;
+// A response that ends sooner than this without progress is retried with backoff, lest it spin.
+constexpr Duration kShortWatch = seconds(1);
+
+bool Succeeded(const HttpResponse& response) { return response.error.ok() && response.code == 200; }
+
+ApiFailure Unreadable(const absl::Status& why) {
+  return {.code = 200, .message = std::string(why.message())};
+}
+
+absl::StatusOr<ListPage> PageOf(const HttpResponse& response, const ResourceType& type) {
+  const absl::StatusOr<Encoding> encoding = EncodingOfResponse(response);
+  if (!encoding.ok()) return encoding.status();
+  return DecodeList(response.body, type, *encoding);
+}
+
+// True only if `discovery` is a list of resources and `type` is not in it.
+bool DiscoveryLacks(const HttpResponse& discovery, const ResourceType& type) {
+  const absl::StatusOr<JsonValue> json = JsonValue::Parse(discovery.body);
+  const JsonValue* resources = json.ok() ? json->Find("resources") : nullptr;
+  return resources != nullptr && std::ranges::none_of(resources->children, [&](const JsonValue& resource) {
+           return resource.TextAt("name") == type.plural;
+         });
+}
+
+bool IsOlder(const std::string& version, const std::string& than) {
+  uint64_t left = 0;
+  uint64_t right = 0;
+  return absl::SimpleAtoi(version, &left) && absl::SimpleAtoi(than, &right) && left < right;
+}
+
+}  // namespace
+
+WatchMachine::WatchMachine(WatchSpec spec, std::string accept, const ClientTimeouts& timeouts, uint32_t seed)
+    : spec_(std::move(spec)), accept_(std::move(accept)), timeouts_(timeouts), random_(seed) {
+  if (!spec_.optional) state_ = Listing{};
+}
+
+HttpRequest WatchMachine::NextRequest(bool dead_connections_noticed) {
+  HttpRequest request{.target = ResourcePath(*spec_.type), .accept = accept_, .timeout = timeouts_.request};
+  char separator = '?';
+  const auto add = [&](std::string_view key, const std::string& value) {
+    if (value.empty()) return;
+    request.target += std::exchange(separator, '&');
+    request.target += Cat(key, "=", UrlEscaped(value));
+  };
+  if (const auto* listing = std::get_if<Listing>(&state_)) {
+    // No resourceVersion: "0" would allow a stale answer, and the server would send it in one piece.
+    add("fieldSelector", spec_.field_selector);
+    add("limit", listing->paged ? Cat(kPageSize) : "");
+    add("continue", listing->continue_token);
+  } else if (const auto* watching = std::get_if<Watching>(&state_)) {
+    const int shortest = dead_connections_noticed ? 300 : 10;
+    const int lifetime = std::uniform_int_distribution(shortest, 2 * shortest)(random_);
+    request.timeout = seconds(lifetime + 5);
+    add("watch", "true");
+    add("fieldSelector", spec_.field_selector);
+    add("resourceVersion", watching->version);
+    add("allowWatchBookmarks", "true");
+    add("timeoutSeconds", Cat(lifetime));
+  } else if (std::holds_alternative<Verifying>(state_)) {
+    add("limit", "1");
+  } else {
+    request.target = GroupVersionPath(*spec_.type);
+    request.accept = MediaType(Encoding::kJson);
+  }
+  return request;
+}
+
+WatchStep WatchMachine::OnBody(const HttpResponse& head, std::string_view bytes) {
+  WatchStep step;
+  auto& watching = std::get<Watching>(state_);
+  const absl::StatusOr<Encoding> encoding = EncodingOfResponse(head);
+  absl::Status framing = encoding.status();
+  if (framing.ok()) {
+    FrameSplitter& frames = watching.frames ? *watching.frames : watching.frames.emplace(*encoding);
+    framing = frames.Feed(bytes, [&](std::string_view frame) { OnFrame(frame, *encoding, watching, step); });
+  }
+  if (!framing.ok() && !watching.failure) {
+    // Resuming could meet the same bytes again.
+    watching.failure = Unreadable(framing);
+    watching.failure->version_unusable = true;
+  }
+  step.stop_reading = watching.failure.has_value();
+  step.succeeded = watching.delivered && !step.stop_reading;
+  return step;
+}
+
+void WatchMachine::OnFrame(std::string_view bytes, Encoding encoding, Watching& watching,
+                           WatchStep& step) const {
+  if (watching.failure) return;
+  absl::StatusOr<WatchFrame> frame = DecodeWatchFrame(bytes, *spec_.type, encoding);
+  if (!frame.ok()) {
+    step.skipped.emplace_back(frame.status().message());
+    return;
+  }
+  if (frame->type == WatchFrame::Type::kError) {
+    watching.failure = std::move(frame->failure);
+    return;
+  }
+  watching.delivered = true;
+  if (const std::string& version = MetaOf(*frame->object).resource_version(); !version.empty()) {
+    watching.version = version;
+  }
+  if (frame->type == WatchFrame::Type::kBookmark) return;
+  const bool deleted = frame->type == WatchFrame::Type::kDelete;
+  step.events.push_back({.type = deleted ? WatchEvent::Type::kDelete : WatchEvent::Type::kUpsert,
+                         .object = std::move(frame->object)});
+}
+
+WatchStep WatchMachine::OnResponse(const HttpResponse& response, Duration took) {
+  WatchStep step;
+  const auto* watching = std::get_if<Watching>(&state_);
+  const bool fruitless_watch = watching != nullptr && !watching->delivered && took < kShortWatch;
+  if (watching != nullptr && !fruitless_watch && response.code == 200) failures_ = 0;
+  state_ = std::visit([&](const auto& state) { return After(state, response, step); }, state_);
+  if (fruitless_watch && step.wait == Duration::zero()) step.wait = NextBackoff();
+  // The transport tells of a server that cannot be reached, once for all watches.
+  if (!response.error.ok() && !absl::IsDeadlineExceeded(response.error) &&
+      !absl::IsResourceExhausted(response.error)) {
+    step.problem.clear();
+  }
+  return step;
+}
+
+WatchMachine::State WatchMachine::After(const Discovering& /*state*/, const HttpResponse& response,
+                                        WatchStep& step) {
+  if (!response.error.ok() || response.code == 429) {
+    Fail(FailureOf(response), step);
+    return Discovering{};
+  }
+  if (response.code == 404 || (response.code == 200 && DiscoveryLacks(response, *spec_.type))) {
+    return Unavailable(
+        Cat("the cluster does not serve ", spec_.type->plural, " in ", spec_.type->ApiVersion()), step);
+  }
+  // If discovery itself is forbidden or broken, the list will tell.
+  return Listing{};
+}
+
+WatchMachine::State WatchMachine::After(const Listing& state, const HttpResponse& response, WatchStep& step) {
+  absl::StatusOr<ListPage> page =
+      Succeeded(response) ? PageOf(response, *spec_.type) : absl::UnknownError("");
+  if (!page.ok()) {
+    const ApiFailure failure = Succeeded(response) ? Unreadable(page.status()) : FailureOf(response);
+    if (MeansUnavailable(failure)) return Unavailable(failure.message, step);
+    // The pages took longer than the server keeps history, and would again.
+    if (failure.code == 410 && !state.continue_token.empty()) return Listing{.paged = false};
+    Fail(failure, step);
+    Listing again = state;
+    if (failure.code != 429) ++again.failures;
+    return failure.version_unusable || again.failures >= kMaxTriesOfPage ? Listing{} : again;
+  }
+  unavailable_because_.clear();
+  step.events.reserve(page->items.size() + 2);
+  if (state.continue_token.empty()) step.events.push_back({.type = WatchEvent::Type::kListStart});
+  for (Object& item : page->items) step.events.push_back({.object = std::move(item)});
+  for (const absl::Status& why : page->skipped) step.skipped.emplace_back(why.message());
+  if (!page->continue_token.empty()) return Listing{.continue_token = std::move(page->continue_token)};
+  step.events.push_back({.type = WatchEvent::Type::kListEnd});
+  return Watching{.version = std::move(page->resource_version)};
+}
+
+WatchMachine::State WatchMachine::After(const Watching& state, const HttpResponse& response,
+                                        WatchStep& step) {
+  if (!state.failure && response.code == 200) {
+    step.succeeded = true;
+    return Watching{.version = state.version};
+  }
+  const ApiFailure failure = state.failure ? *state.failure : FailureOf(response);
+  if (MeansUnavailable(failure)) return Unavailable(failure.message, step);
+  if (failure.code == 410) return Listing{};
+  Fail(failure, step);
+  if (failure.version_unusable || failure.code == 400) return Listing{};
+  if (failure.code == 0 || failure.code >= 500) return Verifying{state.version};
+  return Watching{.version = state.version};
+}
+
+WatchMachine::State WatchMachine::After(const Verifying& state, const HttpResponse& response,
+                                        WatchStep& step) {
+  if (Succeeded(response)) {
+    const absl::StatusOr<ListPage> page = PageOf(response, *spec_.type);
+    if (!page.ok() || IsOlder(page->resource_version, state.version)) return Listing{};
+    return Watching{.version = state.version};
+  }
+  const ApiFailure failure = FailureOf(response);
+  if (MeansUnavailable(failure)) return Unavailable(failure.message, step);
+  Fail(failure, step);
+  return state;
+}
+
+bool WatchMachine::MeansUnavailable(const ApiFailure& failure) const {
+  return spec_.optional && (failure.code == 403 || failure.code == 404 || failure.code == 405);
+}
+
+WatchMachine::State WatchMachine::Unavailable(const std::string& why, WatchStep& step) {
+  if (std::exchange(unavailable_because_, why) != why) {
+    step.events.push_back({.type = WatchEvent::Type::kUnavailable, .message = why});
+  }
+  step.wait = timeouts_.discovery;
+  return Discovering{};
+}
+
+void WatchMachine::Fail(const ApiFailure& failure, WatchStep& step) {
+  constexpr int kMaxRetryAfterSeconds = 60;
+  step.problem = failure.message;
+  step.forbidden = failure.code == 401 || failure.code == 403;
+  step.wait = std::max<Duration>(NextBackoff(),
+                                 seconds(std::min(failure.retry_after_seconds, kMaxRetryAfterSeconds)));
+}
+
+Duration WatchMachine::NextBackoff() {
+  // From 50 ms to at most 1.2 s: a failed request is cheap, and pods wait for as long as we do.
+  constexpr int kMaxDoublings = 4;
+  const int base = 50 << failures_;
+  failures_ = std::min(failures_ + 1, kMaxDoublings);
+  return milliseconds(std::uniform_int_distribution(base, base + (base / 2))(random_));
+}
+
+}  // namespace muster::kube
