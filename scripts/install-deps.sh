@@ -65,7 +65,9 @@ wanted=()
 for group; do
   line=$(packages_of "$group")
   read -ra packages <<<"$line"
-  wanted+=("${packages[@]}")
+  for package in "${packages[@]}"; do
+    [[ " ${wanted[*]} " == *" $package "* ]] || wanted+=("$package")
+  done
 done
 
 if $list_only; then
