@@ -23,7 +23,7 @@ PASSES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mus
 CLANG_TIDY = "clang-tidy-19"
 CLANG_FLAGS = (
     "-Wno-unknown-warning-option",
-    # Reads a template's body only where it is used: Debian 12's RapidJSON has an unused one that clang rejects.
+    # Reads template bodies only where used: clang rejects an unused one in Debian 12's RapidJSON.
     "-fdelayed-template-parsing",
     "-Wno-delayed-template-parsing-in-cxx20",
 )
