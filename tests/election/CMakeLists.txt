@@ -1,0 +1,1 @@
+muster_test(election muster_kube muster_sim)
