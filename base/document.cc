@@ -235,7 +235,8 @@ void Field::AllowOnly(const std::vector<std::string_view>& keys) const {
   if (!Place::Holds(*this, ValueType::kMap)) return;
   for (const Member& member : place_->value->members) {
     if (std::ranges::find(keys, member.key) != keys.end()) continue;
-    std::string hint = DidYouMean(member.key, keys);
+    const bool pasted = member.key.find("\u00A0") != std::string::npos;
+    std::string hint = pasted ? "; it holds a no-break space" : DidYouMean(member.key, keys);
     if (hint.empty()) hint = Cat("; expected ", keys.empty() ? "no fields here" : Alternatives(keys));
     place_->Child(place_->value, place_->path, member.line)
         .Fail(Cat("unknown field ", Quoted(member.key), hint));

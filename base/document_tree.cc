@@ -75,16 +75,18 @@ class YamlEvents final : public YAML::EventHandler {
   int last_line_ = 0;  // Of the latest scalar.
 };
 
-// Names the usual causes of a syntax error that an editor does not show.
+// Names the usual causes of a syntax error in pasted text. The parser may stumble a line after the cause.
 std::string HiddenCause(std::string_view text, int line) {
   int number = 0;
   for (const absl::string_view content : absl::StrSplit(ToAbsl(text), '\n')) {
-    if (++number != line) continue;
+    if (++number > line) break;
+    if (number < line - 1) continue;
     const std::string_view view = FromAbsl(content);
+    if (view.starts_with("```")) return "; remove the Markdown fence";
+    if (view.find("\u00A0") != std::string_view::npos) return Cat("; line ", number, " has a no-break space");
     if (view.substr(0, view.find_first_not_of(" \t")).find('\t') != std::string_view::npos) {
       return "; indent with spaces, not tabs";
     }
-    if (view.find("\u00A0") != std::string_view::npos) return "; the line has a no-break space";
   }
   return "";
 }
@@ -190,8 +192,9 @@ Parsed ParseJsonOrFlowYaml(std::string_view text) {
 }  // namespace
 
 absl::StatusOr<ValuePtr> ParseTree(std::string_view text, const std::string& source) {
-  const bool braces = FromAbsl(absl::StripLeadingAsciiWhitespace(ToAbsl(text))).starts_with('{');
-  const Parsed parsed = braces ? ParseJsonOrFlowYaml(text) : ParseYaml(text);
+  const std::string_view start = FromAbsl(absl::StripLeadingAsciiWhitespace(ToAbsl(text)));
+  const bool may_be_json = start.starts_with('{') || start.starts_with("//") || start.starts_with("/*");
+  const Parsed parsed = may_be_json ? ParseJsonOrFlowYaml(text) : ParseYaml(text);
   if (!parsed.problem) return parsed.root;
   return absl::InvalidArgumentError(
       Cat(source, ":", std::max(parsed.problem->line, 1), ": ", parsed.problem->text));

@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include <absl/strings/ascii.h>
+
 #include "base/text.h"
 #include "framework/config/plugin_lists.h"
 
@@ -87,6 +89,10 @@ ProfileConfig ReadProfile(const Field& field, bool alone, const PluginCatalog& c
   ProfileConfig profile{.scheduler_name = field["schedulerName"].String(alone ? kDefaultSchedulerName : "")};
   if (profile.scheduler_name.empty()) {
     field["schedulerName"].Fail("expected a name; only a file's sole profile may leave the field out");
+  }
+  if (absl::StripAsciiWhitespace(profile.scheduler_name) != profile.scheduler_name) {
+    warnings.push_back(Cat(field["schedulerName"].Where(), ": pods must match the spaces in ",
+                           Quoted(profile.scheduler_name)));
   }
   ReadSampling(field["percentageOfNodesToScore"], warnings);
 

@@ -40,7 +40,7 @@ TEST_CASE("every spelling of a document gives the same values") {
       "---\na:\n  list:\n  - x/😀 # note\n  - 'y2'\n  n: 2\n---\n",
       "# note\n---\n---\n{a: {n: 2, list: [x/😀, y2]}}\n...\n", "{a: {n: 2, list: [x/😀, y2]}}",
       "{\n\t\"a\": {\n\t\t\"n\":2,\n\t\t\"list\": [\"x\\/\\ud83d\\ude00\", \"y2\"]\n\t}\n}\n",
-      "{\"a\": { // note\n\"n\": 2.0, \"list\": [\"x/😀\", \"y2\",],}}",
+      "// note\n{\"a\": { // note\n\"n\": 2.0, \"list\": [\"x/😀\", \"y2\",],}}",
       "l: &l [x/😀, y2]\none: &one {n: 1, list: *l}\ntwo: &two {list: []}\na:\n  <<: [*one, *two]\n  n: 2");
   CAPTURE(text);
   const Field root = Root(text);
@@ -127,6 +127,8 @@ TEST_CASE("broken syntax names its line and cause") {
   CHECK(SyntaxError("a: 1\n---\nb: 2") == "f.yaml:2: expected one document, found a second");
   CHECK_THAT(SyntaxError("a:\n\tb: 1"), HasSubstring("indent with spaces"));
   CHECK_THAT(SyntaxError("{\"a\": 1,\n\"b\": [2"), HasSubstring("f.yaml:2: not valid JSON"));
+  CHECK_THAT(SyntaxError("a:\u00A01\nb: 2"), HasSubstring("line 1 has a no-break space"));
+  CHECK_THAT(SyntaxError("```yaml\na: 1\n```"), HasSubstring("Markdown fence"));
   CHECK_THAT(SyntaxError("a: *nowhere"), HasSubstring("not valid YAML"));
   CHECK_THAT(SyntaxError("a: {{ .Values.name }}"), HasSubstring("unfilled"));
   CHECK_THAT(SyntaxError("a: &a [*a]"), HasSubstring("contains it"));

@@ -161,6 +161,7 @@ profiles:
 TEST_CASE("a mistake names the file, the field and what was expected") {
   const auto [body, message] = GENERATE(table<std::string, std::string>({
       {"Profiles: []", R"(f.yaml:3: unknown field "Profiles"; did you mean "profiles"?)"},
+      {"leaderElection:\n\u00A0\u00A0leaderElect: no", "it holds a no-break space"},
       {"parallelism: 0", "f.yaml:3: parallelism: expected a whole number from 1 to"},
       {"percentageOfNodesToScore: 101",
        "percentageOfNodesToScore: expected a whole number from 0 to 100, found 101"},
@@ -239,6 +240,7 @@ TEST_CASE("a file of another kind is recognised before its fields") {
 
 TEST_CASE("a setting that does less than it seems to gets one warning") {
   const auto [body, warning] = GENERATE(table<std::string, std::string>({
+      {"profiles: [{schedulerName: 'a '}]", "pods must match the spaces"},
       {"parallelism: 4", "f.yaml:3: parallelism: has no effect"},
       {"profiles: [{percentageOfNodesToScore: 50}]", "Muster scores every node"},
       {"profiles: [{pluginConfig: [{name: Gard, args: {any: 1}}]}]",
