@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 #include <boost/asio/ip/tcp.hpp>
@@ -31,6 +32,17 @@ constexpr uint64_t kMaxBodyBytes = 16384;
 // Credential plugins are child processes, and must not keep our port open.
 void CloseOnExec(int descriptor) { fcntl(descriptor, F_SETFD, FD_CLOEXEC); }
 
+// The error, if any, that ends a run of Asio's throwing calls.
+template <typename Calls>
+ErrorCode ErrorOf(const Calls& calls) {
+  try {
+    calls();
+  } catch (const boost::system::system_error& error) {
+    return error.code();
+  }
+  return {};
+}
+
 // Lives as long as an operation on it is under way.
 class Exchange : public std::enable_shared_from_this<Exchange> {
  public:
@@ -52,8 +64,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   }
 
   void Close() {
-    ErrorCode ignored;
-    stream_.next_layer().close(ignored);
+    std::ignore = ErrorOf([this] { stream_.next_layer().close(); });
   }
 
  private:
@@ -100,13 +111,12 @@ absl::Status ConfigureTls(asio::ssl::context& tls, const ServerOptions& options)
   SSL_CTX_set_min_proto_version(tls.native_handle(), options.require_tls13 ? TLS1_3_VERSION : TLS1_2_VERSION);
   // Without this, OpenSSL would ask the terminal for an encrypted key's password.
   SSL_CTX_set_default_passwd_cb(tls.native_handle(), [](char*, int, int, void*) { return -1; });
-  ErrorCode error;
-  tls.use_certificate_chain(asio::buffer(identity.certificate_chain), error);
+  ErrorCode error = ErrorOf([&] { tls.use_certificate_chain(asio::buffer(identity.certificate_chain)); });
   if (error) {
     return absl::InvalidArgumentError(
         Cat(identity.certificate_source, ": expected a PEM certificate: ", error.message()));
   }
-  tls.use_private_key(asio::buffer(identity.private_key), asio::ssl::context::pem, error);
+  error = ErrorOf([&] { tls.use_private_key(asio::buffer(identity.private_key), asio::ssl::context::pem); });
   if (error || SSL_CTX_check_private_key(tls.native_handle()) != 1) {
     ERR_clear_error();
     return absl::InvalidArgumentError(Cat(
@@ -116,16 +126,15 @@ absl::Status ConfigureTls(asio::ssl::context& tls, const ServerOptions& options)
 }
 
 ErrorCode Listen(Tcp::acceptor& acceptor, const Tcp::endpoint& endpoint) {
-  ErrorCode error;
-  acceptor.close(error);
-  acceptor.open(endpoint.protocol(), error);
-  if (error) return error;
-  CloseOnExec(acceptor.native_handle());
-  acceptor.set_option(Tcp::acceptor::reuse_address(true), error);
-  if (!error && endpoint.address().is_v6()) acceptor.set_option(asio::ip::v6_only(false), error);
-  if (!error) acceptor.bind(endpoint, error);
-  if (!error) acceptor.listen(Tcp::acceptor::max_listen_connections, error);
-  return error;
+  return ErrorOf([&] {
+    acceptor.close();
+    acceptor.open(endpoint.protocol());
+    CloseOnExec(acceptor.native_handle());
+    acceptor.set_option(Tcp::acceptor::reuse_address(true));
+    if (endpoint.address().is_v6()) acceptor.set_option(asio::ip::v6_only(false));
+    acceptor.bind(endpoint);
+    acceptor.listen();
+  });
 }
 
 class BeastServer final : public HttpsServer {
@@ -205,7 +214,7 @@ class BeastServer final : public HttpsServer {
 absl::StatusOr<std::unique_ptr<HttpsServer>> HttpsServer::Start(const ServerOptions& options,
                                                                 HttpHandler handler) {
   auto server = std::make_unique<BeastServer>(options, std::move(handler));
-  if (const absl::Status serving = server->Serve(options); !serving.ok()) return serving;
+  if (absl::Status serving = server->Serve(options); !serving.ok()) return serving;
   return server;
 }
 
