@@ -1,3 +1,13 @@
 add_library(muster_registry STATIC registry.cc)
 target_link_libraries(muster_registry PUBLIC muster_plugins muster_config)
 muster_configure_target(muster_registry)
+
+muster_library(app
+  PUBLIC muster_config muster_framework muster_kube muster_plugins muster_service
+  PRIVATE CLI11::CLI11
+  EXCEPT "/registry[.]cc$")
+target_compile_definitions(muster_app PRIVATE MUSTER_VERSION="${PROJECT_VERSION}")
+
+add_executable(muster main.cc)
+target_link_libraries(muster PRIVATE muster_app muster_registry)
+muster_configure_target(muster)

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "base/event_loop.h"
+#include "base/log.h"
+
+namespace muster {
+
+struct ServingFlags {
+  std::string bind_address = "0.0.0.0";
+  uint16_t port = 10259;  // 0: serve nothing.
+  std::string certificate_file;
+  std::string key_file;
+  bool require_tls13 = false;
+};
+
+// The command line. An optional is set only if its flag was given.
+struct Flags {
+  // The text of --help or --version: print it and exit.
+  std::optional<std::string> output;
+
+  std::string config;
+  std::string kubeconfig;
+  std::string master;
+  std::optional<double> qps;
+  std::optional<int32_t> burst;
+  std::optional<std::string> content_type;
+
+  std::optional<bool> leader_elect;
+  std::optional<Duration> lease_duration;
+  std::optional<Duration> renew_deadline;
+  std::optional<Duration> retry_period;
+  std::optional<std::string> lease_name;
+  std::optional<std::string> lease_namespace;
+
+  std::optional<Duration> max_unschedulable_wait;
+  ServingFlags serving;
+  log::Format log_format = log::Format::kText;
+  int verbosity = 0;
+
+  // One for each of kube-scheduler's flags that was given and means nothing here.
+  std::vector<std::string> warnings;
+};
+
+// Reads the arguments after the program's name, spelled in any way that kube-scheduler takes.
+absl::StatusOr<Flags> ParseFlags(const std::vector<std::string>& arguments);
+
+}  // namespace muster

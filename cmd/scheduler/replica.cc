@@ -1,0 +1,142 @@
+#include "cmd/scheduler/replica.h"
+
+#include <utility>
+
+#include "base/go_duration.h"
+#include "base/log.h"
+#include "base/text.h"
+
+namespace muster {
+namespace {
+
+// Asks before every request, because a process that was frozen past its Lease meets its watch events before
+// its timers. A refused request gets no reply: the process is about to exit.
+class FencedApiServer final : public ApiServer {
+ public:
+  FencedApiServer(ApiServer& api, std::function<bool()> is_open) : api_(api), is_open_(std::move(is_open)) {}
+
+  void Watch(WatchSpec spec, WatchHandler handler) override {
+    api_.Watch(std::move(spec), std::move(handler));
+  }
+  void Send(ApiRequest request, ReplyHandler on_reply) override {
+    if (is_open_()) api_.Send(std::move(request), std::move(on_reply));
+  }
+
+ private:
+  ApiServer& api_;
+  std::function<bool()> is_open_;
+};
+
+std::string LeaseKey(const LeaderElectionConfig& election) {
+  return Cat(election.resource_namespace, "/", election.resource_name);
+}
+
+}  // namespace
+
+Replica::Replica(const SchedulerConfig& config, Options options, EventLoop& loop, ApiServer& api,
+                 service::Health& health)
+    : config_(config),
+      options_(std::move(options)),
+      loop_(loop),
+      health_(health),
+      fenced_api_(std::make_unique<FencedApiServer>(api, [this] { return MayWrite(); })),
+      scheduler_(config, {.instance = options_.hostname, .seed = options_.seed}, loop, *fenced_api_) {
+  const LeaderElectionConfig& election = config.leader_election;
+  if (!election.enabled) return;
+  elector_.emplace(kube::LeaderElector::Options{.ns = election.resource_namespace,
+                                                .name = election.resource_name,
+                                                .identity = options_.identity,
+                                                .lease_duration = election.lease_duration,
+                                                .renew_deadline = election.renew_deadline,
+                                                .retry_period = election.retry_period,
+                                                .seed = options_.seed},
+                   kube::LeaderElector::Callbacks{
+                       .on_elected = [this] { Lead(); },
+                       .on_lost = [this](const std::string& why) { OnLeaseLost(why); },
+                       .on_other_leader = [this](const std::string& holder) { OnOtherLeader(holder); }},
+                   loop, api);
+}
+
+void Replica::Start() {
+  if (!config_.delay_cache_until_active) Watch();
+  if (elector_) {
+    elector_->Start();
+  } else {
+    Lead();
+  }
+}
+
+void Replica::Watch() {
+  SetReady(false);
+  scheduler_.StartWatching([this] {
+    synced_ = true;
+    SetReady(true);
+    log::Info("ready");
+  });
+}
+
+void Replica::Lead() {
+  if (elector_)
+    log::Info("leading", {{"lease", LeaseKey(config_.leader_election)}, {"identity", options_.identity}});
+  if (config_.delay_cache_until_active) Watch();
+  scheduling_ = true;
+  scheduler_.StartScheduling();
+}
+
+void Replica::OnOtherLeader(const std::string& holder) {
+  if (scheduling_) return;
+  log::Info("standing by", {{"lease", LeaseKey(config_.leader_election)}, {"holder", holder}});
+  // Such a standby has nothing to sync, and a rolling update waits for it to be ready.
+  if (config_.delay_cache_until_active) SetReady(true);
+}
+
+void Replica::OnLeaseLost(const std::string& why) {
+  log::Error("lost the Lease; exiting", {{"lease", LeaseKey(config_.leader_election)}, {"why", why}});
+  Exit(phase_ == Phase::kRunning ? 1 : 0);
+}
+
+bool Replica::MayWrite() const { return phase_ <= Phase::kDraining && (!elector_ || elector_->Leads()); }
+
+void Replica::Stop() {
+  if (phase_ != Phase::kRunning) return;
+  phase_ = Phase::kDraining;
+  health_.Set(service::Readiness::kStopping);
+  if (!scheduling_ || !synced_) {
+    Release();
+    return;
+  }
+  phase_limit_ = loop_.After(kDrainLimit, [this] {
+    log::Warning("stopping with writes unfinished", {{"waited", FormatGoDuration(kDrainLimit)}});
+    Release();
+  });
+  scheduler_.Drain([this] { Release(); });
+}
+
+void Replica::Release() {
+  if (phase_ != Phase::kDraining) return;
+  phase_ = Phase::kReleasing;
+  if (!elector_) {
+    Exit(0);
+    return;
+  }
+  phase_limit_ = loop_.After(kReleaseLimit, [this] {
+    log::Warning("cannot release the Lease in time; it will expire",
+                 {{"lease", LeaseKey(config_.leader_election)}});
+    Exit(0);
+  });
+  elector_->Resign([this] { Exit(0); });
+}
+
+void Replica::Exit(int code) {
+  if (std::exchange(phase_, Phase::kExited) == Phase::kExited) return;
+  phase_limit_.Cancel();
+  if (code == 0) log::Info("stopped");
+  options_.exit(code);
+}
+
+void Replica::SetReady(bool ready) {
+  if (phase_ == Phase::kRunning)
+    health_.Set(ready ? service::Readiness::kReady : service::Readiness::kSyncing);
+}
+
+}  // namespace muster

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/event_loop.h"
+#include "framework/config/config.h"
+#include "framework/scheduler.h"
+#include "kube/leader_election.h"
+#include "proto/api_server.h"
+#include "service/health.h"
+
+namespace muster {
+
+// The life of one scheduler process: standby, leader, and a clean stop. It touches neither signals nor
+// sockets, so it runs in virtual time too. Lives on one loop, which does not run again once it is destroyed;
+// all that it is given by reference outlives it.
+class Replica {
+ public:
+  // Together they fit in a pod's default grace period of 30 s.
+  static constexpr Duration kDrainLimit = std::chrono::seconds(20);
+  static constexpr Duration kReleaseLimit = std::chrono::seconds(3);
+
+  struct Options {
+    std::string hostname;
+    std::string identity;  // As the Lease's holder.
+    uint64_t seed = 0;
+    // Called once, with the process's exit code. The process must end at once: writes may still be queued.
+    std::function<void(int)> exit;
+  };
+
+  Replica(const SchedulerConfig& config, Options options, EventLoop& loop, ApiServer& api,
+          service::Health& health);
+  Replica(const Replica&) = delete;
+  Replica& operator=(const Replica&) = delete;
+  ~Replica() = default;
+
+  void Start();
+  // Finishes the writes under way, releases the Lease and exits 0.
+  void Stop();
+
+ private:
+  enum class Phase : uint8_t { kRunning, kDraining, kReleasing, kExited };
+
+  void Watch();
+  void Lead();
+  void OnOtherLeader(const std::string& holder);
+  void OnLeaseLost(const std::string& why);
+  bool MayWrite() const;
+  void Release();
+  void Exit(int code);
+  void SetReady(bool ready);
+
+  const SchedulerConfig& config_;
+  Options options_;
+  EventLoop& loop_;
+  service::Health& health_;
+  std::optional<kube::LeaderElector> elector_;
+  std::unique_ptr<ApiServer> fenced_api_;
+  Scheduler scheduler_;
+
+  Phase phase_ = Phase::kRunning;
+  bool synced_ = false;
+  bool scheduling_ = false;
+  Timer phase_limit_;
+};
+
+}  // namespace muster

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include "cmd/scheduler/flags.h"
+#include "framework/config/config.h"
+
+namespace muster {
+
+// The --config file, or the defaults, with the flags applied and all warnings gathered. Opens no socket.
+absl::StatusOr<SchedulerConfig> LoadSettings(const Flags& flags, const PluginCatalog& catalog);
+
+}  // namespace muster

@@ -1,0 +1,7 @@
+#include "cmd/scheduler/version.h"
+
+namespace muster {
+
+std::string_view Version() { return "v" MUSTER_VERSION; }
+
+}  // namespace muster
