@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "base/check.h"
 #include "base/text.h"
 #include "framework/config/election_rules.h"
 #include "framework/config/profile_reader.h"
@@ -106,7 +107,10 @@ absl::StatusOr<SchedulerConfig> ReadConfig(const Field& root, const PluginCatalo
 
 SchedulerConfig DefaultConfig(const PluginCatalog& catalog) {
   SchedulerConfig config;
-  config.profiles = ReadProfiles(Field(), catalog, config.warnings);
+  const Field no_file;
+  config.profiles = ReadProfiles(no_file, catalog, config.warnings);
+  Check(no_file.status().ok(),
+        Cat("the catalog's defaults make a valid profile: ", no_file.status().message()));
   return config;
 }
 

@@ -136,7 +136,8 @@ std::vector<ProfileConfig> ReadProfiles(const Field& root, const PluginCatalog& 
                                         std::vector<std::string>& warnings) {
   ReadSampling(root["percentageOfNodesToScore"], warnings);
   std::vector<Field> fields = root["profiles"].Items();
-  if (fields.empty()) fields.emplace_back();
+  // An absent field reads as the default profile.
+  if (fields.empty()) fields.push_back(root.Without({"profiles"})["profiles"]);
 
   std::vector<ProfileConfig> profiles;
   std::set<std::string> names;
