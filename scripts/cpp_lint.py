@@ -21,12 +21,6 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 PASSES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "muster" / "lint"
 CLANG_TIDY = "clang-tidy-19"
-CLANG_FLAGS = (
-    "-Wno-unknown-warning-option",
-    # Reads template bodies only where used: clang rejects an unused one in Debian 12's RapidJSON.
-    "-fdelayed-template-parsing",
-    "-Wno-delayed-template-parsing-in-cxx20",
-)
 MAX_BATCH_FILES = 16
 
 
@@ -127,7 +121,7 @@ def checks_of(batch: Batch) -> list[Check]:
     inputs = files_read(batch)
     folders = {folder for path in inputs for folder in path.parents if folder.is_relative_to(ROOT)}
     configs = {folder / ".clang-tidy" for folder in folders if (folder / ".clang-tidy").exists()}
-    tidy = (CLANG_TIDY, "--quiet", batch.main, "--", *flags, *CLANG_FLAGS)
+    tidy = (CLANG_TIDY, "--quiet", batch.main, "--", *flags, "-Wno-unknown-warning-option")
     # -Wsubobject-linkage takes an included .cc file for a header.
     compiler = (batch.compiler, *flags, "-fsyntax-only", "-Werror", "-Wno-subobject-linkage", batch.main)
     return [Check(f"clang-tidy {name}", tidy, inputs | configs), Check(f"-Werror {name}", compiler, inputs)]
