@@ -62,7 +62,7 @@ absl::StatusOr<MergedKubeconfig> MergeFiles(const std::vector<std::string>& path
     if (!file.ok()) return file.status();
     std::error_code ignored;
     const fs::path folder = fs::absolute(path, ignored).parent_path();
-    (*file)["kind"].OneOf({"Config", ""});
+    if (const Field kind = (*file)["kind"]; !kind.String().empty()) kind.OneOf({"Config"});
     if (merged.current_context.empty()) merged.current_context = (*file)["current-context"].String();
     MergeEntries((*file)["clusters"], "cluster", folder, merged.clusters);
     MergeEntries((*file)["users"], "user", folder, merged.users);
@@ -122,7 +122,7 @@ ExecConfig ReadExec(const ConfigEntry& entry) {
   for (const Field& variable : body["env"].Items()) {
     exec.env.emplace_back(variable["name"].Required().String(), variable["value"].String());
   }
-  if (body["interactiveMode"].OneOf({"Never", "IfAvailable", "Always", ""}) == "Always") {
+  if (body["interactiveMode"].OneOf({"Never", "IfAvailable", "Always"}) == "Always") {
     body["interactiveMode"].Fail("a scheduler has no terminal to offer; use IfAvailable or Never");
   }
   return exec;

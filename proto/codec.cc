@@ -30,10 +30,11 @@ class RawObject {
   static absl::StatusOr<RawObject> FromEnvelope(std::string_view body) {
     const std::string_view envelope = body.substr(std::min(body.size(), kEnvelopePrefix.size()));
     const std::string_view kind = BytesField(BytesField(envelope, 1), 2);
-    if (!body.starts_with(kEnvelopePrefix) || kind.empty()) {
+    const std::string_view object = BytesField(envelope, 2);
+    if (!body.starts_with(kEnvelopePrefix) || kind.empty() || object.data() == nullptr) {
       return absl::InvalidArgumentError("the Kubernetes protobuf envelope is missing or cut short");
     }
-    return RawObject(kind, BytesField(envelope, 2));
+    return RawObject(kind, object);
   }
 
   // The result points into `body` or `storage`.

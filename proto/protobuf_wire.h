@@ -13,7 +13,7 @@ namespace muster {
 // Calls `visit` for each length-delimited field of `message`. False if the bytes are malformed.
 bool ForEachBytesField(std::string_view message, absl::FunctionRef<void(int, std::string_view)> visit);
 
-// The last length-delimited field `number` of `message`; empty if it has none or is malformed.
+// The last length-delimited field `number` of `message`; a null view if it has none or is malformed.
 std::string_view BytesField(std::string_view message, int number);
 
 void AppendBytesField(int number, std::string_view bytes, std::string& message);

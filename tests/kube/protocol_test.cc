@@ -1,0 +1,427 @@
+// Watches and lanes in virtual time, over a transport whose answers the test writes.
+#include <algorithm>
+#include <deque>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/text.h"
+#include "kube/request_lanes.h"
+#include "kube/watcher.h"
+#include "proto/pod.pb.h"
+#include "sim/virtual_loop.h"
+#include "tests/kube/fixtures.h"
+#include "tests/support/catch.h"
+
+namespace muster::kube::fixtures {
+namespace {
+
+using std::chrono::milliseconds;
+using std::chrono::seconds;
+using test::HasSubstring;
+
+class ScriptedTransport final : public Transport {
+ public:
+  struct Call {
+    HttpRequest request;
+    BodyHandler on_body;
+    ResponseHandler on_response;
+  };
+
+  void Start(HttpRequest request, BodyHandler on_body, ResponseHandler on_response) override {
+    calls.push_back({std::move(request), std::move(on_body), std::move(on_response)});
+  }
+  bool NoticesDeadConnections() const override { return can_ping; }
+
+  // Answers the oldest call.
+  void Answer(const HttpResponse& response) {
+    REQUIRE_FALSE(calls.empty());
+    Call call = std::move(calls.front());
+    calls.pop_front();
+    call.on_response(response);
+  }
+
+  std::deque<Call> calls;
+  bool can_ping = true;
+};
+
+HttpResponse NoAnswer() { return {.error = absl::UnavailableError("connection refused")}; }
+
+HttpResponse Refusal(int code, const std::string& message = "no") {
+  return JsonResponse(code, StatusJson(code, "", message));
+}
+
+std::string ErrorEvent(int code, const std::string& message) {
+  return Cat(R"({"type":"ERROR","object":)", StatusJson(code, "", message), "}");
+}
+
+// Events read as "[" and "]" around a list, "a" for an upsert, "-a" for a deletion and "?" for unavailable.
+class WatchRig {
+ public:
+  explicit WatchRig(WatchSpec spec = {.type = &kPods})
+      : watcher(loop, transport, WatchMachine(std::move(spec), "application/json", {}, 1),
+                [this](Watcher& /*from*/, const std::vector<WatchEvent>& events) { Note(events); }) {}
+
+  // Waits for the next request, and returns its target.
+  std::string Next() {
+    const TimePoint start = loop.Now();
+    loop.RunUntilIdle();
+    while (transport.calls.empty() && loop.Now() - start < seconds(100)) loop.Advance(milliseconds(10));
+    waited = loop.Now() - start;
+    return transport.calls.empty() ? "nothing" : transport.calls.front().request.target;
+  }
+
+  void Answer(const HttpResponse& response) {
+    Next();
+    transport.Answer(response);
+  }
+
+  void List(const std::string& names, const std::string& version, const std::string& next = "") {
+    Answer(JsonResponse(200, PodListJson(names, version, next)));
+  }
+
+  // Streams `bytes` to the open watch, and ends it if the watcher says so.
+  bool Stream(const std::string& bytes) {
+    Next();
+    REQUIRE(transport.calls.front().on_body != nullptr);
+    const bool goes_on = transport.calls.front().on_body(JsonResponse(200, ""), bytes);
+    if (!goes_on) transport.Answer(JsonResponse(200, ""));
+    return goes_on;
+  }
+
+  std::string TakeSeen() { return std::exchange(seen_, ""); }
+
+  sim::VirtualLoop loop;
+  ScriptedTransport transport;
+  Watcher watcher;
+  Duration waited{};
+  std::string last_message;
+
+ private:
+  void Note(const std::vector<WatchEvent>& events) {
+    for (const WatchEvent& event : events) {
+      if (event.type == WatchEvent::Type::kListStart) seen_ += "[";
+      if (event.type == WatchEvent::Type::kListEnd) seen_ += "]";
+      if (event.type == WatchEvent::Type::kDelete) seen_ += "-";
+      if (event.type == WatchEvent::Type::kUnavailable) seen_ += "?";
+      if (event.object != nullptr) seen_ += MetaOf(*event.object).name();
+      last_message = event.message;
+    }
+  }
+
+  std::string seen_;
+};
+
+constexpr const char* kFirstPage = "/api/v1/pods?limit=500";
+
+TEST_CASE("A watch lists page by page, then watches from the list's version") {
+  WatchRig rig({.type = &kPods, .field_selector = "a!=b,c=d"});
+  CHECK(rig.Next() == "/api/v1/pods?fieldSelector=a%21%3Db%2Cc%3Dd&limit=500");
+  rig.List("ab", "5", "x/y");
+  CHECK(rig.TakeSeen() == "[ab");
+  CHECK(rig.Next() == "/api/v1/pods?fieldSelector=a%21%3Db%2Cc%3Dd&limit=500&continue=x%2Fy");
+  rig.List("c", "5");
+  CHECK_THAT(
+      rig.Next(),
+      HasSubstring("?watch=true&fieldSelector=a%21%3Db%2Cc%3Dd&resourceVersion=5&allowWatchBookmarks=true&"));
+  CHECK(rig.waited == Duration::zero());
+  rig.Stream(WatchEventJson("ADDED", "d", "6") + WatchEventJson("DELETED", "a", "7"));
+  CHECK(rig.TakeSeen() == "c]d-a");
+}
+
+TEST_CASE("A watch resumes from the last whole event or bookmark") {
+  WatchRig rig;
+  rig.List("", "5");
+  rig.Stream(WatchEventJson("MODIFIED", "a", "6") + WatchEventJson("BOOKMARK", "", "9") +
+             WatchEventJson("MODIFIED", "b", "10").substr(0, 40));
+  HttpResponse end = JsonResponse(200, "");
+  end.error = GENERATE(absl::OkStatus(), absl::UnavailableError("reset"));
+  rig.Answer(end);
+  CHECK_THAT(rig.Next(), HasSubstring("watch=true&resourceVersion=9&"));
+  rig.Stream(WatchEventJson("MODIFIED", "b", "10"));
+  CHECK(rig.TakeSeen() == "[]ab");
+}
+
+TEST_CASE("A version that the server cannot continue from leads to a new list") {
+  WatchRig rig;
+  rig.List("a", "5");
+  SECTION("410 in the stream") {
+    CHECK_FALSE(rig.Stream(ErrorEvent(410, "too old") + WatchEventJson("ADDED", "z", "6")));
+  }
+  SECTION("410 as the status") { rig.Answer(Refusal(410)); }
+  SECTION("a version from the future") {
+    rig.Answer(Refusal(504, "Timeout: Too large resource version: 5, current: 2"));
+  }
+  SECTION("a stream that makes no sense") { CHECK_FALSE(rig.Stream("<html>")); }
+  SECTION("a server that came back with less history") {
+    rig.Answer(NoAnswer());
+    CHECK(rig.Next() == "/api/v1/pods?limit=1");
+    rig.List("z", "2");
+  }
+  CHECK(rig.Next() == kFirstPage);
+  rig.List("b", "3");
+  CHECK(rig.TakeSeen() == "[a][b]");
+}
+
+TEST_CASE("However long an outage lasts, the next try is near, and the watch goes on where it was") {
+  WatchRig rig;
+  rig.List("a", "5");
+  for (int i = 0; i < 100; ++i) {
+    rig.Answer(i % 2 == 0 ? NoAnswer() : Refusal(503));
+    rig.Next();
+    REQUIRE(rig.waited >= milliseconds(i < 5 ? 50 : 800));
+    REQUIRE(rig.waited <= milliseconds(1200));
+  }
+  rig.List("z", "12");
+  CHECK_THAT(rig.Next(), HasSubstring("watch=true&resourceVersion=5&"));
+  CHECK(rig.TakeSeen() == "[a]");
+}
+
+TEST_CASE("A server that ends every watch at once is not asked in a tight loop") {
+  WatchRig rig;
+  rig.List("", "5");
+  for (int i = 0; i < 10; ++i) rig.Answer(JsonResponse(200, ""));
+  CHECK(rig.waited >= milliseconds(800));
+}
+
+TEST_CASE("Trouble in the middle of a list") {
+  WatchRig rig;
+  rig.List("a", "5", "next");
+  SECTION("an expired continue token lists again in one piece") {
+    rig.Answer(Refusal(410));
+    CHECK(rig.Next() == "/api/v1/pods");
+    rig.List("bc", "9");
+    CHECK(rig.TakeSeen() == "[a[bc]");
+  }
+  SECTION("429 waits as asked and keeps the place") {
+    HttpResponse busy = Refusal(429);
+    busy.retry_after = seconds(3);
+    for (int i = 0; i < 5; ++i) rig.Answer(busy);
+    CHECK_THAT(rig.Next(), HasSubstring("continue=next"));
+    CHECK(rig.waited == seconds(3));
+  }
+  SECTION("a page that keeps failing starts the list again") {
+    rig.Answer(JsonResponse(200, "{}"));
+    rig.Answer(NoAnswer());
+    CHECK_THAT(rig.Next(), HasSubstring("continue=next"));
+    rig.Answer(Refusal(500));
+    CHECK(rig.Next() == kFirstPage);
+    CHECK(rig.TakeSeen() == "[a");
+  }
+}
+
+TEST_CASE("An undecodable object does not stop the watch") {
+  WatchRig rig;
+  rig.List("", "5");
+  CHECK(rig.Stream(R"({"type":"ADDED","object":{"spec":7}})" + WatchEventJson("ADDED", "b", "7")));
+  CHECK(rig.TakeSeen() == "[]b");
+}
+
+TEST_CASE("A required type that is forbidden is asked for again, and never called unavailable") {
+  WatchRig rig;
+  rig.Answer(Refusal(403));
+  CHECK(rig.Next() == kFirstPage);
+  CHECK(rig.TakeSeen().empty());
+
+  WatchMachine machine({.type = &kPods}, "", {}, 1);
+  const WatchStep step = machine.OnResponse(Refusal(403, "pods is forbidden"), seconds(0));
+  CHECK(step.forbidden);
+  CHECK(step.problem == "pods is forbidden");
+}
+
+TEST_CASE("An optional type is reported once while absent, found when it comes, and missed when it goes") {
+  WatchRig rig({.type = &kPodGroups, .optional = true});
+  const HttpResponse served = JsonResponse(200, R"({"resources": [{"name": "podgroups"}]})");
+  CHECK(rig.Next() == "/apis/scheduling.k8s.io/v1beta1");
+  rig.Answer(NoAnswer());
+  CHECK(rig.TakeSeen().empty());
+  rig.Answer(Refusal(404));
+  rig.Answer(JsonResponse(200, R"({"resources": [{"name": "podgroups/status"}]})"));
+  CHECK(rig.waited == seconds(3));
+  CHECK(rig.TakeSeen() == "?");
+  CHECK(rig.last_message == "the cluster does not serve podgroups in scheduling.k8s.io/v1beta1");
+
+  rig.Answer(served);
+  rig.Answer(Refusal(403, "podgroups is forbidden"));
+  CHECK(rig.last_message == "podgroups is forbidden");
+  rig.Answer(served);
+  rig.List("g", "5");
+  rig.Answer(Refusal(404));
+  CHECK(rig.TakeSeen() == "?[g]?");
+  CHECK(rig.Next() == "/apis/scheduling.k8s.io/v1beta1");
+}
+
+TEST_CASE("A slow consumer holds back the list and the watch, and loses nothing") {
+  WatchRig rig;
+  rig.List(std::string(500, 'a'), "5", "two");
+  rig.List(std::string(500, 'a'), "5", "three");
+  CHECK(rig.Next() == "nothing");
+  rig.watcher.Handled(1001);
+  rig.List("", "5");
+  size_t sent = 0;
+  while (sent < 2 * Watcher::kMaxUnhandled) {
+    if (!rig.Stream(WatchEventJson("ADDED", "a", Cat(++sent)))) break;
+  }
+  CHECK(sent == Watcher::kMaxUnhandled);
+  CHECK(rig.Next() == "nothing");
+  rig.watcher.Handled(sent);
+  CHECK_THAT(rig.Next(), HasSubstring(Cat("resourceVersion=", sent, "&")));
+}
+
+TEST_CASE("Without pings a watch is kept short, so that its silence is noticed") {
+  WatchRig rig;
+  rig.transport.can_ping = GENERATE(true, false);
+  rig.List("", "5");
+  rig.Next();
+  const Duration timeout = rig.transport.calls.front().request.timeout;
+  CHECK((rig.transport.can_ping ? timeout > seconds(300) : timeout <= seconds(25)));
+}
+
+class LaneRig {
+ public:
+  explicit LaneRig(double qps = -1, int64_t burst = 0)
+      : lanes(loop, transport, {.qps = qps, .burst = burst}, Encoding::kProtobuf, "accepted") {}
+
+  void Send(ApiRequest request) {
+    lanes.Send(std::move(request), [this](ApiReply reply) { replies.push_back(std::move(reply)); });
+  }
+
+  // The lane shows in the request's target.
+  void Fill(Lane lane, int count) {
+    for (int i = 0; i < count; ++i)
+      Send({.lane = lane, .type = &kPods, .name = Cat("lane", static_cast<int>(lane))});
+  }
+
+  int InFlight(Lane lane) const {
+    return static_cast<int>(std::ranges::count_if(transport.calls, [&](const auto& call) {
+      return call.request.target.ends_with(Cat("lane", static_cast<int>(lane)));
+    }));
+  }
+
+  sim::VirtualLoop loop;
+  ScriptedTransport transport;
+  RequestLanes lanes;
+  std::vector<ApiReply> replies;
+};
+
+ApiRequest BindRequest() {
+  return {.verb = Verb::kCreate,
+          .lane = Lane::kBind,
+          .type = &kPods,
+          .ns = "..",
+          .name = "a/b?c d",
+          .subresource = "binding",
+          .body = std::make_shared<k8s::Binding>(),
+          .body_type = &kBindings};
+}
+
+TEST_CASE("Names stay names in a URL, and a body is sent as its own kind") {
+  LaneRig rig;
+  rig.Send(BindRequest());
+  const HttpRequest& request = rig.transport.calls.at(0).request;
+  CHECK(request.method == "POST");
+  CHECK(request.target == "/api/v1/namespaces/%2E%2E/pods/a%2Fb%3Fc%20d/binding");
+  CHECK(DecodeObject(request.body, kBindings, Encoding::kProtobuf).ok());
+}
+
+TEST_CASE("A flood of binds leaves room for the Lease and status, while events trickle") {
+  LaneRig rig;
+  rig.Fill(Lane::kBind, 1000);
+  rig.Fill(Lane::kEvent, 100);
+  rig.Fill(Lane::kStatus, 100);
+  rig.Fill(Lane::kLease, 1);
+  rig.loop.Advance(seconds(1));
+  CHECK(rig.InFlight(Lane::kBind) == 64);
+  CHECK(rig.InFlight(Lane::kStatus) == 16);
+  CHECK(rig.InFlight(Lane::kLease) == 1);
+  CHECK(rig.InFlight(Lane::kEvent) == 5);
+  while (rig.InFlight(Lane::kBind) > 32) rig.transport.Answer(JsonResponse(201, ""));
+  CHECK(rig.InFlight(Lane::kEvent) == 32);
+  while (!rig.transport.calls.empty()) rig.transport.Answer(JsonResponse(201, ""));
+  CHECK(rig.replies.size() == 1201);
+}
+
+TEST_CASE("qps and burst hold back binds and status together, events apart, and never the Lease") {
+  LaneRig rig(10, 5);
+  rig.Fill(Lane::kEvent, 30);
+  rig.Fill(Lane::kBind, 60);
+  rig.Fill(Lane::kStatus, 10);
+  rig.Fill(Lane::kLease, 2);
+  CHECK(rig.InFlight(Lane::kBind) == 5);
+  CHECK(rig.InFlight(Lane::kEvent) == 5);
+  CHECK(rig.InFlight(Lane::kStatus) == 0);
+  CHECK(rig.InFlight(Lane::kLease) == 2);
+  rig.loop.Advance(milliseconds(3450));
+  CHECK(rig.InFlight(Lane::kBind) == 5 + 32);
+  CHECK(rig.InFlight(Lane::kStatus) == 2);
+}
+
+TEST_CASE("A pause saves up no more than the burst") {
+  LaneRig rig(10, 5);
+  rig.loop.Advance(seconds(60));
+  rig.Fill(Lane::kBind, 20);
+  CHECK(rig.InFlight(Lane::kBind) == 5);
+}
+
+TEST_CASE("Retry-After is honoured, ten times at most") {
+  LaneRig rig;
+  HttpResponse busy = Refusal(GENERATE(429, 503));
+  busy.retry_after = seconds(2);
+  rig.Send(BindRequest());
+  for (int i = 0; i < 10; ++i) {
+    rig.transport.Answer(busy);
+    rig.loop.Advance(milliseconds(1999));
+    REQUIRE(rig.transport.calls.empty());
+    rig.loop.Advance(milliseconds(1));
+  }
+  CHECK(rig.replies.empty());
+  rig.transport.Answer(busy);
+  CHECK(rig.replies.at(0).code == busy.code);
+}
+
+TEST_CASE("After a 415 that type is sent as JSON") {
+  LaneRig rig;
+  rig.Send(BindRequest());
+  rig.transport.Answer(Refusal(415));
+  rig.loop.RunUntilIdle();
+  rig.Send(BindRequest());
+  REQUIRE(rig.transport.calls.size() == 2);
+  for (const auto& call : rig.transport.calls) {
+    CHECK(call.request.content_type == "application/json");
+    CHECK(call.request.body == R"({"apiVersion":"v1","kind":"Binding"})");
+  }
+  rig.transport.Answer(Refusal(415));
+  CHECK(rig.replies.at(0).code == 415);
+}
+
+TEST_CASE("A reply tells what happened") {
+  const auto [response, told] = GENERATE(table<HttpResponse, std::string>({
+      {JsonResponse(200, R"({"metadata": {"name": "a"}})"), "200   a"},
+      {JsonResponse(409, StatusJson(409, "Conflict", "taken")), "409 Conflict taken "},
+      {Refusal(500, "broken"), "500  broken "},
+      {{.code = 502, .content_type = "text/html", .body = "Bad Gateway\n"},
+       R"(502  HTTP 502: "Bad Gateway" )"},
+      {NoAnswer(), "0  connection refused "},
+      {JsonResponse(200, "[]"),
+       R"(0  cannot decode the reply: Pod "": Pod: expected an object, found a list )"},
+  }));
+  LaneRig rig;
+  rig.Send({.type = &kPods, .name = "a", .decode_reply = true});
+  rig.transport.Answer(response);
+  const ApiReply& reply = rig.replies.at(0);
+  CHECK(Cat(reply.code, " ", reply.reason, " ", reply.message, " ",
+            reply.object ? MetaOf(*reply.object).name() : "") == told);
+}
+
+TEST_CASE("Trouble is news once, until it has passed") {
+  TroubleLog log;
+  CHECK_FALSE(log.Recovered());
+  CHECK(log.IsNews("refused"));
+  CHECK(log.IsNews("timeout"));
+  CHECK_FALSE(log.IsNews("refused"));
+  CHECK(log.Recovered());
+  CHECK(log.IsNews("refused"));
+}
+
+}  // namespace
+}  // namespace muster::kube::fixtures

@@ -1,0 +1,1 @@
+muster_test(proto muster_proto)
