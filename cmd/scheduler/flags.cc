@@ -163,6 +163,9 @@ void AddIdleFlags(CLI::App& app) {
   }
 }
 
+// Option::get_name() is empty for a hidden flag.
+std::string LongName(const CLI::Option& option) { return "--" + option.get_lnames().front(); }
+
 absl::Status UnknownFlagError(const CLI::App& app, const std::string& name) {
   if (name == "--write-config-to") {
     return absl::InvalidArgumentError(
@@ -173,7 +176,7 @@ absl::Status UnknownFlagError(const CLI::App& app, const std::string& name) {
         "unknown flag --scheduler-name; set profiles[].schedulerName in the --config file");
   }
   std::vector<std::string> names;
-  for (const CLI::Option* option : app.get_options()) names.push_back(option->get_name());
+  for (const CLI::Option* option : app.get_options()) names.push_back(LongName(*option));
   return absl::InvalidArgumentError(
       Cat("unknown flag ", Truncated(name, 80), DidYouMean(name, {names.begin(), names.end()})));
 }
@@ -201,7 +204,7 @@ absl::StatusOr<std::vector<std::string>> NormalizeArguments(const CLI::App& app,
     const CLI::Option* option = app.get_option_no_throw(name);
     if (option == nullptr) return UnknownFlagError(app, name);
 
-    name = option->get_name();
+    name = LongName(*option);
     if (option->get_items_expected_max() == 0) {
       if (argument.ends_with('='))
         return absl::InvalidArgumentError(Cat(name, ": expected a value after \"=\""));

@@ -1,0 +1,1 @@
+muster_test(cmd muster_app muster_registry muster_sim)

@@ -1,0 +1,175 @@
+#include "cmd/scheduler/replica.h"
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/text.h"
+#include "cmd/scheduler/registry.h"
+#include "framework/config/loader.h"
+#include "proto/json.h"
+#include "proto/lease.pb.h"
+#include "proto/node.pb.h"
+#include "proto/pod.pb.h"
+#include "sim/fake_api_server.h"
+#include "sim/virtual_loop.h"
+#include "tests/support/catch.h"
+
+namespace muster::test {
+namespace {
+
+using std::chrono_literals::operator""s;
+using service::Readiness;
+
+// Its clock can run ahead of its timers, as that of a process does that was frozen.
+class FreezableLoop final : public EventLoop {
+ public:
+  TimePoint Now() const override { return now_; }
+  absl::Time WallNow() const override {
+    return absl::UnixEpoch() + absl::FromChrono(now_.time_since_epoch());
+  }
+  void Post(Task task) override { tasks_.Post(std::move(task)); }
+
+  void Freeze(Duration span) { now_ += span; }
+  void Advance(Duration span) {
+    const TimePoint end = now_ + span;
+    tasks_.RunUntilIdle();
+    for (auto next = NextDeadline(); next && *next <= end; next = NextDeadline()) {
+      now_ = std::max(now_, *next);
+      RunTimers(now_);
+      tasks_.RunUntilIdle();
+    }
+    now_ = end;
+  }
+
+ private:
+  TimePoint now_{std::chrono::hours(1)};
+  sim::VirtualLoop tasks_;
+};
+
+struct Deployment {
+  Deployment() {
+    k8s::Node node;
+    REQUIRE(
+        FromJson(R"({"metadata": {"name": "n"}, "status": {"allocatable": {"pods": "110"}}})", node).ok());
+    server.store().Put(kNodes, node);
+  }
+
+  void AddPod(const std::string& name) {
+    k8s::Pod pod;
+    pod.mutable_metadata()->set_namespace_("default");
+    pod.mutable_metadata()->set_name(name);
+    pod.mutable_spec()->set_scheduler_name("muster");
+    server.store().Put(kPods, pod);
+  }
+  bool Bound(const std::string& name) const {
+    return !server.store().Get<k8s::Pod>(kPods, "default", name)->spec().node_name().empty();
+  }
+  std::string Holder() const {
+    const auto lease = server.store().Get<k8s::Lease>(kLeases, "kube-system", "muster");
+    return lease ? lease->spec().holder_identity() : "no Lease";
+  }
+  void Delay(Lane lane, Duration delay) {
+    server.SetFaults(
+        [=](const ApiRequest& request) { return sim::Fault{.delay = request.lane == lane ? delay : 0s}; });
+  }
+
+  SchedulerConfig config = DefaultConfig(BuiltinPlugins());
+  FreezableLoop loop;
+  sim::FakeApiServer server{loop};
+};
+
+struct Process {
+  Process(Deployment& deployment, const std::string& name)
+      : api(deployment.server.Connect()),
+        replica(deployment.config,
+                {.hostname = name, .identity = name, .exit = [this](int code) { exit_code = code; }},
+                deployment.loop, *api, health) {
+    replica.Start();
+    deployment.loop.Advance(1s);
+  }
+
+  std::optional<int> exit_code;
+  service::Health health;
+  std::unique_ptr<ApiServer> api;
+  Replica replica;
+};
+
+TEST_CASE_METHOD(Deployment, "a standby is ready, binds nothing, and takes over from a leader that stops") {
+  config.delay_cache_until_active = GENERATE(false, true);
+  Process leader(*this, "a");
+  const Process standby(*this, "b");
+  CHECK(standby.health.readiness() == Readiness::kReady);
+
+  Delay(Lane::kLease, 1s);
+  leader.replica.Stop();
+  CHECK(leader.health.readiness() == Readiness::kStopping);
+  AddPod("p");
+  loop.Advance(2s);
+  CHECK(leader.exit_code == 0);
+  CHECK_FALSE(Bound("p"));
+  loop.Advance(7s);
+  CHECK(Holder() == "b");
+  CHECK(Bound("p"));
+  CHECK(standby.health.readiness() == Readiness::kReady);
+}
+
+TEST_CASE_METHOD(Deployment, "without an election it schedules at once and writes no Lease") {
+  config.leader_election.enabled = false;
+  AddPod("p");
+  Process process(*this, "a");
+  CHECK(Bound("p"));
+  process.replica.Stop();
+  loop.Advance(1s);
+  CHECK(process.exit_code == 0);
+  CHECK(Holder() == "no Lease");
+}
+
+TEST_CASE_METHOD(Deployment, "a stop waits for a slow bind, and keeps the Lease meanwhile") {
+  Delay(Lane::kBind, 18s);
+  AddPod("p");
+  Process leader(*this, "a");
+  leader.replica.Stop();
+  loop.Advance(16s);
+  CHECK_FALSE(leader.exit_code.has_value());
+  CHECK(Holder() == "a");
+  loop.Advance(3s);
+  CHECK(Bound("p"));
+  CHECK(leader.exit_code == 0);
+  CHECK(Holder().empty());
+}
+
+TEST_CASE_METHOD(Deployment, "a stop is bounded whichever write hangs") {
+  Process leader(*this, "a");
+  const auto [lane, limit] = GENERATE(
+      table<Lane, Duration>({{Lane::kBind, Replica::kDrainLimit}, {Lane::kLease, Replica::kReleaseLimit}}));
+  Delay(lane, 1000s);
+  AddPod("p");
+  loop.Advance(1s);
+  leader.replica.Stop();
+  loop.Advance(limit);
+  CHECK(leader.exit_code == 0);
+}
+
+TEST_CASE_METHOD(Deployment, "a process that never reached the server is not ready, and stops at once") {
+  server.PauseWatches(kPods);
+  Delay(Lane::kLease, 1000s);
+  Process process(*this, "a");
+  CHECK(process.health.readiness() == Readiness::kSyncing);
+  process.replica.Stop();
+  loop.Advance(0s);
+  CHECK(process.exit_code == 0);
+}
+
+TEST_CASE_METHOD(Deployment, "a leader that was frozen past its Lease binds nothing and exits 1") {
+  const Process leader(*this, "a");
+  AddPod("p");
+  loop.Freeze(20s);
+  loop.Advance(5s);
+  CHECK(leader.exit_code == 1);
+  CHECK_FALSE(Bound("p"));
+}
+
+}  // namespace
+}  // namespace muster::test
