@@ -5,11 +5,14 @@ function(muster_configure_target target)
   target_compile_options(${target} PRIVATE ${MUSTER_WARNINGS})
 endfunction()
 
-# muster_library(NAME [PUBLIC libs...] [PRIVATE libs...]) makes muster_NAME. A main.cc is left out.
+# muster_library(NAME [PUBLIC libs...] [PRIVATE libs...] [EXCEPT regex]) makes muster_NAME. A main.cc is left out.
 function(muster_library name)
-  cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
+  cmake_parse_arguments(ARG "" "EXCEPT" "PUBLIC;PRIVATE" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+  if(ARG_EXCEPT)
+    list(FILTER sources EXCLUDE REGEX "${ARG_EXCEPT}")
+  endif()
   add_library(muster_${name} STATIC ${sources})
   target_link_libraries(muster_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
   muster_configure_target(muster_${name})

@@ -1,1 +1,4 @@
 add_subdirectory(config)
+muster_library(framework
+  PUBLIC muster_config muster_proto absl::btree absl::inlined_vector absl::int128 absl::node_hash_map
+  EXCEPT "/framework/config/")

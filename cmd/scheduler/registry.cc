@@ -1,7 +1,43 @@
 #include "cmd/scheduler/registry.h"
 
+#include "plugins/binder/default_binder.h"
+#include "plugins/gang/gang_scheduling.h"
+#include "plugins/gates/scheduling_gates.h"
+#include "plugins/node/node_plugins.h"
+#include "plugins/priority/priority_sort.h"
+#include "plugins/resources/resource_plugins.h"
+#include "plugins/unchecked/unchecked.h"
+
 namespace muster {
 
-PluginCatalog BuiltinPlugins() { return {}; }
+PluginCatalog BuiltinPlugins() {
+  // In upstream's order, which decides whose reason a node that several filters reject is counted under.
+  PluginCatalog catalog{
+      SchedulingGatesInfo(),
+      PrioritySortInfo(),
+      NodeUnschedulableInfo(),
+      NodeNameInfo(),
+      TaintTolerationInfo(),
+      NodeAffinityInfo(),
+      NodePortsInfo(),
+      NodeResourcesFitInfo(),
+      UncheckedInfo("VolumeRestrictions"),
+      UncheckedInfo("NodeVolumeLimits"),
+      UncheckedInfo("VolumeBinding"),
+      UncheckedInfo("VolumeZone"),
+      UncheckedInfo("PodTopologySpread"),
+      UncheckedInfo("InterPodAffinity"),
+      UncheckedInfo("DynamicResources"),
+      UncheckedInfo("DefaultPreemption"),
+      BalancedAllocationInfo(),
+      UncheckedInfo("ImageLocality"),
+      DefaultBinderInfo(),
+      UncheckedInfo("NodeDeclaredFeatures"),
+      GangSchedulingInfo(),
+      UncheckedInfo("TopologyPlacement"),
+  };
+  for (PluginInfo& plugin : catalog) plugin.on_by_default = true;
+  return catalog;
+}
 
 }  // namespace muster

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "framework/cluster/journal.h"
+#include "framework/cluster/node_set.h"
+#include "framework/cluster/resource_columns.h"
+#include "framework/model/node.h"
+#include "framework/model/pod.h"
+
+namespace muster {
+
+// Keeps counters in step with the cluster. It sees bound pods, holds and the pods of a trial alike, and a
+// trial is undone through the same calls, so RemovePod must exactly reverse AddPod and neither may fail.
+// Each call follows the change. A pod may be on a node that does not exist (yet), and may be removed as a
+// later version with the same scheduling inputs, so keep no pointer to it.
+class ClusterObserver {
+ public:
+  virtual ~ClusterObserver() = default;
+  virtual void AddPod(const Pod& pod, NodeId node) = 0;
+  virtual void RemovePod(const Pod& pod, NodeId node) = 0;
+  // `before` is null for a new node and `after` for a deleted one.
+  virtual void NodeChanged(NodeId /*node*/, const Node* /*before*/, const Node* /*after*/) {}
+};
+
+// One label's value on every node.
+struct LabelColumn {
+  // Null where the node lacks the label.
+  const Symbol* Find(NodeId node) const { return labelled.Test(node) ? &values[node] : nullptr; }
+
+  NodeColumn<Symbol> values;
+  NodeBitset labelled;
+};
+
+// The nodes and the pods that count on them, as columns. Scheduling thread only.
+class ClusterState {
+ public:
+  // `seed` decides between nodes of equal score.
+  explicit ClusterState(uint64_t seed = 0) : seed_(seed) {}
+  ClusterState(const ClusterState&) = delete;
+  ClusterState& operator=(const ClusterState&) = delete;
+  ~ClusterState() = default;
+
+  // Every NodeId is below this.
+  size_t slots() const { return slots_.size(); }
+  // The nodes that exist.
+  const NodeBitset& nodes() const { return existing_; }
+  std::optional<NodeId> Find(const Symbol& name) const;
+  // `id` is in nodes().
+  const Node& node(NodeId id) const { return *slots_[id].node; }
+  std::span<const PodPtr> pods(NodeId id) const { return slots_[id].pods; }
+
+  const ResourceColumns& resources() const { return resources_; }
+  const NodeBitset& cordoned() const { return cordoned_; }
+  // Nodes with a NoSchedule or NoExecute taint, and with a PreferNoSchedule one.
+  const NodeBitset& hard_tainted() const { return hard_tainted_; }
+  const NodeBitset& soft_tainted() const { return soft_tainted_; }
+  // Built on first use. Valid until the next call.
+  const LabelColumn& label(const Symbol& key) const;
+  // Among equal scores the highest wins. It depends on the node's name and the seed alone.
+  uint32_t tie_break(NodeId id) const { return tie_breaks_[id]; }
+  const Journal& journal() const { return journal_; }
+
+  // `observer` must be added while the cluster is empty, and outlive its changes.
+  void Observe(ClusterObserver& observer) { observers_.push_back(&observer); }
+
+  NodeId SetNode(NodePtr node);
+  // Its pods stay, and count again if a node of that name returns.
+  void RemoveNode(const Symbol& name);
+  void AddPod(PodPtr pod, const Symbol& node_name);
+  // `pod` is the very object that was added there.
+  void RemovePod(const Pod& pod, const Symbol& node_name);
+  // Exchanges a pod for a later version of it with the same scheduling inputs, which changes no count.
+  void RefreshPod(const Pod& before, PodPtr after, const Symbol& node_name);
+
+ private:
+  friend class Trial;
+
+  struct Slot {
+    NodePtr node;  // Null while only pods name it.
+    std::vector<PodPtr> pods;
+  };
+
+  NodeId SlotFor(const Symbol& name);
+  void FreeIfUnused(const Symbol& name);
+  void ReplaceNode(NodeId id, NodePtr node);
+  size_t PositionOf(const Pod& pod, NodeId id) const;
+  void InsertPod(PodPtr pod, NodeId id, size_t position);
+  PodPtr ErasePod(NodeId id, size_t position);
+
+  uint64_t seed_;
+  NodeColumn<Slot> slots_;
+  std::vector<NodeId> free_slots_;
+  absl::flat_hash_map<Symbol, NodeId> ids_;
+  NodeBitset existing_;
+  NodeBitset cordoned_;
+  NodeBitset hard_tainted_;
+  NodeBitset soft_tainted_;
+  NodeColumn<uint32_t> tie_breaks_;
+  ResourceColumns resources_;
+  mutable absl::flat_hash_map<Symbol, LabelColumn> label_columns_;
+  Journal journal_;
+  std::vector<ClusterObserver*> observers_;
+};
+
+}  // namespace muster

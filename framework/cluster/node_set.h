@@ -1,0 +1,138 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <absl/container/inlined_vector.h>
+
+namespace muster {
+
+// A dense index into the cluster's columns. It is reused once its node and that node's pods are gone.
+enum class NodeId : uint32_t {};
+
+constexpr size_t IndexOf(NodeId node) { return static_cast<size_t>(node); }
+
+// One value for each NodeId.
+template <typename T>
+class NodeColumn {
+ public:
+  T& operator[](NodeId node) { return values_[IndexOf(node)]; }
+  const T& operator[](NodeId node) const { return values_[IndexOf(node)]; }
+  size_t size() const { return values_.size(); }
+  // Never shrinks.
+  void Grow(size_t slots, const T& fill = T()) {
+    if (slots > values_.size()) values_.resize(slots, fill);
+  }
+  void Clear() { values_.clear(); }
+
+ private:
+  std::vector<T> values_;
+};
+
+class NodeSet;
+
+// One bit for each NodeId, for membership tests. Grows as needed.
+class NodeBitset {
+ public:
+  bool Test(NodeId node) const { return ((Word(IndexOf(node) / 64) >> (IndexOf(node) % 64)) & 1U) != 0; }
+  void Set(NodeId node, bool value = true);
+  void Unite(const NodeSet& nodes);
+  void Clear();
+  size_t count() const { return count_; }
+  uint64_t Word(size_t index) const { return index < words_.size() ? words_[index] : 0; }
+  size_t word_count() const { return words_.size(); }
+
+ private:
+  std::vector<uint64_t> words_;
+  size_t count_ = 0;
+};
+
+// A bitset that stores only its non-empty words. One interface so serves a pass over the whole cluster, in
+// runs of 64 consecutive ids, and a refresh of the one node that changed. Visits nodes in the order of their
+// ids.
+class NodeSet {
+ public:
+  NodeSet() = default;
+  explicit NodeSet(const NodeBitset& nodes);
+  // In any order, repeats allowed.
+  explicit NodeSet(std::span<const NodeId> nodes);
+  explicit NodeSet(NodeId node) { Add(node); }
+
+  bool empty() const { return words_.empty(); }
+  size_t Count() const;
+  bool Contains(NodeId node) const;
+  bool operator==(const NodeSet&) const = default;
+
+  void Clear() { words_.clear(); }
+  // Cheapest in rising order.
+  void Add(NodeId node);
+  void Unite(const NodeSet& other);
+  void Intersect(const NodeSet& other);
+  void Intersect(const NodeBitset& other);
+  void Subtract(const NodeSet& other);
+  void Subtract(const NodeBitset& other);
+
+  template <typename Visit>
+  void ForEach(Visit visit) const {
+    for (const Word& word : words_) {
+      ForEachBit(word.bits, [&](uint32_t bit) { visit(NodeId{(word.index * 64) + bit}); });
+    }
+  }
+
+  template <typename Predicate>
+  void RemoveIf(Predicate remove) {
+    Mask([&](const Word& word) {
+      uint64_t removed = 0;
+      ForEachBit(word.bits, [&](uint32_t bit) {
+        removed |= static_cast<uint64_t>(remove(NodeId{(word.index * 64) + bit})) << bit;
+      });
+      return ~removed;
+    });
+  }
+
+  template <typename Predicate>
+  NodeSet Where(Predicate keep) const {
+    NodeSet kept = *this;
+    kept.RemoveIf([&](NodeId node) { return !keep(node); });
+    return kept;
+  }
+
+ private:
+  friend class NodeBitset;
+
+  struct Word {
+    bool operator==(const Word&) const = default;
+
+    uint32_t index = 0;
+    uint64_t bits = 0;
+  };
+
+  template <typename Visit>
+  static void ForEachBit(uint64_t bits, Visit visit) {
+    if (bits == ~uint64_t{0}) {
+      // A fixed trip count over consecutive ids lets the compiler unroll and vectorise.
+      for (uint32_t bit = 0; bit < 64; ++bit) visit(bit);
+      return;
+    }
+    for (; bits != 0; bits &= bits - 1) visit(static_cast<uint32_t>(std::countr_zero(bits)));
+  }
+
+  // ANDs each word with `mask_of(word)` and drops those left empty.
+  template <typename MaskOf>
+  void Mask(MaskOf mask_of) {
+    size_t kept = 0;
+    for (const Word word : words_) {
+      const uint64_t bits = word.bits & mask_of(word);
+      if (bits != 0) words_[kept++] = {word.index, bits};
+    }
+    words_.resize(kept);
+  }
+
+  uint64_t BitsAt(uint32_t index) const;
+
+  absl::InlinedVector<Word, 2> words_;
+};
+
+}  // namespace muster

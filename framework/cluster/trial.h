@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "framework/cluster/cluster_state.h"
+
+namespace muster {
+
+// A what-if on the cluster: pods are added and removed for real, so that every filter and counter sees them,
+// and all is undone when the trial ends, at the cost of what changed. Trials nest like scopes. None outlives
+// the turn of the loop that began it, and nothing else may change the cluster meanwhile.
+class Trial {
+ public:
+  explicit Trial(ClusterState& cluster) : cluster_(cluster) {}
+  Trial(const Trial&) = delete;
+  Trial& operator=(const Trial&) = delete;
+  ~Trial() { RollBackTo(0); }
+
+  void AddPod(PodPtr pod, NodeId node);
+  // `pod` is one of cluster.pods(node).
+  void RemovePod(const Pod& pod, NodeId node);
+
+  size_t Checkpoint() const { return undo_.size(); }
+  void RollBackTo(size_t checkpoint);
+
+ private:
+  struct Undo {
+    NodeId node;
+    size_t position;
+    PodPtr removed;  // Null if the change was an addition.
+  };
+
+  ClusterState& cluster_;
+  std::vector<Undo> undo_;
+};
+
+}  // namespace muster

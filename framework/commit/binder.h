@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include <absl/container/flat_hash_set.h>
+
+#include "framework/cluster/hold_ledger.h"
+#include "framework/cluster/mirror.h"
+#include "framework/commit/commit_listener.h"
+#include "framework/cycle/profile.h"
+#include "framework/report/event_recorder.h"
+
+namespace muster {
+
+// Gives up an assignment that will not be carried out: Unreserve in reverse order, and the end of its hold.
+void UndoAssignment(Assignment& assignment, const Profile& profile, HoldLedger& holds);
+
+// Sees one pod's bind through. The pod's hold stays until the watch shows it bound, or it is certain that it
+// is not: after a reply that was lost or unclear, only the pod itself can tell.
+class Binder {
+ public:
+  Binder(EventLoop& loop, ApiServer& api, const ClusterState& cluster, const Mirror<Pod>& pods,
+         HoldLedger& holds, EventRecorder& events, CommitListener& listener)
+      : loop_(loop),
+        api_(api),
+        cluster_(cluster),
+        pods_(pods),
+        holds_(holds),
+        events_(events),
+        listener_(listener) {}
+
+  void Start(const std::string& unit_key, const Profile& profile, Assignment assignment,
+             std::shared_ptr<const BindingAnnotations> annotations);
+  bool idle() const { return jobs_.empty(); }
+
+ private:
+  struct Job;
+  using JobPtr = std::shared_ptr<Job>;
+
+  void CallPlugin(const JobPtr& job, size_t position);
+  void OnVerdict(const JobPtr& job, size_t position, const Verdict& verdict);
+  void RetryLater(const JobPtr& job, const std::string& why);
+  // Ends the job if the watch has shown the pod bound or gone.
+  bool SettleFromWatch(const JobPtr& job);
+  void AskServer(const JobPtr& job);
+  void Succeed(const JobPtr& job);
+  void Fail(const JobPtr& job, const Verdict& why);
+
+  EventLoop& loop_;
+  ApiServer& api_;
+  const ClusterState& cluster_;
+  const Mirror<Pod>& pods_;
+  HoldLedger& holds_;
+  EventRecorder& events_;
+  CommitListener& listener_;
+  absl::flat_hash_set<JobPtr> jobs_;
+};
+
+}  // namespace muster

@@ -1,0 +1,266 @@
+#include "framework/commit/committer.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace muster {
+namespace {
+
+constexpr std::string_view kCommitAnnotation = "muster.sched/commit";
+constexpr std::string_view kBoundAtAnnotation = "muster.sched/bound-at";
+// Upstream's limit.
+constexpr Duration kLongestPermitWait = std::chrono::minutes(15);
+
+Verdict PluginFailure(std::string_view point, const std::string& plugin, const Verdict& verdict) {
+  if (verdict.does_not_fit()) {
+    return Verdict::Unschedulable(Cat("rejected by ", point, " plugin \"", plugin, "\": ", verdict.message));
+  }
+  return Verdict::Error(Cat("running ", point, " plugin \"", plugin, "\": ", verdict.message));
+}
+
+}  // namespace
+
+struct Committer::Member {
+  Assignment assignment;
+  // The timeout of each Permit plugin that it waits for, by plugin index.
+  std::map<size_t, Timer> permits;
+  // The position of the PreBind plugin that it waits for.
+  std::optional<size_t> pre_bind;
+  std::optional<Verdict> failure;
+};
+
+struct Committer::Commit {
+  enum class Phase : uint8_t { kReserved, kPermit, kPreBind };
+
+  uint64_t serial = 0;
+  std::string unit_key;
+  const Profile* profile = nullptr;
+  bool is_gang = false;
+  size_t needed = 1;
+  std::vector<Member> members;
+  Phase phase = Phase::kReserved;
+  // Permit waits and PreBind calls of members that have not failed.
+  size_t awaited = 0;
+  size_t failed = 0;
+  // Those failed members that have not been returned yet.
+  std::vector<size_t> dropouts;
+  bool advance_posted = false;
+};
+
+uint64_t Committer::Start(const Unit& unit, const Profile& profile, Plan plan) {
+  if (unit.Needed() > 0) {
+    Open(unit, profile, std::move(plan), unit.Needed());
+    return commits_opened_;
+  }
+  // Members beyond the minimum do not wait for each other.
+  for (Assignment& assignment : plan) {
+    Plan single;
+    single.push_back(std::move(assignment));
+    Open(unit, profile, std::move(single), 1);
+  }
+  return 0;
+}
+
+void Committer::Open(const Unit& unit, const Profile& profile, Plan plan, size_t needed) {
+  const auto commit = std::make_shared<Commit>(Commit{.serial = ++commits_opened_,
+                                                      .unit_key = unit.key,
+                                                      .profile = &profile,
+                                                      .is_gang = unit.gang.has_value(),
+                                                      .needed = needed});
+  commits_.emplace(commit->serial, commit);
+  commit->members = std::vector<Member>(plan.size());
+  for (size_t i = 0; i < plan.size(); ++i) {
+    holds_.Add({.owner = unit.key, .pod = plan[i].pod, .node = plan[i].node_name, .priority = unit.priority});
+    members_[plan[i].pod->uid] = {commit->serial, i};
+    commit->members[i].assignment = std::move(plan[i]);
+  }
+  for (size_t i = 0; i < plan.size() && plan.size() - commit->failed >= needed; ++i) Reserve(commit, i);
+  AdvanceSoon(commit);
+}
+
+void Committer::Reserve(const CommitPtr& commit, size_t member) {
+  for (const auto& hook : commit->profile->reserve) {
+    const Verdict verdict = hook->Reserve(ContextOf(commit->members[member].assignment, hook.index));
+    if (verdict.passed()) continue;
+    DropOut(commit, member, PluginFailure("Reserve", commit->profile->plugins[hook.index].name, verdict));
+    return;
+  }
+}
+
+void Committer::Permit(const CommitPtr& commit, size_t member) {
+  Member& self = commit->members[member];
+  for (const auto& hook : commit->profile->permit) {
+    if (self.failure) return;
+    const Completion decide = [this, weak = std::weak_ptr(commit), member,
+                               plugin = hook.index](const Verdict& verdict) {
+      if (const CommitPtr alive = weak.lock()) DecidePermit(alive, member, plugin, verdict);
+    };
+    // Registered first, because the plugin may decide before it returns.
+    self.permits[hook.index];
+    ++commit->awaited;
+    const PermitResult result = hook->Permit(ContextOf(self.assignment, hook.index), decide);
+    if (result.verdict.code != Verdict::Code::kWait) {
+      decide(result.verdict);
+    } else if (stopping_) {
+      decide(Verdict::Error("the scheduler is stopping"));
+    } else if (const auto waiting = self.permits.find(hook.index); waiting != self.permits.end()) {
+      const Duration timeout = std::min(result.timeout, kLongestPermitWait);
+      waiting->second = loop_.After(timeout, [decide, timeout] {
+        decide(Verdict::Unschedulable(
+            Cat("no decision after ", absl::FormatDuration(absl::FromChrono(timeout)))));
+      });
+    }
+  }
+}
+
+void Committer::DecidePermit(const CommitPtr& commit, size_t member, size_t plugin, const Verdict& verdict) {
+  if (commit->members[member].permits.erase(plugin) == 0) return;
+  --commit->awaited;
+  if (!verdict.passed())
+    DropOut(commit, member, PluginFailure("Permit", commit->profile->plugins[plugin].name, verdict));
+  AdvanceSoon(commit);
+}
+
+void Committer::PreBind(const CommitPtr& commit, size_t member, size_t position) {
+  Member& self = commit->members[member];
+  if (self.failure || position == commit->profile->pre_bind.size()) return;
+  const auto& hook = commit->profile->pre_bind[position];
+  self.pre_bind = position;
+  ++commit->awaited;
+  const auto finish = [this, member, position, plugin = hook.index](const CommitPtr& alive,
+                                                                    const Verdict& verdict) {
+    if (alive->members[member].pre_bind != position) return;
+    alive->members[member].pre_bind.reset();
+    --alive->awaited;
+    if (!verdict.passed())
+      DropOut(alive, member, PluginFailure("PreBind", alive->profile->plugins[plugin].name, verdict));
+    PreBind(alive, member, position + 1);
+    AdvanceSoon(alive);
+  };
+  hook->PreBind(ContextOf(self.assignment, hook.index),
+                [this, weak = std::weak_ptr(commit), finish](Verdict verdict) {
+                  if (weak.expired()) return;
+                  loop_.Post([weak, finish, verdict = std::move(verdict)] {
+                    if (const CommitPtr alive = weak.lock()) finish(alive, verdict);
+                  });
+                });
+}
+
+void Committer::DropOut(const CommitPtr& commit, size_t member, const Verdict& why) {
+  Member& self = commit->members[member];
+  if (self.failure) return;
+  self.failure = why;
+  commit->awaited -= self.permits.size() + (self.pre_bind ? 1 : 0);
+  self.permits.clear();
+  self.pre_bind.reset();
+  ++commit->failed;
+  commit->dropouts.push_back(member);
+  AdvanceSoon(commit);
+}
+
+void Committer::Withdraw(const Pod& pod, const std::string& why) {
+  const auto found = members_.find(pod.uid);
+  if (found != members_.end())
+    DropOut(commits_.at(found->second.first), found->second.second, Verdict::Error(why));
+}
+
+void Committer::WithdrawFromNode(const Symbol& node) {
+  for (const auto& [serial, commit] : commits_) {
+    for (size_t i = 0; i < commit->members.size(); ++i) {
+      if (commit->members[i].assignment.node_name != node) continue;
+      DropOut(commit, i, Verdict::Error(Cat("node ", node.text(), " went away before the bind")));
+    }
+  }
+}
+
+void Committer::StopWaiting() {
+  stopping_ = true;
+  for (const auto& [serial, commit] : commits_) {
+    for (size_t i = 0; i < commit->members.size(); ++i) {
+      if (!commit->members[i].permits.empty())
+        DropOut(commit, i, Verdict::Error("the scheduler is stopping"));
+    }
+  }
+}
+
+void Committer::AdvanceSoon(const CommitPtr& commit) {
+  if (std::exchange(commit->advance_posted, true)) return;
+  loop_.Post([this, weak = std::weak_ptr(commit)] {
+    if (const CommitPtr alive = weak.lock()) Advance(alive);
+  });
+}
+
+void Committer::Advance(const CommitPtr& commit) {
+  const auto viable = [&] { return commit->members.size() - commit->failed >= commit->needed; };
+  while (true) {
+    ReturnDropouts(commit);
+    if (!viable()) break;
+    if (commit->awaited > 0) {
+      commit->advance_posted = false;
+      return;
+    }
+    if (commit->phase == Commit::Phase::kPreBind) {
+      Bind(commit);
+      break;
+    }
+    const bool permit = commit->phase == Commit::Phase::kReserved;
+    commit->phase = permit ? Commit::Phase::kPermit : Commit::Phase::kPreBind;
+    for (size_t i = 0; i < commit->members.size() && viable(); ++i) {
+      if (permit) {
+        Permit(commit, i);
+      } else {
+        PreBind(commit, i, 0);
+      }
+    }
+  }
+  commits_.erase(commit->serial);
+  listener_.OnCommitClosed(commit->unit_key, commit->serial, viable());
+}
+
+void Committer::ReturnDropouts(const CommitPtr& commit) {
+  const auto give_back = [&](const std::vector<size_t>& members, const Verdict& why) {
+    std::vector<PodPtr> pods;
+    for (const size_t i : members) {
+      Assignment& assignment = commit->members[i].assignment;
+      members_.erase(assignment.pod->uid);
+      UndoAssignment(assignment, *commit->profile, holds_);
+      pods.push_back(assignment.pod);
+    }
+    listener_.OnReturned(commit->unit_key, pods, why);
+  };
+
+  // Unreserve may make a plugin reject further members.
+  while (!commit->dropouts.empty()) {
+    if (commit->members.size() - commit->failed >= commit->needed) {
+      const size_t last = commit->dropouts.back();
+      commit->dropouts.pop_back();
+      give_back({last}, *commit->members[last].failure);
+      continue;
+    }
+    const Member& first = commit->members[commit->dropouts.front()];
+    Verdict why = *first.failure;
+    if (commit->members.size() > 1)
+      why.message = Cat("member ", first.assignment.pod->name, ": ", why.message);
+    for (size_t i = 0; i < commit->members.size(); ++i) DropOut(commit, i, why);
+    give_back(std::exchange(commit->dropouts, {}), why);
+  }
+}
+
+void Committer::Bind(const CommitPtr& commit) {
+  const auto annotations = std::make_shared<BindingAnnotations>();
+  if (commit->is_gang) {
+    const absl::Time now = loop_.WallNow();
+    annotations->emplace_back(kCommitAnnotation,
+                              Cat(absl::Hex(absl::ToUnixMicros(now)), "-", commit->serial));
+    annotations->emplace_back(kBoundAtAnnotation,
+                              absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", now, absl::UTCTimeZone()));
+  }
+  for (Member& member : commit->members) {
+    if (member.failure) continue;
+    members_.erase(member.assignment.pod->uid);
+    binder_.Start(commit->unit_key, *commit->profile, std::move(member.assignment), annotations);
+  }
+}
+
+}  // namespace muster

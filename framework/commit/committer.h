@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "framework/commit/binder.h"
+
+namespace muster {
+
+// Carries a plan through Reserve, Permit and PreBind, and hands it to the Binder. Each is a barrier for all
+// members. A member that fails drops out, and if too few are left, all do and none is bound.
+class Committer {
+ public:
+  Committer(EventLoop& loop, HoldLedger& holds, Binder& binder, CommitListener& listener)
+      : loop_(loop), holds_(holds), binder_(binder), listener_(listener) {}
+
+  // Holds the plan's room at once. `unit` is the one that the plan was made for. Returns the number of the
+  // commit on which the unit's minimum now depends, or 0 if it was reached before.
+  uint64_t Start(const Unit& unit, const Profile& profile, Plan plan);
+
+  // These take effect only on pods whose binds have not left.
+  void Withdraw(const Pod& pod, const std::string& why);
+  void WithdrawFromNode(const Symbol& node);
+  // Returns all that wait at Permit, now or later, for a shutdown.
+  void StopWaiting();
+
+  bool idle() const { return commits_.empty(); }
+
+ private:
+  struct Member;
+  struct Commit;
+  using CommitPtr = std::shared_ptr<Commit>;
+
+  void Open(const Unit& unit, const Profile& profile, Plan plan, size_t needed);
+  void Reserve(const CommitPtr& commit, size_t member);
+  void Permit(const CommitPtr& commit, size_t member);
+  void PreBind(const CommitPtr& commit, size_t member, size_t position);
+  void DecidePermit(const CommitPtr& commit, size_t member, size_t plugin, const Verdict& verdict);
+  void DropOut(const CommitPtr& commit, size_t member, const Verdict& why);
+  // Commits move on in a task of their own, so that plugins and callers are never re-entered.
+  void AdvanceSoon(const CommitPtr& commit);
+  void Advance(const CommitPtr& commit);
+  void ReturnDropouts(const CommitPtr& commit);
+  void Bind(const CommitPtr& commit);
+
+  EventLoop& loop_;
+  HoldLedger& holds_;
+  Binder& binder_;
+  CommitListener& listener_;
+  std::map<uint64_t, CommitPtr> commits_;
+  uint64_t commits_opened_ = 0;
+  // A commit's serial number and the member's place in it, by pod UID.
+  absl::flat_hash_map<std::string, std::pair<uint64_t, size_t>> members_;
+  bool stopping_ = false;
+};
+
+}  // namespace muster

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "framework/cluster/hold_ledger.h"
+#include "framework/cycle/attempt.h"
+#include "framework/cycle/node_picker.h"
+
+namespace muster {
+
+// Decides units, with no I/O: tries each candidate placement in a trial and keeps the best plan, or none.
+class Cycle {
+ public:
+  // A few seconds' work, well within a Lease's renewal deadline.
+  static constexpr uint64_t kDefaultStepBudget = 100'000'000;
+
+  Cycle(ClusterState& cluster, const HoldLedger& holds, uint64_t step_budget = kDefaultStepBudget)
+      : cluster_(cluster), holds_(holds), step_budget_(step_budget) {}
+
+  // `unit` has at least Needed() ready members, and one. Leaves the cluster as it was.
+  Decision Decide(const Unit& unit, const Profile& profile);
+
+ private:
+  struct Search {
+    const Unit& unit;
+    const Profile& profile;
+    uint64_t last_step;
+  };
+
+  Attempt BestAttempt(const Search& search, const std::vector<Placement>& placements);
+  Attempt Try(const Search& search, std::span<const PodPtr> members, const Placement& placement, bool explain,
+              bool score);
+  std::optional<NodeId> PickNode(PreparedPod& prepared, const Pod& pod, const NodePicker::Area& area);
+  void RunPostFilter(const Search& search, const Attempt& attempt, Decision& decision);
+
+  ClusterState& cluster_;
+  const HoldLedger& holds_;
+  uint64_t step_budget_;
+  NodePicker picker_;
+  uint64_t areas_made_ = 0;
+};
+
+}  // namespace muster

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "framework/cycle/shape_cache.h"
+
+namespace muster {
+
+// Finds the best of all nodes for one pod, or why there is none.
+class NodePicker {
+ public:
+  // Where to look. Equal non-zero ids mean equal nodes.
+  struct Area {
+    const NodeSet* nodes = nullptr;  // Null: the whole cluster.
+    uint64_t id = 0;
+  };
+
+  // `pod` has its scores prepared.
+  std::optional<NodeId> Pick(PreparedPod& pod, const Area& area);
+  // The same answer by a plain pass over `nodes`, with no cache.
+  std::optional<NodeId> PickUncached(PreparedPod& pod, NodeSet nodes);
+
+  std::shared_ptr<const Diagnosis> Diagnose(PreparedPod& pod, const Area& area);
+
+  // The work done so far, in evaluations of one node. It stands in for time, and is the same on every run.
+  uint64_t steps() const { return steps_; }
+
+ private:
+  std::optional<NodeId> PickFromShape(PreparedPod& pod, const Area& area);
+  NodeId BestFinalist() const;
+
+  Scoring scoring_;
+  ShapeCache shapes_;
+  std::vector<Finalist> finalists_;
+  // By filter key, for the cluster as it is at `diagnosed_at_`.
+  absl::flat_hash_map<std::string, std::shared_ptr<const Diagnosis>> diagnoses_;
+  Journal::Position diagnosed_at_ = 0;
+  uint64_t steps_ = 0;
+};
+
+}  // namespace muster

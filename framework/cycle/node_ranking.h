@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
+
+#include "framework/cluster/node_set.h"
+
+namespace muster {
+
+// A node's standing: the higher score wins, then the higher tie-break.
+struct Standing {
+  auto operator<=>(const Standing&) const = default;
+
+  int64_t score = 0;
+  uint32_t tie_break = 0;
+  NodeId node{};
+};
+
+// The best of some nodes that no normalised or domain-wide result can tell apart.
+struct Finalist {
+  Standing best;
+  size_t node_count = 1;
+};
+
+// Feasible nodes in groups of equal traits, each a heap. A change costs the logarithm of a group's size.
+class NodeRanking {
+ public:
+  using Traits = absl::InlinedVector<int64_t, 4>;
+
+  void Clear();
+  void Grow(size_t slots) { places_.Grow(slots); }
+
+  // Adds the node or moves it.
+  void Put(const Standing& standing, const Traits& traits);
+  void Remove(NodeId node);
+
+  // One for each group.
+  void ListFinalists(std::vector<Finalist>& finalists) const;
+
+ private:
+  static constexpr uint32_t kUnranked = UINT32_MAX;
+
+  struct Group {
+    Traits traits;
+    std::vector<Standing> heap;
+  };
+  struct Place {
+    uint32_t group = kUnranked;
+    uint32_t position = 0;
+  };
+
+  uint32_t GroupFor(const Traits& traits);
+  // Moves `standing` from `position` to where the heap's order wants it.
+  void Settle(std::vector<Standing>& heap, size_t position, const Standing& standing);
+
+  std::vector<Group> groups_;
+  std::vector<uint32_t> empty_groups_;
+  absl::flat_hash_map<Traits, uint32_t> group_of_traits_;
+  uint32_t last_group_ = kUnranked;
+  NodeColumn<Place> places_;
+};
+
+}  // namespace muster

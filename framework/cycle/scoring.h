@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+
+#include "framework/cycle/node_ranking.h"
+#include "framework/cycle/prepared_pod.h"
+
+namespace muster {
+
+// Runs scorers for the cached and the uncached path alike. It owns only scratch space.
+class Scoring {
+ public:
+  // Adds the weighted result of one plain scorer to `totals`.
+  void AddPlain(PreparedPod& pod, const PreparedPod::ScoreStage& stage, const NodeSet& nodes,
+                NodeColumn<int64_t>& totals);
+  // Adds the weighted, normalised results of all other scorers. `nodes` are the finalists' best nodes.
+  void AddSettled(PreparedPod& pod, const NodeSet& nodes, std::span<Finalist> finalists);
+
+  // Scratch for callers: sized for the cluster, with any content.
+  NodeColumn<int64_t>& Totals(const ClusterState& cluster);
+
+ private:
+  NodeColumn<int64_t> raw_;
+  NodeColumn<int64_t> totals_;
+  std::vector<ScoreGroup> groups_;
+};
+
+}  // namespace muster

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "framework/commit/committer.h"
+#include "framework/cycle/cycle.h"
+#include "framework/queue/report_pacer.h"
+#include "framework/queue/unit_queue.h"
+#include "framework/queue/unit_table.h"
+#include "framework/queue/wait_index.h"
+
+namespace muster {
+
+// The scheduling loop: takes each unit from assessment through the queue and a cycle to a commit or a wait,
+// in short turns between which the watches are served.
+class Dispatcher final : public CommitListener {
+ public:
+  struct Context {
+    EventLoop& loop;
+    ApiServer& api;
+    ClusterState& cluster;
+    const Mirror<Pod>& pods;
+    HoldLedger& holds;
+    EventRecorder& events;
+    PodReporter& reporter;
+    // Whether a unit may be decided now. Call Poke() when it may have turned true.
+    std::function<bool()> may_decide;
+  };
+
+  Dispatcher(const SchedulerConfig& config, std::span<const std::unique_ptr<Profile>> profiles,
+             Context context);
+
+  // Has a turn run soon.
+  void Poke();
+
+  // As a Mirror reports them, before the cluster has been changed to match.
+  void OnPodChanged(const PodPtr& before, const PodPtr& after);
+  void OnNodeRemoved(const Symbol& node);
+  void RequeueGang(const std::string& key);
+
+  // Holds room for an unbound pod where its status nominates it, or ends such a hold.
+  void HoldNomination(const PodPtr& pod, const Symbol& node);
+
+  WaitIndex& waits() { return waits_; }
+  void StopWaitingAtPermit() { committer_.StopWaiting(); }
+  bool commits_idle() const { return committer_.idle() && binder_.idle(); }
+
+ private:
+  void OnCommitClosed(const std::string& unit_key, uint64_t commit, bool binding) override;
+  void OnReturned(const std::string& unit_key, std::span<const PodPtr> pods, const Verdict& why) override;
+  void OnBindStalled(const PodPtr& pod, const std::string& why) override;
+
+  void Turn();
+  void Admit(QueuedUnit& queued);
+  // Returns the steps that it took.
+  uint64_t Decide(QueuedUnit& queued);
+  void Commit(QueuedUnit& queued, Plan plan);
+  void Park(QueuedUnit& queued, Decision decision);
+  void WaitFor(QueuedUnit& queued, std::vector<WaitCondition> conditions);
+
+  Context context_;
+  Duration max_wait_;
+  UnitTable units_;
+  UnitQueue queue_;
+  WaitIndex waits_;
+  ReportPacer pacer_;
+  Cycle cycle_;
+  Binder binder_;
+  Committer committer_;
+  bool turn_posted_ = false;
+};
+
+}  // namespace muster

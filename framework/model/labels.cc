@@ -1,0 +1,78 @@
+#include "framework/model/labels.h"
+
+#include <algorithm>
+#include <charconv>
+
+namespace muster {
+namespace {
+
+uint32_t KeyId(const Labels::Entry& entry) { return entry.key.id(); }
+
+}  // namespace
+
+Labels::Labels(std::vector<Entry> entries) : entries_(std::move(entries)) {
+  if (entries_.size() < 2) return;
+  std::ranges::reverse(entries_);
+  std::ranges::stable_sort(entries_, {}, KeyId);
+  const auto repeated = std::ranges::unique(entries_, {}, KeyId);
+  entries_.erase(repeated.begin(), repeated.end());
+}
+
+const Symbol* Labels::Find(const Symbol& key) const {
+  const auto found = std::ranges::lower_bound(entries_, key.id(), {}, KeyId);
+  return found != entries_.end() && found->key == key ? &found->value : nullptr;
+}
+
+Requirement Requirement::Make(Symbol key, std::string_view op, std::vector<Symbol> values) {
+  Requirement made{.key = std::move(key), .values = std::move(values)};
+  if (made.values.empty()) {
+    if (op == "Exists") made.op = Op::kExists;
+    if (op == "DoesNotExist") made.op = Op::kDoesNotExist;
+  } else if (op == "In" || op == "NotIn") {
+    made.op = op == "In" ? Op::kIn : Op::kNotIn;
+  } else if ((op == "Gt" || op == "Lt") && made.values.size() == 1) {
+    // The bound must also be a valid label value, which cannot start with a sign.
+    const std::string& text = made.values[0].text();
+    if (const auto number = ParseInt64(text); number && text[0] != '-' && text[0] != '+') {
+      made.op = op == "Gt" ? Op::kGt : Op::kLt;
+      made.bound = *number;
+    }
+  }
+  return made;
+}
+
+bool Requirement::Matches(const Symbol* value) const {
+  switch (op) {
+    case Op::kIn:
+    case Op::kNotIn:
+      return (value != nullptr && std::ranges::find(values, *value) != values.end()) == (op == Op::kIn);
+    case Op::kExists:
+      return value != nullptr;
+    case Op::kDoesNotExist:
+      return value == nullptr;
+    case Op::kGt:
+    case Op::kLt: {
+      const auto number = value != nullptr ? ParseInt64(value->text()) : std::nullopt;
+      return number && (op == Op::kGt ? *number > bound : *number < bound);
+    }
+    case Op::kInvalid:
+      break;
+  }
+  return false;
+}
+
+bool LabelSelector::Matches(const Labels& labels) const {
+  return std::ranges::all_of(requirements, [&](const Requirement& requirement) {
+    return requirement.Matches(labels.Find(requirement.key));
+  });
+}
+
+std::optional<int64_t> ParseInt64(std::string_view text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  int64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return number;
+}
+
+}  // namespace muster

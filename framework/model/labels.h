@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "framework/model/symbol.h"
+
+namespace muster {
+
+// An object's labels or annotations. Iteration order is arbitrary, but the same for equal maps.
+class Labels {
+ public:
+  struct Entry {
+    Symbol key;
+    Symbol value;
+    bool operator==(const Entry&) const = default;
+  };
+
+  Labels() = default;
+  // Of entries with one key, the last counts.
+  explicit Labels(std::vector<Entry> entries);
+
+  // Null if absent; a present label may be empty.
+  const Symbol* Find(const Symbol& key) const;
+
+  bool empty() const { return entries_.empty(); }
+  size_t size() const { return entries_.size(); }
+  auto begin() const { return entries_.begin(); }
+  auto end() const { return entries_.end(); }
+  bool operator==(const Labels&) const = default;
+
+ private:
+  std::vector<Entry> entries_;
+};
+
+// One test of a label selector or a node selector.
+struct Requirement {
+  // kInvalid stands for anything that upstream cannot parse, and matches nothing.
+  enum class Op : uint8_t { kIn, kNotIn, kExists, kDoesNotExist, kGt, kLt, kInvalid };
+
+  // Checks the number and form of the values against the operator's name.
+  static Requirement Make(Symbol key, std::string_view op, std::vector<Symbol> values);
+
+  // `value` is null for an absent label.
+  bool Matches(const Symbol* value) const;
+  bool operator==(const Requirement&) const = default;
+
+  Symbol key;
+  Op op = Op::kInvalid;
+  std::vector<Symbol> values;
+  int64_t bound = 0;  // For kGt and kLt.
+};
+
+// All requirements hold. With none it matches everything; an absent selector is an empty optional.
+struct LabelSelector {
+  bool Matches(const Labels& labels) const;
+  bool operator==(const LabelSelector&) const = default;
+
+  std::vector<Requirement> requirements;
+};
+
+// A base-10 int64 with an optional sign, and nothing around it.
+std::optional<int64_t> ParseInt64(std::string_view text);
+
+}  // namespace muster

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <string_view>
+
+#include "framework/cluster/node_set.h"
+#include "framework/plugin/diagnosis.h"
+
+namespace muster {
+
+// Why a filter rejects nodes. It becomes a string only when someone will read it.
+struct Reason {
+  Verdict::Code code = Verdict::Code::kUnschedulable;
+  std::string_view text;
+  // Set if the nodes lack this resource.
+  const Symbol* resource = nullptr;
+  // Whether the resource's name follows the text.
+  bool names_resource = false;
+};
+
+// The nodes that a filter is asked about; it removes those that do not take the pod.
+class Candidates {
+ public:
+  // Narrows `nodes` in place. Reasons go to `diagnosis`, if there is one.
+  Candidates(NodeSet& nodes, Diagnosis* diagnosis);
+
+  // Those not rejected so far.
+  const NodeSet& nodes() const { return nodes_; }
+
+  // Rejects those of `rejected` that are left.
+  void Reject(const Reason& reason, NodeSet rejected);
+  void KeepOnly(const Reason& reason, const NodeSet& passing);
+
+  template <typename Predicate>
+  void RejectIf(const Reason& reason, Predicate reject) {
+    if (diagnosis_ == nullptr) {
+      nodes_.RemoveIf(reject);
+    } else {
+      Record(reason, nodes_.Where(reject));
+    }
+  }
+
+  // As RejectIf, but a node that this plugin has already rejected gets this reason too.
+  template <typename Predicate>
+  void AlsoRejectIf(const Reason& reason, Predicate reject) {
+    if (diagnosis_ == nullptr) {
+      nodes_.RemoveIf(reject);
+    } else {
+      Record(reason, offered_.Where(reject));
+    }
+  }
+
+  // Says of nodes that this plugin has rejected that no eviction would help there.
+  template <typename Predicate>
+  void MarkUnresolvableIf(Predicate hopeless) {
+    if (diagnosis_ != nullptr) diagnosis_->resolvable.Subtract(offered_.Where(hopeless));
+  }
+
+ private:
+  void Record(const Reason& reason, const NodeSet& rejected);
+
+  NodeSet& nodes_;
+  Diagnosis* diagnosis_;
+  NodeSet offered_;  // Only with a diagnosis.
+};
+
+}  // namespace muster

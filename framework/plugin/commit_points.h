@@ -1,0 +1,74 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/event_loop.h"
+#include "framework/plugin/plugin.h"
+#include "framework/plugin/unit.h"
+#include "framework/plugin/verdict.h"
+
+// The extension points that carry out the chosen plan. Every member passes Reserve, then Permit, then
+// PreBind, before any member goes on to the next of them or to Bind.
+namespace muster {
+
+// Valid only during the call that it is passed to.
+struct BindContext {
+  const Pod& pod;
+  const Symbol& node;
+  PluginState& state;
+};
+
+inline BindContext ContextOf(Assignment& assignment, size_t plugin) {
+  return {*assignment.pod, assignment.node_name, assignment.states[plugin]};
+}
+
+// Ends a step that takes time. Call it on the scheduling loop, at once or later. Only the first call counts,
+// and a call after the commit has ended does nothing.
+using Completion = std::function<void(Verdict)>;
+
+class ReservePlugin : public virtual Plugin {
+ public:
+  virtual Verdict Reserve(const BindContext& context) = 0;
+  // The pod will not go to this node after all. May come without Reserve, and must be safe to repeat.
+  virtual void Unreserve(const BindContext& context) = 0;
+};
+
+struct PermitResult {
+  static PermitResult Allow() { return {}; }
+  static PermitResult Reject(std::string why) { return {Verdict::Unschedulable(std::move(why))}; }
+  // Keeps the room until the completion allows or rejects the pod, or `timeout` rejects it.
+  static PermitResult Wait(Duration timeout) { return {Verdict::Wait(""), timeout}; }
+
+  Verdict verdict;
+  Duration timeout{};
+};
+
+class PermitPlugin : public virtual Plugin {
+ public:
+  virtual PermitResult Permit(const BindContext& context, Completion decide) = 0;
+};
+
+class PreBindPlugin : public virtual Plugin {
+ public:
+  // The plugin bounds its own wait.
+  virtual void PreBind(const BindContext& context, Completion done) = 0;
+};
+
+using BindingAnnotations = std::vector<std::pair<std::string, std::string>>;
+
+class BindPlugin : public virtual Plugin {
+ public:
+  // kSkip passes the pod to the next plugin. kError means that it may work later, or may have worked: the pod
+  // keeps its room and Bind is called again. Any other rejection is final, and frees the room.
+  virtual void Bind(const BindContext& context, const BindingAnnotations& annotations, Completion done) = 0;
+};
+
+class PostBindPlugin : public virtual Plugin {
+ public:
+  virtual void PostBind(const BindContext& context) = 0;
+};
+
+}  // namespace muster

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "base/event_loop.h"
+#include "framework/cluster/hold_ledger.h"
+#include "framework/cluster/watch_set.h"
+#include "framework/report/status_writer.h"
+#include "proto/api_server.h"
+
+namespace muster {
+
+// What the framework offers one plugin. It outlives the plugin, whose factory hands on only what it needs.
+class PluginHost {
+ public:
+  virtual ~PluginHost() = default;
+
+  virtual const ClusterState& cluster() const = 0;
+  virtual EventLoop& loop() = 0;
+  // For writes that only the leader may make, from the commit points and PostFilter.
+  virtual ApiServer& api() = 0;
+  virtual StatusWriter& status_writer() = 0;
+  virtual HoldLedger& holds() = 0;
+
+  // Only while the plugin is constructed. Nothing is scheduled until the watch has synced.
+  virtual void Watch(const WatchSpec& spec, WatchListener listener) = 0;
+
+  // For a change to the plugin's own objects: tries again the units that this plugin keeps waiting and that
+  // have a pod for which `helps` is true. It is asked once for each shape; null means all.
+  virtual void Requeue(const std::function<bool(const Pod&)>& helps) = 0;
+  // Describes and tries again the gang with this key, if there is one.
+  virtual void RequeueGang(const std::string& key) = 0;
+};
+
+}  // namespace muster

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+
+namespace muster {
+
+// A plugin's answer. The message is shown on the pod, so it never names another namespace's objects.
+struct Verdict {
+  enum class Code : uint8_t {
+    kSuccess,
+    kSkip,           // The plugin has nothing to do for this pod.
+    kWait,           // Not yet; something that the unit needs is missing.
+    kUnschedulable,  // Does not fit; evicting pods may help.
+    kUnresolvable,   // Does not fit, and evicting pods would not help.
+    kInvalid,        // The input is wrong or unsupported; trying again changes nothing.
+    kError,          // Something failed; try again after a backoff.
+  };
+
+  static Verdict Success() { return {}; }
+  static Verdict Skip() { return {Code::kSkip, {}}; }
+  static Verdict SkipIf(bool skip) { return skip ? Skip() : Success(); }
+  static Verdict Wait(std::string why) { return {Code::kWait, std::move(why)}; }
+  static Verdict Unschedulable(std::string why) { return {Code::kUnschedulable, std::move(why)}; }
+  static Verdict Unresolvable(std::string why) { return {Code::kUnresolvable, std::move(why)}; }
+  static Verdict Invalid(std::string why) { return {Code::kInvalid, std::move(why)}; }
+  static Verdict Error(std::string why) { return {Code::kError, std::move(why)}; }
+
+  bool passed() const { return code == Code::kSuccess || code == Code::kSkip; }
+  bool does_not_fit() const { return code == Code::kUnschedulable || code == Code::kUnresolvable; }
+
+  Code code = Code::kSuccess;
+  std::string message;
+};
+
+}  // namespace muster

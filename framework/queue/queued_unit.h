@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <absl/container/btree_map.h>
+
+#include "base/event_loop.h"
+#include "framework/cycle/decision.h"
+#include "framework/cycle/profile.h"
+
+namespace muster {
+
+struct WaitClass;
+
+// A unit with all that the queue keeps about it.
+struct QueuedUnit {
+  struct Member {
+    PodPtr pod;
+    const Profile* profile = nullptr;
+    // Handed to the Committer, and not yet seen bound or returned.
+    bool committed = false;
+  };
+  enum class Line : uint8_t { kNone, kActive, kBackoff };
+
+  // As of its last assessment, which precedes every attempt.
+  Unit unit;
+  const Profile* profile = nullptr;
+  bool is_gang = false;
+  // Those not terminating, by name. A lone pod leaves once it is bound.
+  absl::btree_map<std::string, Member> members;
+  bool stale = false;
+  // What its blocked members wait for, while the ready ones are being tried.
+  std::vector<WaitCondition> enqueue_conditions;
+  // While not 0, this commit may yet return the members that the minimum counts on.
+  uint64_t open_commit = 0;
+
+  // UnitQueue's.
+  uint64_t arrival = 0;
+  Line line = Line::kNone;
+  int failures = 0;
+  TimePoint backoff_until;
+  TimePoint not_before;
+  Timer timer;
+
+  // WaitIndex's.
+  std::vector<WaitClass*> wait_classes;
+
+  // ReportPacer's.
+  std::vector<Rejection> unreported;
+  TimePoint unreported_since;
+  TimePoint next_report;
+  Timer report_timer;
+};
+
+}  // namespace muster

@@ -1,0 +1,30 @@
+#include "framework/report/condition.h"
+
+#include "base/text.h"
+
+namespace muster {
+namespace {
+
+constexpr size_t kLongestMessage = 4096;
+
+std::string_view ReasonFor(Verdict::Code code) {
+  switch (code) {
+    case Verdict::Code::kUnschedulable:
+    case Verdict::Code::kUnresolvable:
+      return "Unschedulable";
+    case Verdict::Code::kWait:
+      return "WaitingForGang";
+    default:
+      return "SchedulerError";
+  }
+}
+
+}  // namespace
+
+Condition RejectionCondition(Verdict::Code code, const Symbol& message) {
+  const std::string& text = message.text();
+  return {Symbol("False"), Symbol(ReasonFor(code)),
+          text.size() > kLongestMessage ? Symbol(Truncated(text, kLongestMessage)) : message};
+}
+
+}  // namespace muster

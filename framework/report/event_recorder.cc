@@ -1,0 +1,106 @@
+#include "framework/report/event_recorder.h"
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "proto/event.pb.h"
+
+namespace muster {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr size_t kEventsInFlight = 64;
+constexpr int kEventAttempts = 12;
+// The API server's limits.
+constexpr size_t kLongestNote = 1024;
+constexpr size_t kLongestName = 253;
+constexpr size_t kLongestInstance = 128;
+
+std::string EventName(std::string_view pod_name, int64_t unix_nanos) {
+  const std::string suffix = Cat(".", absl::Hex(unix_nanos));
+  pod_name = pod_name.substr(0, kLongestName - suffix.size());
+  return Cat(pod_name.substr(0, pod_name.find_last_not_of(".-") + 1), suffix);
+}
+
+}  // namespace
+
+void EventRecorder::Record(const Kind& kind, const Pod& pod, std::string_view note) {
+  if (queue_.size() >= limit_) {
+    Drop("too many are queued");
+    return;
+  }
+  // The time is part of the name, so no two may share it.
+  last_unix_nanos_ = std::max(last_unix_nanos_ + 1, absl::ToUnixNanos(loop_.WallNow()));
+  queue_.push_back({.kind = &kind,
+                    .reporter = pod.spec.scheduler_name,
+                    .ns = pod.ns,
+                    .note = Symbol(Truncated(note, kLongestNote)),
+                    .unix_nanos = last_unix_nanos_,
+                    .pod_name = pod.name,
+                    .pod_uid = pod.uid,
+                    .pod_version = pod.resource_version});
+  Pump();
+}
+
+Object EventRecorder::ToEvent(const Entry& entry) const {
+  auto event = std::make_shared<k8s::Event>();
+  event->mutable_metadata()->set_namespace_(entry.ns.text());
+  event->mutable_metadata()->set_name(EventName(entry.pod_name, entry.unix_nanos));
+  event->mutable_event_time()->set_seconds(entry.unix_nanos / 1'000'000'000);
+  event->mutable_event_time()->set_nanos(
+      static_cast<int32_t>(entry.unix_nanos % 1'000'000'000 / 1000 * 1000));
+  event->set_reporting_controller(entry.reporter.text());
+  event->set_reporting_instance(Cat(entry.reporter.text(), "-", instance_).substr(0, kLongestInstance));
+  event->set_type(std::string(entry.kind->type));
+  event->set_reason(std::string(entry.kind->reason));
+  event->set_action(std::string(entry.kind->action));
+  event->set_note(entry.note.text());
+  k8s::ObjectReference& regarding = *event->mutable_regarding();
+  regarding.set_api_version("v1");
+  regarding.set_kind("Pod");
+  regarding.set_namespace_(entry.ns.text());
+  regarding.set_name(entry.pod_name);
+  regarding.set_uid(entry.pod_uid);
+  regarding.set_resource_version(entry.pod_version);
+  return event;
+}
+
+void EventRecorder::Pump() {
+  for (; in_flight_ < kEventsInFlight && !queue_.empty() && !pause_.pending(); queue_.pop_front()) {
+    Entry& entry = queue_.front();
+    ApiRequest request{.verb = Verb::kCreate,
+                       .lane = Lane::kEvent,
+                       .type = &kEvents,
+                       .ns = entry.ns.text(),
+                       .body = ToEvent(entry)};
+    ++in_flight_;
+    api_.Send(std::move(request), [this, entry = std::move(entry)](const ApiReply& reply) mutable {
+      OnReply(std::move(entry), reply);
+    });
+  }
+}
+
+void EventRecorder::OnReply(Entry entry, const ApiReply& reply) {
+  --in_flight_;
+  // A conflict is our own event, whose first reply was lost.
+  if (!reply.ok() && reply.code != 409) {
+    if (reply.refused() || ++entry.failures == kEventAttempts) {
+      Drop(reply.message);
+    } else {
+      queue_.push_back(std::move(entry));
+      pause_ = loop_.After(2s, [this] { Pump(); });
+    }
+  }
+  Pump();
+}
+
+void EventRecorder::Drop(std::string_view why) {
+  ++dropped_;
+  if (loop_.Now() < next_warning_) return;
+  next_warning_ = loop_.Now() + 1min;
+  log::Warning("Dropping events", {{"cause", why}, {"droppedSoFar", dropped_}});
+}
+
+}  // namespace muster

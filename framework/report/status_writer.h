@@ -1,0 +1,54 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include <absl/container/node_hash_map.h>
+
+#include "base/event_loop.h"
+#include "proto/api_server.h"
+
+namespace muster {
+
+// Patches the status of objects, a few at a time. Each object has at most one write queued or under way, and
+// its patch is made only as it leaves, so a backlog never writes what is no longer true.
+class StatusWriter {
+ public:
+  struct Update {
+    const ResourceType* type = nullptr;
+    std::string ns;
+    std::string name;
+    // A strategic merge patch, or nothing if there is no need any more. Asked again after a conflict or a
+    // passing failure.
+    std::function<std::optional<std::string>()> make_patch;
+    std::function<void()> on_written;
+  };
+
+  StatusWriter(EventLoop& loop, ApiServer& api) : loop_(loop), api_(api) {}
+
+  // Replaces an earlier update of the object that has not left yet.
+  void Submit(Update update);
+  bool idle() const { return entries_.empty(); }
+
+ private:
+  struct Entry {
+    Update update;
+    bool resubmitted = false;  // Since its patch was made.
+    int failures = 0;
+    Timer retry;
+  };
+
+  void Pump();
+  void OnReply(const std::string& key, const ApiReply& reply);
+
+  EventLoop& loop_;
+  ApiServer& api_;
+  absl::node_hash_map<std::string, Entry> entries_;
+  std::deque<std::string> queue_;
+  size_t in_flight_ = 0;
+  TimePoint next_warning_;
+};
+
+}  // namespace muster

@@ -1,0 +1,168 @@
+#include "framework/scheduler.h"
+
+#include <deque>
+
+#include "base/log.h"
+#include "framework/cluster_feed.h"
+#include "framework/model/from_wire.h"
+#include "framework/plugin/host.h"
+#include "proto/node.pb.h"
+#include "proto/pod.pb.h"
+
+namespace muster {
+namespace {
+
+// Deciding further ahead than this would only put later, more urgent pods behind a long line of binds.
+constexpr size_t kMostBindsInFlight = 256;
+
+// Counts the requests in the bind lane.
+class BindGauge final : public ApiServer {
+ public:
+  BindGauge(ApiServer& api, std::function<void()> on_room) : api_(api), on_room_(std::move(on_room)) {}
+
+  void Watch(WatchSpec spec, WatchHandler handler) override {
+    api_.Watch(std::move(spec), std::move(handler));
+  }
+  void Send(ApiRequest request, ReplyHandler on_reply) override {
+    if (request.lane != Lane::kBind) {
+      api_.Send(std::move(request), std::move(on_reply));
+      return;
+    }
+    ++in_flight_;
+    api_.Send(std::move(request), [this, on_reply = std::move(on_reply)](const ApiReply& reply) mutable {
+      if (in_flight_-- == kMostBindsInFlight) on_room_();
+      on_reply(reply);
+    });
+  }
+  bool has_room() const { return in_flight_ < kMostBindsInFlight; }
+
+ private:
+  ApiServer& api_;
+  std::function<void()> on_room_;
+  size_t in_flight_ = 0;
+};
+
+}  // namespace
+
+// The wiring. Members refer only to those above them, or to later ones through callbacks that run later.
+class Scheduler::Parts {
+ public:
+  Parts(const SchedulerConfig& config, const Options& options, EventLoop& loop, ApiServer& api)
+      : loop_(loop),
+        api_(api, [this] { dispatcher_.Poke(); }),
+        cluster_(options.seed),
+        holds_(cluster_, loop, [this](const Hold& hold) { feed_.OnHoldFreed(hold); }),
+        nodes_(NodeFromWire,
+               [this](const NodePtr& before, const NodePtr& after) { feed_.OnNodeChanged(before, after); }),
+        pods_(PodFromWire,
+              [this](const PodPtr& before, const PodPtr& after) { feed_.OnPodChanged(before, after); }),
+        status_(loop, api_),
+        events_(loop, api_, options.instance),
+        reporter_(loop, pods_, status_, events_),
+        profiles_(MakeProfiles(config)),
+        dispatcher_(config, profiles_,
+                    {loop, api_, cluster_, pods_, holds_, events_, reporter_,
+                     [this] { return scheduling_ && synced_ && api_.has_room(); }}),
+        feed_(cluster_, holds_, dispatcher_) {}
+
+  void StartWatching(Task on_synced) {
+    on_synced_ = std::move(on_synced);
+    watches_.Add({.type = &kNodes}, [this](const WatchEvent& event) { nodes_.Apply(event); });
+    watches_.Add({.type = &kPods, .field_selector = "status.phase!=Succeeded,status.phase!=Failed"},
+                 [this](const WatchEvent& event) { pods_.Apply(event); });
+    watches_.Start(api_, [this] {
+      synced_ = watches_.synced();
+      if (synced_ && !std::exchange(ever_synced_, true)) {
+        log::Info("Cluster state is synced", {{"nodes", cluster_.nodes().count()}});
+        if (on_synced_) on_synced_();
+      }
+      dispatcher_.Poke();
+    });
+  }
+
+  void StartScheduling() {
+    scheduling_ = !draining_;
+    dispatcher_.Poke();
+  }
+
+  void Drain(Task on_done) {
+    draining_ = true;
+    scheduling_ = false;
+    dispatcher_.StopWaitingAtPermit();
+    const bool idle = dispatcher_.commits_idle() && status_.idle() && events_.idle();
+    drain_timer_ =
+        idle ? loop_.After(Duration::zero(), std::move(on_done))
+             : loop_.After(std::chrono::milliseconds(20),
+                           [this, on_done = std::move(on_done)]() mutable { Drain(std::move(on_done)); });
+  }
+
+ private:
+  class Host final : public PluginHost {
+   public:
+    Host(Parts& parts, size_t profile, size_t plugin) : parts_(parts), profile_(profile), plugin_(plugin) {}
+
+    const ClusterState& cluster() const override { return parts_.cluster_; }
+    EventLoop& loop() override { return parts_.loop_; }
+    ApiServer& api() override { return parts_.api_; }
+    StatusWriter& status_writer() override { return parts_.status_; }
+    HoldLedger& holds() override { return parts_.holds_; }
+    void Watch(const WatchSpec& spec, WatchListener listener) override {
+      parts_.watches_.Add(spec, std::move(listener));
+    }
+    void Requeue(const std::function<bool(const Pod&)>& helps) override {
+      parts_.dispatcher_.waits().Requeue(*parts_.profiles_[profile_], plugin_, helps);
+    }
+    void RequeueGang(const std::string& key) override { parts_.dispatcher_.RequeueGang(key); }
+
+   private:
+    Parts& parts_;
+    size_t profile_;
+    size_t plugin_;
+  };
+
+  std::vector<std::unique_ptr<Profile>> MakeProfiles(const SchedulerConfig& config) {
+    std::vector<std::unique_ptr<Profile>> profiles;
+    for (const ProfileConfig& profile : config.profiles) {
+      const auto host_for = [&](size_t plugin) -> PluginHost& {
+        return hosts_.emplace_back(*this, profiles.size(), plugin);
+      };
+      profiles.push_back(std::make_unique<Profile>(profile, cluster_, host_for));
+    }
+    return profiles;
+  }
+
+  EventLoop& loop_;
+  BindGauge api_;
+  ClusterState cluster_;
+  HoldLedger holds_;
+  WatchSet watches_;
+  Mirror<Node> nodes_;
+  Mirror<Pod> pods_;
+  StatusWriter status_;
+  EventRecorder events_;
+  PodReporter reporter_;
+  std::deque<Host> hosts_;
+  std::vector<std::unique_ptr<Profile>> profiles_;
+  Dispatcher dispatcher_;
+  ClusterFeed feed_;
+
+  bool synced_ = false;
+  bool ever_synced_ = false;
+  bool scheduling_ = false;
+  bool draining_ = false;
+  Task on_synced_;
+  Timer drain_timer_;
+};
+
+Scheduler::Scheduler(const SchedulerConfig& config, const Options& options, EventLoop& loop, ApiServer& api)
+    : parts_(std::make_unique<Parts>(config, options, loop, api)) {}
+
+Scheduler::~Scheduler() = default;
+
+void Scheduler::StartWatching(Task on_synced) { parts_->StartWatching(std::move(on_synced)); }
+
+void Scheduler::StartScheduling() { parts_->StartScheduling(); }
+
+void Scheduler::Drain(Task on_done) { parts_->Drain(std::move(on_done)); }
+
+}  // namespace muster

@@ -1,0 +1,1 @@
+muster_library(plugin_binder PUBLIC muster_framework)

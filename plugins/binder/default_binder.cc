@@ -1,0 +1,57 @@
+#include "plugins/binder/default_binder.h"
+
+#include "framework/plugin/host.h"
+#include "framework/plugin/registration.h"
+#include "proto/pod.pb.h"
+
+namespace muster {
+namespace {
+
+Object MakeBinding(const BindContext& context, const BindingAnnotations& annotations) {
+  auto binding = std::make_shared<k8s::Binding>();
+  k8s::ObjectMeta& meta = *binding->mutable_metadata();
+  meta.set_namespace_(context.pod.ns.text());
+  meta.set_name(context.pod.name);
+  // A precondition: a later pod of the same name was not planned for.
+  meta.set_uid(context.pod.uid);
+  for (const auto& [key, value] : annotations) {
+    k8s::StringEntry& entry = *meta.add_annotations();
+    entry.set_key(key);
+    entry.set_value(value);
+  }
+  binding->mutable_target()->set_kind("Node");
+  binding->mutable_target()->set_name(context.node.text());
+  return binding;
+}
+
+class DefaultBinder final : public BindPlugin {
+ public:
+  explicit DefaultBinder(PluginHost& host) : api_(host.api()) {}
+
+  void Bind(const BindContext& context, const BindingAnnotations& annotations, Completion done) override {
+    api_.Send({.verb = Verb::kCreate,
+               .lane = Lane::kBind,
+               .type = &kPods,
+               .ns = context.pod.ns.text(),
+               .name = context.pod.name,
+               .subresource = "binding",
+               .body = MakeBinding(context, annotations),
+               .body_type = &kBindings},
+              [done = std::move(done)](const ApiReply& reply) {
+                if (reply.ok()) {
+                  done(Verdict::Success());
+                } else {
+                  done(reply.refused() ? Verdict::Invalid(reply.message) : Verdict::Error(reply.message));
+                }
+              });
+  }
+
+ private:
+  ApiServer& api_;
+};
+
+}  // namespace
+
+PluginInfo DefaultBinderInfo() { return DescribePlugin<DefaultBinder>("DefaultBinder"); }
+
+}  // namespace muster

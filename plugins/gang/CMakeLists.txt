@@ -1,0 +1,1 @@
+muster_library(plugin_gang PUBLIC muster_framework)

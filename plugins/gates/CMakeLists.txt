@@ -1,0 +1,1 @@
+muster_library(plugin_gates PUBLIC muster_framework)

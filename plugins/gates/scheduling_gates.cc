@@ -1,0 +1,20 @@
+#include "plugins/gates/scheduling_gates.h"
+
+#include "framework/plugin/registration.h"
+
+namespace muster {
+namespace {
+
+class SchedulingGates final : public PreEnqueuePlugin {
+ public:
+  Verdict PreEnqueue(const Pod& pod) const override {
+    return pod.spec.gates.empty() ? Verdict::Success()
+                                  : Verdict::Unresolvable("waiting for scheduling gates");
+  }
+};
+
+}  // namespace
+
+PluginInfo SchedulingGatesInfo() { return DescribePlugin<SchedulingGates>("SchedulingGates"); }
+
+}  // namespace muster

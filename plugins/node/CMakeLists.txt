@@ -1,0 +1,1 @@
+muster_library(plugin_node PUBLIC muster_framework)

@@ -1,0 +1,1 @@
+muster_library(plugin_priority PUBLIC muster_framework)

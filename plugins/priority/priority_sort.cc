@@ -1,0 +1,21 @@
+#include "plugins/priority/priority_sort.h"
+
+#include "framework/plugin/registration.h"
+
+namespace muster {
+namespace {
+
+class PrioritySort final : public QueueSortPlugin {
+ public:
+  // By creation rather than by time in the queue, so that neither a failed attempt nor a restart costs a
+  // place.
+  bool Less(const Unit& a, const Unit& b) const override {
+    return a.priority != b.priority ? a.priority > b.priority : a.created_at < b.created_at;
+  }
+};
+
+}  // namespace
+
+PluginInfo PrioritySortInfo() { return DescribePlugin<PrioritySort>("PrioritySort"); }
+
+}  // namespace muster

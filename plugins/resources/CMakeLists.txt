@@ -1,0 +1,1 @@
+muster_library(plugin_resources PUBLIC muster_framework)

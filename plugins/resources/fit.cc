@@ -1,0 +1,99 @@
+#include "framework/plugin/registration.h"
+#include "plugins/resources/fit_args.h"
+#include "plugins/resources/resource_plugins.h"
+
+namespace muster {
+namespace {
+
+// The weighted mean of `score_of` over the resources that each node has.
+template <typename ScoreOf>
+void ScoreMean(const Utilizations& resources, const NodeSet& nodes, NodeColumn<int64_t>& scores,
+               ScoreOf score_of) {
+  nodes.ForEach([&](NodeId node) {
+    int64_t sum = 0;
+    int64_t weights = 0;
+    for (const Utilization& resource : resources) {
+      if (resource.Capacity(node) == 0) continue;
+      sum += score_of(resource.Used(node), resource.Capacity(node)) * resource.weight;
+      weights += resource.weight;
+    }
+    scores[node] = weights == 0 ? 0 : sum / weights;
+  });
+}
+
+class NodeResourcesFit final : public FilterPlugin, public ScorePlugin {
+ public:
+  static FitArgs ReadArgs(const Field& args) { return ReadFitArgs(args); }
+
+  explicit NodeResourcesFit(FitArgs args) : args_(std::move(args)) {}
+
+  Scope SignFilter(const PodContext& context, ShapeKey& key) const override {
+    key.Add(context.pod.spec.requests.amounts);
+    return Scope::kNode;
+  }
+
+  void Filter(const PodContext& context, Candidates& candidates) const override {
+    const ResourceColumns& columns = context.cluster.resources();
+    const ResourceColumn& pods = columns[PodsResource()];
+    candidates.AlsoRejectIf({.text = "Too many pods", .resource = &PodsResource()},
+                            [&](NodeId node) { return pods.Free(node) < 1; });
+    for (const ResourceAmount& request : context.pod.spec.requests.amounts) {
+      if (args_.Ignores(request.name)) continue;
+      const ResourceColumn& column = columns[request.name];
+      const int64_t amount = request.amount;
+      candidates.AlsoRejectIf({.text = "Insufficient ", .resource = &request.name, .names_resource = true},
+                              [&](NodeId node) { return column.Free(node) < amount; });
+      candidates.MarkUnresolvableIf([&](NodeId node) { return column.allocatable[node] < amount; });
+    }
+  }
+
+  Scope SignScore(const PodContext& context, ShapeKey& key) const override {
+    SignRequests(context.pod, args_.resources, Defaults::kCounted, key);
+    return Scope::kNode;
+  }
+
+  void Score(const PodContext& context, const NodeSet& nodes, NodeColumn<int64_t>& scores) const override {
+    const Utilizations resources = UtilizationsOf(context, args_.resources, Defaults::kCounted);
+    switch (args_.strategy) {
+      case FitArgs::Strategy::kLeastAllocated:
+        ScoreMean(resources, nodes, scores,
+                  [](int64_t used, int64_t capacity) { return (capacity - used) * kMaxScore / capacity; });
+        break;
+      case FitArgs::Strategy::kMostAllocated:
+        ScoreMean(resources, nodes, scores,
+                  [](int64_t used, int64_t capacity) { return used * kMaxScore / capacity; });
+        break;
+      case FitArgs::Strategy::kRequestedToCapacityRatio:
+        nodes.ForEach([&](NodeId node) { scores[node] = RatioScore(resources, node); });
+        break;
+    }
+  }
+
+ private:
+  // Unlike the other means, this one leaves out resources that score 0, and is rounded.
+  int64_t RatioScore(const Utilizations& resources, NodeId node) const {
+    int64_t sum = 0;
+    int64_t weights = 0;
+    for (const Utilization& resource : resources) {
+      if (resource.Capacity(node) == 0) continue;
+      const int64_t score = args_.ratio_scores.at(resource.Used(node) * 100 / resource.Capacity(node));
+      sum += score * resource.weight;
+      if (score > 0) weights += resource.weight;
+    }
+    return weights == 0 ? 0 : ((2 * sum) + weights) / (2 * weights);
+  }
+
+  FitArgs args_;
+};
+
+}  // namespace
+
+PluginInfo NodeResourcesFitInfo() {
+  PluginInfo info = DescribePlugin<NodeResourcesFit>("NodeResourcesFit");
+  // Upstream's sums the requests there; ours are summed as the pod is read.
+  info.points.Add(ExtensionPoint::kPreFilter);
+  info.points.Add(ExtensionPoint::kPreScore);
+  return info;
+}
+
+}  // namespace muster

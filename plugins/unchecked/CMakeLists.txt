@@ -1,0 +1,1 @@
+muster_library(plugin_unchecked PUBLIC muster_framework)
