@@ -127,8 +127,8 @@ if $keep; then
   touch "$dir/kept-demo"
   trap - EXIT
   heading "The cluster and Muster are still running. Muster's log is $dir/muster.log."
-  echo "   Use it:   export KUBECONFIG=${dir@Q} PATH=\"\$PATH\":${assets@Q}"
-  echo "   Stop it:  ${scripts@Q}/demo.sh --stop ${dir@Q}"
+  printf '   Use it:   export KUBECONFIG=%q PATH="%s":%q\n' "$dir/kubeconfig" "\$PATH" "$assets"
+  printf '   Stop it:  %q --stop %q\n' "$scripts/demo.sh" "$dir"
 else
   printf '\n%s\n' "Done; stopping the cluster. To keep one to explore, run: make demo KEEP=1"
 fi
