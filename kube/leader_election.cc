@@ -151,7 +151,7 @@ void LeaderElector::WaitForNextAttempt() {
 void LeaderElector::NoteFailure(const ApiReply& reply) {
   const std::string failure = LeaseFailureText(reply);
   if (std::exchange(last_failure_, failure) == failure) return;
-  log::Warning(role_ == Role::kLeader ? "cannot renew the Lease" : "cannot acquire the Lease",
+  log::Warning(role_ == Role::kLeader ? "Cannot renew the Lease" : "Cannot acquire the Lease",
                {{"lease", Cat(options_.ns, "/", options_.name)}, {"error", failure}});
 }
 
@@ -209,9 +209,9 @@ void LeaderElector::OnReleased(const ApiReply& reply) {
   }
   const std::string lease = Cat(options_.ns, "/", options_.name);
   if (reply.ok()) {
-    log::Info("released the Lease", {{"lease", lease}});
+    log::Info("Released the Lease", {{"lease", lease}});
   } else if (reply.code != kLeaseNotFound) {
-    log::Warning("cannot release the Lease; it will expire",
+    log::Warning("Cannot release the Lease; it will expire",
                  {{"lease", lease}, {"error", LeaseFailureText(reply)}});
   }
   std::exchange(on_resigned_, nullptr)();

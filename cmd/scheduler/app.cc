@@ -68,7 +68,7 @@ absl::StatusOr<std::unique_ptr<service::HttpsServer>> ServeHealth(const ServingF
             "defaults), or --secure-port=0 to serve nothing"));
   }
   if (server.ok())
-    log::Info("serving health checks", {{"address", flags.bind_address}, {"port", flags.port}});
+    log::Info("Serving health checks", {{"address", flags.bind_address}, {"port", flags.port}});
   return server;
 }
 
@@ -110,10 +110,10 @@ absl::Status RunScheduler(const Flags& flags, const PluginCatalog& catalog) {
                    .exit = [](int code) { std::_Exit(code); }},
                   loop, **api, health);
   const StopSignal signal([&] {
-    log::Info("stopping; a second signal exits at once");
+    log::Info("Stopping; a second signal exits at once");
     loop.Post([&replica] { replica.Stop(); });
   });
-  log::Info("starting",
+  log::Info("Starting",
             {{"version", Version()}, {"server", cluster->server}, {"profiles", ProfileNames(*config)}});
   replica.Start();
   loop.Run();

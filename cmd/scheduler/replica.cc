@@ -71,13 +71,12 @@ void Replica::Watch() {
   scheduler_.StartWatching([this] {
     synced_ = true;
     SetReady(true);
-    log::Info("ready");
   });
 }
 
 void Replica::Lead() {
   if (elector_)
-    log::Info("leading", {{"lease", LeaseKey(config_.leader_election)}, {"identity", options_.identity}});
+    log::Info("Leading", {{"lease", LeaseKey(config_.leader_election)}, {"identity", options_.identity}});
   if (config_.delay_cache_until_active) Watch();
   scheduling_ = true;
   scheduler_.StartScheduling();
@@ -85,13 +84,13 @@ void Replica::Lead() {
 
 void Replica::OnOtherLeader(const std::string& holder) {
   if (scheduling_) return;
-  log::Info("standing by", {{"lease", LeaseKey(config_.leader_election)}, {"holder", holder}});
+  log::Info("Standing by", {{"lease", LeaseKey(config_.leader_election)}, {"holder", holder}});
   // Such a standby has nothing to sync, and a rolling update waits for it to be ready.
   if (config_.delay_cache_until_active) SetReady(true);
 }
 
 void Replica::OnLeaseLost(const std::string& why) {
-  log::Error("lost the Lease; exiting", {{"lease", LeaseKey(config_.leader_election)}, {"why", why}});
+  log::Error("Lost the Lease; exiting", {{"lease", LeaseKey(config_.leader_election)}, {"why", why}});
   Exit(phase_ == Phase::kRunning ? 1 : 0);
 }
 
@@ -106,7 +105,7 @@ void Replica::Stop() {
     return;
   }
   phase_limit_ = loop_.After(kDrainLimit, [this] {
-    log::Warning("stopping with writes unfinished", {{"waited", FormatGoDuration(kDrainLimit)}});
+    log::Warning("Stopping with writes unfinished", {{"waited", FormatGoDuration(kDrainLimit)}});
     Release();
   });
   scheduler_.Drain([this] { Release(); });
@@ -120,7 +119,7 @@ void Replica::Release() {
     return;
   }
   phase_limit_ = loop_.After(kReleaseLimit, [this] {
-    log::Warning("cannot release the Lease in time; it will expire",
+    log::Warning("Cannot release the Lease in time; it will expire",
                  {{"lease", LeaseKey(config_.leader_election)}});
     Exit(0);
   });
@@ -130,7 +129,7 @@ void Replica::Release() {
 void Replica::Exit(int code) {
   if (std::exchange(phase_, Phase::kExited) == Phase::kExited) return;
   phase_limit_.Cancel();
-  if (code == 0) log::Info("stopped");
+  if (code == 0) log::Info("Stopped");
   options_.exit(code);
 }
 
