@@ -63,6 +63,7 @@ std::string JsonMembers(std::string_view message, Pairs pairs) {
 
 void WriteLine(spdlog::level::level_enum level, std::string_view message, Pairs pairs) {
   Output& output = TheOutput();
+  if (level < spdlog::level::err && !Verbose(0)) return;
   const bool json = output.format == Format::kJson;
   const std::string line = json ? JsonMembers(message, pairs) : TextLine(message, pairs);
   (json ? output.json : output.text).log(level, spdlog::string_view_t(line.data(), line.size()));

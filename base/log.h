@@ -22,7 +22,7 @@ struct Pair {
 };
 using Pairs = std::initializer_list<Pair>;
 
-// Until this is called: text, verbosity 0.
+// Until this is called: text, verbosity 0. A negative verbosity leaves only errors.
 void Configure(Format format, int verbosity);
 
 // Guards detail: `if (log::Verbose(2)) log::Info(...)`.

@@ -19,6 +19,8 @@ class VirtualLoop final : public EventLoop {
   void RunUntilIdle();
   // Moves the clock forward, stopping at each timer on the way.
   void Advance(Duration span);
+  // Forgets the posted tasks, as when the process that they belong to is killed.
+  void DropTasks() { tasks_.clear(); }
 
  private:
   TimePoint now_ = TimePoint(std::chrono::hours(1));

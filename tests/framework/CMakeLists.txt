@@ -1,0 +1,1 @@
+muster_test(framework muster_test_world)

@@ -1,0 +1,1 @@
+muster_test(plugins muster_test_world)

@@ -1,0 +1,1 @@
+muster_library(test_world PUBLIC muster_registry muster_sim)
