@@ -166,6 +166,7 @@ WatchMachine::State WatchMachine::After(const Listing& state, const HttpResponse
     // The pages took longer than the server keeps history, and would again.
     if (failure.code == 410 && !state.continue_token.empty()) return Listing{.paged = false};
     Fail(failure, step);
+    list_has_failed_ = true;
     Listing again = state;
     if (failure.code != 429) ++again.failures;
     return failure.version_unusable || again.failures >= kMaxTriesOfPage ? Listing{} : again;
@@ -177,6 +178,7 @@ WatchMachine::State WatchMachine::After(const Listing& state, const HttpResponse
   for (const absl::Status& why : page->skipped) step.skipped.emplace_back(why.message());
   if (!page->continue_token.empty()) return Listing{.continue_token = std::move(page->continue_token)};
   step.events.push_back({.type = WatchEvent::Type::kListEnd});
+  step.succeeded = std::exchange(list_has_failed_, false);
   return Watching{.version = std::move(page->resource_version)};
 }
 

@@ -19,7 +19,7 @@ struct WatchStep {
   std::vector<std::string> skipped;  // Why objects were left out.
   std::string problem;               // Set if a request has failed in a way that someone should hear of.
   bool forbidden = false;            // The problem is a missing permission.
-  bool succeeded = false;            // A watch has delivered, or has ended without trouble.
+  bool succeeded = false;            // Whatever failed before works now.
   bool stop_reading = false;         // The rest of this response is of no use.
   Duration wait{};                   // After a response: the pause before the next request.
 };
@@ -82,6 +82,7 @@ class WatchMachine {
   State state_;
   std::string unavailable_because_;  // What the handler was last told; empty while the type is served.
   int failures_ = 0;                 // In a row.
+  bool list_has_failed_ = false;
 };
 
 }  // namespace muster::kube

@@ -227,6 +227,7 @@ TEST_CASE("A required type that is forbidden is asked for again, and never calle
   const WatchStep step = machine.OnResponse(Refusal(403, "pods is forbidden"), seconds(0));
   CHECK(step.forbidden);
   CHECK(step.problem == "pods is forbidden");
+  CHECK(machine.OnResponse(JsonResponse(200, PodListJson("", "5")), seconds(0)).succeeded);
 }
 
 TEST_CASE("An optional type is reported once while absent, found when it comes, and missed when it goes") {
