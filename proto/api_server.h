@@ -20,10 +20,10 @@ struct ApiRequest {
   Verb verb = Verb::kGet;
   Lane lane = Lane::kStatus;
   const ResourceType* type = nullptr;
-  std::string ns;           // Empty for a cluster-wide object.
-  std::string name;         // Empty to create in the collection.
-  std::string subresource;  // "binding", "status" or empty.
-  Object body;              // For kCreate and kUpdate.
+  std::string ns;                           // Empty for a cluster-wide object.
+  std::string name;                         // Empty to create in the collection.
+  std::string subresource;                  // "binding", "status" or empty.
+  Object body;                              // For kCreate and kUpdate.
   const ResourceType* body_type = nullptr;  // Only where it differs from `type`, as a Binding does.
   std::string patch;                        // JSON, for kStrategicPatch.
   bool decode_reply = false;                // Fill ApiReply::object on success.

@@ -32,6 +32,7 @@ Result Median(std::vector<Result> runs) {
   return median;
 }
 
+// NOLINTBEGIN(modernize-use-std-format): g++ 12 has no std::format.
 std::string Row(const std::vector<Result>& runs) {
   const Result median = Median(runs);
   const auto [slowest, fastest] = std::ranges::minmax(runs, {}, &Result::pods_per_second);
@@ -91,6 +92,7 @@ std::string Ratios(const RunsByContestant& runs) {
   }
   return text;
 }
+// NOLINTEND(modernize-use-std-format)
 
 }  // namespace
 
