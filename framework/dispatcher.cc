@@ -84,7 +84,9 @@ void Dispatcher::Admit(QueuedUnit& queued) {
 uint64_t Dispatcher::Decide(QueuedUnit& queued) {
   Decision decision = cycle_.Decide(queued.unit, *queued.profile);
   const uint64_t steps = decision.steps;
-  if (decision.plan.empty()) {
+  if (decision.awaits_advice) {
+    WaitFor(queued, {});
+  } else if (decision.plan.empty()) {
     Park(queued, std::move(decision));
   } else {
     Commit(queued, std::move(decision.plan));
@@ -161,7 +163,7 @@ void Dispatcher::OnPodChanged(const PodPtr& before, const PodPtr& after) {
 
 void Dispatcher::OnNodeRemoved(const Symbol& node) { committer_.WithdrawFromNode(node); }
 
-void Dispatcher::RequeueGang(const std::string& key) {
+void Dispatcher::RequeueUnit(const std::string& key) {
   if (QueuedUnit* queued = units_.Find(key)) units_.MarkStale(*queued);
 }
 

@@ -38,7 +38,7 @@ class Dispatcher final : public CommitListener {
   // As a Mirror reports them, before the cluster has been changed to match.
   void OnPodChanged(const PodPtr& before, const PodPtr& after);
   void OnNodeRemoved(const Symbol& node);
-  void RequeueGang(const std::string& key);
+  void RequeueUnit(const std::string& key);
 
   // Holds room for an unbound pod where its status nominates it, or ends such a hold.
   void HoldNomination(const PodPtr& pod, const Symbol& node);

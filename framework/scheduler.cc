@@ -112,7 +112,7 @@ class Scheduler::Parts {
     void Requeue(const std::function<bool(const Pod&)>& helps) override {
       parts_.dispatcher_.waits().Requeue(*parts_.profiles_[profile_], plugin_, helps);
     }
-    void RequeueGang(const std::string& key) override { parts_.dispatcher_.RequeueGang(key); }
+    void RequeueUnit(const std::string& key) override { parts_.dispatcher_.RequeueUnit(key); }
 
    private:
     Parts& parts_;

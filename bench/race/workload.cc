@@ -70,10 +70,7 @@ Object MakePod(const Workload& workload, int index, int count) {
           R"(", "containers": [{"name": "main", "resources": {"requests": {"cpu": "100m", "memory": "500Mi"}}}]}})"),
       *pod);
   Merge(workload.pod_extras(index, count), *pod);
-  // The server requires an image, which our schema leaves out because no scheduling rule reads it.
-  constexpr int kImageField = 2;
-  k8s::Container& container = *pod->mutable_spec()->mutable_containers(0);
-  container.mutable_unknown_fields()->AddLengthDelimited(kImageField, "pause");
+  pod->mutable_spec()->mutable_containers(0)->set_image("pause");
   return pod;
 }
 

@@ -5,11 +5,14 @@ namespace muster {
 void HoldLedger::Add(Hold hold) {
   const std::string uid = hold.pod->uid;
   Release(uid, hold.node);
-  cluster_.AddPod(hold.pod, hold.node);
   if (hold.kind == Hold::Kind::kPromised) {
+    auto marked = std::make_shared<Pod>(*hold.pod);
+    marked->promised = true;
+    hold.pod = std::move(marked);
     promised_by_owner_.emplace(hold.owner, uid);
     promised_by_priority_.emplace(hold.priority, uid);
   }
+  cluster_.AddPod(hold.pod, hold.node);
   Timer expiry = hold.lifetime ? loop_.After(*hold.lifetime, [this, uid] { Release(uid); }) : Timer();
   entries_.emplace(uid, Entry{std::move(hold), std::move(expiry)});
 }

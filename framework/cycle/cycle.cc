@@ -106,7 +106,33 @@ Decision Cycle::Decide(const Unit& unit, const Profile& profile) {
   const Search search{unit, profile, first_step + step_budget_};
   Trial without_weaker_holds(cluster_);
   holds_.LiftFor(unit.key, unit.priority, without_weaker_holds);
+  const bool advised = Consult(search);
+  Decision decision = advised ? Run(search) : Decision{.awaits_advice = true};
+  if (advised) {
+    for (const auto& hook : profile.advisors) hook->Decided(unit);
+  }
+  decision.steps = picker_.steps() - first_step;
+  return decision;
+}
 
+bool Cycle::Consult(const Search& search) {
+  const Unit& unit = search.unit;
+  for (const auto& hook : search.profile.advisors) {
+    bool content = true;
+    for (const PodPtr& pod : unit.ready) {
+      content &= hook->Consult(unit, *pod, [&] {
+        PreparedPod prepared(*pod, search.profile, cluster_);
+        return picker_.Feasible(prepared, unit.ready.size() > 1);
+      });
+    }
+    if (!content) return false;
+  }
+  return true;
+}
+
+Decision Cycle::Run(const Search& search) {
+  const Unit& unit = search.unit;
+  const Profile& profile = search.profile;
   Decision decision;
   std::vector<Placement> placements(1);
   size_t rejecting = 0;
@@ -131,7 +157,6 @@ Decision Cycle::Decide(const Unit& unit, const Profile& profile) {
       for (const auto& hook : profile.post_filter) condition.plugins.push_back(hook.index);
     }
   }
-  decision.steps = picker_.steps() - first_step;
   return decision;
 }
 

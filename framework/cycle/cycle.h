@@ -28,6 +28,9 @@ class Cycle {
     uint64_t last_step;
   };
 
+  // True if every advisor is content.
+  bool Consult(const Search& search);
+  Decision Run(const Search& search);
   Attempt BestAttempt(const Search& search, const std::vector<Placement>& placements);
   Attempt Try(const Search& search, std::span<const PodPtr> members, const Placement& placement, bool explain,
               bool score);

@@ -28,6 +28,8 @@ struct WaitCondition {
 
 // What one cycle made of a unit: a plan, or else the rest.
 struct Decision {
+  // No cycle ran: a plugin is asking about the unit, and will requeue it.
+  bool awaits_advice = false;
   Plan plan;
   // One for each ready member.
   std::vector<Rejection> rejections;

@@ -67,6 +67,17 @@ std::optional<NodeId> NodePicker::PickFromShape(PreparedPod& pod, const Area& ar
   return BestFinalist();
 }
 
+NodeSet NodePicker::Feasible(PreparedPod& pod, bool ignore_domains) {
+  NodeSet nodes(pod.cluster().nodes());
+  steps_ += nodes.Count();
+  if (!ignore_domains || !pod.verdict().passed()) {
+    pod.Filter(nodes);
+    return nodes;
+  }
+  for (const Scope scope : {Scope::kStatic, Scope::kNode, Scope::kAttempt}) pod.Filter(scope, nodes);
+  return nodes;
+}
+
 NodeId NodePicker::BestFinalist() const {
   return std::ranges::max(finalists_, {}, &Finalist::best).best.node;
 }

@@ -25,6 +25,9 @@ class NodePicker {
   // The same answer by a plain pass over `nodes`, with no cache.
   std::optional<NodeId> PickUncached(PreparedPod& pod, NodeSet nodes);
 
+  // All nodes that pass the filters, or all but the domain-wide ones.
+  NodeSet Feasible(PreparedPod& pod, bool ignore_domains);
+
   std::shared_ptr<const Diagnosis> Diagnose(PreparedPod& pod, const Area& area);
 
   // The work done so far, in evaluations of one node. It stands in for time, and is the same on every run.

@@ -42,6 +42,8 @@ Profile::Profile(const ProfileConfig& config, ClusterState& cluster,
 
   pre_enqueue = HooksAt<PreEnqueuePlugin>(kPreEnqueue, config, plugins);
   placement_generate = HooksAt<PlacementGeneratePlugin>(kPlacementGenerate, config, plugins);
+  advisors = HooksAt<AdvisorPlugin>(kPreFilter, config, plugins);
+  victim_review = HooksAt<VictimReviewPlugin>(kPostFilter, config, plugins);
   pre_filter = HooksAt<PreFilterPlugin>(kPreFilter, config, plugins);
   filter = HooksAt<FilterPlugin>(kFilter, config, plugins);
   post_filter = HooksAt<PostFilterPlugin>(kPostFilter, config, plugins);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "framework/config/config.h"
+#include "framework/plugin/advice_points.h"
 #include "framework/plugin/commit_points.h"
 #include "framework/plugin/cycle_points.h"
 #include "framework/plugin/queue_points.h"
@@ -42,6 +43,8 @@ struct Profile {
   QueueSortPlugin* queue_sort = nullptr;
   std::vector<Hook<PreEnqueuePlugin>> pre_enqueue;
   std::vector<Hook<PlacementGeneratePlugin>> placement_generate;
+  std::vector<Hook<AdvisorPlugin>> advisors;
+  std::vector<Hook<VictimReviewPlugin>> victim_review;
   std::vector<Hook<PreFilterPlugin>> pre_filter;
   std::vector<Hook<FilterPlugin>> filter;
   std::vector<Hook<PostFilterPlugin>> post_filter;

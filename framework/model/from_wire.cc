@@ -105,21 +105,6 @@ std::vector<HostPort> HostPortsFromWire(const k8s::PodSpec& wire) {
   return ports;
 }
 
-std::vector<PodVolume> VolumesFromWire(const k8s::PodSpec& wire) {
-  std::vector<PodVolume> volumes;
-  for (const auto& volume : wire.volumes()) {
-    const k8s::VolumeSource& source = volume.source();
-    if (source.has_persistent_volume_claim() || source.has_ephemeral()) {
-      volumes.push_back({PodVolume::Kind::kClaim, Symbol(volume.name())});
-    } else if (source.has_gce_persistent_disk() || source.has_aws_elastic_block_store() ||
-               source.has_iscsi() || source.has_rbd() || source.has_cinder() || source.has_vsphere_volume() ||
-               source.has_azure_disk() || source.has_portworx_volume()) {
-      volumes.push_back({PodVolume::Kind::kInlineDisk, Symbol(volume.name())});
-    }
-  }
-  return volumes;
-}
-
 std::vector<Symbol> NodeFeaturesFromWire(const k8s::PodSpec& wire) {
   const auto restarts_all = [](const k8s::Container& container) {
     return std::ranges::any_of(container.restart_policy_rules(),
@@ -136,6 +121,12 @@ std::vector<Symbol> NodeFeaturesFromWire(const k8s::PodSpec& wire) {
   return features;
 }
 
+// Nodes list images with a tag or digest.
+Symbol TaggedImage(const std::string& image) {
+  const size_t last = image.find_last_of(":/");
+  return last != std::string::npos && image[last] == ':' ? Symbol(image) : Symbol(image + ":latest");
+}
+
 PodSpec SpecFromWire(const k8s::PodSpec& wire, const Symbol& ns) {
   PodSpec spec{.scheduler_name = Symbol(wire.scheduler_name()),
                .priority = wire.priority(),
@@ -144,7 +135,6 @@ PodSpec SpecFromWire(const k8s::PodSpec& wire, const Symbol& ns) {
                .node_affinity = NodeAffinityFromWire(wire.affinity().node_affinity()),
                .pod_affinity = PodAffinityFromWire(wire.affinity(), ns),
                .host_ports = HostPortsFromWire(wire),
-               .volumes = VolumesFromWire(wire),
                .node_features = NodeFeaturesFromWire(wire),
                .pod_group = Symbol(wire.scheduling_group().pod_group_name()),
                .workload_ref = Symbol(wire.workload_ref().name())};
@@ -154,6 +144,9 @@ PodSpec SpecFromWire(const k8s::PodSpec& wire, const Symbol& ns) {
     spec.tolerations.push_back({Symbol(toleration.key()), Symbol(toleration.value()),
                                 TolerationOpFromWire(toleration.operator_()),
                                 EffectFromWire(toleration.effect())});
+  }
+  for (const auto* containers : {&wire.init_containers(), &wire.containers()}) {
+    for (const auto& container : *containers) spec.images.push_back(TaggedImage(container.image()));
   }
   for (const auto& gate : wire.scheduling_gates()) spec.gates.emplace_back(gate.name());
   for (const auto& claim : wire.resource_claims()) spec.resource_claims.emplace_back(claim.name());
@@ -193,6 +186,8 @@ Pod PodFromWire(const k8s::Pod& wire) {
           .node_name = Symbol(wire.spec().node_name()),
           .nominated_node = Symbol(wire.status().nominated_node_name())};
   pod.spec = SpecFromWire(wire.spec(), pod.ns);
+  pod.spec.volumes = VolumesFromWire(wire);
+  if (wire.status().has_start_time()) pod.started_at = wire.status().start_time().seconds();
   pod.spec.requests = RequestsFromWire(wire, pod.defect);
   for (const auto& owner : meta.owner_references()) {
     if (!owner.controller()) continue;
@@ -200,6 +195,9 @@ Pod PodFromWire(const k8s::Pod& wire) {
                       Symbol(owner.uid())};
   }
   for (const auto& condition : wire.status().conditions()) {
+    if (condition.type() == "DisruptionTarget") {
+      pod.preempted = condition.status() == "True" && condition.reason() == "PreemptionByScheduler";
+    }
     if (condition.type() != "PodScheduled") continue;
     pod.scheduled = {Symbol(condition.status()), Symbol(condition.reason()), Symbol(condition.message())};
   }
@@ -211,7 +209,11 @@ Node NodeFromWire(const k8s::Node& wire) {
             .uid = wire.metadata().uid(),
             .labels = LabelsFromWire(wire.metadata().labels()),
             .unschedulable = wire.spec().unschedulable(),
-            .allocatable = AllocatableFromWire(wire)};
+            .allocatable = AllocatableFromWire(wire),
+            .declared_features = SymbolsFromWire(wire.status().declared_features())};
+  for (const auto& image : wire.status().images()) {
+    for (const std::string& name : image.names()) node.images.push_back({Symbol(name), image.size_bytes()});
+  }
   for (const auto& taint : wire.spec().taints()) {
     node.taints.push_back({Symbol(taint.key()), Symbol(taint.value()), EffectFromWire(taint.effect())});
   }

@@ -10,6 +10,13 @@
 
 namespace muster {
 
+struct NodeImage {
+  bool operator==(const NodeImage&) const = default;
+
+  Symbol name;
+  int64_t bytes = 0;
+};
+
 // What scheduling reads of a Node. Heartbeats and conditions are left out, so they change nothing.
 struct Node {
   bool operator==(const Node&) const = default;
@@ -20,6 +27,9 @@ struct Node {
   bool unschedulable = false;
   std::vector<Taint> taints;
   ResourceList allocatable;
+  // One for each name of an image.
+  std::vector<NodeImage> images;
+  std::vector<Symbol> declared_features;
 };
 using NodePtr = std::shared_ptr<const Node>;
 

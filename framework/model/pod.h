@@ -10,6 +10,7 @@
 #include "framework/model/labels.h"
 #include "framework/model/resources.h"
 #include "framework/model/taints.h"
+#include "framework/model/volumes.h"
 
 namespace muster {
 
@@ -33,15 +34,6 @@ struct HostPort {
   int32_t port = 0;
 };
 
-struct PodVolume {
-  enum class Kind : uint8_t { kClaim, kInlineDisk };
-
-  bool operator==(const PodVolume&) const = default;
-
-  Kind kind = Kind::kClaim;
-  Symbol name;
-};
-
 struct PodSpec {
   bool operator==(const PodSpec&) const = default;
 
@@ -58,6 +50,8 @@ struct PodSpec {
   std::vector<Symbol> gates;
   // Only the volumes that restrict placement.
   std::vector<PodVolume> volumes;
+  // One for each container, init containers included.
+  std::vector<Symbol> images;
   std::vector<Symbol> resource_claims;
   // What the node must list in status.declaredFeatures.
   std::vector<Symbol> node_features;
@@ -103,7 +97,12 @@ struct Pod {
   PodSpec spec;
   Symbol node_name;
   Symbol nominated_node;
-  Condition scheduled;  // PodScheduled.
+  Condition scheduled;                // PodScheduled.
+  std::optional<int64_t> started_at;  // Unix seconds.
+  // A scheduler has marked it as a preemption's victim.
+  bool preempted = false;
+  // This copy stands on a node only for a promise (see Hold), and may never run there.
+  bool promised = false;
   // Set if a field could not be read; such a pod is never placed.
   Symbol defect;
 };

@@ -29,8 +29,8 @@ class PluginHost {
   // For a change to the plugin's own objects: tries again the units that this plugin keeps waiting and that
   // have a pod for which `helps` is true. It is asked once for each shape; null means all.
   virtual void Requeue(const std::function<bool(const Pod&)>& helps) = 0;
-  // Describes and tries again the gang with this key, if there is one.
-  virtual void RequeueGang(const std::string& key) = 0;
+  // Assesses and tries again the unit with this key, if there is one.
+  virtual void RequeueUnit(const std::string& key) = 0;
 };
 
 }  // namespace muster

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "framework/config/plugin_catalog.h"
+#include "framework/plugin/advice_points.h"
 #include "framework/plugin/commit_points.h"
 #include "framework/plugin/cycle_points.h"
 #include "framework/plugin/queue_points.h"
@@ -19,9 +20,10 @@ PointSet PointsOf() {
   if (std::derived_from<T, PreEnqueuePlugin> || std::derived_from<T, GangPlugin>) points.Add(kPreEnqueue);
   if (std::derived_from<T, QueueSortPlugin>) points.Add(kQueueSort);
   if (std::derived_from<T, PlacementGeneratePlugin>) points.Add(kPlacementGenerate);
-  if (std::derived_from<T, PreFilterPlugin>) points.Add(kPreFilter);
+  if (std::derived_from<T, PreFilterPlugin> || std::derived_from<T, AdvisorPlugin>) points.Add(kPreFilter);
   if (std::derived_from<T, FilterPlugin>) points.Add(kFilter);
-  if (std::derived_from<T, PostFilterPlugin>) points.Add(kPostFilter);
+  if (std::derived_from<T, PostFilterPlugin> || std::derived_from<T, VictimReviewPlugin>)
+    points.Add(kPostFilter);
   if (std::derived_from<T, PreScorePlugin>) points.Add(kPreScore);
   if (std::derived_from<T, ScorePlugin>) points.Add(kScore);
   if (std::derived_from<T, PlacementScorePlugin>) points.Add(kPlacementScore);

@@ -116,7 +116,7 @@ void PodGroupDialect::OnChange(const GroupPtr& before, const GroupPtr& after) {
                            before->topology_key == after->topology_key && before->problem == after->problem;
   const Group& group = after ? *after : *before;
   if (only_status) return;
-  host_.RequeueGang(GroupUnitKey(group.ns, group.name));
+  host_.RequeueUnit(GroupUnitKey(group.ns, group.name));
   // Its pods may be in a gang of another dialect.
   if (after)
     host_.Requeue(

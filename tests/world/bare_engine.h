@@ -33,7 +33,7 @@ class BareEngine final : private PluginHost {
   StatusWriter& status_writer() override { return status_; }
   void Watch(const WatchSpec& /*spec*/, WatchListener /*listener*/) override {}
   void Requeue(const std::function<bool(const Pod&)>& /*helps*/) override {}
-  void RequeueGang(const std::string& /*key*/) override {}
+  void RequeueUnit(const std::string& /*key*/) override {}
 
   sim::VirtualLoop loop_;
   sim::FakeApiServer server_{loop_};
