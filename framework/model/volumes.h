@@ -11,13 +11,23 @@ namespace k8s {
 class Pod;
 }
 
+// The kinds of disk that Kubernetes knows without a CSI driver's help, as far as they restrict placement.
+enum class DiskType : uint8_t { kNone, kGce, kAws, kAzure, kCinder, kPortworx, kIscsi, kRbd };
+
 struct PodVolume {
   enum class Kind : uint8_t { kClaim, kInlineDisk };
 
   bool operator==(const PodVolume&) const = default;
 
   Kind kind = Kind::kClaim;
-  Symbol name;
+  // A claim's "namespace/name", or what identifies a disk among those of its type.
+  Symbol id;
+  // The claim is made for this pod, which must own it.
+  bool ephemeral = false;
+  DiskType disk = DiskType::kNone;
+  bool read_only = false;
+  // RBD images of one pool and name are the same only if they share a monitor.
+  std::vector<Symbol> monitors;
 };
 
 // Only the volumes that restrict placement.
