@@ -12,7 +12,13 @@ void ClusterFeed::OnPodChanged(const PodPtr& before, const PodPtr& after) {
 
   if (was_bound) {
     cluster_.RemovePod(*before, before->node_name);
-    OnRoomFreed(*before, before->node_name);
+    if (after && after->spec == before->spec && after->labels == before->labels) {
+      // It has only begun to terminate, or was annotated: it still takes its room.
+      if (const auto node = cluster_.Find(before->node_name)) dispatcher_.waits().NoteLoosened(*node);
+      dispatcher_.waits().OnEvent({ClusterEvent::Kind::kPodRemoved, before.get()});
+    } else {
+      OnRoomFreed(*before, before->node_name);
+    }
   }
   if (!after) {
     holds_.Release(before->uid);
@@ -32,17 +38,20 @@ void ClusterFeed::OnPodChanged(const PodPtr& before, const PodPtr& after) {
 void ClusterFeed::OnNodeChanged(const NodePtr& before, const NodePtr& after) {
   if (before && after && *before == *after) return;
   if (after) {
-    dispatcher_.waits().NoteLoosened(cluster_.SetNode(after));
+    const NodeId node = cluster_.SetNode(after);
+    dispatcher_.waits().NoteLoosened(node);
+    dispatcher_.waits().OnEvent({.kind = ClusterEvent::Kind::kNodeChanged, .node = node});
   } else {
     dispatcher_.OnNodeRemoved(before->name);
     cluster_.RemoveNode(before->name);
+    dispatcher_.waits().OnEvent({ClusterEvent::Kind::kNodeRemoved});
   }
-  dispatcher_.waits().OnEvent({after ? ClusterEvent::Kind::kNodeChanged : ClusterEvent::Kind::kNodeRemoved});
 }
 
 void ClusterFeed::OnRoomFreed(const Pod& pod, const Symbol& node) {
-  if (const std::optional<NodeId> id = cluster_.Find(node)) dispatcher_.waits().NoteLoosened(*id);
-  dispatcher_.waits().OnEvent({ClusterEvent::Kind::kPodRemoved, &pod});
+  const std::optional<NodeId> id = cluster_.Find(node);
+  if (id) dispatcher_.waits().NoteLoosened(*id);
+  dispatcher_.waits().OnEvent({ClusterEvent::Kind::kPodRemoved, &pod, id});
   dispatcher_.Poke();
 }
 

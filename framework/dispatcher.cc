@@ -112,7 +112,7 @@ void Dispatcher::Park(QueuedUnit& queued, Decision decision) {
   const bool erred = std::ranges::any_of(decision.rejections, [](const Rejection& rejection) {
     return rejection.code == Verdict::Code::kError;
   });
-  if (erred) {
+  if (erred || decision.retry) {
     queue_.CountError(queued);
     units_.MarkStale(queued);
   } else {
@@ -124,8 +124,11 @@ void Dispatcher::Park(QueuedUnit& queued, Decision decision) {
   for (const auto& [pod, node] : decision.nominations) {
     context_.reporter.Nominate(*pod, node);
     HoldNomination(pod, node);
+    // A pod of another unit that lost its promise must look elsewhere.
+    if (const std::string key = units_.KeyOf(*pod); key != queued.unit.key) RequeueUnit(key);
   }
   pacer_.ReportSoon(queued, std::move(decision.rejections));
+  for (const Nomination& nomination : decision.nominations) context_.reporter.Flush(*nomination.pod);
 }
 
 void Dispatcher::WaitFor(QueuedUnit& queued, std::vector<WaitCondition> conditions) {

@@ -44,6 +44,7 @@ class Dispatcher final : public CommitListener {
   void HoldNomination(const PodPtr& pod, const Symbol& node);
 
   WaitIndex& waits() { return waits_; }
+  bool Withdraw(const Pod& pod, const std::string& why) { return committer_.Withdraw(pod, why); }
   void StopWaitingAtPermit() { committer_.StopWaiting(); }
   bool commits_idle() const { return committer_.idle() && binder_.idle(); }
 

@@ -105,7 +105,12 @@ class Scheduler::Parts {
     EventLoop& loop() override { return parts_.loop_; }
     ApiServer& api() override { return parts_.api_; }
     StatusWriter& status_writer() override { return parts_.status_; }
+    EventRecorder& events() override { return parts_.events_; }
     HoldLedger& holds() override { return parts_.holds_; }
+    SharedParts& shared() override { return parts_.shared_; }
+    bool Withdraw(const Pod& pod, const std::string& why) override {
+      return parts_.dispatcher_.Withdraw(pod, why);
+    }
     void Watch(const WatchSpec& spec, WatchListener listener) override {
       parts_.watches_.Add(spec, std::move(listener));
     }
@@ -113,6 +118,11 @@ class Scheduler::Parts {
       parts_.dispatcher_.waits().Requeue(*parts_.profiles_[profile_], plugin_, helps);
     }
     void RequeueUnit(const std::string& key) override { parts_.dispatcher_.RequeueUnit(key); }
+    void RequeueUsersOf(const Symbol& volume) override { parts_.dispatcher_.waits().RequeueUsersOf(volume); }
+    void TouchNode(NodeId node) override {
+      parts_.cluster_.Touch(node);
+      parts_.dispatcher_.waits().NoteLoosened(node);
+    }
 
    private:
     Parts& parts_;
@@ -142,6 +152,7 @@ class Scheduler::Parts {
   EventRecorder events_;
   PodReporter reporter_;
   std::deque<Host> hosts_;
+  SharedParts shared_{cluster_};
   std::vector<std::unique_ptr<Profile>> profiles_;
   Dispatcher dispatcher_;
   ClusterFeed feed_;

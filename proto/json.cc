@@ -24,8 +24,8 @@ using JsonWriter = rapidjson::Writer<rapidjson::StringBuffer>;
 bool IsInline(const FieldDescriptor& field) { return field.json_name() == "(inline)"; }
 
 bool IsMap(const FieldDescriptor& field) {
-  return field.is_repeated() && (field.message_type() == k8s::StringEntry::descriptor() ||
-                                 field.message_type() == k8s::QuantityEntry::descriptor());
+  return field.is_repeated() && field.message_type() != nullptr &&
+         field.message_type()->name().ends_with("Entry");
 }
 
 // Errors gain their path on the way out, so success builds no strings.

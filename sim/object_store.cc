@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "proto/disruption.pb.h"
 #include "proto/json.h"
 #include "proto/pod.pb.h"
 #include "proto/pod_group.pb.h"
@@ -94,7 +95,10 @@ ApiReply ObjectStore::Execute(const ApiRequest& request) {
     return {
         .code = 404, .reason = "NotFound", .message = Cat(type.plural, " \"", request.name, "\" not found")};
   }
-  if (request.body && !PreconditionsHold(MetaOf(*request.body), MetaOf(*current))) {
+  if (const auto* options = dynamic_cast<const k8s::DeleteOptions*>(request.body.get())) {
+    if (options->preconditions().uid() != MetaOf(*current).uid())
+      return Conflict("the object has been replaced");
+  } else if (request.body && !PreconditionsHold(MetaOf(*request.body), MetaOf(*current))) {
     return Conflict("the object has been modified or replaced");
   }
   switch (request.verb) {
@@ -105,7 +109,13 @@ ApiReply ObjectStore::Execute(const ApiRequest& request) {
     case Verb::kStrategicPatch:
       return Patch(request, current);
     case Verb::kDelete:
-      Delete(type, request.ns, request.name);
+      if (&type == &kPods && graceful_deletion_) {
+        const MutableObject terminating = CopyOf(*current);
+        MutableMetaOf(*terminating).mutable_deletion_timestamp()->set_seconds(1);
+        Store(type, terminating);
+      } else {
+        Delete(type, request.ns, request.name);
+      }
       break;
     case Verb::kGet:
       break;

@@ -34,6 +34,9 @@ class ObjectStore {
   // In the order of namespace and name.
   std::vector<Object> List(const ResourceType& type) const;
 
+  // From now on, a client that deletes a pod only marks it, and it stays until Delete().
+  void DeletePodsGracefully() { graceful_deletion_ = true; }
+
   // Carries out a client's request, with its preconditions.
   ApiReply Execute(const ApiRequest& request);
 
@@ -47,6 +50,7 @@ class ObjectStore {
   Listener listener_;
   std::map<const ResourceType*, std::map<std::string, Object, std::less<>>> objects_;
   uint64_t version_ = 0;
+  bool graceful_deletion_ = false;
 };
 
 }  // namespace muster::sim

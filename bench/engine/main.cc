@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "framework/cycle/cycle.h"
 #include "tests/world/bare_engine.h"
+#include "tests/world/rules.h"
 
 namespace muster::test {
 namespace {
@@ -17,9 +18,7 @@ void AddNodes(BareEngine& engine, int64_t count) {
 }
 
 // Decides `pods` in turn, for ever. Each is placed, and the oldest leave, so the cluster stays partly full.
-void PlaceInTurn(benchmark::State& state, const std::vector<PodPtr>& pods) {
-  BareEngine engine;
-  AddNodes(engine, state.range(0));
+void PlaceInTurn(benchmark::State& state, BareEngine& engine, const std::vector<PodPtr>& pods) {
   Cycle cycle(engine.cluster(), engine.holds());
   std::vector<Symbol> nodes(pods.size());
   Unit unit{.ready = {nullptr}};
@@ -44,11 +43,45 @@ std::vector<PodPtr> MakePods(int64_t count, int64_t shapes) {
   return pods;
 }
 
-void LookAlikePod(benchmark::State& state) { PlaceInTurn(state, MakePods(4096, 1)); }
+void PlaceShapes(benchmark::State& state, int64_t shapes) {
+  BareEngine engine;
+  AddNodes(engine, state.range(0));
+  PlaceInTurn(state, engine, MakePods(4096, shapes));
+}
 
-void NewShape(benchmark::State& state) { PlaceInTurn(state, MakePods(4096, 4096)); }
+void LookAlikePod(benchmark::State& state) { PlaceShapes(state, 1); }
 
-// The peer of the two above: every filter and scorer on every node, with no cache.
+void NewShape(benchmark::State& state) { PlaceShapes(state, 4096); }
+
+// 3,000 pods of one app on 5,000 nodes, beside running pods of 100 other apps that have the same kind of
+// rule.
+void PlaceBesideRunning(benchmark::State& state, std::string (*rule_for)(const std::string& app)) {
+  constexpr int64_t kNodeCount = 5000;
+  constexpr int64_t kApps = 100;
+  BareEngine engine;
+  AddNodes(engine, kNodeCount);
+  const auto pod_of = [&](const std::string& app) {
+    return ToPod(MakePod(app, {{"cpu", "100m"}}).Labels({{"app", app}}).Spec(rule_for(app)));
+  };
+  for (int64_t i = 0; i < state.range(0); ++i) {
+    const int64_t app = i * kApps / state.range(0);
+    engine.cluster().AddPod(pod_of(Cat("other-", app)), Symbol(Cat("node-", i % kNodeCount)));
+  }
+  std::vector<PodPtr> pods(3000);
+  for (PodPtr& pod : pods) pod = pod_of("web");
+  PlaceInTurn(state, engine, pods);
+}
+
+void SpreadBesideRunning(benchmark::State& state) {
+  PlaceBesideRunning(state, [](const std::string& app) { return Spread(app, kZone, true); });
+}
+
+void AntiAffinityBesideRunning(benchmark::State& state) {
+  PlaceBesideRunning(state,
+                     [](const std::string& app) { return Required("podAntiAffinity", Term(app, kHost)); });
+}
+
+// The peer of the cached paths: every filter and scorer on every node, with no cache.
 void UncachedPod(benchmark::State& state) {
   BareEngine engine;
   AddNodes(engine, state.range(0));
@@ -90,6 +123,8 @@ void WholeSchedulerOnSim(benchmark::State& state) {
 
 BENCHMARK(LookAlikePod)->Arg(5'000)->Arg(100'000)->Unit(benchmark::kMicrosecond);
 BENCHMARK(NewShape)->Arg(5'000)->Arg(100'000)->Unit(benchmark::kMicrosecond);
+BENCHMARK(SpreadBesideRunning)->Arg(10'000)->Arg(100'000)->Unit(benchmark::kMicrosecond);
+BENCHMARK(AntiAffinityBesideRunning)->Arg(10'000)->Arg(100'000)->Unit(benchmark::kMicrosecond);
 BENCHMARK(UncachedPod)->Arg(5'000)->Unit(benchmark::kMicrosecond);
 BENCHMARK(GangOf1000)->Arg(5'000)->Unit(benchmark::kMillisecond);
 BENCHMARK(WholeSchedulerOnSim)->Arg(5'000)->Iterations(20)->Unit(benchmark::kMillisecond);

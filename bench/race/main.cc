@@ -37,7 +37,8 @@ absl::Status PrintReport(const std::string& path) {
 
 void PrintWorkloads() {
   for (const Workload& workload : Workloads()) {
-    std::cout << workload.name << ' ' << kCeiling << ' ' << kMuster;
+    std::cout << workload.name << ' ' << workload.targets.nodes << 'x' << workload.targets.pods << ' '
+              << kCeiling << ' ' << kMuster;
     if (workload.kube_scheduler_can_run) std::cout << ' ' << kKubeScheduler;
     std::cout << '\n';
   }
@@ -66,7 +67,8 @@ int Main(int argc, char** argv) {
   CLI::App* report =
       app.add_subcommand("report", "Print medians, ratios and targets from a file of such lines");
   report->add_option("file", results)->required();
-  CLI::App* list = app.add_subcommand("workloads", "Print each workload and the contestants that can run it");
+  CLI::App* list =
+      app.add_subcommand("workloads", "Print each workload, its size and the contestants that can run it");
   CLI::App* bind_only = app.add_subcommand("bind-only", "Be the ceiling");
   AddClusterOptions(*bind_only, heat);
   CLI11_PARSE(app, argc, argv);

@@ -4,8 +4,8 @@
 #
 #   run.sh [OPTION...]
 #
-#   --workloads LIST     default plain; "all", or see `build/bin/muster-race workloads`
-#   --sizes LIST         NODESxPODS; default 5000x5000
+#   --workloads LIST     default plain,spread,anti-affinity; "all", or see `build/bin/muster-race workloads`
+#   --sizes LIST         NODESxPODS; by default, that of each workload's targets
 #   --contestants LIST   default ceiling,muster,kube-scheduler
 #   --runs N             heats of each, of which the medians count; default 1
 #   --results FILE       also keep every heat's figures there, one to a line
@@ -18,7 +18,7 @@ source "$root/scripts/lib/common.sh"
 control_plane=$root/scripts/control-plane.sh
 referee=$root/build/bin/muster-race
 
-workloads=plain sizes=5000x5000 contestants=ceiling,muster,kube-scheduler runs=1 kept_results=
+workloads=plain,spread,anti-affinity sizes="" contestants=ceiling,muster,kube-scheduler runs=1 kept_results=
 while (($# > 0)); do
   case $1 in
     -h | --help) usage; exit ;;
@@ -36,16 +36,15 @@ done
 
 size_pattern='[1-9][0-9]*x[1-9][0-9]*' contestant_pattern='(ceiling|muster|kube-scheduler)'
 [[ $runs =~ ^[1-9][0-9]*$ ]] || die "--runs: expected a positive number, found '$runs'"
-[[ $sizes =~ ^$size_pattern(,$size_pattern)*$ ]] || die "--sizes: expected a list such as 500x1000, found '$sizes'"
+[[ $sizes =~ ^($size_pattern(,$size_pattern)*)?$ ]] || die "--sizes: expected a list such as 500x1000, found '$sizes'"
 [[ $contestants =~ ^$contestant_pattern(,$contestant_pattern)*$ ]] ||
   die "--contestants: expected a list of ceiling, muster and kube-scheduler, found '$contestants'"
 [[ -x $referee ]] || die "$referee is not built; run make bench"
 
-declare -A able
-while read -r name who; do able[$name]=" $who "; done < <("$referee" workloads)
+declare -A able own_size
+while read -r name size who; do able[$name]=" $who " own_size[$name]=$size; done < <("$referee" workloads)
 [[ $workloads != all ]] || workloads=$(IFS=,; echo "${!able[*]}")
 IFS=, read -ra workload_list <<<"$workloads"
-IFS=, read -ra size_list <<<"$sizes"
 IFS=, read -ra contestant_list <<<"$contestants"
 for workload in "${workload_list[@]}"; do
   [[ -n $workload && -n ${able[$workload]:-} ]] || die "--workloads: expected some of ${!able[*]}, found '$workload'"
@@ -82,6 +81,7 @@ heat() {
 # Contestants take turns, so that a machine that slows down treats them alike.
 for ((run = 1; run <= runs; run++)); do
   for workload in "${workload_list[@]}"; do
+    IFS=, read -ra size_list <<<"${sizes:-${own_size[$workload]}}"
     for size in "${size_list[@]}"; do
       for contestant in "${contestant_list[@]}"; do
         [[ ${able[$workload]} == *" $contestant "* ]] || continue

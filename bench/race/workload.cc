@@ -23,12 +23,26 @@ std::string GangMember(int index, int count) {
              R"("}}})");
 }
 
+std::string SpreadOverZones(int /*index*/, int /*count*/) {
+  return R"({"spec": {"topologySpreadConstraints": [{"maxSkew": 1, "topologyKey": "topology.kubernetes.io/zone",
+      "whenUnsatisfiable": "DoNotSchedule", "labelSelector": {"matchLabels": {"app": "race"}}}]}})";
+}
+
+std::string OneToAHost(int /*index*/, int /*count*/) {
+  return R"({"spec": {"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [
+      {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "race"}}}]}}}})";
+}
+
 constexpr std::array kWorkloads = {
-    Workload{
-        .name = "plain",
-        .pod_extras = Plain,
-        .targets =
-            {.nodes = 5000, .pods = 5000, .times_faster = 3, .times_less_cpu = 12, .times_less_memory = 2}},
+    Workload{.name = "plain",
+             .pod_extras = Plain,
+             .targets = {.times_faster = 3, .times_less_cpu = 12, .times_less_memory = 2}},
+    Workload{.name = "spread",
+             .pod_extras = SpreadOverZones,
+             .targets = {.pods = 3000, .times_faster = 7, .times_less_cpu = 25}},
+    Workload{.name = "anti-affinity",
+             .pod_extras = OneToAHost,
+             .targets = {.pods = 3000, .times_faster = 8, .times_less_cpu = 25}},
     Workload{.name = "gangs-of-8", .pod_extras = GangMember<8>, .kube_scheduler_can_run = false},
     Workload{.name = "gangs-of-1000", .pod_extras = GangMember<1000>, .kube_scheduler_can_run = false},
 };

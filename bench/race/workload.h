@@ -11,10 +11,11 @@ namespace muster::race {
 inline constexpr std::string_view kRaceNamespace = "default";
 inline constexpr std::string_view kRaceSchedulerName = "racer";
 
-// What Muster should reach against kube-scheduler at one size. A factor of 0 sets no target.
+// What Muster should reach against kube-scheduler at the size that the race has by default. A factor of 0
+// sets no target.
 struct Targets {
-  int nodes = 0;
-  int pods = 0;
+  int nodes = 5000;
+  int pods = 5000;
   double times_faster = 0;  // Met too by reaching kShareOfCeiling, which alone applies at other sizes.
   double times_less_cpu = 0;
   double times_less_memory = 0;

@@ -32,6 +32,15 @@ const Hold* HoldLedger::Find(const std::string& pod_uid) const {
   return found == entries_.end() ? nullptr : &found->second.hold;
 }
 
+std::vector<PodPtr> HoldLedger::PromisedBelow(int32_t priority, const Symbol& node) const {
+  std::vector<PodPtr> pods;
+  for (const auto& [held_at, uid] : promised_by_priority_) {
+    if (held_at >= priority) break;
+    if (const Hold& hold = *Find(uid); hold.node == node) pods.push_back(hold.pod);
+  }
+  return pods;
+}
+
 void HoldLedger::LiftFor(const std::string& owner, int32_t priority, Trial& trial) const {
   if (promised_by_priority_.empty()) return;
   const auto lift = [&](const Hold& hold) {

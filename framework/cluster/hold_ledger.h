@@ -44,6 +44,8 @@ class HoldLedger {
 
   // Null if the pod has none.
   const Hold* Find(const std::string& pod_uid) const;
+  // The pods to which room on `node` is promised at a priority below this one.
+  std::vector<PodPtr> PromisedBelow(int32_t priority, const Symbol& node) const;
   size_t size() const { return entries_.size(); }
 
   // Takes the holds that do not count against a unit out of the cluster for the length of `trial`.

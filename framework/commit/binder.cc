@@ -78,12 +78,8 @@ void Binder::OnVerdict(const JobPtr& job, size_t position, const Verdict& verdic
   }
   job->refusal = Verdict::Error(
       Cat("binding to node ", job->assignment.node_name.text(), " was refused: ", verdict.message));
-  if (job->doubts == 0) {
-    Fail(job, *job->refusal);
-  } else if (!SettleFromWatch(job)) {
-    // What was refused may be the repeat of a bind that worked.
-    AskServer(job);
-  }
+  // What was refused may be the repeat, ours or the client's, of a bind that worked.
+  if (!SettleFromWatch(job)) AskServer(job);
 }
 
 void Binder::RetryLater(const JobPtr& job, const std::string& why) {
@@ -131,7 +127,8 @@ void Binder::AskServer(const JobPtr& job) {
              .decode_reply = true},
             [this, job](const ApiReply& reply) {
               const auto* current = dynamic_cast<const k8s::Pod*>(reply.object.get());
-              if (current == nullptr && reply.code != 404) {
+              const bool cannot_ask = reply.refused() && job->doubts == 0;
+              if (current == nullptr && reply.code != 404 && !cannot_ask) {
                 RetryLater(job, reply.message);
               } else if (current != nullptr && current->metadata().uid() == job->assignment.pod->uid &&
                          current->spec().node_name() == job->assignment.node_name.text()) {

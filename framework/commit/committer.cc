@@ -159,10 +159,11 @@ void Committer::DropOut(const CommitPtr& commit, size_t member, const Verdict& w
   AdvanceSoon(commit);
 }
 
-void Committer::Withdraw(const Pod& pod, const std::string& why) {
+bool Committer::Withdraw(const Pod& pod, const std::string& why) {
   const auto found = members_.find(pod.uid);
-  if (found != members_.end())
-    DropOut(commits_.at(found->second.first), found->second.second, Verdict::Error(why));
+  if (found == members_.end()) return false;
+  DropOut(commits_.at(found->second.first), found->second.second, Verdict::Error(why));
+  return true;
 }
 
 void Committer::WithdrawFromNode(const Symbol& node) {

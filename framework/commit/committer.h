@@ -22,7 +22,7 @@ class Committer {
   uint64_t Start(const Unit& unit, const Profile& profile, Plan plan);
 
   // These take effect only on pods whose binds have not left.
-  void Withdraw(const Pod& pod, const std::string& why);
+  bool Withdraw(const Pod& pod, const std::string& why);
   void WithdrawFromNode(const Symbol& node);
   // Returns all that wait at Permit, now or later, for a shutdown.
   void StopWaiting();

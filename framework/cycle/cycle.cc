@@ -18,10 +18,20 @@ class TrialWhatIf final : public WhatIf {
 
   Trial& trial() override { return trial_; }
   const ClusterState& cluster() const override { return cluster_; }
-  bool Fits(const Pod& pod, NodeId node) override {
+  bool Fits(const Pod& pod, NodeId node, Diagnosis* diagnosis) override {
     NodeSet nodes(node);
-    PreparedPod(pod, profile_, cluster_).Filter(nodes);
+    PreparedPod(pod, profile_, cluster_).Filter(nodes, diagnosis);
     return !nodes.empty();
+  }
+  bool InGang(const Pod& pod) const override {
+    return profile_.gangs.plugin != nullptr && !profile_.gangs->GangKey(pod).empty();
+  }
+  std::vector<VictimReviewPlugin*> ReviewersOf(const Pod& pod) const override {
+    std::vector<VictimReviewPlugin*> reviewers;
+    for (const auto& hook : profile_.victim_review) {
+      if (hook->Reviews(pod)) reviewers.push_back(hook.plugin);
+    }
+    return reviewers;
   }
 
  private:
@@ -79,9 +89,10 @@ Verdict FaultOf(const PreparedPod& prepared, const Diagnosis& diagnosis) {
 class ConditionList {
  public:
   void Add(const PodPtr& pod, const PreparedPod& prepared, const Diagnosis* diagnosis) {
-    std::string key = prepared.filters_shareable()
-                          ? Cat("shape:", pod->spec.priority, ":", prepared.filter_key())
-                          : Cat("pod:", pod->uid);
+    std::string key =
+        prepared.filters_shareable()
+            ? Cat("shape:", pod->spec.priority, pod->spec.may_preempt ? "+" : ":", prepared.filter_key())
+            : Cat("pod:", pod->uid);
     const auto [entry, is_new] = positions_.try_emplace(key, conditions_.size());
     if (is_new) conditions_.push_back({.pod = pod, .key = std::move(key), .wants_node = true});
     if (diagnosis == nullptr) return;
@@ -251,6 +262,7 @@ void Cycle::RunPostFilter(const Search& search, const Attempt& attempt, Decision
     TrialWhatIf what_if(cluster_, search.profile);
     PostFilterResult result = hook->PostFilter(search.unit, *unfit->diagnosis, what_if);
     std::ranges::move(result.nominations, std::back_inserter(decision.nominations));
+    if (result.verdict.code == Verdict::Code::kError) decision.retry = true;
     // As upstream, a success makes the earlier plugins' failures beside the point.
     if (result.verdict.code == Verdict::Code::kSuccess) messages.clear();
     if (!result.verdict.message.empty()) messages.push_back(std::move(result.verdict.message));

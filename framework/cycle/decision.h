@@ -35,6 +35,8 @@ struct Decision {
   std::vector<Rejection> rejections;
   std::vector<WaitCondition> conditions;
   std::vector<Nomination> nominations;
+  // PostFilter failed, so the unit is tried again after its backoff whatever happens.
+  bool retry = false;
   uint64_t steps = 0;
 };
 

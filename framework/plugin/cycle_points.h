@@ -56,6 +56,8 @@ class FilterPlugin : public virtual Plugin {
                              NodeColumn<int64_t>& /*keys*/) const {}
 };
 
+class VictimReviewPlugin;
+
 // What a PostFilter plugin may try out.
 class WhatIf {
  public:
@@ -63,8 +65,11 @@ class WhatIf {
   // Undone when the plugin returns.
   virtual Trial& trial() = 0;
   virtual const ClusterState& cluster() const = 0;
-  // Runs the profile's filters on the cluster as the trial has left it.
-  virtual bool Fits(const Pod& pod, NodeId node) = 0;
+  // Runs the profile's filters on the cluster as the trial has left it. Reasons are added to `diagnosis`.
+  virtual bool Fits(const Pod& pod, NodeId node, Diagnosis* diagnosis) = 0;
+  virtual bool InGang(const Pod& pod) const = 0;
+  // The profile's plugins that want a say in whom this pod preempts, in their order.
+  virtual std::vector<VictimReviewPlugin*> ReviewersOf(const Pod& pod) const = 0;
 };
 
 struct Nomination {

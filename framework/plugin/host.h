@@ -6,6 +6,8 @@
 #include "base/event_loop.h"
 #include "framework/cluster/hold_ledger.h"
 #include "framework/cluster/watch_set.h"
+#include "framework/plugin/shared_parts.h"
+#include "framework/report/event_recorder.h"
 #include "framework/report/status_writer.h"
 #include "proto/api_server.h"
 
@@ -21,7 +23,11 @@ class PluginHost {
   // For writes that only the leader may make, from the commit points and PostFilter.
   virtual ApiServer& api() = 0;
   virtual StatusWriter& status_writer() = 0;
+  virtual EventRecorder& events() = 0;
   virtual HoldLedger& holds() = 0;
+  virtual SharedParts& shared() = 0;
+  // Sends a pod that has a place but whose bind has not left back to the queue. False if it is no such pod.
+  virtual bool Withdraw(const Pod& pod, const std::string& why) = 0;
 
   // Only while the plugin is constructed. Nothing is scheduled until the watch has synced.
   virtual void Watch(const WatchSpec& spec, WatchListener listener) = 0;
@@ -31,6 +37,11 @@ class PluginHost {
   virtual void Requeue(const std::function<bool(const Pod&)>& helps) = 0;
   // Assesses and tries again the unit with this key, if there is one.
   virtual void RequeueUnit(const std::string& key) = 0;
+  // Tries again the waiting units with a pod that uses this PodVolume::id, whichever plugin keeps them.
+  virtual void RequeueUsersOf(const Symbol& volume) = 0;
+  // For a change to the plugin's own objects that counts as one to this existing node: what is cached for the
+  // node is redone, and the waiting units that now fit there are tried again. Not during a trial.
+  virtual void TouchNode(NodeId node) = 0;
 };
 
 }  // namespace muster

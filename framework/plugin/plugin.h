@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "framework/cluster/cluster_state.h"
@@ -17,13 +18,15 @@ struct ClusterEvent {
   };
 
   Kind kind = Kind::kNodeChanged;
-  const Pod* pod = nullptr;  // For the pod kinds.
+  const Pod* pod = nullptr;    // For the pod kinds.
+  std::optional<NodeId> node;  // For kNodeChanged, and for kPodRemoved while that node exists.
 };
 
 // An event that may lift a plugin's rejection.
 struct RequeueHint {
   ClusterEvent::Kind kind = ClusterEvent::Kind::kNodeChanged;
-  // Asked once for each shape of waiting pod, so it may read only what the plugin signs. Null means always.
+  // Asked once for each shape of waiting pod, so it may read only its priority, its preemption policy and
+  // what the plugin signs. Null means always.
   std::function<bool(const Pod& waiting, const ClusterEvent&)> helps;
 };
 

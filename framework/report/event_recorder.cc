@@ -24,9 +24,19 @@ std::string EventName(std::string_view pod_name, int64_t unix_nanos) {
   return Cat(pod_name.substr(0, pod_name.find_last_not_of(".-") + 1), suffix);
 }
 
+void ReferToPod(const Symbol& ns, const std::string& name, const std::string& uid, const std::string& version,
+                k8s::ObjectReference& reference) {
+  reference.set_api_version("v1");
+  reference.set_kind("Pod");
+  reference.set_namespace_(ns.text());
+  reference.set_name(name);
+  reference.set_uid(uid);
+  reference.set_resource_version(version);
+}
+
 }  // namespace
 
-void EventRecorder::Record(const Kind& kind, const Pod& pod, std::string_view note) {
+void EventRecorder::Record(const Kind& kind, const Pod& pod, std::string_view note, PodPtr related) {
   if (queue_.size() >= limit_) {
     Drop("too many are queued");
     return;
@@ -34,13 +44,14 @@ void EventRecorder::Record(const Kind& kind, const Pod& pod, std::string_view no
   // The time is part of the name, so no two may share it.
   last_unix_nanos_ = std::max(last_unix_nanos_ + 1, absl::ToUnixNanos(loop_.WallNow()));
   queue_.push_back({.kind = &kind,
-                    .reporter = pod.spec.scheduler_name,
+                    .reporter = (related ? *related : pod).spec.scheduler_name,
                     .ns = pod.ns,
                     .note = Symbol(Truncated(note, kLongestNote)),
                     .unix_nanos = last_unix_nanos_,
                     .pod_name = pod.name,
                     .pod_uid = pod.uid,
-                    .pod_version = pod.resource_version});
+                    .pod_version = pod.resource_version,
+                    .related = std::move(related)});
   Pump();
 }
 
@@ -57,13 +68,11 @@ Object EventRecorder::ToEvent(const Entry& entry) const {
   event->set_reason(std::string(entry.kind->reason));
   event->set_action(std::string(entry.kind->action));
   event->set_note(entry.note.text());
-  k8s::ObjectReference& regarding = *event->mutable_regarding();
-  regarding.set_api_version("v1");
-  regarding.set_kind("Pod");
-  regarding.set_namespace_(entry.ns.text());
-  regarding.set_name(entry.pod_name);
-  regarding.set_uid(entry.pod_uid);
-  regarding.set_resource_version(entry.pod_version);
+  ReferToPod(entry.ns, entry.pod_name, entry.pod_uid, entry.pod_version, *event->mutable_regarding());
+  if (const PodPtr& related = entry.related) {
+    ReferToPod(related->ns, related->name, related->uid, related->resource_version,
+               *event->mutable_related());
+  }
   return event;
 }
 

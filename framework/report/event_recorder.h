@@ -27,8 +27,8 @@ class EventRecorder {
   EventRecorder(EventLoop& loop, ApiServer& api, std::string instance, size_t limit = kDefaultLimit)
       : loop_(loop), api_(api), instance_(std::move(instance)), limit_(limit) {}
 
-  // `kind` outlives the recorder. The reporter is the pod's scheduler.
-  void Record(const Kind& kind, const Pod& pod, std::string_view note);
+  // `kind` outlives the recorder. The reporter is the scheduler of `related`, or else of `pod`.
+  void Record(const Kind& kind, const Pod& pod, std::string_view note, PodPtr related = nullptr);
 
   bool idle() const { return queue_.empty() && in_flight_ == 0; }
   uint64_t dropped() const { return dropped_; }
@@ -45,6 +45,7 @@ class EventRecorder {
     std::string pod_name;
     std::string pod_uid;
     std::string pod_version;
+    PodPtr related;
   };
 
   Object ToEvent(const Entry& entry) const;

@@ -14,7 +14,7 @@ constexpr Duration kReminderInterval = std::chrono::minutes(30);
 }  // namespace
 
 bool PodReporter::Reject(const Rejection& rejection) {
-  std::string key = rejection.pod->Key();
+  const std::string key = rejection.pod->Key();
   const PodPtr pod = pods_.Find(key);
   if (!pod || pod->uid != rejection.pod->uid || pod->bound()) return false;
 
@@ -32,16 +32,26 @@ bool PodReporter::Reject(const Rejection& rejection) {
   report.wanted = wanted;
   report.superseded = false;
 
-  writer_.Submit({.type = &kPods,
-                  .ns = pod->ns.text(),
-                  .name = pod->name,
-                  .make_patch = [this, key = std::move(key), uid = pod->uid] { return MakePatch(key, uid); },
-                  .on_written =
-                      [this, uid = pod->uid] {
-                        const auto found = reports_.find(uid);
-                        if (found != reports_.end()) found->second.written = found->second.in_flight;
-                      }});
+  Flush(*pod);
   return is_news;
+}
+
+void PodReporter::Nominate(const Pod& pod, const Symbol& node) {
+  // A hold may be for a pod that is only expected.
+  const PodPtr real = pods_.Find(pod.Key());
+  if (real && real->uid == pod.uid && !real->bound()) reports_[pod.uid].nominate = node;
+}
+
+void PodReporter::Flush(const Pod& pod) {
+  const auto on_written = [this, uid = pod.uid] {
+    const auto found = reports_.find(uid);
+    if (found != reports_.end()) found->second.written = found->second.in_flight;
+  };
+  writer_.Submit({.type = &kPods,
+                  .ns = pod.ns.text(),
+                  .name = pod.name,
+                  .make_patch = [this, key = pod.Key(), uid = pod.uid] { return MakePatch(key, uid); },
+                  .on_written = on_written});
 }
 
 void PodReporter::Supersede(const Pod& pod) {
@@ -55,15 +65,18 @@ std::optional<std::string> PodReporter::MakePatch(const std::string& pod_key, co
   Report& report = found->second;
   const Condition& wanted = report.wanted;
   if (report.nominate == pod->nominated_node) report.nominate.reset();
-  const bool shown = pod->scheduled == wanted && report.written.value_or(wanted) == wanted;
-  if (wanted.status.empty() || report.superseded || (shown && !report.nominate)) return std::nullopt;
-  report.in_flight = wanted;
+  const bool shown =
+      wanted.status.empty() || (pod->scheduled == wanted && report.written.value_or(wanted) == wanted);
+  if (report.superseded || (shown && !report.nominate)) return std::nullopt;
+  report.in_flight = shown ? pod->scheduled : wanted;
 
   k8s::Pod patch;
   // Without this precondition a late patch could mark a pod that is bound by now, or its successor.
   patch.mutable_metadata()->set_resource_version(pod->resource_version);
-  FillCondition("PodScheduled", pod->scheduled, wanted, pod->generation, loop_.WallNow(),
-                *patch.mutable_status()->add_conditions());
+  if (!shown) {
+    FillCondition("PodScheduled", pod->scheduled, wanted, pod->generation, loop_.WallNow(),
+                  *patch.mutable_status()->add_conditions());
+  }
   if (report.nominate) patch.mutable_status()->set_nominated_node_name(report.nominate->text());
   return ToJson(patch);
 }

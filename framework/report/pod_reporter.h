@@ -21,8 +21,9 @@ class PodReporter {
 
   // True if the pod does not say so yet.
   bool Reject(const Rejection& rejection);
-  // Sets status.nominatedNodeName along with the pod's next rejection.
-  void Nominate(const Pod& pod, const Symbol& node) { reports_[pod.uid].nominate = node; }
+  // Sets status.nominatedNodeName, in one write with the pod's next rejection or else on Flush().
+  void Nominate(const Pod& pod, const Symbol& node);
+  void Flush(const Pod& pod);
   // The pod has a place now: what has not been written yet never will be.
   void Supersede(const Pod& pod);
   // The pod is bound or gone.

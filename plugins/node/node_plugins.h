@@ -19,4 +19,10 @@ PluginInfo NodeAffinityInfo();
 // NodePorts: no clash of host ports.
 PluginInfo NodePortsInfo();
 
+// NodeDeclaredFeatures: the node declares every feature that the pod needs.
+PluginInfo NodeDeclaredFeaturesInfo();
+
+// ImageLocality: prefers nodes that already have the pod's images.
+PluginInfo ImageLocalityInfo();
+
 }  // namespace muster

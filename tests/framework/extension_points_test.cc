@@ -253,7 +253,8 @@ TEST_CASE_METHOD(Probed, "a per-node plugin filters with its own reasons, and sc
   };
   world.Put(MakePod("p"));
   world.Run();
-  CHECK(world.Pod("p").message == "0/2 nodes are available: 1 dislikes n-0, 1 dislikes n-1.");
+  CHECK(world.Pod("p").message.starts_with(
+      "0/2 nodes are available: 1 dislikes n-0, 1 dislikes n-1. preemption:"));
   for (const char* name : {"a", "b", "favourite", "y", "z"}) world.Put(MakeNode(name, {}));
   world.Run(0s);
   CHECK(world.Pod("p").node == "favourite");
@@ -303,9 +304,9 @@ TEST_CASE_METHOD(Probed, "PostFilter can try evictions and have the freed room h
   script.post_filter = [](const Unit& unit, WhatIf& what_if) {
     if (unit.ready[0]->name != "p") return PostFilterResult();
     const NodeId node = *what_if.cluster().Find(Symbol("n-1"));
-    CHECK_FALSE(what_if.Fits(*unit.ready[0], node));
+    CHECK_FALSE(what_if.Fits(*unit.ready[0], node, nullptr));
     what_if.trial().RemovePod(*what_if.cluster().pods(node)[0], node);
-    CHECK(what_if.Fits(*unit.ready[0], node));
+    CHECK(what_if.Fits(*unit.ready[0], node, nullptr));
     return PostFilterResult{{Verdict::Code::kSuccess, "made room"}, {{unit.ready[0], Symbol("n-1")}}};
   };
   world.Put(MakePod("older", {{"cpu", "1"}}));

@@ -77,7 +77,7 @@ TEST_CASE("a pod counts on a node that appears after it, or returns") {
   world.DeleteNode("n-0");
   world.PutNodes(1, {{"cpu", "1"}});
   world.Run(6min);
-  CHECK(world.Pod("p").message == "0/1 nodes are available: 1 Insufficient cpu.");
+  CHECK(world.Pod("p").message.starts_with("0/1 nodes are available: 1 Insufficient cpu. preemption:"));
 }
 
 TEST_CASE("nothing is scheduled before every watch has synced") {
@@ -169,7 +169,8 @@ TEST_CASE("a waiting pod is looked at again after five minutes, and writes only 
   CHECK(failures == 3);
   CHECK(world.Requests("status") == 1);
   CHECK(world.Events("p") ==
-        std::vector<std::string>{"FailedScheduling: 0/1 nodes are available: 1 Insufficient cpu."});
+        std::vector<std::string>{"FailedScheduling: 0/1 nodes are available: 1 Insufficient cpu. preemption: "
+                                 "0/1 nodes are available: 1 Preemption is not helpful for scheduling."});
 
   world.Restart();
   world.Run();
@@ -212,6 +213,18 @@ TEST_CASE("a bind whose outcome is unknown keeps its room") {
   CHECK(world.Pod("first").node == "n-0");
   CHECK(world.Pod("second").node.empty());
   CHECK(world.Events("first").back() == "Scheduled: Successfully assigned default/first to n-0");
+}
+
+TEST_CASE("a conflict that is the echo of our own bind keeps the room") {
+  World world;
+  world.PutNodes(1, {{"cpu", "1"}});
+  world.PutMany(2, "p", MakePod("", {{"cpu", "1"}}));
+  world.Inject([&](const ApiRequest& request) {
+    world.server().PauseWatches(kPods);
+    return OnBinding(request, {.reply = ApiReply{.code = 409}, .takes_effect = true});
+  });
+  world.Run(1min);
+  CHECK(world.Bound() == 1);
 }
 
 TEST_CASE("a bind that keeps failing says so, and moves when its node goes") {

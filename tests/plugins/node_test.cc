@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "tests/support/catch.h"
-#include "tests/world/world.h"
+#include "tests/world/bare_engine.h"
 
 namespace muster::test {
 namespace {
@@ -159,6 +159,36 @@ TEST_CASE("soft taints outweigh preferred affinity, unless the profile says othe
       LabelTest("fast", "Exists"), "}]}}}")));
   world.Run();
   CHECK(world.Pod("p").node == chosen);
+}
+
+TEST_CASE("a pod that needs a declared feature goes only where it is declared") {
+  World world;
+  world.Put(MakeNode("n", {}));
+  world.Put(MakePod("p").Spec(R"({"hostNetwork":true,"hostUsers":false})"));
+  CHECK(Refusal(world) == "1 node(s) didn't match Pod's required features");
+  world.Put(MakeNode("n", {}).Status(R"({"declaredFeatures":["UserNamespacesHostNetworkSupport"]})"));
+  CHECK(Refusal(world).empty());
+}
+
+TEST_CASE("an image counts by its size and by the share of nodes that have it") {
+  BareEngine engine;
+  const auto with = [](const char* node, const char* image, int64_t mebibytes) {
+    return MakeNode(node, {}).Status(
+        Cat(R"({"images":[{"names":[")", image, R"("],"sizeBytes":)", mebibytes << 20, "}]}"));
+  };
+  engine.Put(with("a", "example.com:5000/model:latest", 1000));
+  engine.Put(with("b", "example.com:5000/model:latest", 1000));
+  engine.Put(with("c", "tiny:1", 40));
+  engine.Put(with("d", "example.com:5000/model:2", 1000));
+  const Builder pod =
+      Builder(kPods, "default", "p")
+          .Spec(
+              R"({"containers":[{"image":"example.com:5000/model"}],"initContainers":[{"image":"tiny:1"}]})");
+  // (500 - 23) / (2000 - 23).
+  CHECK(engine.FinalScores("ImageLocality", pod) ==
+        std::map<std::string, int64_t>{{"a", 24}, {"b", 24}, {"c", 0}, {"d", 0}});
+  engine.Put(MakeNode("b", {}));
+  CHECK(engine.FinalScores("ImageLocality", pod).at("a") == 11);
 }
 
 TEST_CASE("a gated pod is not touched until its last gate is lifted") {

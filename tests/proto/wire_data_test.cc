@@ -8,8 +8,10 @@
 
 #include "base/text.h"
 #include "proto/codec.h"
+#include "proto/disruption_types.h"
 #include "proto/json.h"
 #include "proto/meta.pb.h"
+#include "proto/selecting_types.h"
 #include "tests/support/catch.h"
 
 namespace muster {
@@ -73,6 +75,11 @@ TEST_CASE("Kubernetes' samples decode alike from protobuf and JSON, and fill eve
       {&kEvents, {"1.37/events.k8s.io.v1.Event"}},
       {&kLeases, {"1.37/coordination.k8s.io.v1.Lease"}},
       {&kPodGroups, {"1.37/scheduling.k8s.io.v1beta1.PodGroup"}},
+      {&kNamespaces, {"1.37/core.v1.Namespace"}},
+      {&kServices, {"1.37/core.v1.Service"}},
+      {&kReplicaSets, {"1.37/apps.v1.ReplicaSet"}},
+      {&kStatefulSets, {"1.37/apps.v1.StatefulSet"}},
+      {&kDisruptionBudgets, {"1.37/policy.v1.PodDisruptionBudget"}},
       {&kStatuses, {"1.37/core.v1.Status"}},
   }));
   const ResourceType& type = *sample.type;

@@ -21,6 +21,14 @@ void BareEngine::Put(const Builder& node) {
   cluster_.SetNode(std::make_shared<Node>(NodeFromWire(dynamic_cast<const k8s::Node&>(node.object()))));
 }
 
+void BareEngine::Deliver(const Builder& object, WatchEvent::Type change) {
+  const std::shared_ptr<google::protobuf::Message> copy(object.object().New());
+  copy->CopyFrom(object.object());
+  for (const auto& [type, listener] : listeners_) {
+    if (type == &object.type()) listener({.type = change, .object = copy});
+  }
+}
+
 std::map<std::string, int64_t> BareEngine::FinalScores(const std::string& plugin, const Builder& pod) {
   const PodPtr model = ToPod(pod);
   PreparedPod prepared(*model, *profile_, cluster_);

@@ -19,6 +19,8 @@ class BareEngine final : private PluginHost {
   explicit BareEngine(const std::string& profile_yaml = "", const std::vector<PluginInfo>& extra = {});
 
   void Put(const Builder& node);
+  // Shows a change to the plugins that watch the object's type.
+  void Deliver(const Builder& object, WatchEvent::Type change = WatchEvent::Type::kUpsert);
   // One plugin's normalised, unweighted score of each feasible node, by name; empty if it skips the pod.
   std::map<std::string, int64_t> FinalScores(const std::string& plugin, const Builder& pod);
   const Profile& profile() const { return *profile_; }
@@ -31,16 +33,26 @@ class BareEngine final : private PluginHost {
   EventLoop& loop() override { return loop_; }
   ApiServer& api() override { return *client_; }
   StatusWriter& status_writer() override { return status_; }
-  void Watch(const WatchSpec& /*spec*/, WatchListener /*listener*/) override {}
+  EventRecorder& events() override { return events_; }
+  bool Withdraw(const Pod& /*pod*/, const std::string& /*why*/) override { return false; }
+  SharedParts& shared() override { return shared_; }
+  void Watch(const WatchSpec& spec, WatchListener listener) override {
+    listeners_.emplace_back(spec.type, std::move(listener));
+  }
   void Requeue(const std::function<bool(const Pod&)>& /*helps*/) override {}
   void RequeueUnit(const std::string& /*key*/) override {}
+  void RequeueUsersOf(const Symbol& /*volume*/) override {}
+  void TouchNode(NodeId node) override { cluster_.Touch(node); }
 
   sim::VirtualLoop loop_;
   sim::FakeApiServer server_{loop_};
   std::unique_ptr<ApiServer> client_ = server_.Connect();
   StatusWriter status_{loop_, *client_};
+  EventRecorder events_{loop_, *client_, "host"};
   ClusterState cluster_;
   HoldLedger holds_{cluster_, loop_, [](const Hold&) {}};
+  SharedParts shared_{cluster_};
+  std::vector<std::pair<const ResourceType*, WatchListener>> listeners_;
   std::unique_ptr<Profile> profile_;
 };
 

@@ -1,0 +1,1 @@
+muster_library(plugin_interpod PUBLIC muster_framework)

@@ -1,0 +1,102 @@
+#include "plugins/interpod/domains.h"
+
+#include "framework/cluster/node_matching.h"
+#include "framework/plugin/shape_key.h"
+
+namespace muster {
+
+DomainMap::DomainMap(DomainRule rule, std::string signature, const ClusterState& cluster)
+    : rule_(std::move(rule)), signature_(std::move(signature)) {
+  Update(NodeSet(cluster.nodes()), cluster);
+}
+
+void DomainMap::Update(const NodeSet& nodes, const ClusterState& cluster) {
+  NodeSet eligible = nodes;
+  eligible.Intersect(cluster.nodes());
+  for (const Symbol& key : rule_.also_labelled) eligible.Intersect(cluster.label(key).labelled);
+  KeepMatching(cluster, rule_.node_selector, eligible);
+  if (rule_.node_affinity) KeepMatching(cluster, *rule_.node_affinity, eligible);
+  if (rule_.tolerations) {
+    eligible.RemoveIf([&](NodeId node) { return !AdmitsPod(cluster.node(node).taints, *rule_.tolerations); });
+  }
+  domains_.values.Grow(cluster.slots());
+  nodes.ForEach([&](NodeId node) {
+    Assign(node, eligible.Contains(node) ? cluster.node(node).labels.Find(rule_.topology_key) : nullptr);
+  });
+}
+
+void DomainMap::Assign(NodeId node, const Symbol* domain) {
+  const Symbol* before = DomainOf(node);
+  if (before == nullptr ? domain == nullptr : domain != nullptr && *before == *domain) return;
+  for (Tally* tally : tallies_) {
+    const int64_t count = tally->OnNode(node);
+    tally->AddToDomain(before, -count);
+    tally->AddToDomain(domain, count);
+  }
+  if (before != nullptr && --sizes_[*before] == 0) sizes_.erase(*before);
+  if (domain != nullptr) ++sizes_[*domain];
+  domains_.labelled.Set(node, domain != nullptr);
+  domains_.values[node] = domain != nullptr ? *domain : Symbol();
+}
+
+DomainMapPtr DomainMaps::Get(const DomainRule& rule) {
+  ShapeKey key;
+  key.Add(rule.topology_key, rule.also_labelled, rule.node_selector, rule.node_affinity, rule.tolerations);
+  if (const auto found = maps_.find(key.bytes()); found != maps_.end()) return found->second;
+  // Unused maps stay for a while: a trial takes up and drops the same ones again and again.
+  if (maps_.size() >= sweep_at_) {
+    absl::erase_if(maps_, [](const auto& entry) { return entry.second.use_count() == 1; });
+    sweep_at_ = (2 * maps_.size()) + 16;
+  }
+  return maps_[key.bytes()] = std::make_shared<DomainMap>(rule, key.bytes(), cluster_);
+}
+
+void DomainMaps::NodeChanged(NodeId node) {
+  for (const auto& [signature, map] : maps_) map->Update(NodeSet(node), cluster_);
+}
+
+Tally::Tally(DomainMapPtr map, const std::string& signature)
+    : map_(std::move(map)), signature_(signature + map_->signature()) {
+  map_->tallies_.insert(this);
+}
+
+void Tally::Add(NodeId node, int64_t change) {
+  if ((by_node_[node] += change) == 0) by_node_.erase(node);
+  AddToDomain(map_->DomainOf(node), change);
+}
+
+int64_t Tally::OnNode(NodeId node) const {
+  const auto found = by_node_.find(node);
+  return found == by_node_.end() ? 0 : found->second;
+}
+
+int64_t Tally::InDomain(const Symbol* domain) const {
+  const auto found = domain != nullptr ? by_domain_.find(*domain) : by_domain_.end();
+  return found == by_domain_.end() ? 0 : found->second;
+}
+
+int64_t Tally::Minimum() const {
+  return by_domain_.empty() || by_domain_.size() < map_->domain_count() ? 0
+                                                                        : domains_with_count_.begin()->first;
+}
+
+void Tally::AddToDomain(const Symbol* domain, int64_t change) {
+  if (domain == nullptr || change == 0) return;
+  int64_t& count = by_domain_[*domain];
+  if (count > 0 && --domains_with_count_[count] == 0) domains_with_count_.erase(count);
+  count += change;
+  if (count > 0) {
+    ++domains_with_count_[count];
+  } else {
+    by_domain_.erase(*domain);
+  }
+}
+
+int64_t MixIntoKey(int64_t key, int64_t value) {
+  uint64_t mixed = (static_cast<uint64_t>(key) + 0x9E3779B97F4A7C15ULL) * 0xD6E8FEB86659FD93ULL;
+  mixed ^= mixed >> 32U;
+  mixed *= 0xD6E8FEB86659FD93ULL;
+  return static_cast<int64_t>((mixed ^ (mixed >> 32U)) + static_cast<uint64_t>(value));
+}
+
+}  // namespace muster

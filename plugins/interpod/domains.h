@@ -1,0 +1,117 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include "framework/cluster/cluster_state.h"
+
+namespace muster {
+
+// How nodes fall into domains: by the value of a label, among the nodes that pass some tests.
+struct DomainRule {
+  Symbol topology_key;
+  std::vector<Symbol> also_labelled;
+  Labels node_selector;
+  std::optional<NodeSelector> node_affinity;
+  // If set, nodes with a hard taint that these do not tolerate are left out.
+  std::optional<std::vector<Toleration>> tolerations;
+};
+
+class Tally;
+
+// Each node's domain under one rule.
+class DomainMap {
+ public:
+  DomainMap(DomainRule rule, std::string signature, const ClusterState& cluster);
+
+  // Null if the node is in none.
+  const Symbol* DomainOf(NodeId node) const { return domains_.Find(node); }
+  size_t domain_count() const { return sizes_.size(); }
+  // No two nodes share a domain, as with host names: a domain's count then changes only with its node's pods.
+  bool per_node() const { return sizes_.size() == domains_.labelled.count(); }
+  const std::string& signature() const { return signature_; }
+
+  // Looks at `nodes` again, and moves their pods in every tally.
+  void Update(const NodeSet& nodes, const ClusterState& cluster);
+
+ private:
+  friend class Tally;
+
+  void Assign(NodeId node, const Symbol* domain);
+
+  DomainRule rule_;
+  std::string signature_;
+  LabelColumn domains_;
+  absl::flat_hash_map<Symbol, size_t> sizes_;
+  absl::flat_hash_set<Tally*> tallies_;
+};
+using DomainMapPtr = std::shared_ptr<DomainMap>;
+
+// The maps in use, one for each distinct rule.
+class DomainMaps {
+ public:
+  explicit DomainMaps(const ClusterState& cluster) : cluster_(cluster) {}
+
+  DomainMapPtr Get(const DomainRule& rule);
+  void NodeChanged(NodeId node);
+
+ private:
+  const ClusterState& cluster_;
+  absl::flat_hash_map<std::string, DomainMapPtr> maps_;
+  size_t sweep_at_ = 0;
+};
+
+// A count of pods by node and by domain.
+class Tally {
+ public:
+  // `signature` says which pods are counted.
+  Tally(DomainMapPtr map, const std::string& signature);
+  Tally(const Tally&) = delete;
+  Tally& operator=(const Tally&) = delete;
+  ~Tally() { map_->tallies_.erase(this); }
+
+  void Add(NodeId node, int64_t change);
+
+  const DomainMap& map() const { return *map_; }
+  // Equal for tallies that always have equal counts.
+  const std::string& signature() const { return signature_; }
+  bool empty() const { return by_node_.empty(); }
+  bool any_in_a_domain() const { return !by_domain_.empty(); }
+  int64_t OnNode(NodeId node) const;
+  // 0 for null.
+  int64_t InDomain(const Symbol* domain) const;
+  int64_t AroundNode(NodeId node) const { return InDomain(map_->DomainOf(node)); }
+  // Over all the map's domains, empty ones too.
+  int64_t Minimum() const;
+
+ private:
+  friend class DomainMap;
+
+  void AddToDomain(const Symbol* domain, int64_t change);
+
+  DomainMapPtr map_;
+  std::string signature_;
+  absl::flat_hash_map<NodeId, int64_t> by_node_;
+  absl::flat_hash_map<Symbol, int64_t> by_domain_;
+  // How many domains have each count above zero.
+  std::map<int64_t, size_t> domains_with_count_;
+};
+using TallyPtr = std::shared_ptr<const Tally>;
+
+// Folds one more value into a node's domain key. Keys are 64-bit hashes; a collision could hide a node, but
+// never admit one, because the node that is chosen is itself filtered.
+int64_t MixIntoKey(int64_t key, int64_t value);
+
+// What tells nodes apart under `map`: their domain, or `local` if each node is its own.
+inline int64_t DomainTrait(const DomainMap& map, NodeId node, int64_t local) {
+  const Symbol* domain = map.DomainOf(node);
+  if (domain == nullptr) return -1;
+  return map.per_node() ? local : domain->id();
+}
+
+}  // namespace muster

@@ -1,0 +1,254 @@
+#include <algorithm>
+
+#include "framework/plugin/registration.h"
+#include "plugins/interpod/interpod_plugins.h"
+#include "plugins/interpod/namespaces.h"
+#include "plugins/interpod/placed_terms.h"
+#include "plugins/interpod/pod_counters.h"
+
+namespace muster {
+namespace {
+
+using TermKind = PodAffinityTerm::Kind;
+
+// The counts that bear on one pod.
+struct AffinityState {
+  // For each required affinity term, the pods that match all such terms.
+  std::vector<TallyPtr> wanted;
+  // There are none yet, and the pod is one itself: somebody has to go first.
+  bool first_of_its_kind = false;
+  // The pods that it avoids, and those that avoid it.
+  std::vector<TallyPtr> avoided;
+  std::vector<TallyPtr> avoiding;
+
+  std::vector<TallyPtr> scored;
+  std::vector<int64_t> weights;
+};
+
+AffinityState& StateOf(const PodContext& context) {
+  auto* state = context.state.Find<AffinityState>();
+  return state != nullptr ? *state : context.state.Emplace<AffinityState>();
+}
+
+// Signs `tallies`, and widens `scope` if one of them spans nodes.
+void SignTallies(const std::vector<TallyPtr>& tallies, ShapeKey& key, Scope& scope) {
+  key.Add(tallies.size());
+  for (const TallyPtr& tally : tallies) {
+    key.Add(tally->signature(), tally->map().per_node());
+    if (!tally->map().per_node()) scope = Scope::kDomain;
+  }
+}
+
+void MixDomains(const std::vector<TallyPtr>& tallies, const NodeSet& nodes, NodeColumn<int64_t>& keys) {
+  for (const TallyPtr& tally : tallies) {
+    nodes.ForEach([&](NodeId node) {
+      keys[node] = MixIntoKey(keys[node], DomainTrait(tally->map(), node, tally->OnNode(node)));
+    });
+  }
+}
+
+// Leaves namespaces aside, and so may wake a pod for nothing.
+bool HasTermFor(const Pod& owner, TermKind kind, const Pod& other) {
+  return std::ranges::any_of(owner.spec.pod_affinity, [&](const PodAffinityTerm& term) {
+    return term.kind == kind && term.selector && term.selector->Matches(other.labels);
+  });
+}
+
+class InterPodAffinity final : public PreFilterPlugin,
+                               public FilterPlugin,
+                               public PreScorePlugin,
+                               public ScorePlugin,
+                               public ClusterObserver {
+ public:
+  struct Args {
+    int64_t hard_weight;
+    bool ignore_existing_preferences;
+  };
+
+  static Args ReadArgs(const Field& args) {
+    args.AllowOnly({"hardPodAffinityWeight", "ignorePreferredTermsOfExistingPods"});
+    return {args["hardPodAffinityWeight"].Int(1, 0, 100),
+            args["ignorePreferredTermsOfExistingPods"].Bool(false)};
+  }
+
+  InterPodAffinity(const Args& args, PluginHost& host)
+      : args_(args), namespaces_(host), maps_(host.cluster()), counters_(host.cluster()), placed_(maps_) {}
+
+  void AddPod(const Pod& pod, NodeId node) override { Count(pod, node, 1); }
+  void RemovePod(const Pod& pod, NodeId node) override { Count(pod, node, -1); }
+  void NodeChanged(NodeId node, const Node* /*before*/, const Node* /*after*/) override {
+    maps_.NodeChanged(node);
+  }
+
+  std::vector<RequeueHint> EventsToRegister() const override {
+    const auto company_came = [](const Pod& waiting, const ClusterEvent& event) {
+      return HasTermFor(waiting, TermKind::kRequiredAffinity, *event.pod);
+    };
+    const auto obstacle_went = [](const Pod& waiting, const ClusterEvent& event) {
+      return HasTermFor(waiting, TermKind::kRequiredAntiAffinity, *event.pod) ||
+             HasTermFor(*event.pod, TermKind::kRequiredAntiAffinity, waiting) ||
+             HasTermFor(waiting, TermKind::kRequiredAffinity, *event.pod);
+    };
+    // A node takes its pods along, into a domain or out of one.
+    return {{ClusterEvent::Kind::kPodAdded, company_came},
+            {ClusterEvent::Kind::kPodRemoved, obstacle_went},
+            {ClusterEvent::Kind::kNodeChanged},
+            {ClusterEvent::Kind::kNodeRemoved}};
+  }
+
+  PreFilterResult PreFilter(const PodContext& context) override {
+    const Pod& pod = context.pod;
+    std::vector<TallyPtr> avoiding;
+    for (const PlacedTerms::Entry* entry : placed_.Selecting(pod.labels)) {
+      if (entry->term.kind != TermKind::kRequiredAntiAffinity) continue;
+      if (!namespaces_.CanJudge(entry->term, pod.ns)) return {Verdict::Invalid(namespaces_.Obstacle(pod.ns))};
+      if (namespaces_.Covers(entry->term, pod.ns)) avoiding.push_back(entry->holders);
+    }
+    const auto required = [](const PodAffinityTerm& term) { return term.kind != TermKind::kPreferred; };
+    if (avoiding.empty() && std::ranges::none_of(pod.spec.pod_affinity, required)) return {Verdict::Skip()};
+
+    AffinityState& state = StateOf(context);
+    state.avoiding = std::move(avoiding);
+    for (const PodAffinityTerm& term : pod.spec.pod_affinity) {
+      if (!required(term)) continue;
+      if (!namespaces_.CanJudge(term, pod.ns)) return {Verdict::Invalid(namespaces_.Obstacle(pod.ns))};
+      if (term.kind == TermKind::kRequiredAntiAffinity) state.avoided.push_back(TallyOf(QueryOf(term), term));
+    }
+    PrepareWanted(pod, state);
+    return {};
+  }
+
+  Scope SignFilter(const PodContext& context, ShapeKey& key) const override {
+    const AffinityState& state = StateOf(context);
+    Scope scope = Scope::kNode;
+    key.Add(state.first_of_its_kind);
+    for (const auto* tallies : {&state.wanted, &state.avoided, &state.avoiding})
+      SignTallies(*tallies, key, scope);
+    return scope;
+  }
+
+  void Filter(const PodContext& context, Candidates& candidates) const override {
+    const AffinityState& state = StateOf(context);
+    for (const TallyPtr& tally : state.wanted) {
+      candidates.RejectIf({Verdict::Code::kUnresolvable, "node(s) didn't match pod affinity rules"},
+                          [&](NodeId node) {
+                            return state.first_of_its_kind ? tally->map().DomainOf(node) == nullptr
+                                                           : tally->AroundNode(node) == 0;
+                          });
+    }
+    const auto keep_away = [&](const std::vector<TallyPtr>& tallies, std::string_view why) {
+      for (const TallyPtr& tally : tallies) {
+        if (tally->any_in_a_domain())
+          candidates.RejectIf({.text = why}, [&](NodeId node) { return tally->AroundNode(node) > 0; });
+      }
+    };
+    keep_away(state.avoided, "node(s) didn't match pod anti-affinity rules");
+    keep_away(state.avoiding, "node(s) didn't satisfy existing pods anti-affinity rules");
+  }
+
+  void FilterDomains(const PodContext& context, const NodeSet& nodes,
+                     NodeColumn<int64_t>& keys) const override {
+    const AffinityState& state = StateOf(context);
+    nodes.ForEach([&](NodeId node) { keys[node] = 0; });
+    for (const auto* tallies : {&state.wanted, &state.avoided, &state.avoiding})
+      MixDomains(*tallies, nodes, keys);
+  }
+
+  Verdict PreScore(const PodContext& context) override {
+    const Pod& pod = context.pod;
+    const auto score = [&](TallyPtr tally, int64_t weight) {
+      StateOf(context).scored.push_back(std::move(tally));
+      StateOf(context).weights.push_back(weight);
+    };
+    bool any = false;
+    for (const PodAffinityTerm& term : pod.spec.pod_affinity) {
+      if (term.kind != TermKind::kPreferred) continue;
+      score(TallyOf(QueryOf(term), term), term.weight);
+      any = true;
+    }
+    if (!any && args_.ignore_existing_preferences) return Verdict::Skip();
+    for (const auto* entry : placed_.Selecting(pod.labels)) {
+      const int64_t weight =
+          entry->term.kind == TermKind::kRequiredAffinity ? args_.hard_weight : entry->term.weight;
+      if (weight == 0 || !namespaces_.Covers(entry->term, pod.ns)) continue;
+      score(entry->holders, weight);
+      any = true;
+    }
+    return Verdict::SkipIf(!any);
+  }
+
+  Scope SignScore(const PodContext& context, ShapeKey& key) const override {
+    Scope scope = Scope::kNode;
+    SignTallies(StateOf(context).scored, key, scope);
+    key.Add(StateOf(context).weights);
+    return scope;
+  }
+
+  void Score(const PodContext& context, const NodeSet& nodes, NodeColumn<int64_t>& scores) const override {
+    const AffinityState& state = StateOf(context);
+    nodes.ForEach([&](NodeId node) {
+      scores[node] = 0;
+      for (size_t i = 0; i < state.scored.size(); ++i)
+        scores[node] += state.weights[i] * state.scored[i]->AroundNode(node);
+    });
+  }
+
+  void ScoreDomains(const PodContext& context, const NodeSet& nodes,
+                    NodeColumn<int64_t>& keys) const override {
+    nodes.ForEach([&](NodeId node) { keys[node] = 0; });
+    MixDomains(StateOf(context).scored, nodes, keys);
+  }
+
+  bool Normalizes() const override { return true; }
+  void NormalizeScore(const PodContext& /*context*/, std::span<ScoreGroup> groups) const override {
+    if (groups.empty()) return;
+    const auto [lowest, highest] = std::ranges::minmax(groups, {}, &ScoreGroup::score);
+    const auto range = static_cast<double>(highest.score - lowest.score);
+    for (ScoreGroup& group : groups) {
+      group.score =
+          range == 0
+              ? 0
+              : static_cast<int64_t>(kMaxScore * (static_cast<double>(group.score - lowest.score) / range));
+    }
+  }
+
+ private:
+  void Count(const Pod& pod, NodeId node, int64_t change) {
+    counters_.Count(pod, node, change);
+    placed_.Count(pod, node, change);
+  }
+
+  PodQuery QueryOf(const PodAffinityTerm& term) {
+    return {.selector = term.selector,
+            .namespaces = namespaces_.CoveredBy(term),
+            .count_promised = term.kind == TermKind::kRequiredAntiAffinity};
+  }
+
+  TallyPtr TallyOf(const PodQuery& query, const PodAffinityTerm& term) {
+    return counters_.Get(query, maps_.Get({.topology_key = term.topology_key}));
+  }
+
+  // A pod is company only if it matches all required terms, whatever their topology keys.
+  void PrepareWanted(const Pod& pod, AffinityState& state) {
+    PodQuery all{.selector = LabelSelector()};
+    for (const PodAffinityTerm& term : pod.spec.pod_affinity) {
+      if (term.kind == TermKind::kRequiredAffinity) all.NarrowTo(QueryOf(term));
+    }
+    for (const PodAffinityTerm& term : pod.spec.pod_affinity) {
+      if (term.kind == TermKind::kRequiredAffinity) state.wanted.push_back(TallyOf(all, term));
+    }
+    state.first_of_its_kind = all.Matches(pod) && std::ranges::none_of(state.wanted, &Tally::any_in_a_domain);
+  }
+
+  Args args_;
+  Namespaces namespaces_;
+  DomainMaps maps_;
+  PodCounters counters_;
+  PlacedTerms placed_;
+};
+
+}  // namespace
+
+PluginInfo InterPodAffinityInfo() { return DescribePlugin<InterPodAffinity>("InterPodAffinity", 2); }
+
+}  // namespace muster

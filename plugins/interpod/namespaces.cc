@@ -1,0 +1,83 @@
+#include "plugins/interpod/namespaces.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "framework/model/from_wire.h"
+#include "framework/plugin/shape_key.h"
+#include "proto/selecting.pb.h"
+#include "proto/selecting_types.h"
+
+namespace muster {
+namespace {
+
+constexpr size_t kMostNamespaceSelectors = 1024;
+
+Namespaces::Namespace NamespaceFromWire(const k8s::Namespace& wire) {
+  return {wire.metadata().uid(), Symbol(wire.metadata().name()), LabelsFromWire(wire.metadata().labels())};
+}
+
+bool NeedsLabels(const PodAffinityTerm& term) {
+  return term.namespace_selector && !term.namespace_selector->requirements.empty();
+}
+
+}  // namespace
+
+Namespaces::Namespaces(PluginHost& host)
+    : host_(host),
+      mirror_(NamespaceFromWire, [this](const Ptr& before, const Ptr& after) { OnChange(before, after); }) {
+  host.Watch({.type = &kNamespaces, .optional = true}, [this](const WatchEvent& event) {
+    mirror_.Apply(event);
+    if (event.type == WatchEvent::Type::kListEnd) host_.Requeue(nullptr);
+  });
+}
+
+bool Namespaces::CanJudge(const PodAffinityTerm& term, const Symbol& ns) const {
+  return !NeedsLabels(term) || (labels_.contains(ns) && mirror_.unavailable().empty());
+}
+
+std::string Namespaces::Obstacle(const Symbol& ns) const {
+  const std::string& why = mirror_.unavailable();
+  return Cat("a pod affinity rule needs the labels of namespace ", ns.text(), ", which ",
+             why.empty() ? "is not known yet" : Cat("cannot be read: ", why));
+}
+
+bool Namespaces::Covers(const PodAffinityTerm& term, const Symbol& ns) const {
+  if (std::ranges::find(term.namespaces, ns) != term.namespaces.end()) return true;
+  if (!term.namespace_selector) return false;
+  const auto found = labels_.find(ns);
+  return term.namespace_selector->Matches(found != labels_.end() ? found->second : Labels());
+}
+
+std::optional<std::vector<Symbol>> Namespaces::CoveredBy(const PodAffinityTerm& term) {
+  if (term.namespace_selector && !NeedsLabels(term)) return std::nullopt;
+  const auto by_name = [](const Symbol& a, const Symbol& b) { return a.text() < b.text(); };
+  std::vector<Symbol> covered = term.namespaces;
+  if (term.namespace_selector) {
+    ShapeKey key;
+    key.Add(*term.namespace_selector);
+    if (selected_.size() >= kMostNamespaceSelectors) selected_.clear();
+    const auto [entry, is_new] = selected_.try_emplace(key.bytes());
+    if (is_new) {
+      for (const auto& [name, labels] : labels_) {
+        if (term.namespace_selector->Matches(labels)) entry->second.push_back(name);
+      }
+    }
+    covered.insert(covered.end(), entry->second.begin(), entry->second.end());
+  }
+  std::ranges::sort(covered, by_name);
+  return covered;
+}
+
+void Namespaces::OnChange(const Ptr& before, const Ptr& after) {
+  if (before && after && before->labels == after->labels) return;
+  if (after) {
+    labels_[after->name] = after->labels;
+  } else {
+    labels_.erase(before->name);
+  }
+  selected_.clear();
+  host_.Requeue(nullptr);
+}
+
+}  // namespace muster

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "base/document.h"
+#include "framework/model/affinity.h"
+
+namespace muster {
+
+struct SpreadArgs {
+  // For pods with no constraints of their own; without selectors.
+  std::vector<SpreadConstraint> defaults;
+  // The built-in defaults also score nodes that lack one of their labels.
+  bool system_defaults = true;
+};
+
+SpreadArgs ReadSpreadArgs(const Field& args);
+
+}  // namespace muster

@@ -1,0 +1,1 @@
+muster_library(plugin_preemption PUBLIC muster_framework)

@@ -1,0 +1,98 @@
+#include "plugins/preemption/evictor.h"
+
+#include "base/log.h"
+#include "base/text.h"
+#include "framework/report/condition.h"
+#include "proto/disruption.pb.h"
+#include "proto/disruption_types.h"
+#include "proto/json.h"
+#include "proto/pod.pb.h"
+
+namespace muster {
+namespace {
+
+constexpr EventRecorder::Kind kPreempted{"Normal", "Preempted", "Preempting"};
+// Long enough for the watch to show a deletion.
+constexpr Duration kRememberEviction = std::chrono::minutes(5);
+constexpr Duration kPauseAfterFailure = std::chrono::seconds(5);
+
+// A conflict is the UID precondition: another pod has the name now.
+bool VictimIsGone(const ApiReply& reply) { return reply.code == 404 || reply.code == 409; }
+
+std::string DisruptionPatch(const Pod& victim, const Pod& preemptor, absl::Time now) {
+  k8s::Pod patch;
+  patch.mutable_metadata()->set_uid(victim.uid);
+  const Condition marked{
+      Symbol("True"), Symbol("PreemptionByScheduler"),
+      Symbol(Cat(preemptor.spec.scheduler_name.text(), ": preempting to accommodate a higher priority pod"))};
+  FillCondition("DisruptionTarget", {}, marked, victim.generation, now,
+                *patch.mutable_status()->add_conditions());
+  return ToJson(patch);
+}
+
+}  // namespace
+
+void Evictor::Evict(const PodPtr& victim, const PodPtr& preemptor, const std::string& unit_key,
+                    const Symbol& node) {
+  if (victim->terminating || evictions_.contains(victim->uid)) return;
+  // One that has not been bound loses only its place.
+  if (host_.Withdraw(*victim, "a pod of higher priority took its place")) return;
+
+  log::Info("Preempting pod",
+            {{"victim", victim->Key()}, {"preemptor", preemptor->Key()}, {"node", node.text()}});
+  evictions_[victim->uid];
+  host_.api().Send({.verb = Verb::kStrategicPatch,
+                    .type = &kPods,
+                    .ns = victim->ns.text(),
+                    .name = victim->name,
+                    .subresource = "status",
+                    .patch = DisruptionPatch(*victim, *preemptor, host_.loop().WallNow())},
+                   [this, job = Job{victim, preemptor, unit_key, node}](const ApiReply& reply) {
+                     if (reply.ok()) {
+                       Delete(job);
+                     } else {
+                       Finish(job, reply);
+                     }
+                   });
+}
+
+const std::string* Evictor::FailureOf(const Pod& pod) const {
+  const auto found = evictions_.find(pod.uid);
+  return found == evictions_.end() || found->second.failure.empty() ? nullptr : &found->second.failure;
+}
+
+void Evictor::Delete(const Job& job) {
+  auto options = std::make_shared<k8s::DeleteOptions>();
+  options->mutable_preconditions()->set_uid(job.victim->uid);
+  host_.api().Send({.verb = Verb::kDelete,
+                    .type = &kPods,
+                    .ns = job.victim->ns.text(),
+                    .name = job.victim->name,
+                    .body = std::move(options),
+                    .body_type = &kDeleteOptions},
+                   [this, job](const ApiReply& reply) { Finish(job, reply); });
+}
+
+void Evictor::Finish(const Job& job, const ApiReply& reply) {
+  const bool failed = !reply.ok() && !VictimIsGone(reply);
+  Eviction& eviction = evictions_[job.victim->uid];
+  eviction.forget = host_.loop().After(failed ? kPauseAfterFailure : kRememberEviction,
+                                       [this, uid = job.victim->uid, key = job.unit_key] {
+                                         evictions_.erase(uid);
+                                         host_.RequeueUnit(key);
+                                       });
+  if (reply.ok()) {
+    host_.events().Record(kPreempted, *job.victim,
+                          Cat("Preempted by pod ", job.preemptor->uid, " on node ", job.node.text()),
+                          job.preemptor);
+  }
+  if (!failed) return;
+  log::Warning("Cannot evict a pod",
+               {{"victim", job.victim->Key()}, {"code", reply.code}, {"error", reply.message}});
+  // The server's own words name the victim, which may be of another namespace.
+  eviction.failure =
+      reply.code == 0 ? "the API server did not answer" : Cat("the API server answered ", reply.code);
+  host_.RequeueUnit(job.unit_key);
+}
+
+}  // namespace muster

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "framework/plugin/advice_points.h"
+#include "framework/plugin/host.h"
+
+namespace muster {
+
+// Passes a preemptor's candidates through its reviewers, between two of its attempts.
+class Reviews {
+ public:
+  using Result = absl::StatusOr<VictimsByNode>;
+
+  explicit Reviews(PluginHost& host) : host_(host) {}
+
+  // The answer to the last call for this unit, once. Without one, it asks unless it is asking already, and
+  // requeues the unit when the answer is there.
+  std::optional<Result> Ask(const Unit& unit, std::vector<VictimReviewPlugin*> reviewers,
+                            VictimsByNode candidates);
+
+ private:
+  struct Review {
+    std::optional<Result> result;
+    Timer forget;
+  };
+
+  void Continue(const std::string& key, const PodPtr& pod, std::vector<VictimReviewPlugin*> reviewers,
+                Result so_far);
+
+  PluginHost& host_;
+  absl::flat_hash_map<std::string, Review> reviews_;
+};
+
+}  // namespace muster

@@ -1,0 +1,103 @@
+#include "plugins/preemption/victims.h"
+
+#include <algorithm>
+#include <limits>
+#include <tuple>
+
+namespace muster {
+namespace {
+
+// A pod that has not started is the youngest of all.
+int64_t StartOf(const Pod& pod) { return pod.started_at.value_or(std::numeric_limits<int64_t>::max()); }
+
+void SortByImportance(std::vector<PodPtr>& pods) {
+  std::ranges::sort(pods, [](const PodPtr& a, const PodPtr& b) {
+    if (a->spec.priority != b->spec.priority) return a->spec.priority > b->spec.priority;
+    return StartOf(*a) != StartOf(*b) ? StartOf(*a) < StartOf(*b) : a->uid < b->uid;
+  });
+}
+
+auto HarmOf(const Victims& victims) {
+  int64_t priority_sum = 0;
+  // The offset makes every victim add to the sum, also one of negative priority.
+  for (const PodPtr& pod : victims.pods) priority_sum += pod->spec.priority + (int64_t{1} << 31U);
+  const Pod& top = *victims.pods.front();
+  return std::tuple(victims.budget_violations, top.spec.priority, priority_sum, victims.pods.size(),
+                    -StartOf(top));
+}
+
+}  // namespace
+
+bool MayEvict(const Pod& preemptor, const Pod& pod, const WhatIf& what_if) {
+  return pod.spec.priority < preemptor.spec.priority && !pod.promised &&
+         (pod.terminating || !what_if.InGang(pod));
+}
+
+std::optional<Victims> SelectVictims(const Pod& preemptor, NodeId node, const Budgets& budgets,
+                                     WhatIf& what_if, Diagnosis& why_not) {
+  std::vector<PodPtr> evictable;
+  bool spared = false;
+  for (const PodPtr& pod : what_if.cluster().pods(node)) {
+    if (MayEvict(preemptor, *pod, what_if)) {
+      evictable.push_back(pod);
+    } else if (pod->spec.priority < preemptor.spec.priority) {
+      spared = true;
+    }
+  }
+  if (evictable.empty()) {
+    NodeSet nodes(node);
+    Candidates(nodes, &why_not)
+        .Reject({Verdict::Code::kUnresolvable, spared ? "Gang members are not preempted" : kNoVictims},
+                NodeSet(node));
+    return std::nullopt;
+  }
+
+  Trial& trial = what_if.trial();
+  const size_t start = trial.Checkpoint();
+  for (const PodPtr& pod : evictable) trial.RemovePod(*pod, node);
+  Victims victims;
+  if (what_if.Fits(preemptor, node, &why_not)) {
+    SortByImportance(evictable);
+    const std::vector<bool> violations = budgets.Violations(evictable);
+    for (const bool violating : {true, false}) {
+      for (size_t i = 0; i < evictable.size(); ++i) {
+        if (violations[i] != violating) continue;
+        const size_t without = trial.Checkpoint();
+        trial.AddPod(evictable[i], node);
+        if (what_if.Fits(preemptor, node, nullptr)) continue;
+        trial.RollBackTo(without);
+        victims.pods.push_back(evictable[i]);
+        if (violating) ++victims.budget_violations;
+      }
+    }
+  }
+  trial.RollBackTo(start);
+  if (victims.pods.empty()) return std::nullopt;
+  SortByImportance(victims.pods);
+  return victims;
+}
+
+std::optional<Victims> ConfirmVictims(const Pod& preemptor, NodeId node, const Victims& proposed,
+                                      WhatIf& what_if) {
+  Victims victims{.budget_violations = proposed.budget_violations};
+  for (const PodPtr& pod : what_if.cluster().pods(node)) {
+    const auto same = [&](const PodPtr& other) { return other->uid == pod->uid; };
+    if (std::ranges::none_of(proposed.pods, same)) continue;
+    if (!MayEvict(preemptor, *pod, what_if)) return std::nullopt;
+    victims.pods.push_back(pod);
+  }
+  const size_t start = what_if.trial().Checkpoint();
+  for (const PodPtr& pod : victims.pods) what_if.trial().RemovePod(*pod, node);
+  const bool fits = what_if.Fits(preemptor, node, nullptr);
+  what_if.trial().RollBackTo(start);
+  if (!fits || victims.pods.empty()) return std::nullopt;
+  SortByImportance(victims.pods);
+  return victims;
+}
+
+VictimsByNode::const_iterator LeastHarmful(const VictimsByNode& candidates) {
+  return std::ranges::min_element(candidates, {},
+                                  [](const auto& candidate) { return HarmOf(candidate.second); });
+}
+
+}  // namespace muster

@@ -1,0 +1,1 @@
+muster_test(interpod muster_test_world)

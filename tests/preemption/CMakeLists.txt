@@ -1,0 +1,1 @@
+muster_test(preemption muster_test_world)
