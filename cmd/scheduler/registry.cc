@@ -3,7 +3,9 @@
 #include "plugins/binder/default_binder.h"
 #include "plugins/gang/gang_scheduling.h"
 #include "plugins/gates/scheduling_gates.h"
+#include "plugins/interpod/interpod_plugins.h"
 #include "plugins/node/node_plugins.h"
+#include "plugins/preemption/default_preemption.h"
 #include "plugins/priority/priority_sort.h"
 #include "plugins/resources/resource_plugins.h"
 #include "plugins/unchecked/unchecked.h"
@@ -25,14 +27,14 @@ PluginCatalog BuiltinPlugins() {
       UncheckedInfo("NodeVolumeLimits"),
       UncheckedInfo("VolumeBinding"),
       UncheckedInfo("VolumeZone"),
-      UncheckedInfo("PodTopologySpread"),
-      UncheckedInfo("InterPodAffinity"),
+      PodTopologySpreadInfo(),
+      InterPodAffinityInfo(),
       UncheckedInfo("DynamicResources"),
-      UncheckedInfo("DefaultPreemption"),
+      DefaultPreemptionInfo(),
       BalancedAllocationInfo(),
-      UncheckedInfo("ImageLocality"),
+      ImageLocalityInfo(),
       DefaultBinderInfo(),
-      UncheckedInfo("NodeDeclaredFeatures"),
+      NodeDeclaredFeaturesInfo(),
       GangSchedulingInfo(),
       UncheckedInfo("TopologyPlacement"),
   };
