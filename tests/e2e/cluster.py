@@ -81,6 +81,16 @@ class Cluster:
 
         eventually(check)
 
+    def await_unfit(self, pods, message):
+        """Like await_waiting for Unschedulable, whatever preemption adds to the message."""
+
+        def check():
+            for state in self.states(*pods):
+                assert isinstance(state, Waiting)
+                assert (state.reason, state.message.split(" preemption: ")[0]) == ("Unschedulable", message)
+
+        eventually(check)
+
     def await_error(self, pods, fragment):
         def check():
             for state in self.states(*pods):

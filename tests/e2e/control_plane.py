@@ -19,11 +19,17 @@ def rule(group, resources, verbs):
 
 # All that Muster may do in any test, so that a call it should not need is noticed.
 SCHEDULER_RULES = [
-    rule("", "pods", "get list watch"),
+    rule("", "pods", "get list watch delete"),
     rule("", "nodes", "list watch"),
+    rule("", "namespaces", "list watch"),
+    rule("", "services", "list watch"),
+    rule("", "replicationcontrollers", "list watch"),
+    rule("apps", "replicasets", "list watch"),
+    rule("apps", "statefulsets", "list watch"),
+    rule("policy", "poddisruptionbudgets", "list watch"),
     rule("", "pods/binding", "create"),
     rule("", "pods/status", "patch"),
-    rule("events.k8s.io", "events", "create patch"),
+    rule("events.k8s.io", "events", "create"),
     rule("coordination.k8s.io", "leases", "get create update"),
 ]
 POD_GROUP_RULES = [

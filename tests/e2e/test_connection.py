@@ -132,7 +132,7 @@ def test_gangs_work_through_a_plain_proxy_that_knows_only_json(control_plane, cl
 
     cluster.create(*watched, too_big)
     assert len(set(cluster.await_bound(*listed, *watched))) == 4
-    cluster.await_waiting([too_big], "Unschedulable", "0/4 nodes are available: 4 Insufficient cpu.")
+    cluster.await_unfit([too_big], "0/4 nodes are available: 4 Insufficient cpu.")
     cluster.await_event(watched[0], "Scheduled")
 
 

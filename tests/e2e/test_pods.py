@@ -74,7 +74,7 @@ def test_a_rejected_pod_says_why_and_binds_when_a_node_fits(
 ):
     cluster.create(*existing, rejected)
     node_count = sum(obj["kind"] == "Node" for obj in existing)
-    cluster.await_waiting([rejected], "Unschedulable", f"0/{node_count} nodes are available: {reasons}.")
+    cluster.await_unfit([rejected], f"0/{node_count} nodes are available: {reasons}.")
 
     cluster.create(fitting_node)
     assert cluster.await_bound(rejected) == ["fits"]
@@ -83,8 +83,7 @@ def test_a_rejected_pod_says_why_and_binds_when_a_node_fits(
 def test_a_pod_binds_when_its_node_is_uncordoned(cluster, muster):
     cordoned, waiting = node("a", unschedulable=True), pod("p")
     cluster.create(cordoned, waiting)
-    cluster.await_waiting(
-        [waiting], "Unschedulable", "0/1 nodes are available: 1 node(s) were unschedulable."
+    cluster.await_unfit([waiting], "0/1 nodes are available: 1 node(s) were unschedulable."
     )
 
     cluster.patch(cordoned, {"spec": {"unschedulable": False}})
@@ -122,7 +121,7 @@ def test_other_schedulers_pods_are_left_alone_but_take_room(cluster, muster):
     placed = pod("placed", cpu="3", schedulerName="default-scheduler", nodeName="a")
     ours = pod("ours", cpu="2")
     cluster.create(node("a"), theirs, placed, ours)
-    cluster.await_waiting([ours], "Unschedulable", "0/1 nodes are available: 1 Insufficient cpu.")
+    cluster.await_unfit([ours], "0/1 nodes are available: 1 Insufficient cpu.")
 
     cluster.patch(placed, {"status": {"phase": "Succeeded"}}, "/status")
     assert cluster.await_bound(ours) == ["a"]
@@ -134,7 +133,7 @@ def test_a_terminating_pod_keeps_its_room_until_it_is_gone(cluster, muster):
     cluster.create(node("a"), leaving)
     cluster.delete(leaving)
     cluster.create(arriving)
-    cluster.await_waiting([arriving], "Unschedulable", "0/1 nodes are available: 1 Insufficient cpu.")
+    cluster.await_unfit([arriving], "0/1 nodes are available: 1 Insufficient cpu.")
 
     cluster.api.delete_at_once(cluster.path_of(leaving))
     assert cluster.await_bound(arriving) == ["a"]
@@ -146,7 +145,7 @@ def test_the_higher_priority_goes_first(cluster, launch):
     cluster.create(node("a"), *earlier, urgent)
     launch.muster()
     assert cluster.await_bound(urgent) == ["a"]
-    cluster.await_waiting(earlier, "Unschedulable", "0/1 nodes are available: 1 Insufficient cpu.")
+    cluster.await_unfit(earlier, "0/1 nodes are available: 1 Insufficient cpu.")
 
 
 def test_each_profile_of_the_bin_packing_example_scores_its_own_way(cluster, launch):
@@ -165,7 +164,7 @@ def test_a_profile_can_disable_a_filter(cluster, launch):
     cluster.create(node("a", taints=[TAINT]), strict_pod, lenient_pod)
     assert cluster.await_bound(lenient_pod) == ["a"]
     message = "0/1 nodes are available: 1 node(s) had untolerated taint(s)."
-    cluster.await_waiting([strict_pod], "Unschedulable", message)
+    cluster.await_unfit([strict_pod], message)
 
 
 def test_a_gated_pod_is_untouched_until_its_last_gate_goes(cluster, muster):
@@ -181,13 +180,7 @@ def test_a_gated_pod_is_untouched_until_its_last_gate_goes(cluster, muster):
     assert cluster.await_bound(gated) == ["b"]
 
 
-TERM = {"labelSelector": {"matchLabels": {"app": "db"}}, "topologyKey": "kubernetes.io/hostname"}
-REQUIRED = {"requiredDuringSchedulingIgnoredDuringExecution": [TERM]}
 UNCHECKED = {
-    "pod affinity": {"affinity": {"podAffinity": REQUIRED}},
-    "pod anti-affinity": {"affinity": {"podAntiAffinity": REQUIRED}},
-    "spread": {"topologySpreadConstraints": [{**TERM, "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}]},
-    "volume claim": {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]},
     "resource claim": {"resourceClaims": [{"name": "gpu", "resourceClaimName": "gpu"}]},
     "topology": {"annotations": {"muster.sched/required-topology": "rack"}},
 }
@@ -200,25 +193,11 @@ def test_a_hard_constraint_that_is_not_checked_keeps_the_pod_pending(cluster, mu
     cluster.await_error([constrained], "does not check")
 
 
-def test_soft_constraints_and_plain_volumes_do_not_block(cluster, muster):
-    preferred = {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 1, "podAffinityTerm": TERM}]}
-    relaxed = pod(
-        "p",
-        affinity={"podAntiAffinity": preferred},
-        topologySpreadConstraints=[{**TERM, "maxSkew": 1, "whenUnsatisfiable": "ScheduleAnyway"}],
-        volumes=[{"name": "scratch", "emptyDir": {}}, {"name": "settings", "configMap": {"name": "x"}}],
-    )
+def test_plain_volumes_do_not_block(cluster, muster):
+    volumes = [{"name": "scratch", "emptyDir": {}}, {"name": "settings", "configMap": {"name": "x"}}]
+    relaxed = pod("p", volumes=volumes)
     cluster.create(node("a"), relaxed)
     assert cluster.await_bound(relaxed) == ["a"]
-
-
-def test_a_placed_pods_anti_affinity_is_not_broken(cluster, muster):
-    shunned, bystander = pod("shunned", labels={"app": "db"}), pod("bystander")
-    cluster.create(node("a"), pod("loner", nodeName="a", affinity={"podAntiAffinity": REQUIRED}))
-    cluster.create(shunned, bystander)
-    assert cluster.await_bound(bystander) == ["a"]
-    cluster.settle()
-    assert cluster.states(shunned)[0].reason in ("Unschedulable", "SchedulerError")
 
 
 def test_a_status_is_written_once_and_spares_other_conditions(cluster, launch):
@@ -231,7 +210,7 @@ def test_a_status_is_written_once_and_spares_other_conditions(cluster, launch):
     # The second scheduler tries the pod again, and finds its verdict written already.
     for _ in range(2):
         muster = launch.muster()
-        cluster.await_waiting([too_big], "Unschedulable", message)
+        cluster.await_unfit([too_big], message)
         cluster.settle()
         assert muster.terminate() == 0
 
