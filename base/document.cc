@@ -219,6 +219,14 @@ Field Field::Without(std::initializer_list<std::string_view> keys) const {
   return place_->Child(std::make_shared<const Value>(std::move(rest)), place_->path, place_->line);
 }
 
+Field Field::With(std::string_view key, document::ValuePtr value) const {
+  Value map = Place::Holds(*this, ValueType::kMap) ? *Without({key}).tree() : Value{.type = ValueType::kMap};
+  map.members.push_back({.key = std::string(key), .line = place_->line, .value = std::move(value)});
+  return place_->Child(std::make_shared<const Value>(std::move(map)), place_->path, place_->line);
+}
+
+document::ValuePtr Field::tree() const { return present() ? place_->value : nullptr; }
+
 std::string Field::Where() const {
   std::string where = place_->file->source;
   if (place_->line > 0) where += Cat(":", place_->line);

@@ -16,6 +16,10 @@
 
 namespace muster {
 
+namespace document {
+struct Value;
+}
+
 // A place in a user's YAML or JSON file, which may be absent; null counts as absent.
 //
 // Reading never throws. A value of the wrong type or range records an error on the whole document and yields
@@ -50,6 +54,10 @@ class Field {
 
   // This map as if it lacked `keys`.
   Field Without(std::initializer_list<std::string_view> keys) const;
+  // This map, or an empty one if it is absent, as if it had `value` under `key`.
+  Field With(std::string_view key, std::shared_ptr<const document::Value> value) const;
+  // The parsed form, for writing it out again. Null if absent.
+  std::shared_ptr<const document::Value> tree() const;
   // `FILE:LINE: path`, as errors begin; for warnings.
   std::string Where() const;
 

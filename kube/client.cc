@@ -1,6 +1,5 @@
 #include "kube/client.h"
 
-#include <csignal>
 #include <deque>
 #include <iterator>
 #include <random>
@@ -10,27 +9,15 @@
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
-#include <pthread.h>
 
 #include "base/text.h"
 #include "kube/http/connection_pool.h"
+#include "kube/net/io_thread.h"
 #include "kube/request_lanes.h"
 #include "kube/watcher.h"
 
 namespace muster::kube {
 namespace {
-
-// A thread that leaves every signal to the others.
-std::thread StartWithoutSignals(IoLoop& loop) {
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &before);
-  std::thread thread([&loop] { loop.Run(); });
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  pthread_setname_np(thread.native_handle(), "muster-io");
-  return thread;
-}
 
 // Joins the caller's loop to the I/O thread. All that one I/O turn yields goes over in one task, in order.
 class Client final : public ApiServer {
@@ -43,7 +30,7 @@ class Client final : public ApiServer {
         timeouts_(options.timeouts),
         accept_(std::move(accept)),
         lanes_(*io_, *transport_, options, encoding, accept_),
-        thread_(StartWithoutSignals(*io_)) {}
+        thread_(StartIoThread(*io_)) {}
 
   ~Client() override {
     *alive_ = false;

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "kube/api_protocol.h"
+#include "proto/whole_object.h"
 
 namespace muster::kube {
 namespace {
@@ -35,8 +36,9 @@ ApiReply ReplyTo(const ApiRequest& request, const HttpResponse& response) {
   }
   if (!request.decode_reply) return reply;
   const absl::StatusOr<Encoding> encoding = EncodingOfResponse(response);
+  const ResourceType type = request.whole ? WholeTypeOf(*request.type) : *request.type;
   absl::StatusOr<Object> object =
-      encoding.ok() ? DecodeObject(response.body, *request.type, *encoding) : encoding.status();
+      encoding.ok() ? DecodeObject(response.body, type, *encoding) : encoding.status();
   // A success promises an object, so without one this is no answer.
   if (!object.ok()) return {.message = Cat("cannot decode the reply: ", object.status().message())};
   reply.object = *std::move(object);
@@ -125,6 +127,7 @@ HttpRequest RequestLanes::Encode(Job& job) const {
                    .timeout = timeout_};
   // A renewal that takes longer is useless, and would hold a place that the next one needs.
   if (api.lane == Lane::kLease) http.timeout = std::min<Duration>(timeout_, std::chrono::seconds(10));
+  if (api.whole) http.accept = MediaType(Encoding::kJson);
   job.encoding = Encoding::kJson;
   if (api.verb == Verb::kStrategicPatch) {
     http.content_type = "application/strategic-merge-patch+json";

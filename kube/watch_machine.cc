@@ -10,6 +10,7 @@
 #include "kube/net/url.h"
 #include "proto/json_value.h"
 #include "proto/meta.pb.h"
+#include "proto/whole_object.h"
 
 namespace muster::kube {
 namespace {
@@ -27,6 +28,8 @@ bool Succeeded(const HttpResponse& response) { return response.error.ok() && res
 ApiFailure Unreadable(const absl::Status& why) {
   return {.code = 200, .message = std::string(why.message())};
 }
+
+ResourceType DecodedType(const WatchSpec& spec) { return spec.whole ? WholeTypeOf(*spec.type) : *spec.type; }
 
 absl::StatusOr<ListPage> PageOf(const HttpResponse& response, const ResourceType& type) {
   const absl::StatusOr<Encoding> encoding = EncodingOfResponse(response);
@@ -54,6 +57,7 @@ bool IsOlder(const std::string& version, const std::string& than) {
 WatchMachine::WatchMachine(WatchSpec spec, std::string accept, const ClientTimeouts& timeouts, uint32_t seed)
     : spec_(std::move(spec)), accept_(std::move(accept)), timeouts_(timeouts), random_(seed) {
   if (!spec_.optional) state_ = Listing{};
+  if (spec_.whole) accept_ = MediaType(Encoding::kJson);
 }
 
 HttpRequest WatchMachine::NextRequest(bool dead_connections_noticed) {
@@ -109,7 +113,7 @@ WatchStep WatchMachine::OnBody(const HttpResponse& head, std::string_view bytes)
 void WatchMachine::OnFrame(std::string_view bytes, Encoding encoding, Watching& watching,
                            WatchStep& step) const {
   if (watching.failure) return;
-  absl::StatusOr<WatchFrame> frame = DecodeWatchFrame(bytes, *spec_.type, encoding);
+  absl::StatusOr<WatchFrame> frame = DecodeWatchFrame(bytes, DecodedType(spec_), encoding);
   if (!frame.ok()) {
     step.skipped.emplace_back(frame.status().message());
     return;
@@ -159,7 +163,7 @@ WatchMachine::State WatchMachine::After(const Discovering& /*state*/, const Http
 
 WatchMachine::State WatchMachine::After(const Listing& state, const HttpResponse& response, WatchStep& step) {
   absl::StatusOr<ListPage> page =
-      Succeeded(response) ? PageOf(response, *spec_.type) : absl::UnknownError("");
+      Succeeded(response) ? PageOf(response, DecodedType(spec_)) : absl::UnknownError("");
   if (!page.ok()) {
     const ApiFailure failure = Succeeded(response) ? Unreadable(page.status()) : FailureOf(response);
     if (MeansUnavailable(failure)) return Unavailable(failure.message, step);
@@ -200,7 +204,7 @@ WatchMachine::State WatchMachine::After(const Watching& state, const HttpRespons
 WatchMachine::State WatchMachine::After(const Verifying& state, const HttpResponse& response,
                                         WatchStep& step) {
   if (Succeeded(response)) {
-    const absl::StatusOr<ListPage> page = PageOf(response, *spec_.type);
+    const absl::StatusOr<ListPage> page = PageOf(response, DecodedType(spec_));
     if (!page.ok() || IsOlder(page->resource_version, state.version)) return Listing{};
     return Watching{.version = state.version};
   }

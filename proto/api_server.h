@@ -27,6 +27,7 @@ struct ApiRequest {
   const ResourceType* body_type = nullptr;  // Only where it differs from `type`, as a Binding does.
   std::string patch;                        // JSON, for kStrategicPatch.
   bool decode_reply = false;                // Fill ApiReply::object on success.
+  bool whole = false;                       // That object is a k8s::WholeObject.
 };
 
 struct ApiReply {
@@ -47,6 +48,8 @@ struct WatchSpec {
   std::string field_selector;
   // The cluster may not serve this type, or may forbid it: report kUnavailable and keep looking for it.
   bool optional = false;
+  // The objects come as k8s::WholeObject, with the fields that our schema leaves out.
+  bool whole = false;
 };
 
 struct WatchEvent {

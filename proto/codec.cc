@@ -12,6 +12,8 @@
 #include "proto/json_value.h"
 #include "proto/meta.pb.h"
 #include "proto/protobuf_wire.h"
+#include "proto/whole_object.h"
+#include "proto/whole_object.pb.h"
 
 namespace muster {
 namespace {
@@ -49,6 +51,10 @@ class RawObject {
   std::string_view kind() const { return kind_; }
 
   absl::Status Read(Message& message) const {
+    if (typeid(message) == typeid(k8s::WholeObject)) {
+      return json_ != nullptr ? ReadWholeObject(*json_, dynamic_cast<k8s::WholeObject&>(message))
+                              : absl::InvalidArgumentError("expected JSON, found protobuf");
+    }
     if (json_ != nullptr) return FromJsonValue(*json_, message);
     if (ParseDeclaredFields(protobuf_, message)) return absl::OkStatus();
     return absl::InvalidArgumentError("malformed protobuf");

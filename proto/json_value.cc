@@ -16,7 +16,7 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeB
   using Type = JsonValue::Type;
   using Size = rapidjson::SizeType;
 
-  explicit TreeBuilder(JsonValue& holder) : open_{&holder} {}
+  TreeBuilder(JsonValue& holder, size_t max_depth) : open_{&holder}, max_depth_(max_depth) {}
 
   bool Null() { return Add(Type::kNull, ""); }
   bool Bool(bool value) { return Add(Type::kBool, value ? "true" : "false"); }
@@ -41,7 +41,7 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeB
   }
 
   bool Open(Type type) {
-    if (open_.size() > JsonValue::kMaxDepth) {
+    if (open_.size() > max_depth_) {
       Add(Type::kTooDeep, "");
       ++levels_dropped_;
     } else {
@@ -61,17 +61,18 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeB
   }
 
   std::vector<JsonValue*> open_;
+  size_t max_depth_;
   std::string key_;
   size_t levels_dropped_ = 0;
 };
 
 }  // namespace
 
-absl::StatusOr<JsonValue> JsonValue::Parse(std::string_view json) {
+absl::StatusOr<JsonValue> JsonValue::Parse(std::string_view json, size_t max_depth) {
   // The iterative parser keeps its stack on the heap, so no nesting can overflow ours.
   constexpr unsigned kFlags = rapidjson::kParseIterativeFlag | rapidjson::kParseNumbersAsStringsFlag;
   JsonValue holder;
-  TreeBuilder builder(holder);
+  TreeBuilder builder(holder, max_depth);
   rapidjson::MemoryStream stream(json.data(), json.size());
   const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream, builder);
   if (result.IsError()) {

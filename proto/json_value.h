@@ -18,8 +18,8 @@ struct JsonValue {
   enum class Type : uint8_t { kNull, kBool, kNumber, kString, kArray, kObject, kTooDeep };
   static constexpr size_t kMaxDepth = 100;
 
-  // An error gives the byte offset, and none of the text.
-  static absl::StatusOr<JsonValue> Parse(std::string_view json);
+  // An error gives the byte offset, and none of the text. A lower `max_depth` saves building the rest.
+  static absl::StatusOr<JsonValue> Parse(std::string_view json, size_t max_depth = kMaxDepth);
 
   // Null if this is no object, lacks the member or has null there.
   const JsonValue* Find(std::string_view name) const;

@@ -1,6 +1,7 @@
 #include "sim/fake_api_server.h"
 
 #include "proto/pod.pb.h"
+#include "proto/whole_object.h"
 
 namespace muster::sim {
 namespace {
@@ -63,6 +64,7 @@ class FakeApiServer::Client final : public ApiServer {
     if (server_.unserved_.contains(request.type)) return {.code = 404, .reason = "NotFound"};
     ApiReply reply = server_.store_.Execute(request);
     if (!request.decode_reply) reply.object = nullptr;
+    if (request.whole && reply.object) reply.object = WholeOf(*reply.object);
     return fault.reply.value_or(std::move(reply));
   }
 
@@ -135,7 +137,11 @@ void FakeApiServer::ScheduleDelivery(Watcher& watcher) {
     const auto alive = weak.lock();
     if (!alive) return;
     alive->delivery_posted = false;
-    if (!paused_.contains(alive->spec.type)) alive->handler(std::exchange(alive->undelivered, {}));
+    if (paused_.contains(alive->spec.type)) return;
+    for (WatchEvent& event : alive->undelivered) {
+      if (alive->spec.whole && event.object) event.object = WholeOf(*event.object);
+    }
+    alive->handler(std::exchange(alive->undelivered, {}));
   });
 }
 

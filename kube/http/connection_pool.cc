@@ -3,14 +3,20 @@
 #include <algorithm>
 #include <utility>
 
+#include <absl/strings/ascii.h>
+
 #include "base/log.h"
 #include "base/text.h"
 
 namespace muster::kube {
 
 ConnectionPool::ConnectionPool(IoLoop& loop, Route route, std::unique_ptr<Credentials> credentials,
-                               ClientTimeouts timeouts)
-    : loop_(loop), route_(std::move(route)), timeouts_(timeouts), credentials_(std::move(credentials)) {
+                               ClientTimeouts timeouts, std::string role)
+    : loop_(loop),
+      route_(std::move(route)),
+      role_(std::move(role)),
+      timeouts_(timeouts),
+      credentials_(std::move(credentials)) {
   credentials_->OnPluginDone([this](const absl::Status& outcome) {
     if (outcome.ok()) {
       OnConnectionChanged();
@@ -43,7 +49,11 @@ void ConnectionPool::Start(HttpRequest request, BodyHandler on_body, ResponseHan
 
 void ConnectionPool::OnResponse(const HttpResponse& response, const RequestPreamble* preamble) {
   if (response.code == 0 || !response.error.ok()) return;
-  if (trouble_.Recovered()) log::Info("The API server answers again", {{"server", route_.ServerName()}});
+  if (trouble_.Recovered()) {
+    std::string news = Cat(role_, " answers again");
+    news[0] = absl::ascii_toupper(news[0]);
+    log::Info(news, {{"server", route_.ServerName()}});
+  }
   // A late refusal of older credentials says nothing of the present ones.
   if (response.code == 401 && preamble == preamble_.get()) credentials_->Rejected();
 }
@@ -54,7 +64,7 @@ void ConnectionPool::OnConnectionChanged() {
 
 void ConnectionPool::OnConnectionFailed(const absl::Status& why, bool had_opened) {
   if (trouble_.IsNews(FromAbsl(why.message()))) {
-    log::Warning(had_opened ? "Lost a connection to the API server" : "Cannot reach the API server; retrying",
+    log::Warning(had_opened ? Cat("Lost a connection to ", role_) : Cat("Cannot reach ", role_, "; retrying"),
                  {{"server", route_.ServerName()}, {"error", FromAbsl(why.message())}});
   }
   if (had_opened) return;

@@ -16,8 +16,8 @@ namespace muster::kube {
 // each request under way with HTTP/1.1. It logs when the server is lost and when it is back.
 class ConnectionPool final : public Transport, private Connection::Owner {
  public:
-  ConnectionPool(IoLoop& loop, Route route, std::unique_ptr<Credentials> credentials,
-                 ClientTimeouts timeouts);
+  ConnectionPool(IoLoop& loop, Route route, std::unique_ptr<Credentials> credentials, ClientTimeouts timeouts,
+                 std::string role = "the API server");
 
   void Start(HttpRequest request, BodyHandler on_body, ResponseHandler on_response) override;
   bool NoticesDeadConnections() const override { return speaks_http2_; }
@@ -35,6 +35,7 @@ class ConnectionPool final : public Transport, private Connection::Owner {
 
   IoLoop& loop_;
   Route route_;
+  std::string role_;  // What the server is to us, for logs.
   ClientTimeouts timeouts_;
   std::unique_ptr<Credentials> credentials_;
   Identity identity_;

@@ -18,12 +18,12 @@ void Exchange::AddHeader(std::string_view name, std::string_view value) {
 }
 
 void Exchange::AddBody(std::string_view bytes) {
-  constexpr size_t kMaxBodyBytes = size_t{1} << 30U;
   if (finished()) return;
   if (on_body_ != nullptr && response_.code == 200) {
     if (!on_body_(response_, bytes)) Finish(absl::OkStatus());
-  } else if (response_.body.size() + bytes.size() > kMaxBodyBytes) {
-    Finish(absl::ResourceExhaustedError("the response is larger than 1 GiB"));
+  } else if (response_.body.size() + bytes.size() > request_.max_response_bytes) {
+    Finish(absl::ResourceExhaustedError(
+        Cat("the response is larger than ", request_.max_response_bytes >> 20U, " MiB")));
   } else {
     response_.body.append(bytes);
   }
@@ -35,6 +35,7 @@ void Exchange::Finish(absl::Status error) {
   deadline.Cancel();
   if (stop_transfer != nullptr) std::exchange(stop_transfer, nullptr)();
   response_.error = std::move(error);
+  response_.unsent = preamble == nullptr;
   on_response(*this, response_);
 }
 

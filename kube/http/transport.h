@@ -18,12 +18,14 @@ struct HttpRequest {
   std::string accept;
   std::string_view content_type;  // A literal, or empty without a body.
   std::string body;
-  Duration timeout = std::chrono::seconds(70);  // For the whole exchange.
+  Duration timeout = std::chrono::seconds(70);   // For the whole exchange.
+  size_t max_response_bytes = size_t{1} << 30U;  // Unless the body is streamed.
 };
 
 struct HttpResponse {
-  absl::Status error;  // Why the response is missing or cut short.
-  int code = 0;        // 0 if no head arrived.
+  absl::Status error;   // Why the response is missing or cut short.
+  int code = 0;         // 0 if no head arrived.
+  bool unsent = false;  // The request never reached a connection.
   std::string content_type;
   std::optional<std::chrono::seconds> retry_after;
   std::string body;

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/document_tree.h"
+
+// Builds documents and writes them out. A null pointer is an absent value.
+namespace muster::document {
+
+ValuePtr Text(std::string text);
+ValuePtr Flag(bool flag);
+ValuePtr Whole(int64_t number);
+ValuePtr Real(double number);
+ValuePtr List(std::vector<ValuePtr> items);
+// Leaves out the absent values.
+ValuePtr Map(std::vector<std::pair<std::string, ValuePtr>> members);
+
+// `given`, with whatever its maps lack at any depth taken from `defaults`, in the order of those.
+ValuePtr WithDefaults(const ValuePtr& defaults, const ValuePtr& given);
+
+// YAML that ParseTree, and Kubernetes, read back as `root`.
+std::string ToYaml(const Value& root);
+
+}  // namespace muster::document
