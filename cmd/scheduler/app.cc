@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <iostream>
 #include <memory>
+#include <optional>
 #include <random>
 #include <span>
 
@@ -13,6 +14,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/thread_loop.h"
+#include "cmd/scheduler/extender_webhooks.h"
 #include "cmd/scheduler/flags.h"
 #include "cmd/scheduler/replica.h"
 #include "cmd/scheduler/settings.h"
@@ -20,6 +22,7 @@
 #include "cmd/scheduler/version.h"
 #include "kube/client.h"
 #include "kube/kubeconfig.h"
+#include "plugins/extender/extenders.h"
 #include "service/https_server.h"
 
 namespace muster {
@@ -85,39 +88,51 @@ absl::StatusOr<std::unique_ptr<ApiServer>> ConnectToCluster(const kube::ClusterC
 }
 
 // Returns only if the scheduler cannot start.
-absl::Status RunScheduler(const Flags& flags, const PluginCatalog& catalog) {
-  const absl::StatusOr<SchedulerConfig> config = LoadSettings(flags, catalog);
-  if (!config.ok()) return config.status();
-  for (const std::string& warning : config->warnings) log::Warning(warning);
+absl::Status RunScheduler(const Flags& flags, SchedulerConfig config) {
+  ThreadLoop loop;
+  std::optional<Replica> replica;
+  const auto webhooks =
+      ConnectExtenders(config.extenders, loop, [&replica] { return replica && replica->MayWrite(); });
+  if (!webhooks.ok()) return webhooks.status();
+  AddExtenders(*webhooks, config);
   const absl::StatusOr<kube::ClusterConfig> cluster =
-      kube::LoadClusterConfig({.kubeconfig = config->client_connection.kubeconfig, .master = flags.master});
+      kube::LoadClusterConfig({.kubeconfig = config.client_connection.kubeconfig, .master = flags.master});
   if (!cluster.ok()) return cluster.status();
 
   service::Health health;
   const auto server = ServeHealth(flags.serving, health);
   if (!server.ok()) return server.status();
-  ThreadLoop loop;
-  const auto api = ConnectToCluster(*cluster, config->client_connection, loop);
+  const auto api = ConnectToCluster(*cluster, config.client_connection, loop);
   if (!api.ok()) return api.status();
 
   std::random_device random;
   const std::string hostname = Hostname();
   // Unwinding would give the client's thread time to send what is still queued, without the Lease.
-  Replica replica(*config,
-                  {.hostname = hostname,
-                   .identity = Cat(hostname, "_", RandomUuid(random)),
-                   .seed = random(),
-                   .exit = [](int code) { std::_Exit(code); }},
-                  loop, **api, health);
+  Replica& running = replica.emplace(config,
+                                     Replica::Options{.hostname = hostname,
+                                                      .identity = Cat(hostname, "_", RandomUuid(random)),
+                                                      .seed = random(),
+                                                      .exit = [](int code) { std::_Exit(code); }},
+                                     loop, **api, health);
   const StopSignal signal([&] {
     log::Info("Stopping; a second signal exits at once");
-    loop.Post([&replica] { replica.Stop(); });
+    loop.Post([&running] { running.Stop(); });
   });
   log::Info("Starting",
-            {{"version", Version()}, {"server", cluster->server}, {"profiles", ProfileNames(*config)}});
-  replica.Start();
+            {{"version", Version()}, {"server", cluster->server}, {"profiles", ProfileNames(config)}});
+  running.Start();
   loop.Run();
   return absl::InternalError("the event loop ended");
+}
+
+absl::Status Run(const Flags& flags, const PluginCatalog& catalog) {
+  absl::StatusOr<SchedulerConfig> config = LoadSettings(flags, catalog);
+  if (!config.ok()) return config.status();
+  for (const std::string& warning : config->warnings) log::Warning(warning);
+  if (flags.write_config_to.empty()) return RunScheduler(flags, *std::move(config));
+  absl::Status written = WriteSettings(*config, catalog, flags.write_config_to);
+  if (written.ok()) log::Info("Wrote the configuration", {{"file", flags.write_config_to}});
+  return written;
 }
 
 }  // namespace
@@ -135,8 +150,9 @@ int Main(int argc, char** argv, const PluginCatalog& catalog) {
     return std::cout ? EXIT_SUCCESS : EXIT_FAILURE;
   }
   log::Configure(flags->log_format, flags->verbosity);
-  const absl::Status failure = RunScheduler(*flags, catalog);
-  log::Error(FromAbsl(failure.message()));
+  const absl::Status outcome = Run(*flags, catalog);
+  if (outcome.ok()) return EXIT_SUCCESS;
+  log::Error(FromAbsl(outcome.message()));
   return EXIT_FAILURE;
 }
 

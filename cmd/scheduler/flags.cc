@@ -14,6 +14,7 @@
 #include "base/go_duration.h"
 #include "base/spelling.h"
 #include "base/text.h"
+#include "cmd/scheduler/feature_gates.h"
 #include "cmd/scheduler/idle_flags.h"
 #include "cmd/scheduler/version.h"
 
@@ -93,6 +94,8 @@ void AddClusterFlags(CLI::App& app, Flags& flags) {
   app.option_defaults()->group("Profiles and cluster");
   AddValue(app, "--config", AnyText("FILE", flags.config),
            "A KubeSchedulerConfiguration, YAML or JSON. Default: one profile, muster");
+  AddValue(app, "--write-config-to", AnyText("FILE", flags.write_config_to),
+           "Write the configuration in effect, with all defaults, and exit");
   AddValue(app, "--kubeconfig", AnyText("FILE", flags.kubeconfig),
            "Default: $KUBECONFIG, the pod's service account, then ~/.kube/config");
   AddValue(app, "--master", AnyText("URL", flags.master), "The API server, in place of the kubeconfig's");
@@ -167,10 +170,6 @@ void AddIdleFlags(CLI::App& app) {
 std::string LongName(const CLI::Option& option) { return "--" + option.get_lnames().front(); }
 
 absl::Status UnknownFlagError(const CLI::App& app, const std::string& name) {
-  if (name == "--write-config-to") {
-    return absl::InvalidArgumentError(
-        "--write-config-to is not supported; docs/configuration.md lists the defaults");
-  }
   if (name == "--scheduler-name") {
     return absl::InvalidArgumentError(
         "unknown flag --scheduler-name; set profiles[].schedulerName in the --config file");
@@ -234,6 +233,9 @@ absl::Status ReadSwitches(const CLI::App& app, Flags& flags) {
     if (app.count(std::string(idle.name)) > 0)
       flags.warnings.push_back(Cat(idle.name, " has no effect: ", idle.why));
   }
+  const auto gates = FeatureGateWarnings(app.get_option("--feature-gates")->results());
+  if (!gates.ok()) return gates.status();
+  flags.warnings.insert(flags.warnings.end(), gates->begin(), gates->end());
   return absl::OkStatus();
 }
 

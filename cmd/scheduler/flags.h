@@ -26,6 +26,7 @@ struct Flags {
   std::optional<std::string> output;
 
   std::string config;
+  std::string write_config_to;
   std::string kubeconfig;
   std::string master;
   std::optional<double> qps;

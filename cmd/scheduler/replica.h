@@ -42,6 +42,8 @@ class Replica {
   void Start();
   // Finishes the writes under way, releases the Lease and exits 0.
   void Stop();
+  // Whether this process may act on the cluster at this very moment.
+  bool MayWrite() const;
 
  private:
   enum class Phase : uint8_t { kRunning, kDraining, kReleasing, kExited };
@@ -50,7 +52,6 @@ class Replica {
   void Lead();
   void OnOtherLeader(const std::string& holder);
   void OnLeaseLost(const std::string& why);
-  bool MayWrite() const;
   void Release();
   void Exit(int code);
   void SetReady(bool ready);

@@ -1,9 +1,16 @@
 #include "cmd/scheduler/settings.h"
 
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <system_error>
+
 #include "base/document.h"
 #include "base/text.h"
 #include "framework/config/election_rules.h"
 #include "framework/config/loader.h"
+#include "framework/config/writer.h"
 
 namespace muster {
 namespace {
@@ -62,6 +69,23 @@ absl::StatusOr<SchedulerConfig> LoadSettings(const Flags& flags, const PluginCat
   }
   if (const auto warning = SharedLeaseWarning(*config)) config->warnings.push_back(*warning);
   return config;
+}
+
+absl::Status WriteSettings(const SchedulerConfig& config, const PluginCatalog& catalog,
+                           const std::string& path) {
+  namespace fs = std::filesystem;
+  const bool has_key = std::ranges::any_of(
+      config.extenders, [](const ExtenderConfig& extender) { return !extender.tls.key_data.empty(); });
+  std::error_code error;
+  std::ofstream file(path);
+  if (file && has_key && fs::is_regular_file(path, error)) {
+    fs::permissions(path, fs::perms::owner_read | fs::perms::owner_write, error);
+  }
+  if (!error && !(file && file << ConfigToYaml(config, catalog) << std::flush)) {
+    error.assign(errno, std::generic_category());
+  }
+  if (file && !error) return absl::OkStatus();
+  return absl::UnavailableError(Cat("--write-config-to: cannot write ", path, ": ", error.message()));
 }
 
 }  // namespace muster

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/event_loop.h"
+#include "framework/config/extender_config.h"
 #include "framework/config/plugin_catalog.h"
 
 namespace muster {
@@ -54,6 +55,9 @@ struct SchedulerConfig {
   bool delay_cache_until_active = false;
   LeaderElectionConfig leader_election;
   ClientConnectionConfig client_connection;
+  std::vector<ExtenderConfig> extenders;
+  // The root of the file; absent without one.
+  Field source;
   // Settings that were accepted but do less than the user may expect; to be logged once.
   std::vector<std::string> warnings;
 };

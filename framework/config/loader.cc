@@ -11,7 +11,6 @@ namespace muster {
 namespace {
 
 constexpr int64_t kMaxInt32 = std::numeric_limits<int32_t>::max();
-constexpr std::string_view kConfigKind = "KubeSchedulerConfiguration";
 
 // In these blocks a zero or an empty string selects the default, as it does upstream.
 template <typename Setting>
@@ -78,7 +77,6 @@ void ReadBackoff(const Field& root, SchedulerConfig& config) {
 }
 
 void CheckIdleFields(const Field& root, std::vector<std::string>& warnings) {
-  constexpr int64_t kUpstreamParallelism = 16;
   if (root["parallelism"].Int(kUpstreamParallelism, 1, kMaxInt32) != kUpstreamParallelism) {
     warnings.push_back(Cat(root["parallelism"].Where(), ": has no effect; Muster decides on one thread"));
   }
@@ -96,11 +94,9 @@ absl::StatusOr<SchedulerConfig> ReadConfig(const Field& root, const PluginCatalo
   config.delay_cache_until_active = root["delayCacheUntilActive"].Bool(false);
   config.leader_election = ReadLeaderElection(root["leaderElection"]);
   config.client_connection = ReadClientConnection(root["clientConnection"]);
-  config.profiles = ReadProfiles(root, catalog, config.warnings);
-  if (!root["extenders"].Items().empty()) {
-    root["extenders"].Fail(
-        "expected none: Muster does not call extenders, and would bind pods to nodes that one might refuse");
-  }
+  config.extenders = ReadExtenders(root["extenders"], config.warnings);
+  config.profiles = ReadProfiles(root, catalog, config.extenders, config.warnings);
+  config.source = root;
   if (!root.status().ok()) return root.status();
   return config;
 }
@@ -108,7 +104,7 @@ absl::StatusOr<SchedulerConfig> ReadConfig(const Field& root, const PluginCatalo
 SchedulerConfig DefaultConfig(const PluginCatalog& catalog) {
   SchedulerConfig config;
   const Field no_file;
-  config.profiles = ReadProfiles(no_file, catalog, config.warnings);
+  config.profiles = ReadProfiles(no_file, catalog, {}, config.warnings);
   Check(no_file.status().ok(),
         Cat("the catalog's defaults make a valid profile: ", no_file.status().message()));
   return config;

@@ -7,6 +7,7 @@
 
 #include "base/spelling.h"
 #include "base/text.h"
+#include "framework/config/upstream_plugins.h"
 
 namespace muster {
 namespace {
@@ -122,12 +123,20 @@ PluginLists MergePluginLists(const Field& plugins, const PluginCatalog& catalog,
   return lists;
 }
 
+std::vector<ListedPlugin> MultiPointPlugins(const Field& plugins, const PluginCatalog& catalog) {
+  std::vector<std::string> unheard;
+  return MergeMultiPoint(ReadChoices(plugins["multiPoint"], catalog, unheard), catalog);
+}
+
 const PluginInfo* FindPlugin(const PluginCatalog& catalog, std::string_view name) {
   const auto found = std::ranges::find(catalog, name, &PluginInfo::name);
   return found == catalog.end() ? nullptr : &*found;
 }
 
 std::string UnknownPluginText(const PluginCatalog& catalog, std::string_view name) {
+  if (const std::string_view ours = ReplacementFor(name); !ours.empty()) {
+    return Cat("Muster replaces the plugin ", name, " with ", ours, "; remove this entry");
+  }
   std::vector<std::string_view> known;
   std::string listing;
   for (const PluginInfo& info : catalog) {

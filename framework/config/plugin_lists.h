@@ -29,10 +29,13 @@ using PluginLists = std::array<std::vector<ListedPlugin>, kExtensionPointCount>;
 PluginLists MergePluginLists(const Field& plugins, const PluginCatalog& catalog,
                              std::vector<std::string>& warnings);
 
+// What `multiPoint` holds once the defaults are merged in.
+std::vector<ListedPlugin> MultiPointPlugins(const Field& plugins, const PluginCatalog& catalog);
+
 // Null if the catalog lacks it.
 const PluginInfo* FindPlugin(const PluginCatalog& catalog, std::string_view name);
 
-// `unknown plugin "name"`, with the nearest known name.
+// `unknown plugin "name"`, with the nearest known name or the plugin that replaces it.
 std::string UnknownPluginText(const PluginCatalog& catalog, std::string_view name);
 
 // Records an error if `name` holds one of the volume limit plugins that v1 of the format forbids.

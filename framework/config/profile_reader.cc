@@ -6,8 +6,10 @@
 
 #include <absl/strings/ascii.h>
 
+#include "base/document_writer.h"
 #include "base/text.h"
 #include "framework/config/plugin_lists.h"
+#include "framework/config/upstream_plugins.h"
 
 namespace muster {
 namespace {
@@ -52,6 +54,22 @@ TunedPlugins ReadPluginConfig(const Field& list, const PluginCatalog& catalog,
   return tuned;
 }
 
+void IgnoreExtendersResources(const std::vector<ExtenderConfig>& extenders, const PluginCatalog& catalog,
+                              TunedPlugins& tuned, std::vector<std::string>& warnings) {
+  std::vector<document::ValuePtr> ignored;
+  for (const ExtenderConfig& extender : extenders) {
+    for (const std::string& name : extender.ignored_resources) ignored.push_back(document::Text(name));
+  }
+  const PluginInfo* info = FindPlugin(catalog, kResourceFitPlugin);
+  if (ignored.empty() || info == nullptr) return;
+  TunedPlugin& fit = tuned[info];
+  if (const Field own = fit.args["ignoredResources"]; !own.Items().empty()) {
+    warnings.push_back(Cat(own.Where(), ": has no effect; the extenders' ignoredByScheduler replaces it"));
+  }
+  fit.make = info->configure(
+      fit.args.Without({"apiVersion", "kind"}).With("ignoredResources", document::List(std::move(ignored))));
+}
+
 void CheckRequiredPoints(const PluginLists& lists, const Field& plugins) {
   if (const std::vector<ListedPlugin>& sorters = lists.at(kQueueSortIndex); sorters.size() != 1) {
     std::string found;
@@ -84,7 +102,7 @@ Field MentionOf(const PluginInfo& info, const Field& plugins, const TunedPlugins
 }
 
 ProfileConfig ReadProfile(const Field& field, bool alone, const PluginCatalog& catalog,
-                          std::vector<std::string>& warnings) {
+                          const std::vector<ExtenderConfig>& extenders, std::vector<std::string>& warnings) {
   field.AllowOnly({"schedulerName", "percentageOfNodesToScore", "plugins", "pluginConfig"});
   ProfileConfig profile{.scheduler_name = field["schedulerName"].String(alone ? kDefaultSchedulerName : "")};
   if (profile.scheduler_name.empty()) {
@@ -99,7 +117,8 @@ ProfileConfig ReadProfile(const Field& field, bool alone, const PluginCatalog& c
   const Field plugins = field["plugins"];
   const PluginLists lists = MergePluginLists(plugins, catalog, warnings);
   CheckRequiredPoints(lists, plugins);
-  const TunedPlugins tuned = ReadPluginConfig(field["pluginConfig"], catalog, warnings);
+  TunedPlugins tuned = ReadPluginConfig(field["pluginConfig"], catalog, warnings);
+  IgnoreExtendersResources(extenders, catalog, tuned, warnings);
   for (size_t index = 0; index < kExtensionPointCount; ++index) {
     const auto point = static_cast<ExtensionPoint>(index);
     for (const ListedPlugin& listed : lists.at(index)) {
@@ -133,6 +152,7 @@ std::string_view QueueSortOf(const ProfileConfig& profile) {
 }  // namespace
 
 std::vector<ProfileConfig> ReadProfiles(const Field& root, const PluginCatalog& catalog,
+                                        const std::vector<ExtenderConfig>& extenders,
                                         std::vector<std::string>& warnings) {
   ReadSampling(root["percentageOfNodesToScore"], warnings);
   std::vector<Field> fields = root["profiles"].Items();
@@ -143,7 +163,7 @@ std::vector<ProfileConfig> ReadProfiles(const Field& root, const PluginCatalog& 
   std::set<std::string> names;
   for (const Field& field : fields) {
     const ProfileConfig& profile =
-        profiles.emplace_back(ReadProfile(field, fields.size() == 1, catalog, warnings));
+        profiles.emplace_back(ReadProfile(field, fields.size() == 1, catalog, extenders, warnings));
     if (!names.insert(profile.scheduler_name).second) {
       field["schedulerName"].Fail(
           Cat("expected a unique name, found ", Quoted(profile.scheduler_name), " again"));

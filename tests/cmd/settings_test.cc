@@ -79,12 +79,19 @@ TEST_CASE("a flag that means nothing here says so once") {
   CHECK_THAT(flags.warnings.back(), HasSubstring("--feature-gates has no effect"));
 }
 
+TEST_CASE("a feature gate that would change scheduling gets a warning of its own") {
+  const Flags flags = Parsed({"--feature-gates=kube:PodLevelResources=false, GenericWorkload=false,",
+                              "--feature-gates=GenericWorkload=true,DRADeviceTaints=false"});
+  REQUIRE(flags.warnings.size() == 2);
+  CHECK_THAT(flags.warnings[1], HasSubstring("the feature gate PodLevelResources=false is not followed"));
+}
+
 TEST_CASE("a mistake on the command line is named") {
   const auto [arguments, message] = GENERATE(table<Arguments, std::string>({
       {{"--kubconfig=x"}, "unknown flag --kubconfig; did you mean \"--kubeconfig\"?"},
       {{"-config", "x"}, "did you mean \"--config\"?"},
       {{"--scheduler-name=x"}, "profiles[].schedulerName"},
-      {{"--write-config-to=x"}, "not supported"},
+      {{"--feature-gates=A=true,B"}, "--feature-gates: expected NAME=true or NAME=false, found \"B\""},
       {{"--v=1", "file.yaml"}, "unexpected argument \"file.yaml\"; muster takes only flags"},
       {{"--leader-elect", "false"}, "a value for --leader-elect goes after \"=\""},
       {{"--leader-elect=maybe"}, "--leader-elect: expected true or false"},
@@ -128,6 +135,20 @@ TEST_CASE("the file's connection wins over the flags, with a warning") {
   const SchedulerConfig unnamed = WithFile("", {"--kubeconfig=b"}).value();
   CHECK(unnamed.client_connection.kubeconfig == "b");
   CHECK(unnamed.warnings.empty());
+}
+
+TEST_CASE("args that the extenders or our plugins replace get a warning") {
+  const SchedulerConfig config =
+      WithFile(
+          "extenders: [{managedResources: [{name: a.io/x, ignoredByScheduler: true}]}]\n"
+          "profiles: [{pluginConfig: [{name: Coscheduling, args: {permitWaitingTimeSeconds: 10}}, "
+          "{name: NodeResourcesFit, args: {ignoredResources: [a.io/y]}}]}]",
+          {})
+          .value();
+  REQUIRE(config.warnings.size() == 2);
+  CHECK_THAT(config.warnings[0],
+             HasSubstring("ignored: Muster replaces the plugin Coscheduling with GangScheduling"));
+  CHECK_THAT(config.warnings[1], HasSubstring("args.ignoredResources: has no effect"));
 }
 
 TEST_CASE("the election flags win over the file, and the result is checked") {

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "framework/config/extender_config.h"
+#include "proto/webhook.h"
+
+namespace muster {
+
+// A client for each of `extenders`, null for one that takes no calls. A call is dropped, without an outcome,
+// unless `may_call` allows it. An error names the extender's place in the file. Opens no socket.
+absl::StatusOr<std::vector<std::shared_ptr<Webhook>>> ConnectExtenders(
+    const std::vector<ExtenderConfig>& extenders, EventLoop& loop, const std::function<bool()>& may_call);
+
+}  // namespace muster

@@ -1,0 +1,1 @@
+muster_library(plugin_extender PUBLIC muster_framework)

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <utility>
+
+#include "base/event_loop.h"
+
+namespace muster::extender {
+
+// A place in the line for a slot: by priority, then by ticket.
+struct Turn {
+  bool operator<(const Turn& other) const {
+    return priority != other.priority ? priority > other.priority : ticket < other.ticket;
+  }
+
+  int32_t priority = 0;
+  uint64_t ticket = 0;
+};
+
+// Bounds the calls under way.
+class CallSlots {
+ public:
+  static constexpr int kSlots = 8;
+
+  // Runs `start` once a slot is free, perhaps at once. It must lead to one Release().
+  void Acquire(Turn turn, Task start) {
+    waiting_.emplace(turn, std::move(start));
+    StartWaiting();
+  }
+  void Release() {
+    --taken_;
+    StartWaiting();
+  }
+
+ private:
+  void StartWaiting() {
+    // A long line of calls that nobody wants any more would otherwise recurse.
+    if (std::exchange(starting_, true)) return;
+    while (taken_ < kSlots && !waiting_.empty()) {
+      ++taken_;
+      waiting_.extract(waiting_.begin()).mapped()();
+    }
+    starting_ = false;
+  }
+
+  std::multimap<Turn, Task> waiting_;
+  int taken_ = 0;
+  bool starting_ = false;
+};
+
+}  // namespace muster::extender

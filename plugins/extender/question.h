@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "framework/cluster/cluster_state.h"
+#include "framework/plugin/verdict.h"
+#include "plugins/extender/client.h"
+#include "plugins/extender/protocol.h"
+#include "plugins/extender/whole_objects.h"
+
+namespace muster::extender {
+
+// What questions and reviews work with. It outlives them.
+struct Surroundings {
+  const ClusterState& cluster;
+  ApiServer& api;
+  const NodeCache& nodes;
+  std::deque<Client>& clients;
+};
+
+// What the extenders say about one pod. Node sets keep it near a kilobyte on a large cluster; they stay true
+// because a deleted node is taken out before its id can be reused.
+struct Answer {
+  struct Refusal {
+    Verdict verdict;
+    NodeSet nodes;
+  };
+
+  void Forget(NodeId node);
+
+  NodeSet asked;
+  NodeSet passed;
+  std::vector<Refusal> refusals;  // Together, the rest of `asked`.
+  // From 0 to kMaxScore for each of `passed`, by the extender's index.
+  std::map<size_t, NodeColumn<uint8_t>> scores;
+  // If set, the attempt fails.
+  std::string error;
+};
+
+// Takes one pod through the filters of the extenders that are interested in it, each seeing what the one
+// before has left, and then through their priorities. Destroying it ends that.
+class Question : public std::enable_shared_from_this<Question> {
+ public:
+  // Whether there is anything to ask about `pod`.
+  static bool Concerns(const std::deque<Client>& clients, const Pod& pod);
+
+  Question(Surroundings surroundings, PodPtr pod, const NodeSet& nodes, uint64_t ticket);
+
+  // Calls `on_answered` later, unless there is nothing to ask and it is answered() at once.
+  void Start(std::function<void()> on_answered);
+  bool answered() const { return answered_; }
+  const PodPtr& pod() const { return pod_; }
+  Answer& answer() { return answer_; }
+
+ private:
+  struct Step {
+    size_t client = 0;
+    bool filters = false;  // Else it prioritizes.
+  };
+
+  bool SkipPointlessSteps();
+  void QueueStep();
+  void RunStep(Client& client);
+  void Call(Client& client);
+  void FinishStep();
+  NodesRequest RequestFor(const Client& client, bool filters);
+  absl::Status TakeFilterReply(const Client& client, const std::vector<std::string>& sent,
+                               const FilterReply& reply);
+  void TakePriorities(const Priorities& priorities);
+  void Refuse(NodeId node, Verdict::Code code, std::string_view why);
+
+  Surroundings surroundings_;
+  PodPtr pod_;
+  Turn turn_;
+  std::vector<Step> steps_;
+  size_t step_ = 0;
+  Object whole_pod_;
+  Answer answer_;
+  bool answered_ = false;
+  std::function<void()> on_answered_;
+};
+
+}  // namespace muster::extender

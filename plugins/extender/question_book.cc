@@ -1,0 +1,167 @@
+#include "plugins/extender/question_book.h"
+
+#include <algorithm>
+
+namespace muster::extender {
+namespace {
+
+// For the answers of a unit that never comes back for them, such as a gang that has lost a member.
+constexpr Duration kAnswerLife = std::chrono::minutes(1);
+// Gathers a burst of changes to nodes into one retry.
+constexpr Duration kNewsDelay = std::chrono::seconds(1);
+// Without news, this only keeps the keys of deleted units from piling up.
+constexpr Duration kRefusalLife = std::chrono::minutes(10);
+
+bool Overlap(NodeSet a, const NodeSet& b) {
+  a.Intersect(b);
+  return !a.empty();
+}
+
+}  // namespace
+
+bool QuestionBook::Consult(const Unit& unit, const Pod& pod, absl::FunctionRef<NodeSet()> candidates) {
+  if (const auto found = entries_.find(pod.uid); found != entries_.end()) {
+    Entry& entry = found->second;
+    // Labels and annotations do not count: some extenders write them as they filter.
+    if (entry.unit_key == unit.key && entry.question->pod()->spec == pod.spec) {
+      return entry.question->answered() && (unit.ready.size() > 1 || !AskAgainIfOutdated(entry, candidates));
+    }
+    Forget(pod.uid);
+  }
+  if (!Question::Concerns(surroundings_.clients, pod)) return true;
+  const auto member = std::ranges::find(unit.ready, &pod, &PodPtr::get);
+  return Ask(unit.key, *member, candidates()).question->answered();
+}
+
+// The cluster moves on while an extender thinks. True if a new question is under way.
+bool QuestionBook::AskAgainIfOutdated(Entry& entry, absl::FunctionRef<NodeSet()> candidates) {
+  const Answer& answer = entry.question->answer();
+  if (!answer.error.empty()) return false;
+  finding_candidates_ = true;
+  const NodeSet fitting = candidates();
+  finding_candidates_ = false;
+  if (fitting.empty() || Overlap(fitting, answer.passed)) return false;
+  // If the nodes that it chose have filled up, it may choose others. If it chose none, only new ones can
+  // help; those may keep coming, and the pod is owed a status.
+  NodeSet unasked = fitting;
+  unasked.Subtract(answer.asked);
+  if (answer.passed.empty() && (unasked.empty() || entry.asked_again)) return false;
+  Entry& again = Ask(std::string(entry.unit_key), entry.question->pod(), fitting);
+  again.asked_again = true;
+  return !again.question->answered();
+}
+
+QuestionBook::Entry& QuestionBook::Ask(const std::string& unit_key, PodPtr pod, const NodeSet& nodes) {
+  const std::string uid = pod->uid;
+  Forget(uid);
+  const auto [record, is_new] = units_.try_emplace(unit_key);
+  UnitRecord& unit = record->second;
+  if (is_new) unit.news_before = news_;
+  unit.pods.insert(uid);
+  Entry& entry = entries_[uid] = {
+      .unit_key = unit_key,
+      .question = std::make_shared<Question>(surroundings_, std::move(pod), nodes, ++tickets_)};
+  entry.question->Start([this, unit_key] { OnAnswered(unit_key); });
+  if (!entry.question->answered()) {
+    ++unit.unanswered;
+    unit.expiry.Cancel();
+  } else if (unit.unanswered == 0) {
+    unit.expiry = loop_.After(kAnswerLife, [this, unit_key] { ForgetUnit(unit_key); });
+  }
+  return entry;
+}
+
+void QuestionBook::OnAnswered(const std::string& unit_key) {
+  UnitRecord& unit = units_.at(unit_key);
+  if (--unit.unanswered > 0) return;
+  unit.expiry = loop_.After(kAnswerLife, [this, unit_key] { ForgetUnit(unit_key); });
+  requeue_(unit_key);
+}
+
+void QuestionBook::Decided(const Unit& unit) {
+  const auto found = units_.find(unit.key);
+  if (found != units_.end() && !std::exchange(found->second.outlives_cycle, false)) ForgetUnit(unit.key);
+}
+
+bool QuestionBook::AskAboutMissedNodes(const Unit& unit) {
+  bool any = false;
+  for (const PodPtr& pod : unit.ready) {
+    Entry* entry = FindAnswered(*pod);
+    if (entry == nullptr || entry->missed.empty()) continue;
+    // The set only grows, so this ends.
+    NodeSet nodes = entry->question->answer().asked;
+    nodes.Unite(entry->missed);
+    Ask(unit.key, pod, nodes).asked_again = true;
+    any = true;
+  }
+  if (!any) return false;
+  UnitRecord& record = units_.at(unit.key);
+  record.outlives_cycle = true;
+  if (record.unanswered == 0) requeue_(unit.key);
+  return true;
+}
+
+void QuestionBook::GiveUp(const Unit& unit) {
+  const auto found = units_.find(unit.key);
+  if (found == units_.end()) return;
+  const auto was_refused = [&](const std::string& uid) {
+    return !entries_.at(uid).question->answer().refusals.empty();
+  };
+  if (std::ranges::any_of(found->second.pods, was_refused)) {
+    refused_.insert(unit.key);
+    WakeRefusedWithin(found->second.news_before == news_ ? kRefusalLife : kNewsDelay);
+  }
+  ForgetUnit(unit.key);
+}
+
+QuestionBook::Entry* QuestionBook::FindAnswered(const Pod& pod) {
+  const auto found = entries_.find(pod.uid);
+  const bool usable = !finding_candidates_ && found != entries_.end() && found->second.question->answered();
+  return usable ? &found->second : nullptr;
+}
+
+void QuestionBook::OnPodDeleted(const std::string& uid) {
+  Forget(uid);
+  refused_.erase(uid);
+}
+
+void QuestionBook::OnNodeDeleted(NodeId node) {
+  for (auto& [uid, entry] : entries_) {
+    entry.question->answer().Forget(node);
+    entry.missed.Subtract(NodeSet(node));
+  }
+}
+
+void QuestionBook::OnNodeNews() {
+  ++news_;
+  if (!refused_.empty()) WakeRefusedWithin(kNewsDelay);
+}
+
+void QuestionBook::Forget(const std::string& uid) {
+  const auto entry = entries_.extract(uid);
+  if (!entry) return;
+  const std::string& key = entry.mapped().unit_key;
+  UnitRecord& unit = units_.at(key);
+  unit.pods.erase(uid);
+  if (unit.pods.empty()) {
+    units_.erase(key);
+  } else if (!entry.mapped().question->answered()) {
+    OnAnswered(key);
+  }
+}
+
+void QuestionBook::ForgetUnit(const std::string& key) {
+  const auto unit = units_.extract(key);
+  if (!unit) return;
+  for (const std::string& uid : unit.mapped().pods) entries_.erase(uid);
+}
+
+void QuestionBook::WakeRefusedWithin(Duration delay) {
+  if (wake_timer_.pending() && wake_at_ <= loop_.Now() + delay) return;
+  wake_at_ = loop_.Now() + delay;
+  wake_timer_ = loop_.After(delay, [this] {
+    for (const std::string& key : std::exchange(refused_, {})) requeue_(key);
+  });
+}
+
+}  // namespace muster::extender

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <set>
+#include <string>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+#include <absl/functional/function_ref.h>
+
+#include "framework/plugin/unit.h"
+#include "plugins/extender/question.h"
+
+namespace muster::extender {
+
+// The questions and answers of the units that wait for extenders, and when to try those units again.
+class QuestionBook {
+ public:
+  struct Entry {
+    std::string unit_key;
+    std::shared_ptr<Question> question;
+    // Nodes that fitted in the cycle, and were kept out only because nobody had asked about them.
+    NodeSet missed;
+    bool asked_again = false;
+  };
+
+  QuestionBook(Surroundings surroundings, EventLoop& loop, std::function<void(const std::string&)> requeue)
+      : surroundings_(surroundings), loop_(loop), requeue_(std::move(requeue)) {}
+
+  // As AdvisorPlugin's.
+  bool Consult(const Unit& unit, const Pod& pod, absl::FunctionRef<NodeSet()> candidates);
+  void Decided(const Unit& unit);
+  // For a unit that did not fit. True if members have missed nodes, and are now being asked about with those.
+  bool AskAboutMissedNodes(const Unit& unit);
+  // For a unit that did not fit, and has missed nothing: drops its answers.
+  void GiveUp(const Unit& unit);
+
+  // Null unless the pod has an answer.
+  Entry* FindAnswered(const Pod& pod);
+
+  void OnPodDeleted(const std::string& uid);
+  void OnNodeDeleted(NodeId node);
+  // Something changed that only extenders read.
+  void OnNodeNews();
+
+ private:
+  struct UnitRecord {
+    absl::flat_hash_set<std::string> pods;
+    size_t unanswered = 0;
+    uint64_t news_before = 0;
+    bool outlives_cycle = false;
+    Timer expiry;
+  };
+
+  Entry& Ask(const std::string& unit_key, PodPtr pod, const NodeSet& nodes);
+  bool AskAgainIfOutdated(Entry& entry, absl::FunctionRef<NodeSet()> candidates);
+  void OnAnswered(const std::string& unit_key);
+  void Forget(const std::string& uid);
+  void ForgetUnit(const std::string& key);
+  void WakeRefusedWithin(Duration delay);
+
+  Surroundings surroundings_;
+  EventLoop& loop_;
+  std::function<void(const std::string&)> requeue_;
+  absl::flat_hash_map<std::string, Entry> entries_;  // By the pod's UID.
+  absl::flat_hash_map<std::string, UnitRecord> units_;
+  uint64_t tickets_ = 0;
+  bool finding_candidates_ = false;
+
+  // Keys of units that an extender has turned away from some node.
+  std::set<std::string> refused_;
+  uint64_t news_ = 0;
+  Timer wake_timer_;
+  TimePoint wake_at_;
+};
+
+}  // namespace muster::extender

@@ -1,0 +1,1 @@
+muster_test(extender muster_test_world)
