@@ -71,6 +71,8 @@ class ClusterState {
   NodeId SetNode(NodePtr node);
   // Its pods stay, and count again if a node of that name returns.
   void RemoveNode(const Symbol& name);
+  // Makes caches treat the node as changed.
+  void Touch(NodeId id) { journal_.Record(id, true, slots()); }
   void AddPod(PodPtr pod, const Symbol& node_name);
   // `pod` is the very object that was added there.
   void RemovePod(const Pod& pod, const Symbol& node_name);

@@ -124,8 +124,10 @@ void Committer::DecidePermit(const CommitPtr& commit, size_t member, size_t plug
 
 void Committer::PreBind(const CommitPtr& commit, size_t member, size_t position) {
   Member& self = commit->members[member];
-  if (self.failure || position == commit->profile->pre_bind.size()) return;
-  const auto& hook = commit->profile->pre_bind[position];
+  const auto& hooks = commit->profile->pre_bind;
+  while (position < hooks.size() && !hooks[position]->NeedsPreBind(*self.assignment.pod)) ++position;
+  if (self.failure || position == hooks.size()) return;
+  const auto& hook = hooks[position];
   self.pre_bind = position;
   ++commit->awaited;
   const auto finish = [this, member, position, plugin = hook.index](const CommitPtr& alive,

@@ -53,6 +53,8 @@ class PermitPlugin : public virtual Plugin {
 
 class PreBindPlugin : public virtual Plugin {
  public:
+  // False leaves out PreBind, and the turn of the loop that it takes.
+  virtual bool NeedsPreBind(const Pod& /*pod*/) const { return true; }
   // The plugin bounds its own wait.
   virtual void PreBind(const BindContext& context, Completion done) = 0;
 };

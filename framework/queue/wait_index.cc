@@ -10,7 +10,13 @@
 namespace muster {
 
 void WaitIndex::Add(QueuedUnit& unit, std::vector<WaitCondition> conditions) {
+  for (const PodPtr& pod : unit.unit.ready) {
+    for (const PodVolume& volume : pod->spec.volumes) {
+      if (by_volume_[volume.id].insert(&unit).second) volumes_of_[&unit].push_back(volume.id);
+    }
+  }
   for (WaitCondition& condition : conditions) {
+    PodPtr pod = condition.pod;
     condition.key = Cat(absl::StrJoin(condition.plugins, ","), ":", condition.key);
     const auto [entry, is_new] = classes_.try_emplace(condition.key);
     WaitClass& waiting = entry->second;
@@ -21,14 +27,30 @@ void WaitIndex::Add(QueuedUnit& unit, std::vector<WaitCondition> conditions) {
       for (const size_t plugin : waiting.condition.plugins)
         by_plugin_[&unit.profile->plugins[plugin]].insert(&waiting);
     }
-    if (waiting.units.insert(&unit).second) unit.wait_classes.push_back(&waiting);
+    if (waiting.units.try_emplace(&unit, std::move(pod)).second) unit.wait_classes.push_back(&waiting);
+  }
+}
+
+void WaitIndex::ForgetVolumes(QueuedUnit& unit) {
+  const auto entry = volumes_of_.extract(&unit);
+  if (!entry) return;
+  for (const Symbol& volume : entry.mapped()) {
+    const auto users = by_volume_.find(volume);
+    users->second.erase(&unit);
+    if (users->second.empty()) by_volume_.erase(users);
   }
 }
 
 void WaitIndex::Remove(QueuedUnit& unit) {
+  ForgetVolumes(unit);
   for (WaitClass* waiting : std::exchange(unit.wait_classes, {})) {
-    waiting->units.erase(&unit);
-    if (!waiting->units.empty()) continue;
+    const PodPtr own = waiting->units.extract(&unit).mapped();
+    if (!waiting->units.empty()) {
+      // The claims of a pod that has left no longer say anything about those that stay.
+      if (own == waiting->condition.pod && !own->spec.volumes.empty())
+        waiting->condition.pod = waiting->units.begin()->second;
+      continue;
+    }
     want_nodes_.erase(waiting);
     for (const size_t plugin : waiting->condition.plugins)
       by_plugin_[&waiting->profile->plugins[plugin]].erase(waiting);
@@ -60,6 +82,15 @@ void WaitIndex::Requeue(const Profile& profile, size_t plugin, const std::functi
   WakeAll(helped);
 }
 
+void WaitIndex::RequeueUsersOf(const Symbol& volume) {
+  const auto users = by_volume_.find(volume);
+  if (users == by_volume_.end()) return;
+  for (QueuedUnit* unit : std::vector(users->second.begin(), users->second.end())) {
+    Remove(*unit);
+    wake_(*unit);
+  }
+}
+
 void WaitIndex::NoteLoosened(NodeId node) {
   if (!want_nodes_.empty()) loosened_.Add(node);
 }
@@ -77,8 +108,13 @@ void WaitIndex::CheckLoosenedNodes() {
     holds_.LiftFor("", std::numeric_limits<int32_t>::max(), without_promises);
     for (WaitClass* waiting : want_nodes_) {
       NodeSet nodes = loosened;
-      PreparedPod(*waiting->condition.pod, *waiting->profile, cluster_).Filter(nodes);
-      if (!nodes.empty()) helped.push_back(waiting);
+      const Pod& pod = *waiting->condition.pod;
+      PreparedPod prepared(pod, *waiting->profile, cluster_);
+      prepared.Filter(nodes);
+      // Another pod's use of its claim may have set the pod apart from the rest of its class.
+      const bool strayed = !pod.spec.volumes.empty() && waiting->units.size() > 1 &&
+                           !waiting->condition.key.ends_with(prepared.filter_key());
+      if (!nodes.empty() || strayed) helped.push_back(waiting);
     }
   }
   WakeAll(helped);
@@ -87,7 +123,9 @@ void WaitIndex::CheckLoosenedNodes() {
 void WaitIndex::WakeAll(const std::vector<WaitClass*>& classes) {
   // Gathered first, because removing a unit may end any of the classes.
   absl::flat_hash_set<QueuedUnit*> units;
-  for (const WaitClass* waiting : classes) units.insert(waiting->units.begin(), waiting->units.end());
+  for (const WaitClass* waiting : classes) {
+    for (const auto& [unit, pod] : waiting->units) units.insert(unit);
+  }
   for (QueuedUnit* unit : units) {
     Remove(*unit);
     wake_(*unit);

@@ -17,7 +17,8 @@ namespace muster {
 struct WaitClass {
   WaitCondition condition;
   const Profile* profile = nullptr;
-  absl::flat_hash_set<QueuedUnit*> units;
+  // Each with its own pod of this kind; one of those is the condition's.
+  absl::flat_hash_map<QueuedUnit*, PodPtr> units;
 };
 
 // Wakes the waiting units that a change can help, and no others. A check is made once for each class, however
@@ -35,6 +36,8 @@ class WaitIndex {
   void OnEvent(const ClusterEvent& event);
   // A plugin's own news; see PluginHost::Requeue.
   void Requeue(const Profile& profile, size_t plugin, const std::function<bool(const Pod&)>& helps);
+  // See PluginHost::RequeueUsersOf.
+  void RequeueUsersOf(const Symbol& volume);
 
   // The node changed or lost a pod. Such nodes are gathered, and looked at together by CheckLoosenedNodes.
   void NoteLoosened(NodeId node);
@@ -43,6 +46,7 @@ class WaitIndex {
  private:
   using ClassSet = absl::flat_hash_set<WaitClass*>;
 
+  void ForgetVolumes(QueuedUnit& unit);
   void WakeAll(const std::vector<WaitClass*>& classes);
 
   ClusterState& cluster_;
@@ -51,6 +55,9 @@ class WaitIndex {
   absl::node_hash_map<std::string, WaitClass> classes_;
   ClassSet want_nodes_;
   absl::flat_hash_map<const Profile::Instance*, ClassSet> by_plugin_;
+  // Pods of one shape use different claims, so a class's pod cannot speak for the others here.
+  absl::flat_hash_map<Symbol, absl::flat_hash_set<QueuedUnit*>> by_volume_;
+  absl::flat_hash_map<QueuedUnit*, std::vector<Symbol>> volumes_of_;
   NodeSet loosened_;
 };
 
