@@ -9,6 +9,7 @@
 #include "plugins/priority/priority_sort.h"
 #include "plugins/resources/resource_plugins.h"
 #include "plugins/unchecked/unchecked.h"
+#include "plugins/volumes/volume_plugins.h"
 
 namespace muster {
 
@@ -23,10 +24,10 @@ PluginCatalog BuiltinPlugins() {
       NodeAffinityInfo(),
       NodePortsInfo(),
       NodeResourcesFitInfo(),
-      UncheckedInfo("VolumeRestrictions"),
-      UncheckedInfo("NodeVolumeLimits"),
-      UncheckedInfo("VolumeBinding"),
-      UncheckedInfo("VolumeZone"),
+      VolumeRestrictionsInfo(),
+      NodeVolumeLimitsInfo(),
+      VolumeBindingInfo(),
+      VolumeZoneInfo(),
       PodTopologySpreadInfo(),
       InterPodAffinityInfo(),
       UncheckedInfo("DynamicResources"),

@@ -12,6 +12,7 @@
 #include "proto/json.h"
 #include "proto/meta.pb.h"
 #include "proto/selecting_types.h"
+#include "proto/storage_types.h"
 #include "tests/support/catch.h"
 
 namespace muster {
@@ -80,6 +81,13 @@ TEST_CASE("Kubernetes' samples decode alike from protobuf and JSON, and fill eve
       {&kReplicaSets, {"1.37/apps.v1.ReplicaSet"}},
       {&kStatefulSets, {"1.37/apps.v1.StatefulSet"}},
       {&kDisruptionBudgets, {"1.37/policy.v1.PodDisruptionBudget"}},
+      {&kPersistentVolumes, {"1.37/core.v1.PersistentVolume"}},
+      {&kVolumeClaims, {"1.37/core.v1.PersistentVolumeClaim"}},
+      {&kStorageClasses, {"1.37/storage.k8s.io.v1.StorageClass"}},
+      {&kCsiDrivers, {"1.37/storage.k8s.io.v1.CSIDriver"}},
+      {&kCsiNodes, {"1.37/storage.k8s.io.v1.CSINode"}},
+      {&kStorageCapacities, {"1.37/storage.k8s.io.v1.CSIStorageCapacity"}},
+      {&kVolumeAttachments, {"1.37/storage.k8s.io.v1.VolumeAttachment"}},
       {&kStatuses, {"1.37/core.v1.Status"}},
   }));
   const ResourceType& type = *sample.type;

@@ -1,0 +1,1 @@
+muster_library(plugin_volumes PUBLIC muster_framework)

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include <absl/container/inlined_vector.h>
+
+#include "framework/plugin/shape_key.h"
+#include "plugins/volumes/choices.h"
+
+namespace muster::volumes {
+
+// A claim that waits for its first consumer.
+struct UnboundClaim {
+  ClaimPtr claim;
+  ClassPtr storage_class;
+  // What an earlier pod has chosen for it: a volume, or else a node to provision for.
+  VolumePtr chosen_volume;
+  Symbol chosen_node;
+  // A volume whose claimRef names it.
+  VolumePtr reserved;
+  // Some unclaimed volume suits it.
+  bool has_candidates = false;
+  bool needs_pool = false;
+};
+
+struct PodClaims {
+  // Whether the choice for a node depends on which volumes other pods take.
+  bool ChoosesVolumes() const;
+
+  // Null for one that is missing.
+  std::vector<VolumePtr> bound;
+  // Those with a selected node, then the smallest first.
+  std::vector<UnboundClaim> unbound;
+};
+
+// For a claim that follows an earlier pod's choice, both pointers are null.
+struct ClaimMatch {
+  const UnboundClaim* unbound = nullptr;
+  VolumePtr volume;
+  PoolPtr pool;
+};
+using Matches = absl::InlinedVector<ClaimMatch, 4>;
+
+enum class ClaimFit : uint8_t { kFits, kNoVolume, kNoSpace };
+
+// Finds volumes for a pod's claims by upstream's rules, beside the choices of earlier pods.
+class ClaimMatcher {
+ public:
+  ClaimMatcher(const Storage& storage, const Choices& choices) : storage_(storage), choices_(choices) {}
+
+  // kSkip for a pod without claims.
+  Verdict Gather(const Pod& pod, PodClaims& claims) const;
+  // All that Match reads but for the nodes, their pools and, if ChoosesVolumes(), the volumes.
+  void SignUnbound(const PodClaims& claims, ShapeKey& key) const;
+  // For the unbound claims. `matches` is whole only if they fit.
+  ClaimFit Match(const PodClaims& claims, const Node& node, Matches& matches) const;
+
+ private:
+  Verdict CheckClaims(const Pod& pod, std::vector<ClaimPtr>& found) const;
+  Verdict GatherBound(const Claim& claim, PodClaims& claims) const;
+  Verdict GatherUnbound(const ClaimPtr& claim, PodClaims& claims) const;
+  VolumePtr FindVolume(const UnboundClaim& unbound, const Node& node, const Matches& earlier) const;
+  ClaimFit Provision(const Node& node, ClaimMatch& match) const;
+
+  const Storage& storage_;
+  const Choices& choices_;
+};
+
+}  // namespace muster::volumes

@@ -1,0 +1,1 @@
+muster_test(volumes muster_test_world)
