@@ -12,11 +12,11 @@ namespace {
 // About a hundred look-alike pods: their binds leave, and the watches catch up, before more are decided.
 constexpr uint64_t kStepsPerTurn = 5'000;
 
-// A unit that is costly to refuse rests for a few times what that took, so that churn cannot keep the loop on
-// it.
-Duration PauseAfter(uint64_t steps) {
-  constexpr uint64_t kCheap = 50'000;
-  return steps < kCheap ? Duration::zero() : Duration(steps * 100);
+// Assessing a gang visits every member. A large one that cannot be tried anyway, as while it is being created
+// or deleted, is assessed only this often.
+Duration AssessmentInterval(size_t members) {
+  constexpr size_t kLargeGang = 256;
+  return members < kLargeGang ? Duration::zero() : std::chrono::microseconds(5 * members);
 }
 
 }  // namespace
@@ -25,17 +25,23 @@ Dispatcher::Dispatcher(const SchedulerConfig& config, std::span<const std::uniqu
                        Context context)
     : context_(std::move(context)),
       max_wait_(config.max_unschedulable_wait),
-      units_(profiles,
-             [this](QueuedUnit& queued) {
-               queue_.Remove(queued);
-               waits_.Remove(queued);
-               Poke();
-             }),
+      units_(
+          profiles,
+          [this](QueuedUnit& queued) {
+            queue_.Remove(queued);
+            waits_.Remove(queued);
+            Poke();
+          },
+          [this](QueuedUnit& queued) { waits_.EndScouting(queued); }),
       queue_(context_.loop, *profiles[0]->queue_sort, {config.initial_backoff, config.max_backoff},
              [this] { Poke(); }),
-      waits_(context_.cluster, context_.holds, [this](QueuedUnit& queued) { units_.MarkStale(queued); }),
+      waits_(context_.cluster, context_.holds,
+             [this](QueuedUnit& queued, WaitIndex::Cause cause) {
+               if (cause == WaitIndex::Cause::kHint) UnitQueue::DiscountWake(queued);
+               units_.MarkStale(queued);
+             }),
       pacer_(context_.loop, context_.reporter),
-      cycle_(context_.cluster, context_.holds),
+      cycle_(context_.cluster, context_.holds, profiles),
       binder_(context_.loop, context_.api, context_.cluster, context_.pods, context_.holds, context_.events,
               *this),
       committer_(context_.loop, context_.holds, binder_, *this) {}
@@ -48,7 +54,7 @@ void Dispatcher::Turn() {
   turn_posted_ = false;
   for (uint64_t steps = 0; context_.may_decide();) {
     waits_.CheckLoosenedNodes();
-    if (units_.any_stale()) {
+    while (units_.any_stale()) {
       for (QueuedUnit* queued : units_.TakeStale()) Admit(*queued);
     }
     if (queue_.empty()) return;
@@ -62,6 +68,12 @@ void Dispatcher::Turn() {
 
 void Dispatcher::Admit(QueuedUnit& queued) {
   if (queued.open_commit != 0) return;
+  const TimePoint now = context_.loop.Now();
+  if (now < queued.next_assessment) {
+    queued.timer =
+        context_.loop.After(queued.next_assessment - now, [this, &queued] { units_.MarkStale(queued); });
+    return;
+  }
   Assessment assessment = Assess(queued, context_.holds);
   const Unit& unit = queued.unit;
   if (assessment.gang_verdict.passed() && unit.gang && unit.Needed() == 0 && !unit.placed.empty()) {
@@ -73,7 +85,9 @@ void Dispatcher::Admit(QueuedUnit& queued) {
     queue_.Push(queued);
     return;
   }
+  queued.next_assessment = now + AssessmentInterval(queued.members.size());
   if (!assessment.rejections.empty()) WaitFor(queued, std::move(assessment.conditions));
+  waits_.EndScouting(queued);
   if (assessment.gang_verdict.code == Verdict::Code::kWait) {
     pacer_.ReportWhenSettled(queued, std::move(assessment.rejections));
   } else {
@@ -91,6 +105,7 @@ uint64_t Dispatcher::Decide(QueuedUnit& queued) {
   } else {
     Commit(queued, std::move(decision.plan));
   }
+  waits_.EndScouting(queued);
   return steps;
 }
 
@@ -116,7 +131,7 @@ void Dispatcher::Park(QueuedUnit& queued, Decision decision) {
     queue_.CountError(queued);
     units_.MarkStale(queued);
   } else {
-    queue_.CountMiss(queued, PauseAfter(decision.steps));
+    queue_.CountMiss(queued, decision.steps);
     std::ranges::move(queued.enqueue_conditions, std::back_inserter(decision.conditions));
     queued.enqueue_conditions.clear();
     WaitFor(queued, std::move(decision.conditions));

@@ -30,14 +30,14 @@ PluginCatalog BuiltinPlugins() {
       VolumeZoneInfo(),
       PodTopologySpreadInfo(),
       InterPodAffinityInfo(),
-      UncheckedInfo("DynamicResources"),
+      UncheckedClaimsInfo(),
       DefaultPreemptionInfo(),
       BalancedAllocationInfo(),
       ImageLocalityInfo(),
       DefaultBinderInfo(),
       NodeDeclaredFeaturesInfo(),
       GangSchedulingInfo(),
-      UncheckedInfo("TopologyPlacement"),
+      UncheckedTopologyInfo(),
   };
   for (PluginInfo& plugin : catalog) plugin.on_by_default = true;
   return catalog;

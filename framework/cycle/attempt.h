@@ -18,6 +18,7 @@ struct Miss {
 // One pass over a unit's members in one placement.
 struct Attempt {
   Plan plan;
+  std::vector<PodPtr> unplaced;
   int64_t score = 0;
   bool out_of_steps = false;
   // Only for a pass that was asked to explain itself.

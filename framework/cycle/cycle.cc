@@ -3,42 +3,16 @@
 #include <algorithm>
 #include <tuple>
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_join.h>
 
+#include "base/log.h"
 #include "base/text.h"
+#include "framework/cycle/condition_list.h"
+#include "framework/cycle/score_log.h"
+#include "framework/cycle/trial_what_if.h"
 
 namespace muster {
 namespace {
-
-class TrialWhatIf final : public WhatIf {
- public:
-  TrialWhatIf(ClusterState& cluster, const Profile& profile)
-      : cluster_(cluster), profile_(profile), trial_(cluster) {}
-
-  Trial& trial() override { return trial_; }
-  const ClusterState& cluster() const override { return cluster_; }
-  bool Fits(const Pod& pod, NodeId node, Diagnosis* diagnosis) override {
-    NodeSet nodes(node);
-    PreparedPod(pod, profile_, cluster_).Filter(nodes, diagnosis);
-    return !nodes.empty();
-  }
-  bool InGang(const Pod& pod) const override {
-    return profile_.gangs.plugin != nullptr && !profile_.gangs->GangKey(pod).empty();
-  }
-  std::vector<VictimReviewPlugin*> ReviewersOf(const Pod& pod) const override {
-    std::vector<VictimReviewPlugin*> reviewers;
-    for (const auto& hook : profile_.victim_review) {
-      if (hook->Reviews(pod)) reviewers.push_back(hook.plugin);
-    }
-    return reviewers;
-  }
-
- private:
-  const ClusterState& cluster_;
-  const Profile& profile_;
-  Trial trial_;
-};
 
 // Narrows `placements` through each plugin in turn. On a rejection, `rejecting` is the plugin's index.
 Verdict GeneratePlacements(const Unit& unit, const Profile& profile, const ClusterState& cluster,
@@ -76,6 +50,27 @@ std::vector<PodPtr> LargestFirst(std::vector<PodPtr> members) {
   return members;
 }
 
+// A member that its volumes tie to a few nodes must not find them taken by one that could go anywhere.
+// Empty if that gives no other order.
+std::vector<PodPtr> FewestNodesFirst(const std::vector<PodPtr>& members, const Profile& profile,
+                                     const ClusterState& cluster, NodePicker& picker) {
+  if (std::ranges::all_of(members, [](const PodPtr& pod) { return pod->spec.volumes.empty(); })) return {};
+  absl::flat_hash_map<std::string, size_t> counted;
+  std::vector<std::pair<size_t, size_t>> ranks;
+  for (const PodPtr& pod : members) {
+    PreparedPod prepared(*pod, profile, cluster);
+    const auto [entry, is_new] = counted.try_emplace(std::string(prepared.filter_key()));
+    if (is_new || !prepared.filters_shareable()) entry->second = picker.Feasible(prepared, true).Count();
+    ranks.emplace_back(entry->second, ranks.size());
+  }
+  if (std::ranges::is_sorted(ranks)) return {};
+  std::ranges::sort(ranks);
+  std::vector<PodPtr> ordered;
+  ordered.reserve(members.size());
+  for (const auto& [count, position] : ranks) ordered.push_back(members[position]);
+  return ordered;
+}
+
 Verdict FaultOf(const PreparedPod& prepared, const Diagnosis& diagnosis) {
   if (!prepared.verdict().passed()) return prepared.verdict().does_not_fit() ? Verdict() : prepared.verdict();
   for (const Diagnosis::Cause& cause : diagnosis.causes) {
@@ -83,30 +78,6 @@ Verdict FaultOf(const PreparedPod& prepared, const Diagnosis& diagnosis) {
   }
   return {};
 }
-
-// One condition for each kind of member. Those that found a node count too: more room for them may free the
-// room that another needs.
-class ConditionList {
- public:
-  void Add(const PodPtr& pod, const PreparedPod& prepared, const Diagnosis* diagnosis) {
-    std::string key =
-        prepared.filters_shareable()
-            ? Cat("shape:", pod->spec.priority, pod->spec.may_preempt ? "+" : ":", prepared.filter_key())
-            : Cat("pod:", pod->uid);
-    const auto [entry, is_new] = positions_.try_emplace(key, conditions_.size());
-    if (is_new) conditions_.push_back({.pod = pod, .key = std::move(key), .wants_node = true});
-    if (diagnosis == nullptr) return;
-    std::vector<size_t>& plugins = conditions_[entry->second].plugins;
-    for (const size_t plugin : diagnosis->rejecting_plugins) {
-      if (std::ranges::find(plugins, plugin) == plugins.end()) plugins.push_back(plugin);
-    }
-  }
-  std::vector<WaitCondition> Take() { return std::move(conditions_); }
-
- private:
-  std::vector<WaitCondition> conditions_;
-  absl::flat_hash_map<std::string, size_t> positions_;
-};
 
 size_t Quorum(const Unit& unit) { return std::max<size_t>(unit.Needed(), 1); }
 
@@ -161,11 +132,15 @@ Decision Cycle::Run(const Search& search) {
   if (best.plan.size() >= Quorum(unit)) {
     decision.plan = std::move(best.plan);
   } else {
-    RunPostFilter(search, best, decision);
+    const std::vector<size_t> concerned = RunPostFilter(search, best, decision);
     decision.conditions = std::move(best.conditions);
+    const bool has_promise = !decision.nominations.empty() || holds_.Find(unit.ready[0]->uid) != nullptr;
     for (WaitCondition& condition : decision.conditions) {
+      // Room that is kept for one pod sets it apart from its look-alikes.
+      if (has_promise) condition.key = Cat("pod:", condition.pod->uid);
+      if (!condition.wants_node) continue;
       for (const auto& hook : profile.placement_generate) condition.plugins.push_back(hook.index);
-      for (const auto& hook : profile.post_filter) condition.plugins.push_back(hook.index);
+      std::ranges::copy(concerned, std::back_inserter(condition.plugins));
     }
   }
   return decision;
@@ -175,19 +150,17 @@ Attempt Cycle::BestAttempt(const Search& search, const std::vector<Placement>& p
   const Unit& unit = search.unit;
   const std::vector<PodPtr> members = LargestFirst(unit.ready);
   const bool compare = placements.size() > 1 && !search.profile.placement_score.empty();
-  // When some may be left out, the small ones may reach the minimum where the large ones took all the room.
-  const bool try_reversed = Quorum(unit) > 1 && Quorum(unit) < members.size() &&
-                            members.front()->spec.requests != members.back()->spec.requests;
 
   Attempt best;
   const Placement* best_placement = nullptr;
   bool out_of_steps = false;
+  std::optional<std::vector<PodPtr>> tied_first;
   for (const Placement& placement : placements) {
-    Attempt attempt = Try(search, members, placement, false, compare);
-    if (attempt.plan.size() < Quorum(unit) && try_reversed && !attempt.out_of_steps) {
-      Attempt reversed =
-          Try(search, std::vector(members.rbegin(), members.rend()), placement, false, compare);
-      if (reversed.plan.size() >= Quorum(unit)) attempt = std::move(reversed);
+    Attempt attempt = TryOrders(search, members, placement, compare);
+    if (attempt.plan.size() < Quorum(unit) && !attempt.plan.empty() && !attempt.out_of_steps) {
+      if (!tied_first) tied_first = FewestNodesFirst(members, search.profile, cluster_, picker_);
+      Attempt reordered = Try(search, *tied_first, placement, false, compare);
+      if (reordered.plan.size() >= Quorum(unit)) attempt = std::move(reordered);
     }
     out_of_steps = attempt.out_of_steps;
     if (best_placement == nullptr ||
@@ -207,6 +180,22 @@ Attempt Cycle::BestAttempt(const Search& search, const std::vector<Placement>& p
   return Try({unit, search.profile, picker_.steps() + step_budget_}, members, *best_placement, true, false);
 }
 
+Attempt Cycle::TryOrders(const Search& search, std::span<const PodPtr> members, const Placement& placement,
+                         bool score) {
+  Attempt attempt = Try(search, members, placement, false, score);
+  const auto alike = [&](const PodPtr& pod) { return pod->spec == members[0]->spec; };
+  if (attempt.plan.size() >= Quorum(search.unit) || attempt.plan.empty() || attempt.out_of_steps ||
+      std::ranges::all_of(members, alike)) {
+    return attempt;
+  }
+  // Those that were placed may have taken the only room for the others.
+  std::vector<PodPtr> reordered = attempt.unplaced;
+  for (const Assignment& assignment : attempt.plan) reordered.push_back(assignment.pod);
+  Attempt second = Try(search, reordered, placement, false, score);
+  return second.plan.size() >= Quorum(search.unit) || second.out_of_steps ? std::move(second)
+                                                                          : std::move(attempt);
+}
+
 Attempt Cycle::Try(const Search& search, std::span<const PodPtr> members, const Placement& placement,
                    bool explain, bool score) {
   const NodePicker::Area area =
@@ -214,11 +203,7 @@ Attempt Cycle::Try(const Search& search, std::span<const PodPtr> members, const 
   Attempt attempt;
   ConditionList conditions;
   Trial trial(cluster_);
-  for (const PodPtr& pod : members) {
-    if (picker_.steps() > search.last_step) {
-      attempt.out_of_steps = true;
-      break;
-    }
+  const auto place = [&](const PodPtr& pod, bool is_last) {
     PreparedPod prepared(*pod, search.profile, cluster_);
     const std::optional<NodeId> node = PickNode(prepared, *pod, area);
     if (explain) {
@@ -226,10 +211,31 @@ Attempt Cycle::Try(const Search& search, std::span<const PodPtr> members, const 
       conditions.Add(pod, prepared, diagnosis.get());
       if (!node) attempt.misses.push_back({pod, FaultOf(prepared, *diagnosis), diagnosis});
     }
-    if (!node) continue;
+    if (!node) return false;
     attempt.plan.push_back({pod, *node, cluster_.node(*node).name, prepared.TakeStates()});
     // Nobody would look at the last member.
-    if (score || &pod != &members.back()) trial.AddPod(pod, *node);
+    if (score || !is_last) trial.AddPod(pod, *node);
+    return true;
+  };
+
+  // A member may need a later one beside it, so those that missed go again while others get placed after
+  // them.
+  std::vector<PodPtr> earlier_misses;
+  for (std::span<const PodPtr> round = members; !round.empty() && !attempt.out_of_steps;
+       round = earlier_misses) {
+    bool placed_after_a_miss = false;
+    attempt.misses.clear();
+    for (const PodPtr& pod : round) {
+      attempt.out_of_steps = picker_.steps() > search.last_step;
+      if (attempt.out_of_steps) break;
+      if (place(pod, &pod == &round.back() && attempt.unplaced.empty())) {
+        placed_after_a_miss = !attempt.unplaced.empty();
+      } else {
+        attempt.unplaced.push_back(pod);
+      }
+    }
+    earlier_misses.clear();
+    if (placed_after_a_miss) earlier_misses.swap(attempt.unplaced);
   }
   attempt.conditions = conditions.Take();
   if (!score || attempt.plan.size() < Quorum(search.unit)) return attempt;
@@ -241,6 +247,14 @@ Attempt Cycle::Try(const Search& search, std::span<const PodPtr> members, const 
 }
 
 std::optional<NodeId> Cycle::PickNode(PreparedPod& prepared, const Pod& pod, const NodePicker::Area& area) {
+  if (prepared.pinned()) {
+    // Its scores could need counters of their own, and there is seldom a choice to make.
+    NodeSet nodes = picker_.Feasible(prepared, false);
+    if (area.nodes != nullptr) nodes.Intersect(*area.nodes);
+    std::optional<NodeId> only;
+    if (nodes.Count() == 1) nodes.ForEach([&](NodeId node) { only = node; });
+    if (only || nodes.empty()) return only;
+  }
   if (prepared.verdict().passed()) prepared.PrepareScores();
   // Room was made or kept for the pod on its nominated node, so that wins unscored.
   if (const Hold* promise = holds_.Find(pod.uid)) {
@@ -253,14 +267,17 @@ std::optional<NodeId> Cycle::PickNode(PreparedPod& prepared, const Pod& pod, con
   return picker_.Pick(prepared, area);
 }
 
-void Cycle::RunPostFilter(const Search& search, const Attempt& attempt, Decision& decision) {
+std::vector<size_t> Cycle::RunPostFilter(const Search& search, const Attempt& attempt, Decision& decision) {
   const auto unfit =
       std::ranges::find_if(attempt.misses, [](const Miss& miss) { return miss.fault.passed(); });
   std::vector<std::string> messages;
+  std::vector<size_t> concerned;
   for (const auto& hook : search.profile.post_filter) {
     if (unfit == attempt.misses.end() || cluster_.nodes().count() == 0) break;
-    TrialWhatIf what_if(cluster_, search.profile);
+    TrialWhatIf what_if(cluster_, search.profile, profiles_);
     PostFilterResult result = hook->PostFilter(search.unit, *unfit->diagnosis, what_if);
+    picker_.CountPodsPrepared(what_if.fit_checks());
+    if (result.verdict.code != Verdict::Code::kSkip) concerned.push_back(hook.index);
     std::ranges::move(result.nominations, std::back_inserter(decision.nominations));
     if (result.verdict.code == Verdict::Code::kError) decision.retry = true;
     // As upstream, a success makes the earlier plugins' failures beside the point.
@@ -269,6 +286,7 @@ void Cycle::RunPostFilter(const Search& search, const Attempt& attempt, Decision
     if (result.verdict.code == Verdict::Code::kSuccess) break;
   }
   decision.rejections = ExplainFailure(search.unit, attempt, absl::StrJoin(messages, ", "));
+  return concerned;
 }
 
 }  // namespace muster

@@ -15,8 +15,10 @@ class Cycle {
   // A few seconds' work, well within a Lease's renewal deadline.
   static constexpr uint64_t kDefaultStepBudget = 100'000'000;
 
-  Cycle(ClusterState& cluster, const HoldLedger& holds, uint64_t step_budget = kDefaultStepBudget)
-      : cluster_(cluster), holds_(holds), step_budget_(step_budget) {}
+  // `profiles` are all that run: a gang is one whichever of them it belongs to.
+  Cycle(ClusterState& cluster, const HoldLedger& holds,
+        std::span<const std::unique_ptr<Profile>> profiles = {}, uint64_t step_budget = kDefaultStepBudget)
+      : cluster_(cluster), holds_(holds), profiles_(profiles), step_budget_(step_budget) {}
 
   // `unit` has at least Needed() ready members, and one. Leaves the cluster as it was.
   Decision Decide(const Unit& unit, const Profile& profile);
@@ -32,13 +34,18 @@ class Cycle {
   bool Consult(const Search& search);
   Decision Run(const Search& search);
   Attempt BestAttempt(const Search& search, const std::vector<Placement>& placements);
+  // Tries the members as they are ordered, and then with those that found no node first.
+  Attempt TryOrders(const Search& search, std::span<const PodPtr> members, const Placement& placement,
+                    bool score);
   Attempt Try(const Search& search, std::span<const PodPtr> members, const Placement& placement, bool explain,
               bool score);
   std::optional<NodeId> PickNode(PreparedPod& prepared, const Pod& pod, const NodePicker::Area& area);
-  void RunPostFilter(const Search& search, const Attempt& attempt, Decision& decision);
+  // Returns the plugins that concerned themselves with the unit.
+  std::vector<size_t> RunPostFilter(const Search& search, const Attempt& attempt, Decision& decision);
 
   ClusterState& cluster_;
   const HoldLedger& holds_;
+  std::span<const std::unique_ptr<Profile>> profiles_;
   uint64_t step_budget_;
   NodePicker picker_;
   uint64_t areas_made_ = 0;

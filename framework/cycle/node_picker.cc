@@ -23,7 +23,7 @@ NodeSet NodesOf(const NodePicker::Area& area, const ClusterState& cluster) {
 }  // namespace
 
 std::optional<NodeId> NodePicker::Pick(PreparedPod& pod, const Area& area) {
-  steps_ += kStepsPerPod;
+  CountPodsPrepared(1);
   if (!pod.verdict().passed()) return std::nullopt;
   if (!pod.shareable() || (area.nodes != nullptr && area.nodes->Count() <= kSmallArea)) {
     return PickUncached(pod, NodesOf(area, pod.cluster()));
@@ -50,13 +50,14 @@ std::optional<NodeId> NodePicker::PickUncached(PreparedPod& pod, NodeSet nodes) 
 std::optional<NodeId> NodePicker::PickFromShape(PreparedPod& pod, const Area& area) {
   const size_t slots = pod.cluster().slots();
   // A shape key starts with the length of a scheduler name, which is never 0.
-  Shape& shape = area.nodes == nullptr
+  Shape* shape = area.nodes == nullptr
                      ? shapes_.Get(pod.shape_key(), slots)
                      : shapes_.Get(Cat(std::string(1, '\0'), area.id, ":", pod.shape_key()), slots);
-  steps_ += shape.Refresh(pod, area.nodes, scoring_);
+  if (shape == nullptr) return PickUncached(pod, NodesOf(area, pod.cluster()));
+  steps_ += shape->Refresh(pod, area.nodes, scoring_);
 
   finalists_.clear();
-  shape.ranking().ListFinalists(finalists_);
+  shape->ranking().ListFinalists(finalists_);
   steps_ += finalists_.size();
   NodeSet leaders;
   for (const Finalist& finalist : finalists_) leaders.Add(finalist.best.node);
@@ -77,6 +78,8 @@ NodeSet NodePicker::Feasible(PreparedPod& pod, bool ignore_domains) {
   for (const Scope scope : {Scope::kStatic, Scope::kNode, Scope::kAttempt}) pod.Filter(scope, nodes);
   return nodes;
 }
+
+void NodePicker::CountPodsPrepared(uint64_t pods) { steps_ += pods * kStepsPerPod; }
 
 NodeId NodePicker::BestFinalist() const {
   return std::ranges::max(finalists_, {}, &Finalist::best).best.node;

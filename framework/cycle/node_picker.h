@@ -32,6 +32,7 @@ class NodePicker {
 
   // The work done so far, in evaluations of one node. It stands in for time, and is the same on every run.
   uint64_t steps() const { return steps_; }
+  void CountPodsPrepared(uint64_t pods);
 
  private:
   std::optional<NodeId> PickFromShape(PreparedPod& pod, const Area& area);

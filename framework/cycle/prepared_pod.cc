@@ -47,6 +47,11 @@ PreparedPod::PreparedPod(const Pod& pod, const Profile& profile, const ClusterSt
   filter_key_size_ = key_.bytes().size();
 }
 
+bool PreparedPod::pinned() const {
+  static const Symbol kHostLabel("kubernetes.io/hostname");
+  return only_ || pod_.spec.node_selector.Find(kHostLabel) != nullptr;
+}
+
 void PreparedPod::PrepareScores() {
   SkippedPlugins skipped(profile_.plugins.size());
   for (const auto& hook : profile_.pre_score) {

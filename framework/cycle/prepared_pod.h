@@ -34,6 +34,8 @@ class PreparedPod {
   void PrepareScores();
 
   const Verdict& verdict() const { return verdict_; }
+  // Whether the pod names its node, as a DaemonSet's or Kueue's does.
+  bool pinned() const;
   const ClusterState& cluster() const { return cluster_; }
   std::span<const FilterStage> filters() const { return filters_; }
   std::span<const ScoreStage> scorers() const { return scorers_; }

@@ -12,18 +12,22 @@ constexpr size_t kMostShapes = 1024;
 
 }  // namespace
 
-Shape& ShapeCache::Get(const std::string& key, size_t cluster_slots) {
+Shape* ShapeCache::Get(const std::string& key, size_t cluster_slots) {
   std::list<Entry>& entries = most_recent_first_;
-  if (!entries.empty() && entries.front().key == key) return entries.front().shape;
+  if (!entries.empty() && entries.front().key == key) return &entries.front().shape;
   if (const auto found = by_key_.find(key); found != by_key_.end()) {
     entries.splice(entries.begin(), entries, found->second);
-    return entries.front().shape;
+    return &entries.front().shape;
   }
+
+  const size_t hash = std::hash<std::string>()(key);
+  if (std::exchange(hashes_seen_.at(hash % hashes_seen_.size()), hash) != hash) return nullptr;
 
   const size_t limit =
       std::clamp(kNodesInAllShapes / std::max<size_t>(cluster_slots, 1), kFewestShapes, kMostShapes);
   for (; entries.size() > limit; entries.pop_back()) by_key_.erase(entries.back().key);
   if (entries.size() == limit) {
+    // The new shape takes over the memory of the oldest.
     by_key_.erase(entries.back().key);
     entries.splice(entries.begin(), entries, std::prev(entries.end()));
     entries.front().shape.Forget();
@@ -32,7 +36,7 @@ Shape& ShapeCache::Get(const std::string& key, size_t cluster_slots) {
   }
   entries.front().key = key;
   by_key_.emplace(entries.front().key, entries.begin());
-  return entries.front().shape;
+  return &entries.front().shape;
 }
 
 }  // namespace muster

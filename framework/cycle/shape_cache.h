@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <list>
 #include <string>
 
@@ -12,9 +13,9 @@ namespace muster {
 // The shapes used most recently. The larger the cluster, the fewer are kept, so memory stays bounded.
 class ShapeCache {
  public:
-  // Valid until the next call. A new shape takes over the memory of the one that it pushes out.
-  Shape& Get(const std::string& key, size_t cluster_slots);
-  size_t size() const { return by_key_.size(); }
+  // Null for a key that was not asked for lately: building a shape costs two plain passes, and one that is
+  // never used again would only push out others. Valid until the next call.
+  Shape* Get(const std::string& key, size_t cluster_slots);
 
  private:
   struct Entry {
@@ -22,6 +23,7 @@ class ShapeCache {
     Shape shape;
   };
 
+  std::array<size_t, 1024> hashes_seen_{};
   std::list<Entry> most_recent_first_;
   absl::flat_hash_map<std::string_view, std::list<Entry>::iterator> by_key_;
 };

@@ -30,6 +30,7 @@ struct QueuedUnit {
   // Those not terminating, by name. A lone pod leaves once it is bound.
   absl::btree_map<std::string, Member> members;
   bool stale = false;
+  TimePoint next_assessment;
   // What its blocked members wait for, while the ready ones are being tried.
   std::vector<WaitCondition> enqueue_conditions;
   // While not 0, this commit may yet return the members that the minimum counts on.
@@ -39,17 +40,21 @@ struct QueuedUnit {
   uint64_t arrival = 0;
   Line line = Line::kNone;
   int failures = 0;
+  bool costly = false;  // Its last attempt was.
   TimePoint backoff_until;
   TimePoint not_before;
   Timer timer;
 
   // WaitIndex's.
   std::vector<WaitClass*> wait_classes;
+  // The key of the class whose other pods wait to see how this one fares.
+  std::string scouts_for;
 
   // ReportPacer's.
   std::vector<Rejection> unreported;
   TimePoint unreported_since;
   TimePoint next_report;
+  Verdict::Code reported_code = Verdict::Code::kSuccess;
   Timer report_timer;
 };
 

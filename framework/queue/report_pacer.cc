@@ -36,6 +36,8 @@ void ReportPacer::Schedule(QueuedUnit& unit, std::vector<Rejection> rejections, 
   }
   const TimePoint now = loop_.Now();
   if (unit.unreported.empty()) unit.unreported_since = now;
+  // A new reason is what autoscalers act on, so it does not wait.
+  if (rejections.back().code != unit.reported_code) unit.next_report = now;
   unit.unreported = std::move(rejections);
   const TimePoint due =
       std::max(std::min(now + settle, unit.unreported_since + kLongestSettle), unit.next_report);
@@ -50,6 +52,7 @@ void ReportPacer::Flush(QueuedUnit& unit) {
   const std::vector<Rejection> rejections = std::move(unit.unreported);
   Discard(unit);
   unit.next_report = loop_.Now() + (kPausePerReportedPod * std::ssize(rejections));
+  unit.reported_code = rejections.back().code;
   bool is_news = false;
   for (const Rejection& rejection : rejections) is_news |= reporter_.Reject(rejection);
   if (!unit.unit.gang) return;

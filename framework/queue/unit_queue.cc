@@ -54,19 +54,25 @@ QueuedUnit* UnitQueue::Pop() {
   return unit;
 }
 
-void UnitQueue::CountMiss(QueuedUnit& unit, Duration pause) {
+void UnitQueue::CountMiss(QueuedUnit& unit, uint64_t steps) {
+  constexpr uint64_t kCheap = 50'000;
+  unit.costly = steps >= kCheap;
   Duration backoff = limits_.initial;
   for (int i = 0; i < unit.failures && backoff < limits_.max; ++i)
     backoff += std::min(backoff, limits_.max - backoff);
   unit.failures = std::min(unit.failures + 1, 64);
   unit.backoff_until = loop_.Now() + std::min<Duration>(backoff, std::chrono::hours(24 * 365));
-  unit.not_before = loop_.Now() + pause;
+  unit.not_before = loop_.Now() + Duration(unit.costly ? steps * 100 : 0);
+}
+
+void UnitQueue::DiscountWake(QueuedUnit& unit) {
+  if (unit.costly) unit.not_before = std::max(unit.not_before, unit.backoff_until);
 }
 
 void UnitQueue::CountError(QueuedUnit& unit) {
   // The members of one gang fail one by one, which is one failure of the unit.
   if (loop_.Now() < unit.not_before && unit.not_before == unit.backoff_until) return;
-  CountMiss(unit, Duration::zero());
+  CountMiss(unit, 0);
   unit.not_before = unit.backoff_until;
 }
 

@@ -30,8 +30,11 @@ class UnitQueue {
   QueuedUnit* Pop();
   bool empty() const { return active_.empty() && backoff_.empty(); }
 
-  // Doubles the unit's backoff. It is not tried at all for `pause`.
-  void CountMiss(QueuedUnit& unit, Duration pause);
+  // Doubles the unit's backoff. One that took many `steps` to refuse also pauses for a few times that long,
+  // so that churn cannot keep the loop on it.
+  void CountMiss(QueuedUnit& unit, uint64_t steps);
+  // The unit is woken on a mere hint, which is not worth a costly attempt before its backoff has run out.
+  static void DiscountWake(QueuedUnit& unit);
   // Doubles the unit's backoff, all of which is a pause.
   void CountError(QueuedUnit& unit);
 

@@ -3,8 +3,8 @@
 namespace muster {
 
 UnitTable::UnitTable(std::span<const std::unique_ptr<Profile>> profiles,
-                     std::function<void(QueuedUnit&)> on_stale)
-    : on_stale_(std::move(on_stale)) {
+                     std::function<void(QueuedUnit&)> on_stale, std::function<void(QueuedUnit&)> on_destroy)
+    : on_stale_(std::move(on_stale)), on_destroy_(std::move(on_destroy)) {
   for (const auto& profile : profiles) profiles_[profile->scheduler_name] = profile.get();
 }
 
@@ -31,6 +31,7 @@ void UnitTable::Update(const PodPtr& before, const PodPtr& after) {
     MarkStale(unit);
     unit.members.erase(before->name);
     if (unit.members.empty()) {
+      on_destroy_(unit);
       stale_.erase(unit.arrival);
       units_.erase(was.key);
     }

@@ -17,7 +17,8 @@ class UnitTable {
  public:
   // `on_stale` is called as a unit turns stale, which it does before it loses its last member and is
   // destroyed.
-  UnitTable(std::span<const std::unique_ptr<Profile>> profiles, std::function<void(QueuedUnit&)> on_stale);
+  UnitTable(std::span<const std::unique_ptr<Profile>> profiles, std::function<void(QueuedUnit&)> on_stale,
+            std::function<void(QueuedUnit&)> on_destroy);
 
   // Follows one change of a pod, as a Mirror reports it. Other schedulers' pods are ignored.
   void Update(const PodPtr& before, const PodPtr& after);
@@ -44,6 +45,7 @@ class UnitTable {
 
   absl::flat_hash_map<Symbol, const Profile*> profiles_;
   std::function<void(QueuedUnit&)> on_stale_;
+  std::function<void(QueuedUnit&)> on_destroy_;
   absl::node_hash_map<std::string, QueuedUnit> units_;
   absl::btree_map<uint64_t, QueuedUnit*> stale_;  // By arrival.
   uint64_t arrivals_ = 0;

@@ -1,5 +1,6 @@
 #include "framework/queue/wait_index.h"
 
+#include <algorithm>
 #include <limits>
 
 #include <absl/strings/str_join.h>
@@ -8,6 +9,24 @@
 #include "framework/cycle/prepared_pod.h"
 
 namespace muster {
+namespace {
+
+// Up to this many lone pods wake together, which keeps all their messages current.
+constexpr size_t kShortLine = 64;
+
+auto PlaceInClass(const QueuedUnit& unit) { return std::pair(unit.unit.created_at, unit.arrival); }
+
+// Whether the class's reasons for waiting no longer hold, though `nodes` may not take its pods either.
+bool IsOutdated(const WaitClass& waiting, const PreparedPod& sample, const Diagnosis& diagnosis) {
+  const auto known = [&](size_t plugin) { return std::ranges::count(waiting.condition.plugins, plugin) > 0; };
+  // Another plugin is in the way now, and its hints must be heard.
+  if (!std::ranges::all_of(diagnosis.rejecting_plugins, known)) return true;
+  // Something has set the sample apart from the others, such as a new pod that avoids it.
+  return waiting.waiters.size() > 1 &&
+         !(sample.filters_shareable() && waiting.condition.key.ends_with(sample.filter_key()));
+}
+
+}  // namespace
 
 void WaitIndex::Add(QueuedUnit& unit, std::vector<WaitCondition> conditions) {
   for (const PodPtr& pod : unit.unit.ready) {
@@ -16,8 +35,9 @@ void WaitIndex::Add(QueuedUnit& unit, std::vector<WaitCondition> conditions) {
     }
   }
   for (WaitCondition& condition : conditions) {
-    PodPtr pod = condition.pod;
-    condition.key = Cat(absl::StrJoin(condition.plugins, ","), ":", condition.key);
+    PodPtr pod = std::move(condition.pod);
+    condition.key =
+        Cat(unit.is_gang ? "gang:" : "lone:", absl::StrJoin(condition.plugins, ","), ":", condition.key);
     const auto [entry, is_new] = classes_.try_emplace(condition.key);
     WaitClass& waiting = entry->second;
     if (is_new) {
@@ -27,7 +47,9 @@ void WaitIndex::Add(QueuedUnit& unit, std::vector<WaitCondition> conditions) {
       for (const size_t plugin : waiting.condition.plugins)
         by_plugin_[&unit.profile->plugins[plugin]].insert(&waiting);
     }
-    if (waiting.units.try_emplace(&unit, std::move(pod)).second) unit.wait_classes.push_back(&waiting);
+    if (waiting.waiters.try_emplace(PlaceInClass(unit), WaitClass::Waiter{&unit, std::move(pod)}).second) {
+      unit.wait_classes.push_back(&waiting);
+    }
   }
 }
 
@@ -44,18 +66,20 @@ void WaitIndex::ForgetVolumes(QueuedUnit& unit) {
 void WaitIndex::Remove(QueuedUnit& unit) {
   ForgetVolumes(unit);
   for (WaitClass* waiting : std::exchange(unit.wait_classes, {})) {
-    const PodPtr own = waiting->units.extract(&unit).mapped();
-    if (!waiting->units.empty()) {
-      // The claims of a pod that has left no longer say anything about those that stay.
-      if (own == waiting->condition.pod && !own->spec.volumes.empty())
-        waiting->condition.pod = waiting->units.begin()->second;
-      continue;
-    }
+    waiting->waiters.erase(PlaceInClass(unit));
+    if (!waiting->waiters.empty()) continue;
     want_nodes_.erase(waiting);
     for (const size_t plugin : waiting->condition.plugins)
       by_plugin_[&waiting->profile->plugins[plugin]].erase(waiting);
     classes_.erase(classes_.find(waiting->condition.key));
   }
+}
+
+void WaitIndex::EndScouting(QueuedUnit& unit) {
+  if (unit.scouts_for.empty()) return;
+  const auto found = classes_.find(std::exchange(unit.scouts_for, ""));
+  if (found == classes_.end() || std::ranges::count(unit.wait_classes, &found->second) > 0) return;
+  Wake(FirstInLine({&found->second}), Cause::kRoom);
 }
 
 void WaitIndex::OnEvent(const ClusterEvent& event) {
@@ -65,11 +89,11 @@ void WaitIndex::OnEvent(const ClusterEvent& event) {
     for (const RequeueHint& hint : plugin->hints) {
       if (hint.kind != event.kind) continue;
       for (WaitClass* waiting : classes) {
-        if (!hint.helps || hint.helps(*waiting->condition.pod, event)) helped.push_back(waiting);
+        if (!hint.helps || hint.helps(waiting->sample(), event)) helped.push_back(waiting);
       }
     }
   }
-  WakeAll(helped);
+  Wake(FirstInLine(helped), Cause::kHint);
 }
 
 void WaitIndex::Requeue(const Profile& profile, size_t plugin, const std::function<bool(const Pod&)>& helps) {
@@ -77,18 +101,15 @@ void WaitIndex::Requeue(const Profile& profile, size_t plugin, const std::functi
   if (found == by_plugin_.end()) return;
   std::vector<WaitClass*> helped;
   for (WaitClass* waiting : found->second) {
-    if (!helps || helps(*waiting->condition.pod)) helped.push_back(waiting);
+    if (!helps || helps(waiting->sample())) helped.push_back(waiting);
   }
-  WakeAll(helped);
+  Wake(FirstInLine(helped), Cause::kHint);
 }
 
 void WaitIndex::RequeueUsersOf(const Symbol& volume) {
   const auto users = by_volume_.find(volume);
   if (users == by_volume_.end()) return;
-  for (QueuedUnit* unit : std::vector(users->second.begin(), users->second.end())) {
-    Remove(*unit);
-    wake_(*unit);
-  }
+  Wake({users->second.begin(), users->second.end()}, Cause::kRoom);
 }
 
 void WaitIndex::NoteLoosened(NodeId node) {
@@ -102,33 +123,48 @@ void WaitIndex::CheckLoosenedNodes() {
   loosened.Intersect(cluster_.nodes());
   if (loosened.empty()) return;
   std::vector<WaitClass*> helped;
+  std::vector<WaitClass*> outdated;
   {
     // Which promises count differs between the units of a class; leaving all out may only wake one too many.
     Trial without_promises(cluster_);
     holds_.LiftFor("", std::numeric_limits<int32_t>::max(), without_promises);
     for (WaitClass* waiting : want_nodes_) {
       NodeSet nodes = loosened;
-      const Pod& pod = *waiting->condition.pod;
-      PreparedPod prepared(pod, *waiting->profile, cluster_);
-      prepared.Filter(nodes);
-      // Another pod's use of its claim may have set the pod apart from the rest of its class.
-      const bool strayed = !pod.spec.volumes.empty() && waiting->units.size() > 1 &&
-                           !waiting->condition.key.ends_with(prepared.filter_key());
-      if (!nodes.empty() || strayed) helped.push_back(waiting);
+      Diagnosis diagnosis;
+      PreparedPod prepared(waiting->sample(), *waiting->profile, cluster_);
+      prepared.Filter(nodes, &diagnosis);
+      if (!nodes.empty()) {
+        helped.push_back(waiting);
+      } else if (IsOutdated(*waiting, prepared, diagnosis)) {
+        outdated.push_back(waiting);
+      }
     }
   }
-  WakeAll(helped);
+  // Both are gathered first, because removing a unit may end any class.
+  const std::vector<QueuedUnit*> doubtful = FirstInLine(outdated);
+  Wake(FirstInLine(helped), Cause::kRoom);
+  Wake(doubtful, Cause::kHint);
 }
 
-void WaitIndex::WakeAll(const std::vector<WaitClass*>& classes) {
-  // Gathered first, because removing a unit may end any of the classes.
-  absl::flat_hash_set<QueuedUnit*> units;
+std::vector<QueuedUnit*> WaitIndex::FirstInLine(const std::vector<WaitClass*>& classes) {
+  std::vector<QueuedUnit*> units;
   for (const WaitClass* waiting : classes) {
-    for (const auto& [unit, pod] : waiting->units) units.insert(unit);
+    QueuedUnit* first = waiting->waiters.begin()->second.unit;
+    if (!first->is_gang && waiting->waiters.size() > kShortLine) {
+      first->scouts_for = waiting->condition.key;
+      units.push_back(first);
+      continue;
+    }
+    for (const auto& [place, waiter] : waiting->waiters) units.push_back(waiter.unit);
   }
+  return units;
+}
+
+void WaitIndex::Wake(const std::vector<QueuedUnit*>& units, Cause cause) {
   for (QueuedUnit* unit : units) {
+    if (unit->stale) continue;
     Remove(*unit);
-    wake_(*unit);
+    wake_(*unit, cause);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <absl/container/btree_map.h>
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 #include <absl/container/node_hash_map.h>
@@ -13,24 +14,38 @@
 
 namespace muster {
 
-// Units that wait for the same thing.
+// Lone pods, or gangs, that wait for the same thing.
 struct WaitClass {
+  struct Waiter {
+    QueuedUnit* unit;
+    PodPtr pod;
+  };
+
+  // Speaks for all.
+  const Pod& sample() const { return *waiters.begin()->second.pod; }
+
   WaitCondition condition;
   const Profile* profile = nullptr;
-  // Each with its own pod of this kind; one of those is the condition's.
-  absl::flat_hash_map<QueuedUnit*, PodPtr> units;
+  // Oldest first: by creation, then arrival.
+  absl::btree_map<std::pair<int64_t, uint64_t>, Waiter> waiters;
 };
 
 // Wakes the waiting units that a change can help, and no others. A check is made once for each class, however
-// many units are in it.
+// many units are in it. Of a long line of lone pods only the first is woken, as a scout; the next follows
+// unless the scout comes back to the same class.
 class WaitIndex {
  public:
+  // Whether a node is known to pass the unit's filters now, or a plugin only thinks that something changed.
+  enum class Cause : uint8_t { kRoom, kHint };
+
   // `wake` gets units in no particular order, already removed from the index.
-  WaitIndex(ClusterState& cluster, const HoldLedger& holds, std::function<void(QueuedUnit&)> wake)
+  WaitIndex(ClusterState& cluster, const HoldLedger& holds, std::function<void(QueuedUnit&, Cause)> wake)
       : cluster_(cluster), holds_(holds), wake_(std::move(wake)) {}
 
   void Add(QueuedUnit& unit, std::vector<WaitCondition> conditions);
   void Remove(QueuedUnit& unit);
+  // The unit has been tried, or will not be.
+  void EndScouting(QueuedUnit& unit);
 
   // Asks the hints of the plugins that keep units waiting.
   void OnEvent(const ClusterEvent& event);
@@ -47,11 +62,12 @@ class WaitIndex {
   using ClassSet = absl::flat_hash_set<WaitClass*>;
 
   void ForgetVolumes(QueuedUnit& unit);
-  void WakeAll(const std::vector<WaitClass*>& classes);
+  static std::vector<QueuedUnit*> FirstInLine(const std::vector<WaitClass*>& classes);
+  void Wake(const std::vector<QueuedUnit*>& units, Cause cause);
 
   ClusterState& cluster_;
   const HoldLedger& holds_;
-  std::function<void(QueuedUnit&)> wake_;
+  std::function<void(QueuedUnit&, Cause)> wake_;
   absl::node_hash_map<std::string, WaitClass> classes_;
   ClassSet want_nodes_;
   absl::flat_hash_map<const Profile::Instance*, ClassSet> by_plugin_;

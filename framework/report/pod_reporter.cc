@@ -45,7 +45,10 @@ void PodReporter::Nominate(const Pod& pod, const Symbol& node) {
 void PodReporter::Flush(const Pod& pod) {
   const auto on_written = [this, uid = pod.uid] {
     const auto found = reports_.find(uid);
-    if (found != reports_.end()) found->second.written = found->second.in_flight;
+    if (found == reports_.end()) return;
+    Report& report = found->second;
+    report.written = report.in_flight;
+    if (report.nomination_in_flight) report.written_nomination = report.nomination_in_flight;
   };
   writer_.Submit({.type = &kPods,
                   .ns = pod.ns.text(),
@@ -64,7 +67,11 @@ std::optional<std::string> PodReporter::MakePatch(const std::string& pod_key, co
   if (found == reports_.end() || !pod || pod->uid != uid || pod->bound()) return std::nullopt;
   Report& report = found->second;
   const Condition& wanted = report.wanted;
-  if (report.nominate == pod->nominated_node) report.nominate.reset();
+  if (report.nominate == pod->nominated_node &&
+      report.written_nomination.value_or(*report.nominate) == *report.nominate) {
+    report.nominate.reset();
+  }
+  report.nomination_in_flight = report.nominate;
   const bool shown =
       wanted.status.empty() || (pod->scheduled == wanted && report.written.value_or(wanted) == wanted);
   if (report.superseded || (shown && !report.nominate)) return std::nullopt;

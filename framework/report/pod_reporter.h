@@ -35,8 +35,10 @@ class PodReporter {
     std::optional<Symbol> nominate;
     bool superseded = false;
     Condition in_flight;
+    std::optional<Symbol> nomination_in_flight;
     // The watch may not show our last write yet.
     std::optional<Condition> written;
+    std::optional<Symbol> written_nomination;
     TimePoint next_reminder;
   };
 

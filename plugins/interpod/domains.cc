@@ -1,5 +1,7 @@
 #include "plugins/interpod/domains.h"
 
+#include <algorithm>
+
 #include "framework/cluster/node_matching.h"
 #include "framework/plugin/shape_key.h"
 
@@ -78,6 +80,16 @@ int64_t Tally::InDomain(const Symbol* domain) const {
 int64_t Tally::Minimum() const {
   return by_domain_.empty() || by_domain_.size() < map_->domain_count() ? 0
                                                                         : domains_with_count_.begin()->first;
+}
+
+int64_t Tally::MinimumAfterAdding(int64_t count, int64_t more) const {
+  const int64_t lowest = Minimum();
+  if (count != lowest) return lowest;
+  const size_t at_lowest =
+      lowest == 0 ? map_->domain_count() - by_domain_.size() : domains_with_count_.begin()->second;
+  if (at_lowest != 1) return lowest;
+  const auto next = domains_with_count_.upper_bound(lowest);
+  return next == domains_with_count_.end() ? count + more : std::min(count + more, next->first);
 }
 
 void Tally::AddToDomain(const Symbol* domain, int64_t change) {

@@ -88,6 +88,8 @@ class Tally {
   int64_t AroundNode(NodeId node) const { return InDomain(map_->DomainOf(node)); }
   // Over all the map's domains, empty ones too.
   int64_t Minimum() const;
+  // The same if a domain that has `count` pods had `more`.
+  int64_t MinimumAfterAdding(int64_t count, int64_t more) const;
 
  private:
   friend class DomainMap;

@@ -62,10 +62,14 @@ void SpreadFilter::Filter(const ClusterState& cluster, Candidates& candidates) c
                         [&](NodeId node) { return rule.labelled->DomainOf(node) == nullptr; });
     const bool enough_domains =
         std::cmp_greater_equal(rule.tally->map().domain_count(), rule.constraint.min_domains);
-    const int64_t most = (enough_domains ? rule.tally->Minimum() : 0) + rule.constraint.max_skew -
-                         (rule.pod_is_a_peer ? 1 : 0);
+    const int64_t slack = rule.constraint.max_skew - (rule.pod_is_a_peer ? 1 : 0);
+    const int64_t lowest = enough_domains ? rule.tally->Minimum() : 0;
     candidates.RejectIf({.text = "node(s) didn't match pod topology spread constraints"}, [&](NodeId node) {
-      return PeersAround(rule, node) + (any_promised ? PromisedPeers(rule, cluster, node) : 0) > most;
+      const int64_t peers = PeersAround(rule, node);
+      const int64_t promised = any_promised ? PromisedPeers(rule, cluster, node) : 0;
+      if (promised == 0) return peers - lowest > slack;
+      return peers + promised - (enough_domains ? rule.tally->MinimumAfterAdding(peers, promised) : 0) >
+             slack;
     });
   }
 }

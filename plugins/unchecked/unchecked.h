@@ -1,13 +1,12 @@
 #pragma once
 
-#include <string_view>
-
 #include "framework/config/plugin_catalog.h"
 
+// These stand under the names of plugins that Muster does not have yet. Profiles that name them load, and a
+// pod that needs one stays Pending and says so, instead of being bound with a hard constraint unchecked.
 namespace muster {
 
-// Stands under the name of a plugin that Muster does not have yet. Profiles that name it load, and a pod that
-// needs it stays Pending and says so, instead of being bound with a hard constraint unchecked.
-PluginInfo UncheckedInfo(std::string_view name);
+PluginInfo UncheckedClaimsInfo();
+PluginInfo UncheckedTopologyInfo();
 
 }  // namespace muster

@@ -162,7 +162,10 @@ TEST_CASE("shapes that push each other out of the cache, or keep to an area, sta
     PreparedPod prepared(*pod, engine.profile(), engine.cluster());
     prepared.PrepareScores();
     const bool in_half = dice.Percent(30);
-    const auto node = picker.Pick(prepared, in_half ? NodePicker::Area{&half, 1} : NodePicker::Area{});
+    const NodePicker::Area area = in_half ? NodePicker::Area{&half, 1} : NodePicker::Area{};
+    // Only a key that comes twice gets a shape.
+    picker.Pick(prepared, area);
+    const auto node = picker.Pick(prepared, area);
     REQUIRE(node == picker.PickUncached(prepared, in_half ? half : NodeSet(engine.cluster().nodes())));
     if (node) engine.cluster().AddPod(pod, engine.cluster().node(*node).name);
   }
@@ -180,6 +183,8 @@ TEST_CASE("a look-alike pod costs what changed, not the size of the cluster") {
     engine.cluster().AddPod(pod, engine.cluster().node(*picker.Pick(prepared, {})).name);
     return picker.steps() - before;
   };
+  // A plain pass, then the pass that builds the shape.
+  CHECK(place() >= 2000);
   CHECK(place() >= 2000);
   CHECK(place() < 100);
 }
@@ -247,7 +252,7 @@ TEST_CASE("a search that runs out of steps says so, and not that the gang does n
   Unit unit{.key = "g", .gang = Gang{.title = "gang g", .min_count = 50}};
   for (int i = 0; i < 50; ++i)
     unit.ready.push_back(ToPod(MakePod(Cat("p-", i), {{"cpu", Cat(100 + i, "m")}})));
-  const Decision decision = Cycle(engine.cluster(), engine.holds(), 1000).Decide(unit, engine.profile());
+  const Decision decision = Cycle(engine.cluster(), engine.holds(), {}, 1000).Decide(unit, engine.profile());
   CHECK(decision.plan.empty());
   REQUIRE(decision.rejections.size() == 50);
   CHECK_THAT(decision.rejections[0].message.text(), HasSubstring("gang g: the search gave up"));

@@ -358,4 +358,55 @@ TEST_CASE("pods and nodes that are gone leave no strings behind") {
   for (int number = 2; number < 20; ++number) REQUIRE(round(number) == settled);
 }
 
+TEST_CASE("a freed slot costs a long line of pods two attempts, and goes to the oldest") {
+  int failures = 0;
+  World world("", {CountFailures(failures)});
+  world.PutNodes(1, {{"cpu", "3"}});
+  world.PutMany(3, "running", MakePod("", {{"cpu", "1"}}).On("n-0"));
+  world.Run();
+  world.PutMany(500, "p", MakePod("", {{"cpu", "1"}}));
+  world.Run(1min);
+  failures = 0;
+  world.DeletePod("running-0");
+  world.Run(0s);
+  CHECK(world.Pod("p-0").node == "n-0");
+  CHECK(failures == 1);
+
+  // The next in line goes even if the one that was woken first is gone.
+  world.DeletePod("running-1");
+  world.DeletePod("running-2");
+  world.DeletePod("p-1");
+  world.Run(0s);
+  CHECK(world.Bound("p") == 3);
+  world.Put(MakeNode("huge", {{"cpu", "500"}, {"pods", "500"}}));
+  world.Run(0s);
+  CHECK(world.Bound("p") == 499);
+}
+
+TEST_CASE("a first node that is too small replaces the message that there is none") {
+  World world;
+  world.Put(MakePod("p", {{"cpu", "2"}}));
+  world.Run();
+  world.PutNodes(1, {{"cpu", "1"}});
+  world.Run();
+  CHECK_THAT(world.Pod("p").message, HasSubstring("1 Insufficient cpu."));
+}
+
+TEST_CASE("a costly search for victims is not repeated for every pod that ends") {
+  int failures = 0;
+  World world("plugins: {postFilter: {enabled: [{name: AttemptCounter}]}}", {CountFailures(failures)});
+  world.PutNodes(1500, {{"cpu", "2"}});
+  for (int i = 0; i < 1500; ++i) {
+    world.Put(MakePod(Cat("equal-", i), {{"cpu", "1"}}).Priority(5).On(Cat("n-", i)));
+    world.PutMany(2, Cat("daemon-", i), MakePod("").On(Cat("n-", i)));
+  }
+  world.Put(MakePod("hopeless", {{"cpu", "2"}}).Priority(5));
+  for (int i = 0; i < 100; ++i) {
+    world.Run(100ms);
+    world.DeletePod(Cat("daemon-", i, "-0"));
+  }
+  // At 0, 1, 3 and 7 seconds.
+  CHECK(failures == 4);
+}
+
 }  // namespace muster::test

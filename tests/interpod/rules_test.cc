@@ -247,4 +247,37 @@ TEST_CASE("a profile's default constraints may be hard") {
              HasSubstring("labelSelector: expected none"));
 }
 
+TEST_CASE("a pod that waited for room goes on to wait for its company") {
+  World world;
+  world.Put(AppPod("app", "app").Spec(Required("podAffinity", Term("db", kZone))));
+  world.Put(AppPod("db", "db"));
+  world.Run();
+  world.Put(ZoneNode("a1"));
+  world.Run(0s);
+  CHECK(world.Bound() == 2);
+}
+
+TEST_CASE_METHOD(Zones, "members that need a later member beside them are placed after it") {
+  world.Put(AppPod("z-leader", "leader").Gang("g", 4));
+  world.Put(AppPod("y-second", "second").Gang("g", 4).Spec(Required("podAffinity", Term("leader", kHost))));
+  world.PutMany(2, "worker",
+                AppPod("", "worker").Gang("g", 4).Spec(Required("podAffinity", Term("second", kHost))));
+  world.Run();
+  CHECK(world.Bound() == 4);
+  CHECK(world.Pod("worker-1").node == world.Pod("z-leader").node);
+}
+
+TEST_CASE("a nominated peer counts toward a spread on its own node, and toward the minimum") {
+  const auto [on_b, fits] = GENERATE(table<int, bool>({{0, false}, {1, true}}));
+  World world;
+  world.Put(ZoneNode("a1"));
+  world.Put(ZoneNode("b1").Spec(R"({"unschedulable":true})"));
+  world.PutMany(on_b, "peer", AppPod("", "web").On("b1"));
+  world.Put(
+      AppPod("nominee", "web").Spec(R"({"schedulerName":"other"})").Status(R"({"nominatedNodeName":"a1"})"));
+  world.Put(AppPod("it", "web").Spec(Spread("web", kZone, true)));
+  world.Run();
+  CHECK(world.Pod("it").node == (fits ? "a1" : ""));
+}
+
 }  // namespace muster::test

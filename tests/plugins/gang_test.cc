@@ -354,4 +354,25 @@ TEST_CASE("competing gangs all finish under seeded faults, on nodes that are nev
   }
 }
 
+TEST_CASE("a choosy member gets the node that a larger one could do without") {
+  World world;
+  world.Put(MakeNode("special", {{"cpu", "8"}}).Labels({{"special", ""}}));
+  world.Put(MakeNode("plain", {{"cpu", "7500m"}}));
+  world.Put(MakePod("large", {{"cpu", "7500m"}}).Gang("g", 2));
+  world.Put(MakePod("choosy", {{"cpu", "1"}}).Gang("g", 2).Spec(R"({"nodeSelector":{"special":""}})"));
+  world.Run();
+  CHECK(world.Pod("choosy").node == "special");
+  CHECK(world.Pod("large").node == "plain");
+}
+
+TEST_CASE("a large gang says at once that it does not fit, though it just said that it is incomplete") {
+  World world;
+  world.PutMany(999, "g", GpuPod().Gang("g", 1000));
+  world.Run();
+  REQUIRE(world.Pod("g-0").reason == "WaitingForGang");
+  world.Put(GpuPod().Named("last").Gang("g", 1000));
+  world.Run(10ms);
+  CHECK(world.Pod("g-0").reason == "Unschedulable");
+}
+
 }  // namespace muster::test

@@ -282,4 +282,27 @@ TEST_CASE("a victim that waits at Permit loses its place and is not deleted") {
   CHECK(full.Evicted().empty());
 }
 
+TEST_CASE("a profile that knows no gangs still spares those of another") {
+  SchedulerConfig config = ProfileWith("").value();
+  config.profiles.push_back(
+      ProfileWith("plugins: {multiPoint: {disabled: [{name: GangScheduling}]}}").value().profiles[0]);
+  config.profiles[1].scheduler_name = "plain";
+  World world(config);
+  world.PutNodes(1, {{"cpu", "4"}});
+  world.PutMany(2, "g", CpuPod("g", 1, 2).Gang("g", 2).On("n-0"));
+  world.Put(CpuPod("p", 10, 2).Spec(R"({"schedulerName":"plain"})"));
+  world.Run();
+  CHECK_THAT(world.Pod("p").message, HasSubstring("Gang members are not preempted"));
+}
+
+TEST_CASE_METHOD(Full, "a long line of preemptors does not wait behind the first one's victims") {
+  FillWithLowPods();
+  world.PutMany(100, "p", CpuPod("p", 10, 4));
+  world.Run();
+  CHECK(Evicted() == Names{"low", "higher"});
+  world.DeletePod("higher");
+  world.Run();
+  CHECK(world.Bound("p") == 1);
+}
+
 }  // namespace muster::test
