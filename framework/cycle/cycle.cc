@@ -206,6 +206,7 @@ Attempt Cycle::Try(const Search& search, std::span<const PodPtr> members, const 
   const auto place = [&](const PodPtr& pod, bool is_last) {
     PreparedPod prepared(*pod, search.profile, cluster_);
     const std::optional<NodeId> node = PickNode(prepared, *pod, area);
+    if (node && log::Verbose(kScoreVerbosity)) LogScores(*pod, search.profile, prepared, area.nodes);
     if (explain) {
       std::shared_ptr<const Diagnosis> diagnosis = node ? nullptr : picker_.Diagnose(prepared, area);
       conditions.Add(pod, prepared, diagnosis.get());
