@@ -15,9 +15,13 @@ add_subdirectory(plugins)
 add_subdirectory(service)
 add_subdirectory(sim)
 add_subdirectory(cmd/scheduler)
+include(cmake/Install.cmake)
 
 if(MUSTER_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(bench)
+  # For lint alone: a test builds it against the installed package.
+  add_subdirectory(examples/plugin EXCLUDE_FROM_ALL)
+  muster_configure_target(clearance-scheduler)
 endif()

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "framework/config/plugin_catalog.h"
 #include "framework/plugin/advice_points.h"
@@ -54,7 +55,7 @@ PluginFactory FactoryOf(Args... args) {
 // If T has `static Args ReadArgs(const Field&)`, that reads its pluginConfig. T is constructed from those
 // args, if any, and then from a PluginHost&, if it takes one.
 template <typename T>
-PluginInfo DescribePlugin(std::string name, int64_t default_weight = 1) {
+PluginInfo DescribePlugin(std::string_view name, int64_t default_weight = 1) {
   const auto configure = [](const Field& args) {
     if constexpr (requires { T::ReadArgs(args); }) {
       return FactoryOf<T>(T::ReadArgs(args));
@@ -63,7 +64,7 @@ PluginInfo DescribePlugin(std::string name, int64_t default_weight = 1) {
       return FactoryOf<T>();
     }
   };
-  return {.name = std::move(name),
+  return {.name = std::string(name),
           .points = PointsOf<T>(),
           .configure = configure,
           .default_weight = default_weight};

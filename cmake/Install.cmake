@@ -1,0 +1,40 @@
+# Installs the binary, and a CMake package for schedulers with plugins of their own (see docs/plugins.md).
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+add_library(muster_package INTERFACE)
+add_library(Muster::Muster ALIAS muster_package)
+set_target_properties(muster_package PROPERTIES EXPORT_NAME Muster)
+target_link_libraries(muster_package INTERFACE muster_app muster_registry)
+target_compile_features(muster_package INTERFACE cxx_std_20)
+
+# Adds `target`, and each of our libraries that it links, to the caller's `libraries`.
+function(muster_collect_libraries target)
+  list(APPEND libraries ${target})
+  get_target_property(links ${target} INTERFACE_LINK_LIBRARIES)
+  string(REGEX MATCHALL "muster_[a-z0-9_]+" links "${links}")
+  foreach(link IN LISTS links)
+    if(NOT link IN_LIST libraries)
+      muster_collect_libraries(${link})
+    endif()
+  endforeach()
+  set(libraries ${libraries} PARENT_SCOPE)
+endfunction()
+
+set(libraries "")
+muster_collect_libraries(muster_package)
+set(header_root ${CMAKE_INSTALL_INCLUDEDIR}/muster)
+set(package_root ${CMAKE_INSTALL_LIBDIR}/cmake/Muster)
+
+install(TARGETS muster)
+install(TARGETS ${libraries} EXPORT MusterTargets
+        ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/muster
+        INCLUDES DESTINATION ${header_root})
+install(DIRECTORY base cmd framework kube plugins proto service ${PROJECT_BINARY_DIR}/generated/proto
+        DESTINATION ${header_root} FILES_MATCHING PATTERN "*.h")
+
+install(EXPORT MusterTargets NAMESPACE Muster:: DESTINATION ${package_root})
+write_basic_package_version_file(MusterConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/MusterConfig.cmake cmake/Dependencies.cmake ${PROJECT_BINARY_DIR}/MusterConfigVersion.cmake
+        DESTINATION ${package_root})
