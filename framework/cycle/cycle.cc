@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include <absl/functional/function_ref.h>
 #include <absl/strings/str_join.h>
 
 #include "base/log.h"
@@ -46,7 +47,12 @@ std::vector<PodPtr> LargestFirst(std::vector<PodPtr> members) {
   const auto like_first = [&](const PodPtr& pod) {
     return pod->spec.priority == members[0]->spec.priority && pod->spec.requests == members[0]->spec.requests;
   };
-  if (!std::ranges::all_of(members, like_first)) std::ranges::stable_sort(members, std::greater(), size);
+  if (!std::ranges::all_of(members, like_first)) {
+    std::ranges::sort(members, [&](const PodPtr& a, const PodPtr& b) {
+      const auto order = size(a) <=> size(b);
+      return std::is_eq(order) ? a->name < b->name : std::is_gt(order);
+    });
+  }
   return members;
 }
 
@@ -77,6 +83,28 @@ Verdict FaultOf(const PreparedPod& prepared, const Diagnosis& diagnosis) {
     if (!cause.verdict.does_not_fit()) return cause.verdict;
   }
   return {};
+}
+
+// A member may need a later one beside it, so those that missed go again while others get placed after them.
+// `place` is told whether the member is the last that will be tried.
+void PlaceInRounds(std::span<const PodPtr> members, absl::FunctionRef<bool(const PodPtr&, bool)> place,
+                   absl::FunctionRef<bool()> out_of_steps, Attempt& attempt) {
+  std::vector<PodPtr> earlier_misses;
+  for (std::span<const PodPtr> round = members; !round.empty(); round = earlier_misses) {
+    bool placed_after_a_miss = false;
+    attempt.misses.clear();
+    for (const PodPtr& pod : round) {
+      attempt.out_of_steps = out_of_steps();
+      if (attempt.out_of_steps) return;
+      if (place(pod, &pod == &round.back() && attempt.unplaced.empty())) {
+        placed_after_a_miss = !attempt.unplaced.empty();
+      } else {
+        attempt.unplaced.push_back(pod);
+      }
+    }
+    earlier_misses.clear();
+    if (placed_after_a_miss) earlier_misses.swap(attempt.unplaced);
+  }
 }
 
 size_t Quorum(const Unit& unit) { return std::max<size_t>(unit.Needed(), 1); }
@@ -219,25 +247,7 @@ Attempt Cycle::Try(const Search& search, std::span<const PodPtr> members, const 
     return true;
   };
 
-  // A member may need a later one beside it, so those that missed go again while others get placed after
-  // them.
-  std::vector<PodPtr> earlier_misses;
-  for (std::span<const PodPtr> round = members; !round.empty() && !attempt.out_of_steps;
-       round = earlier_misses) {
-    bool placed_after_a_miss = false;
-    attempt.misses.clear();
-    for (const PodPtr& pod : round) {
-      attempt.out_of_steps = picker_.steps() > search.last_step;
-      if (attempt.out_of_steps) break;
-      if (place(pod, &pod == &round.back() && attempt.unplaced.empty())) {
-        placed_after_a_miss = !attempt.unplaced.empty();
-      } else {
-        attempt.unplaced.push_back(pod);
-      }
-    }
-    earlier_misses.clear();
-    if (placed_after_a_miss) earlier_misses.swap(attempt.unplaced);
-  }
+  PlaceInRounds(members, place, [&] { return picker_.steps() > search.last_step; }, attempt);
   attempt.conditions = conditions.Take();
   if (!score || attempt.plan.size() < Quorum(search.unit)) return attempt;
   for (const auto& hook : search.profile.placement_score) {

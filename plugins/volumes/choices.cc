@@ -93,7 +93,9 @@ void Choices::Leave(const ChoicePtr& choice) {
 
 void Choices::Uncharge(Choice& choice) {
   const Symbol pool = std::exchange(choice.pool, {});
-  if (!pool.empty() && (promised_bytes_[pool] -= choice.claim->bytes) == 0) promised_bytes_.erase(pool);
+  if (pool.empty()) return;
+  promised_bytes_[pool] -= choice.claim->bytes;
+  if (promised_bytes_[pool] == 0) promised_bytes_.erase(pool);
 }
 
 void Choices::ClaimChanged(const Symbol& claim) {

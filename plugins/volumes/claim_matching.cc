@@ -7,6 +7,8 @@
 namespace muster::volumes {
 namespace {
 
+int64_t TurnOf(const Claim& claim) { return claim.selected_node ? -1 : claim.bytes; }
+
 bool AgreesWithEarlierDecisions(const UnboundClaim& unbound, const Node& node) {
   const Claim& claim = *unbound.claim;
   if (claim.selected_node && *claim.selected_node != node.name) return false;
@@ -30,9 +32,6 @@ Verdict ClaimMatcher::Gather(const Pod& pod, PodClaims& claims) const {
     Verdict verdict = claim->bound() ? GatherBound(*claim, claims) : GatherUnbound(claim, claims);
     if (!verdict.passed()) return verdict;
   }
-  std::ranges::stable_sort(claims.unbound, {}, [](const UnboundClaim& each) {
-    return each.claim->selected_node ? -1 : each.claim->bytes;
-  });
   return Verdict::SkipIf(found.empty());
 }
 
@@ -70,8 +69,9 @@ Verdict ClaimMatcher::GatherUnbound(const ClaimPtr& claim, PodClaims& claims) co
   if (!storage_class || !storage_class->waits_for_consumer || !claim->volume_name.empty())
     return Verdict::Unresolvable("pod has unbound immediate PersistentVolumeClaims");
 
-  UnboundClaim& unbound =
-      claims.unbound.emplace_back(UnboundClaim{.claim = claim, .storage_class = storage_class});
+  const auto place = std::ranges::upper_bound(claims.unbound, TurnOf(*claim), {},
+                                              [](const UnboundClaim& each) { return TurnOf(*each.claim); });
+  UnboundClaim& unbound = *claims.unbound.insert(place, {.claim = claim, .storage_class = storage_class});
   if (const Choice* choice = choices_.Find(*claim)) {
     unbound.chosen_volume = choice->volume;
     unbound.chosen_node = choice->node;

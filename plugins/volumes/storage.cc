@@ -180,7 +180,8 @@ void Storage::OnCsiNode(const CsiNodePtr& before, const CsiNodePtr& after) {
   if (Unchanged(before, after)) return;
   Recount(before, after, [&](const CsiNodePtr& node, int change) {
     for (const auto& [driver, limit] : node->limits) {
-      if ((limited_drivers_[driver] += change) == 0) limited_drivers_.erase(driver);
+      limited_drivers_[driver] += change;
+      if (limited_drivers_[driver] == 0) limited_drivers_.erase(driver);
     }
   });
   const Symbol& name = (after ? after : before)->name;

@@ -51,8 +51,8 @@ TEST_CASE("JSON has Kubernetes' special forms") {
   CHECK(
       ToJson(pod, &kPods) ==
       R"({"apiVersion":"v1","kind":"Pod","metadata":{"name":"a","creationTimestamp":"2024-05-01T10:00:00Z",)"
-      R"("labels":{"x":"1"}},"spec":{"volumes":[{"name":"v","persistentVolumeClaim":{}}],"priority":-5,)"
-      R"("overhead":{"cpu":"0.1","memory":"9007199254740993","gpu":"1e3","big":"12E-1"}}})");
+      R"("labels":{"x":"1"}},"spec":{"volumes":[{"name":"v","persistentVolumeClaim":{"claimName":"c"}}],)"
+      R"("priority":-5,"overhead":{"cpu":"0.1","memory":"9007199254740993","gpu":"1e3","big":"12E-1"}}})");
 
   k8s::Lease lease;
   REQUIRE(FromJson(R"({"spec": {"renewTime": "2024-05-01T10:00:00.5Z"}})", lease).ok());

@@ -97,6 +97,25 @@ TEST_CASE("no member binds while one member's volume cannot be provisioned") {
   CHECK(world.Pod("good").node == node);
 }
 
+TEST_CASE("after one member's volume fails, that member leaves the others the nodes of their volumes") {
+  World world;
+  world.PutNodes(4, {{"cpu", "4"}});
+  world.Put(MakeClass("fast"));
+  for (const char* name : {"a", "b", "c", "d"}) {
+    world.Put(MakeClaim(name, "fast"));
+    world.Put(PodWith(name, {name}, {{"cpu", "4"}}).Gang("g", 4));
+  }
+  world.Run();
+  for (const char* name : {"b", "c", "d"}) Provision(world, name, kHost, SelectedNode(world, name));
+  const std::string only_free_node = SelectedNode(world, "a");
+  FailProvisioning(world, "a");
+  world.Run(11s);
+  REQUIRE(SelectedNode(world, "a") == only_free_node);
+  Provision(world, "a", kHost, only_free_node);
+  world.Run();
+  CHECK(world.Bound() == 4);
+}
+
 TEST_CASE("a write survives lost replies, server errors and conflicts") {
   const bool existing = GENERATE(false, true);
   const int code = GENERATE(0, 500, 409);
