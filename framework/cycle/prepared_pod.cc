@@ -104,6 +104,7 @@ void PreparedPod::ApplyPreFilter(NodeSet& nodes, Diagnosis* diagnosis) const {
     nodes.Clear();
   } else if (only_) {
     std::vector<std::string> names;
+    names.reserve(narrowing_plugins_.size());
     for (const size_t index : narrowing_plugins_) names.push_back(profile_.plugins[index].name);
     std::ranges::sort(names);
     const std::string text = Cat("node(s) didn't satisfy plugin(s) [", absl::StrJoin(names, " "), "]");

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include <absl/container/inlined_vector.h>
+
 namespace muster {
 namespace {
 
@@ -10,12 +12,15 @@ uint32_t KeyId(const Labels::Entry& entry) { return entry.key.id(); }
 
 }  // namespace
 
-Labels::Labels(std::vector<Entry> entries) : entries_(std::move(entries)) {
-  if (entries_.size() < 2) return;
-  std::ranges::reverse(entries_);
-  std::ranges::stable_sort(entries_, {}, KeyId);
-  const auto repeated = std::ranges::unique(entries_, {}, KeyId);
-  entries_.erase(repeated.begin(), repeated.end());
+Labels::Labels(std::vector<Entry> entries) {
+  // By key id, and the later of two equal keys first.
+  absl::InlinedVector<std::pair<uint32_t, int>, 16> order;
+  for (int i = 0; i < std::ssize(entries); ++i) order.emplace_back(KeyId(entries[i]), -i);
+  std::ranges::sort(order);
+  entries_.reserve(entries.size());
+  for (const auto& [id, place] : order) {
+    if (entries_.empty() || KeyId(entries_.back()) != id) entries_.push_back(std::move(entries[-place]));
+  }
 }
 
 const Symbol* Labels::Find(const Symbol& key) const {

@@ -24,7 +24,7 @@ class ExactAmounts {
     return std::ranges::find(entries_, name, &Entry::first) != entries_.end();
   }
   Thousandths& operator[](std::string_view name) {
-    const auto found = std::ranges::find(entries_, name, &Entry::first);
+    auto* const found = std::ranges::find(entries_, name, &Entry::first);
     return found != entries_.end() ? found->second : entries_.emplace_back(name, 0).second;
   }
   void Add(const ExactAmounts& other) {

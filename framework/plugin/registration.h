@@ -46,7 +46,7 @@ std::unique_ptr<Plugin> ConstructPlugin([[maybe_unused]] PluginHost& host, const
 }
 
 template <typename T, typename... Args>
-PluginFactory FactoryOf(Args... args) {
+PluginFactory FactoryOf(const Args&... args) {
   return [args...](PluginHost& host) { return ConstructPlugin<T>(host, args...); };
 }
 

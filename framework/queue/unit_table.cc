@@ -19,8 +19,8 @@ UnitTable::Membership UnitTable::MembershipOf(const Pod* pod) const {
 }
 
 std::string UnitTable::KeyOf(const Pod& pod) const {
-  Membership membership = MembershipOf(&pod);
-  return membership.is_gang ? std::move(membership.key) : pod.uid;
+  const Membership membership = MembershipOf(&pod);
+  return membership.is_gang ? membership.key : pod.uid;
 }
 
 void UnitTable::Update(const PodPtr& before, const PodPtr& after) {

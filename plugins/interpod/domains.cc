@@ -63,7 +63,9 @@ Tally::Tally(DomainMapPtr map, const std::string& signature)
 }
 
 void Tally::Add(NodeId node, int64_t change) {
-  if ((by_node_[node] += change) == 0) by_node_.erase(node);
+  int64_t& count = by_node_[node];
+  count += change;
+  if (count == 0) by_node_.erase(node);
   AddToDomain(map_->DomainOf(node), change);
 }
 

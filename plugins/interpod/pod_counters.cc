@@ -71,7 +71,9 @@ void PodCounters::Count(const Pod& pod, NodeId node, int64_t change) {
 void PodCounters::CountCarrier(Carriers& carriers, const Symbol* value, NodeId node, int64_t change) {
   if (value == nullptr) return;
   auto& nodes = carriers[*value];
-  if ((nodes[node] += static_cast<int32_t>(change)) == 0) nodes.erase(node);
+  int32_t& count = nodes[node];
+  count += static_cast<int32_t>(change);
+  if (count == 0) nodes.erase(node);
   if (nodes.empty()) carriers.erase(*value);
 }
 

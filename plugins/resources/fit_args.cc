@@ -24,7 +24,7 @@ FitArgs ReadFitArgs(const Field& args) {
   for (const Field& item : args["ignoredResourceGroups"].Items()) {
     fit.ignored_groups.push_back(item.String());
     if (absl::StrContains(fit.ignored_groups.back(), "/"))
-      item.Fail("expected a group such as \"example.com\", with no \"/\"");
+      item.Fail(R"(expected a group such as "example.com", with no "/")");
   }
   if (!strategy.present()) return fit;
 
