@@ -41,7 +41,7 @@ constexpr auto kSchedulingGates = std::to_array<SchedulingGate>({
     {"DRAPartitionableDevices", false, kNoDevices},
     {"DRAWorkloadResourceClaims", false, kNoDevices},
     {"NominatedNodeNameForExpectation", false, "Muster nominates a node only when it preempts"},
-    {"StorageCapacityScoring", false, "Muster does not score by storage capacity by default"},
+    {"StorageCapacityScoring", false, "Muster scores storage only if VolumeBinding's args have a shape"},
     {"TopologyAwareWorkloadScheduling", false, "Muster does not place groups by topology"},
     {"VolumeLimitScaling", false, "Muster sees no volume limit on a node that lacks the CSI driver"},
     {"WorkloadAwarePreemption", false, "Muster preempts only for lone pods"},

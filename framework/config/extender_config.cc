@@ -35,7 +35,7 @@ std::string ReadUrlPrefix(const Field& field) {
   if (url.find('@', host) < url.find('/', host)) {
     field.Fail("expected a URL without a user or password; use tlsConfig.certFile to authenticate");
   } else if (!FitsInUrl(url) || absl::StrContains(url, "?")) {
-    field.Fail("expected a URL without spaces, \"?\" or \"#\"");
+    field.Fail(R"(expected a URL without spaces, "?" or "#")");
   } else if (host == url.size() || url[host] == '/' || url[host] == ':') {
     field.Fail("expected a URL with a host");
   }
@@ -152,8 +152,12 @@ std::vector<ExtenderConfig> ReadExtenders(const Field& list, std::vector<std::st
     ReadTransport(field, extender, warnings);
     ReadManagedResources(field["managedResources"], extender, managed);
   }
-  std::ranges::stable_sort(extenders, {}, &ExtenderConfig::ignorable);
-  return extenders;
+  std::vector<ExtenderConfig> ordered;
+  for (const bool ignorable : {false, true}) {
+    std::ranges::copy_if(extenders, std::back_inserter(ordered),
+                         [&](const ExtenderConfig& extender) { return extender.ignorable == ignorable; });
+  }
+  return ordered;
 }
 
 }  // namespace muster

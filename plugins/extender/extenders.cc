@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "framework/plugin/commit_points.h"
+#include "framework/plugin/cycle_points.h"
 #include "framework/plugin/host.h"
-#include "framework/plugin/registration.h"
 #include "plugins/extender/question_book.h"
 #include "plugins/extender/victim_review.h"
 #include "proto/meta.pb.h"

@@ -49,10 +49,10 @@ class ReplyReader {
   const JsonValue& root() const { return root_; }
 
   std::span<const JsonValue> Members(const JsonValue& value) {
-    return Expect(value, JsonType::kObject, "an object").children;
+    return Expect(value, JsonType::kObject, "an object")->children;
   }
   std::span<const JsonValue> Items(const JsonValue& value) {
-    return Expect(value, JsonType::kArray, "a list").children;
+    return Expect(value, JsonType::kArray, "a list")->children;
   }
   const JsonValue& At(const JsonValue& object, std::string_view key) {
     const JsonValue* found = &null_;
@@ -62,7 +62,7 @@ class ReplyReader {
     return *found;
   }
   const std::string& Text(const JsonValue& value) {
-    return Expect(value, JsonType::kString, "a string").text;
+    return Expect(value, JsonType::kString, "a string")->text;
   }
   std::string Message(const JsonValue& value) {
     return Truncated(RepairedUtf8(Text(value)), kLongestMessage);
@@ -82,10 +82,10 @@ class ReplyReader {
   }
 
  private:
-  const JsonValue& Expect(const JsonValue& value, JsonType type, std::string_view expected) {
-    if (value.type == type) return value;
+  const JsonValue* Expect(const JsonValue& value, JsonType type, std::string_view expected) {
+    if (value.type == type) return &value;
     if (value.type != JsonType::kNull) Fail(value, expected);
-    return null_;
+    return &null_;
   }
   void Fail(const JsonValue& value, std::string_view expected) {
     status_.Update(absl::InvalidArgumentError(Cat(

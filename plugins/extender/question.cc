@@ -102,7 +102,7 @@ void Question::Call(Client& client) {
   }
   const auto write = [request] { return WriteNodesRequest(*request); };
   // The next step queues before the slot is freed, and so goes ahead of questions that have not begun.
-  const auto then = [weak = weak_from_this(), &client](auto take) {
+  const auto then = [weak = weak_from_this(), &client](const auto& take) {
     return [weak, &client, take](const auto& reply) {
       if (const auto self = weak.lock()) {
         take(*self, reply);

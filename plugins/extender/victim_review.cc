@@ -1,6 +1,7 @@
 #include "plugins/extender/victim_review.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/text.h"
 
@@ -96,8 +97,10 @@ class Review : public std::enable_shared_from_this<Review> {
         if (victim == nullptr) return mistake(Cat("the unknown victim ", Quoted(uid)), node);
         if (std::ranges::count(victims.pods, victim) == 0) victims.pods.push_back(victim);
       }
-      std::ranges::stable_sort(victims.pods, std::greater(),
-                               [](const PodPtr& pod) { return pod->spec.priority; });
+      std::ranges::sort(victims.pods, [](const PodPtr& a, const PodPtr& b) {
+        return std::tie(b->spec.priority, a->started_at, a->uid) <
+               std::tie(a->spec.priority, b->started_at, b->uid);
+      });
     }
     return accepted;
   }

@@ -34,6 +34,19 @@ def test_what_kube_scheduler_writes_loads_unchanged_and_schedules(cluster, launc
     cluster.api.delete("/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-scheduler")
 
 
+def test_the_extenders_that_kube_scheduler_writes_load(launch):
+    extender = {
+        "urlPrefix": "http://127.0.0.1/x",
+        "filterVerb": "filter",
+        "managedResources": [{"name": "a.io/b"}],
+    }
+    given = launch.config(extenders=[extender], clientConnection={"kubeconfig": str(launch.kubeconfig())})
+    upstream = written_by(kube_scheduler, launch, "upstream.yaml", "--config", given)
+    assert (
+        "filterVerb: filter" in written_by(bare_muster, launch, "ours.yaml", "--config", upstream).read_text()
+    )
+
+
 def test_what_muster_writes_needs_no_cluster_and_schedules(cluster, launch):
     config = written_by(bare_muster, launch, "first.yaml", "--leader-elect=false")
     again = written_by(bare_muster, launch, "second.yaml", "--config", config)

@@ -45,7 +45,7 @@ TEST_CASE("a bind keeps its room only while it may have worked") {
   }));
   CAPTURE(message, keeps_room);
   ExtenderWorld world({"bindVerb: bind, ignorable: true, managedResources: [{name: example.com/fpga}]"});
-  world.extender().on["bind"] = [reply = reply](const Asked& /*asked*/) { return reply; };
+  world.extender().on["bind"] = Always(reply);
   world->PutNodes(1, {{"cpu", "1"}, {"example.com/fpga", "1"}});
   world->Put(MakePod("fpga", {{"cpu", "1"}, {"example.com/fpga", "1"}}));
   world->Run();
@@ -112,7 +112,7 @@ TEST_CASE("nobody is evicted on a failed review, unless the extender is ignorabl
   const bool ignorable = GENERATE(false, true);
   CAPTURE(message, ignorable);
   ExtenderWorld world({Cat("preemptVerb: preempt", ignorable ? ", ignorable: true" : "")});
-  world.extender().on["preempt"] = [reply = reply](const Asked& /*asked*/) { return reply; };
+  world.extender().on["preempt"] = Always(reply);
   PutPreemptor(world);
   world->Run(5s);
   CHECK(Exists(world, "cheap") != ignorable);
@@ -121,7 +121,7 @@ TEST_CASE("nobody is evicted on a failed review, unless the extender is ignorabl
 
 TEST_CASE("an extender that accepts no candidate stops the preemption") {
   ExtenderWorld world({"preemptVerb: preempt", "preemptVerb: preempt"});
-  world.extender().on["preempt"] = [](const Asked& /*asked*/) { return Reply{}; };
+  world.extender().on["preempt"] = Always({});
   PutPreemptor(world);
   world->Run(1min);
   CHECK(world->Bound() == 3);

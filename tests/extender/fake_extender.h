@@ -31,6 +31,10 @@ struct Reply {
 // A filter's reply that passes `nodes`; `more` is further members.
 Reply Pass(const Names& nodes, const std::string& more = "");
 
+inline std::function<Reply(const Asked&)> Always(const Reply& reply) {
+  return [reply](const Asked& /*asked*/) { return reply; };
+}
+
 // An extender in virtual time. A verb without a handler passes every node.
 class FakeExtender final : public Webhook {
  public:

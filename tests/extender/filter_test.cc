@@ -13,10 +13,6 @@ using Calls = std::vector<Names>;
 constexpr const char* kFilter = "filterVerb: filter";
 constexpr const char* kFpgaFilter = "filterVerb: filter, managedResources: [{name: example.com/fpga}]";
 
-auto Always(const Reply& reply) {
-  return [reply](const Asked& /*asked*/) { return reply; };
-}
-
 TEST_CASE("an extender hears only of the nodes that the plugins leave, and has the last word") {
   const bool by_name = GENERATE(false, true);
   ExtenderWorld world({Cat(kFilter, ", nodeCacheCapable: ", by_name ? "true" : "false")});
