@@ -112,6 +112,9 @@ def play(cluster, launch, serve, start, by_name):
 
     first_requests = {}
     for path, content_type, request in extender.calls:
+        if path.endswith("preempt"):
+            # Muster reports the pod unschedulable without waiting for the review.
+            request["Pod"]["status"].pop("conditions", None)
         first_requests.setdefault(path, (content_type, comparable(request)))
     return outcome, first_requests
 
