@@ -20,7 +20,7 @@ build: ## Build build/bin/muster
 demo: build ## Schedule gangs on a real local control plane; KEEP=1 leaves it running
 	@scripts/demo.sh $(if $(filter-out 0,$(KEEP)),--keep)
 
-test: ## Run all tests: Catch2, then end to end
+test: ## Run all tests: Catch2, end to end, then against kube-scheduler
 	@$(INSTALL_DEPS) build cpp-tests control-plane e2e
 	$(CONFIGURE) default
 	cmake --build --preset default
