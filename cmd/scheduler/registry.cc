@@ -16,28 +16,12 @@ namespace muster {
 PluginCatalog BuiltinPlugins() {
   // In upstream's order, which decides whose reason a node that several filters reject is counted under.
   PluginCatalog catalog{
-      SchedulingGatesInfo(),
-      PrioritySortInfo(),
-      NodeUnschedulableInfo(),
-      NodeNameInfo(),
-      TaintTolerationInfo(),
-      NodeAffinityInfo(),
-      NodePortsInfo(),
-      NodeResourcesFitInfo(),
-      VolumeRestrictionsInfo(),
-      NodeVolumeLimitsInfo(),
-      VolumeBindingInfo(),
-      VolumeZoneInfo(),
-      PodTopologySpreadInfo(),
-      InterPodAffinityInfo(),
-      UncheckedClaimsInfo(),
-      DefaultPreemptionInfo(),
-      BalancedAllocationInfo(),
-      ImageLocalityInfo(),
-      DefaultBinderInfo(),
-      NodeDeclaredFeaturesInfo(),
-      GangSchedulingInfo(),
-      UncheckedTopologyInfo(),
+      SchedulingGatesInfo(),    PrioritySortInfo(),      NodeUnschedulableInfo(), NodeNameInfo(),
+      TaintTolerationInfo(),    NodeAffinityInfo(),      NodePortsInfo(),         NodeResourcesFitInfo(),
+      VolumeRestrictionsInfo(), NodeVolumeLimitsInfo(),  VolumeBindingInfo(),     VolumeZoneInfo(),
+      PodTopologySpreadInfo(),  InterPodAffinityInfo(),  UncheckedClaimsInfo(),   DefaultPreemptionInfo(),
+      BalancedAllocationInfo(), ImageLocalityInfo(),     DefaultBinderInfo(),     NodeDeclaredFeaturesInfo(),
+      GangSchedulingInfo(),     UncheckedTopologyInfo(),
   };
   for (PluginInfo& plugin : catalog) plugin.on_by_default = true;
   return catalog;

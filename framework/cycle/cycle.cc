@@ -1,7 +1,6 @@
 #include "framework/cycle/cycle.h"
 
 #include <algorithm>
-#include <tuple>
 
 #include <absl/functional/function_ref.h>
 #include <absl/strings/str_join.h>
@@ -9,6 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "framework/cycle/condition_list.h"
+#include "framework/cycle/member_order.h"
 #include "framework/cycle/score_log.h"
 #include "framework/cycle/trial_what_if.h"
 
@@ -31,50 +31,6 @@ Verdict GeneratePlacements(const Unit& unit, const Profile& profile, const Clust
     placements = std::move(narrowed);
   }
   return Verdict::Success();
-}
-
-// Small pods fit into what large ones leave, but not the other way round.
-std::vector<PodPtr> LargestFirst(std::vector<PodPtr> members) {
-  const auto size = [](const PodPtr& pod) {
-    const ResourceList& amounts = pod->spec.requests.amounts;
-    int64_t devices = 0;
-    for (const auto& [name, amount] : amounts) {
-      if (IsExtendedResource(name)) devices = std::max(devices, amount);
-    }
-    return std::tuple(pod->spec.priority, devices, AmountOf(amounts, CpuResource()),
-                      AmountOf(amounts, MemoryResource()));
-  };
-  const auto like_first = [&](const PodPtr& pod) {
-    return pod->spec.priority == members[0]->spec.priority && pod->spec.requests == members[0]->spec.requests;
-  };
-  if (!std::ranges::all_of(members, like_first)) {
-    std::ranges::sort(members, [&](const PodPtr& a, const PodPtr& b) {
-      const auto order = size(a) <=> size(b);
-      return std::is_eq(order) ? a->name < b->name : std::is_gt(order);
-    });
-  }
-  return members;
-}
-
-// A member that its volumes tie to a few nodes must not find them taken by one that could go anywhere.
-// Empty if that gives no other order.
-std::vector<PodPtr> FewestNodesFirst(const std::vector<PodPtr>& members, const Profile& profile,
-                                     const ClusterState& cluster, NodePicker& picker) {
-  if (std::ranges::all_of(members, [](const PodPtr& pod) { return pod->spec.volumes.empty(); })) return {};
-  absl::flat_hash_map<std::string, size_t> counted;
-  std::vector<std::pair<size_t, size_t>> ranks;
-  for (const PodPtr& pod : members) {
-    PreparedPod prepared(*pod, profile, cluster);
-    const auto [entry, is_new] = counted.try_emplace(std::string(prepared.filter_key()));
-    if (is_new || !prepared.filters_shareable()) entry->second = picker.Feasible(prepared, true).Count();
-    ranks.emplace_back(entry->second, ranks.size());
-  }
-  if (std::ranges::is_sorted(ranks)) return {};
-  std::ranges::sort(ranks);
-  std::vector<PodPtr> ordered;
-  ordered.reserve(members.size());
-  for (const auto& [count, position] : ranks) ordered.push_back(members[position]);
-  return ordered;
 }
 
 Verdict FaultOf(const PreparedPod& prepared, const Diagnosis& diagnosis) {
@@ -182,14 +138,8 @@ Attempt Cycle::BestAttempt(const Search& search, const std::vector<Placement>& p
   Attempt best;
   const Placement* best_placement = nullptr;
   bool out_of_steps = false;
-  std::optional<std::vector<PodPtr>> tied_first;
   for (const Placement& placement : placements) {
     Attempt attempt = TryOrders(search, members, placement, compare);
-    if (attempt.plan.size() < Quorum(unit) && !attempt.plan.empty() && !attempt.out_of_steps) {
-      if (!tied_first) tied_first = FewestNodesFirst(members, search.profile, cluster_, picker_);
-      Attempt reordered = Try(search, *tied_first, placement, false, compare);
-      if (reordered.plan.size() >= Quorum(unit)) attempt = std::move(reordered);
-    }
     out_of_steps = attempt.out_of_steps;
     if (best_placement == nullptr ||
         std::pair(attempt.plan.size(), attempt.score) > std::pair(best.plan.size(), best.score)) {
@@ -217,11 +167,14 @@ Attempt Cycle::TryOrders(const Search& search, std::span<const PodPtr> members, 
     return attempt;
   }
   // Those that were placed may have taken the only room for the others.
-  std::vector<PodPtr> reordered = attempt.unplaced;
-  for (const Assignment& assignment : attempt.plan) reordered.push_back(assignment.pod);
-  Attempt second = Try(search, reordered, placement, false, score);
-  return second.plan.size() >= Quorum(search.unit) || second.out_of_steps ? std::move(second)
-                                                                          : std::move(attempt);
+  for (const bool missed_first : {true, false}) {
+    const std::vector<PodPtr> order =
+        missed_first ? MissedFirst(attempt) : FewestNodesFirst(members, search.profile, cluster_, picker_);
+    if (std::ranges::equal(order, members)) continue;
+    Attempt other = Try(search, order, placement, false, score);
+    if (other.plan.size() >= Quorum(search.unit) || other.out_of_steps) return other;
+  }
+  return attempt;
 }
 
 Attempt Cycle::Try(const Search& search, std::span<const PodPtr> members, const Placement& placement,

@@ -34,7 +34,7 @@ class Cycle {
   bool Consult(const Search& search);
   Decision Run(const Search& search);
   Attempt BestAttempt(const Search& search, const std::vector<Placement>& placements);
-  // Tries the members as they are ordered, and then with those that found no node first.
+  // Tries the members as they are ordered, and unlike ones in two more orders if that fails.
   Attempt TryOrders(const Search& search, std::span<const PodPtr> members, const Placement& placement,
                     bool score);
   Attempt Try(const Search& search, std::span<const PodPtr> members, const Placement& placement, bool explain,
