@@ -108,8 +108,9 @@ absl::Status ReadMap(const JsonValue& value, const FieldDescriptor& field, Messa
   const auto& fields = *message.GetReflection();
   const FieldDescriptor* key_field = field.message_type()->field(0);
   const int entries_before = fields.FieldSize(message, &field);
+  const bool keys_only = field.message_type()->field_count() == 1;
   for (const JsonValue& member : value.children) {
-    if (member.type == JsonType::kNull) continue;
+    if (member.type == JsonType::kNull && !keys_only) continue;
     Message* entry = nullptr;
     for (int i = 0; i < entries_before && entry == nullptr; ++i) {
       Message* old = fields.MutableRepeatedMessage(&message, &field, i);
@@ -117,6 +118,7 @@ absl::Status ReadMap(const JsonValue& value, const FieldDescriptor& field, Messa
     }
     if (entry == nullptr) entry = fields.AddMessage(&message, &field);
     entry->GetReflection()->SetString(entry, key_field, member.key);
+    if (keys_only) continue;
     const absl::Status read = ReadElement(member, *field.message_type()->field(1), *entry);
     if (!read.ok()) return Within(Cat("[", Quoted(member.key), "]"), read);
   }
@@ -218,7 +220,11 @@ void WriteField(const Message& message, const FieldDescriptor& field, JsonWriter
     for (int i = 0; i < fields.FieldSize(message, &field); ++i) {
       const Message& entry = fields.GetRepeatedMessage(message, &field, i);
       WriteElement(entry, *field.message_type()->field(0), 0, out);
-      WriteElement(entry, *field.message_type()->field(1), 0, out);
+      if (field.message_type()->field_count() == 1) {
+        out.Null();
+      } else {
+        WriteElement(entry, *field.message_type()->field(1), 0, out);
+      }
     }
     out.EndObject();
   } else if (field.is_repeated()) {
