@@ -1,7 +1,7 @@
 """Muster decides as the real kube-scheduler does, on seeded random clusters and pods.
 
-    MUSTER_SEEDS=100-299 /usr/bin/python3 -m pytest tests/differential -k same -s   # 50 cases a seed; prints counts
-    MUSTER_SEEDS=7.31 /usr/bin/python3 -m pytest tests/differential -k same         # one case
+    MUSTER_SEEDS=100-299 /usr/bin/python3 -m pytest tests/differential -k same -s  # 50 cases a seed
+    MUSTER_SEEDS=7.31 /usr/bin/python3 -m pytest tests/differential -k same        # One case
 """
 
 import copy
