@@ -83,8 +83,7 @@ def test_a_rejected_pod_says_why_and_binds_when_a_node_fits(
 def test_a_pod_binds_when_its_node_is_uncordoned(cluster, muster):
     cordoned, waiting = node("a", unschedulable=True), pod("p")
     cluster.create(cordoned, waiting)
-    cluster.await_unfit([waiting], "0/1 nodes are available: 1 node(s) were unschedulable."
-    )
+    cluster.await_unfit([waiting], "0/1 nodes are available: 1 node(s) were unschedulable.")
 
     cluster.patch(cordoned, {"spec": {"unschedulable": False}})
     assert cluster.await_bound(waiting) == ["a"]

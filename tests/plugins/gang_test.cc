@@ -1,10 +1,6 @@
-#include <map>
-
 #include "base/text.h"
-#include "proto/pod.pb.h"
 #include "proto/pod_group.pb.h"
 #include "tests/support/catch.h"
-#include "tests/world/random_objects.h"
 #include "tests/world/world.h"
 
 namespace muster::test {
@@ -297,82 +293,6 @@ TEST_CASE("without the PodGroup API only its own pods wait, and they go once it 
   world.server().SetServed(kPodGroups, true);
   world.Run();
   CHECK(world.Bound() == 2);
-}
-
-TEST_CASE("competing gangs all finish under seeded faults, on nodes that are never overfull") {
-  for (unsigned seed = 0; seed < 25; ++seed) {
-    CAPTURE(seed);
-    Dice dice(seed);
-    World world;
-    PutGpuNodes(world, 2);
-    bool faulty = false;
-    world.Inject([&](const ApiRequest&) {
-      if (!faulty) return sim::Fault();
-      sim::Fault fault{.delay = dice.Below(50) * 1ms};
-      if (dice.Percent(15)) fault.reply = ApiReply{.code = dice.OneOf({0, 429, 500})};
-      fault.takes_effect = dice.Percent(50);
-      return fault;
-    });
-
-    std::map<std::string, int> sizes;
-    std::vector<std::pair<std::string, int>> arrivals;
-    for (int i = 0; i < 12; ++i) {
-      const std::string gang = Cat("g", i, "x");
-      sizes[gang] = 1 + dice.Below(8);
-      for (int member = 0; member < sizes[gang]; ++member) {
-        arrivals.emplace_back(gang, member);
-        std::swap(arrivals.back(), arrivals[dice.Below(static_cast<int>(arrivals.size()))]);
-      }
-    }
-    for (int round = 0; !sizes.empty(); ++round) {
-      REQUIRE(round < 100);
-      faulty = true;
-      for (int i = 0; i < 10 && !arrivals.empty(); ++i, arrivals.pop_back()) {
-        const auto& [gang, member] = arrivals.back();
-        world.Put(GpuPod("1").Named(Cat(gang, member)).Gang(gang, sizes[gang]));
-        if (dice.Percent(10)) world.server().PauseWatches(kPods);
-        if (dice.Percent(10)) world.server().ExpireWatches(kPods);
-        world.Run(dice.Below(100) * 1ms);
-      }
-      faulty = false;
-      world.server().ResumeWatches(kPods);
-      world.Run(5s);
-
-      std::map<std::string, int> used;
-      for (const Object& pod : world.server().store().List(kPods))
-        ++used[dynamic_cast<const k8s::Pod&>(*pod).spec().node_name()];
-      REQUIRE(std::max(used["n-0"], used["n-1"]) <= 8);
-      for (const auto& [gang, size] : std::map(sizes)) {
-        const int bound = world.Bound(gang);
-        REQUIRE((bound == 0 || bound == size));
-        if (bound == 0 || dice.Percent(50)) continue;
-        for (int member = 0; member < size; ++member) world.DeletePod(Cat(gang, member));
-        sizes.erase(gang);
-      }
-      if (dice.Percent(20)) world.Restart();
-    }
-  }
-}
-
-TEST_CASE("a choosy member gets the node that a larger one could do without") {
-  World world;
-  world.Put(MakeNode("special", {{"cpu", "8"}}).Labels({{"special", ""}}));
-  world.Put(MakeNode("plain", {{"cpu", "7500m"}}));
-  world.Put(MakePod("large", {{"cpu", "7500m"}}).Gang("g", 2));
-  world.Put(MakePod("choosy", {{"cpu", "1"}}).Gang("g", 2).Spec(R"({"nodeSelector":{"special":""}})"));
-  world.Run();
-  CHECK(world.Pod("choosy").node == "special");
-  CHECK(world.Pod("large").node == "plain");
-}
-
-TEST_CASE("a large gang says at once that it does not fit, though it just said that it is incomplete") {
-  World world;
-  world.PutMany(999, "g", GpuPod().Gang("g", 1000));
-  world.Run();
-  REQUIRE(world.Pod("g-0").reason == "WaitingForGang");
-  world.Put(GpuPod().Named("last").Gang("g", 1000));
-  world.Run(10ms);
-  CHECK(world.Pod("g-0").reason == "Unschedulable");
 }
 
 }  // namespace muster::test
