@@ -18,7 +18,7 @@ packages_of() {
         rapidjson-dev libyaml-cpp-dev libabsl-dev libcli11-dev libspdlog-dev libssl-dev libnghttp2-dev
       ;;
     control-plane) echo ca-certificates curl openssl ;;
-    cpp-tests) echo 'libcatch2-dev|catch2' librapidcheck-dev libbenchmark-dev ;;
+    cpp-tests) echo 'libcatch2-dev|catch2' libbenchmark-dev ;;
     e2e) echo python3 python3-pytest ;;
     format) echo python3 clang-format-19 black ;;
     lint) echo clang-format-19 clang-tidy-19 shellcheck python3 mypy python3-flake8 ;;

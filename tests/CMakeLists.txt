@@ -1,3 +1,2 @@
 find_package(Catch2 REQUIRED)
-find_package(rapidcheck REQUIRED)
 muster_add_subfolders(folders)
