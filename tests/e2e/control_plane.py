@@ -4,6 +4,8 @@ import json
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from api import Api, eventually
 from objects import named
 
@@ -80,6 +82,12 @@ class ControlPlane:
             named("v1", "Namespace", "other"),
         )
         self.muster = self.service_account("muster", "muster", "muster-pod-groups")
+
+    def optional_program(self, name):
+        """Skips the test without it: KUBEBUILDER_ASSETS often has only etcd, the API server and kubectl."""
+        if not (self.assets / name).exists():
+            pytest.skip(f"{self.assets} has no {name}")
+        return self.assets / name
 
     def script(self, command):
         run(SCRIPT, command, self.folder)

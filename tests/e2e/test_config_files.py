@@ -10,7 +10,7 @@ from processes import MUSTER
 
 
 def kube_scheduler(launch, *flags):
-    program = launch.control_plane.assets / "kube-scheduler"
+    program = launch.control_plane.optional_program("kube-scheduler")
     return launch.program(program, "--secure-port=0", f"--kubeconfig={launch.kubeconfig()}", *flags)
 
 
@@ -119,7 +119,7 @@ def test_the_flags_of_a_deployment_are_accepted(cluster, launch, name):
 
 
 def test_every_flag_of_kube_scheduler_is_known(launch):
-    usage = run(launch.control_plane.assets / "kube-scheduler", "--help")
+    usage = run(launch.control_plane.optional_program("kube-scheduler"), "--help")
     flags = re.findall(r"^ {2}(?:-\w, | {4})(--[a-z0-9-]+)", usage, re.MULTILINE)
     assert len(flags) > 50
     for flag in flags:

@@ -37,7 +37,7 @@ def start_kube_scheduler(launch, *extenders):
         clientConnection={"kubeconfig": str(launch.control_plane.kubeconfig)},
     )
     return launch.program(
-        launch.control_plane.assets / "kube-scheduler", "--config", config, "--secure-port=0"
+        launch.control_plane.optional_program("kube-scheduler"), "--config", config, "--secure-port=0"
     )
 
 

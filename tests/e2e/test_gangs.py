@@ -160,9 +160,7 @@ def test_a_gang_of_300_binds_nothing_then_everything(cluster, muster):
 
 
 def test_the_example_job_is_a_gang_by_its_annotation_alone(control_plane, cluster, launch, muster):
-    controller_manager = control_plane.assets / "kube-controller-manager"
-    if not controller_manager.exists():
-        pytest.skip(f"{controller_manager} does not exist")
+    controller_manager = control_plane.optional_program("kube-controller-manager")
     admin = f"--kubeconfig={control_plane.kubeconfig}"
     launch.program(controller_manager, admin, "--controllers=job", "--leader-elect=false", "--secure-port=0")
     cluster.create(*gpu_nodes(2))

@@ -62,9 +62,7 @@ def volume_member(name, size, **fields):
 
 
 def program(control_plane, name):
-    path = control_plane.assets / name
-    if not path.exists():
-        pytest.skip(f"{path} does not exist")
+    path = control_plane.optional_program(name)
     return path, f"--kubeconfig={control_plane.kubeconfig}", "--leader-elect=false", "--secure-port=0"
 
 
