@@ -8,6 +8,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(base)
+add_subdirectory(cel)
 add_subdirectory(proto)
 add_subdirectory(kube)
 add_subdirectory(framework)

@@ -31,7 +31,7 @@ install(TARGETS muster)
 install(TARGETS ${libraries} EXPORT MusterTargets
         ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/muster
         INCLUDES DESTINATION ${header_root})
-install(DIRECTORY base cmd framework kube plugins proto service ${PROJECT_BINARY_DIR}/generated/proto
+install(DIRECTORY base cel cmd framework kube plugins proto service ${PROJECT_BINARY_DIR}/generated/proto
         DESTINATION ${header_root} FILES_MATCHING PATTERN "*.h")
 
 install(EXPORT MusterTargets NAMESPACE Muster:: DESTINATION ${package_root})
