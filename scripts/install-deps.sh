@@ -15,7 +15,8 @@ packages_of() {
   case $1 in
     build)
       echo g++ cmake ninja-build ccache mold pkg-config protobuf-compiler libprotobuf-dev libboost-dev \
-        rapidjson-dev libyaml-cpp-dev libabsl-dev libcli11-dev libspdlog-dev libssl-dev libnghttp2-dev libre2-dev
+        rapidjson-dev libyaml-cpp-dev libabsl-dev libcli11-dev libspdlog-dev libssl-dev libnghttp2-dev libre2-dev \
+        prometheus-cpp-dev
       ;;
     control-plane) echo ca-certificates curl openssl ;;
     cpp-tests) echo 'libcatch2-dev|catch2' libbenchmark-dev ;;
