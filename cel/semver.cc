@@ -75,6 +75,7 @@ std::optional<Semver> Semver::Parse(std::string_view text) {
 
 std::optional<Semver> Semver::ParseNormalized(std::string_view text) {
   if (text.starts_with('v')) text.remove_prefix(1);
+  if (text.empty()) return std::nullopt;
   std::vector<std::string> parts = absl::StrSplit(ToAbsl(text), absl::MaxSplits('.', 2));
   for (std::string& part : parts) {
     if (part.size() <= 1) continue;

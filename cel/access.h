@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cel/value.h"
+#include "cel/workspace.h"
+
+// Reading from a list or a map. If the container is an optional, so is the result of the first two.
+namespace muster::cel {
+
+// container[key] and container.key
+Value Index(Workspace& work, Value container, Value key);
+
+// container[?key] and container.?key
+Value OptionalIndex(Workspace& work, Value container, Value key);
+
+// has(container.key)
+Value HasField(Workspace& work, Value container, Value key);
+
+}  // namespace muster::cel

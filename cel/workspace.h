@@ -1,0 +1,70 @@
+#pragma once
+
+#include <span>
+#include <stdexcept>
+#include <string_view>
+#include <utility>
+
+#include "base/text.h"
+#include "cel/arena.h"
+#include "cel/value.h"
+
+namespace muster::cel {
+
+// Ends an evaluation. Unlike an error value, || and exists() cannot absorb it. It never leaves Program.
+struct LimitExceeded : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// Where one evaluation builds its values, and what it may still spend. Work and memory are paid for before
+// they are used; each method throws LimitExceeded when they cannot be.
+class Workspace {
+ public:
+  Workspace(Arena& arena, size_t steps, size_t bytes) : arena_(arena), steps_(steps), bytes_(bytes) {}
+
+  void Spend(size_t steps) {
+    if (steps > steps_) [[unlikely]] {
+      RunOutOfSteps();
+    }
+    steps_ -= steps;
+  }
+  void SpendOnText(size_t bytes) { Spend(1 + (bytes / 8)); }
+  void SpendMemory(size_t count, size_t bytes_each = 1);
+
+  template <typename T>
+  std::span<T> NewArray(size_t count) {
+    SpendMemory(count, sizeof(T));
+    return arena_.NewArray<T>(count);
+  }
+
+  // These copy their argument.
+  Value NewText(Kind kind, std::string_view text);
+  Value NewString(std::string_view text) { return NewText(Kind::kString, text); }
+  Value NewList(std::span<const Value> elements);
+  Value NewOptional(Value content);
+
+  template <typename T>
+  Value NewObject(Kind kind, T object) {
+    SpendMemory(sizeof(T));
+    return Value::Object(kind, arena_.Keep(std::move(object)));
+  }
+
+  template <typename... Parts>
+  [[gnu::cold, gnu::noinline]] Value Error(const Parts&... message) {
+    Spend(kStepsPerError);
+    return NewText(Kind::kError, Cat(message...));
+  }
+
+  Arena& arena() { return arena_; }
+
+ private:
+  static constexpr size_t kStepsPerError = 30;
+
+  [[noreturn]] static void RunOutOfSteps();
+
+  Arena& arena_;
+  size_t steps_;
+  size_t bytes_;
+};
+
+}  // namespace muster::cel
