@@ -13,9 +13,7 @@ from contextlib import closing
 import pytest
 
 from duel import Duel
-from processes import MUSTER
 from scenario import Scenario
-from stage import Stage
 from tally import Tally
 
 DEFAULT_SEEDS = "0-15"
@@ -23,18 +21,9 @@ DIFFERENCES_SHOWN = 5
 
 
 @pytest.fixture(scope="module")
-def duel(tmp_path_factory):
-    if not MUSTER.exists():
-        pytest.exit(f"{MUSTER} does not exist; run make build", returncode=1)
-    stage = Stage(tmp_path_factory.mktemp("control-plane"))
-    try:
-        stage.up()
-        if not (stage.assets / "kube-scheduler").exists():
-            pytest.skip(f"{stage.assets} has no kube-scheduler")
-        with closing(Duel(stage, tmp_path_factory.mktemp("differential"))) as duel:
-            yield duel
-    finally:
-        stage.down()
+def duel(stage, contestants, tmp_path_factory):
+    with closing(Duel(stage, tmp_path_factory.mktemp("differential"))) as duel:
+        yield duel
 
 
 def chosen_cases(choice):
