@@ -10,7 +10,7 @@ export MUSTER_DATA_DIR ?= $(abspath ../shared/data)
 endif
 
 .NOTPARALLEL:
-.PHONY: build demo test lint format bench clean help
+.PHONY: build demo test lint format bench fuzz clean help
 
 build: ## Build build/bin/muster
 	@$(INSTALL_DEPS) build
@@ -42,6 +42,14 @@ bench: ## Benchmark the engine, then race kube-scheduler on a real control plane
 	cmake --build --preset default --target muster bench/all
 	build/bin/muster-engine-bench
 	bench/race/run.sh
+
+fuzz: ## Fuzz the CEL evaluator for a minute; FUZZ_SECONDS changes that
+	@$(INSTALL_DEPS) build cpp-tests fuzz
+	$(CONFIGURE) fuzz
+	cmake --build build/fuzz --target cel_fuzzer
+	@mkdir -p build/fuzz/corpus && split --lines=1 tests/cel/cases.txt build/fuzz/corpus/case-
+	cd build/fuzz && bin/cel_fuzzer -max_total_time=$(or $(FUZZ_SECONDS),60) -timeout=20 \
+	  -dict=$(CURDIR)/tests/fuzz/cel.dict corpus
 
 clean: ## Remove build/; the caches under ~/.cache stay
 	rm -rf build
