@@ -23,6 +23,9 @@ void ClusterFeed::OnPodChanged(const PodPtr& before, const PodPtr& after) {
   if (!after) {
     holds_.Release(before->uid);
   } else if (after->bound()) {
+    const Hold* hold = holds_.Find(after->uid);
+    if (hold == nullptr || hold->kind != Hold::Kind::kAssumed || hold->node != after->node_name)
+      dispatcher_.OnNodeTightened(after->node_name);
     cluster_.AddPod(after, after->node_name);
     holds_.Release(after->uid, after->node_name);
     dispatcher_.waits().OnEvent({ClusterEvent::Kind::kPodAdded, after.get()});
@@ -39,6 +42,7 @@ void ClusterFeed::OnNodeChanged(const NodePtr& before, const NodePtr& after) {
   if (before && after && *before == *after) return;
   if (after) {
     const NodeId node = cluster_.SetNode(after);
+    dispatcher_.OnNodeTightened(after->name);
     dispatcher_.waits().NoteLoosened(node);
     dispatcher_.waits().OnEvent({.kind = ClusterEvent::Kind::kNodeChanged, .node = node});
   } else {

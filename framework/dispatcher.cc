@@ -19,6 +19,24 @@ Duration AssessmentInterval(size_t members) {
   return members < kLargeGang ? Duration::zero() : std::chrono::microseconds(5 * members);
 }
 
+bool HasMinimumsBelow(const Group& group) {
+  return std::ranges::any_of(group.subgroups, [](const Group& subgroup) {
+    return subgroup.min_count > 0 || subgroup.min_groups > 0 || HasMinimumsBelow(subgroup);
+  });
+}
+
+// How many of a plan's `real` members must be bound together, when it also has room for `expected` ones.
+size_t NeededOf(const Unit& unit, size_t real, size_t expected) {
+  // Which members a tree could spare is a search of its own, and the next cycle is one.
+  if (unit.gang && HasMinimumsBelow(unit.gang->root)) return real;
+  return unit.needed == 0 ? 0 : std::max(unit.needed, expected + 1) - expected;
+}
+
+void ForgetGang(QueuedUnit& queued) {
+  if (const Profile* profile = std::exchange(queued.known_to, nullptr))
+    profile->gangs->Forget(queued.unit.key);
+}
+
 }  // namespace
 
 Dispatcher::Dispatcher(const SchedulerConfig& config, std::span<const std::unique_ptr<Profile>> profiles,
@@ -32,7 +50,8 @@ Dispatcher::Dispatcher(const SchedulerConfig& config, std::span<const std::uniqu
             waits_.Remove(queued);
             Poke();
           },
-          [this](QueuedUnit& queued) { waits_.EndScouting(queued); }),
+          [this](QueuedUnit& queued) { Abandon(queued); }),
+      stages_(context_.loop, context_.holds, units_),
       queue_(context_.loop, *profiles[0]->queue_sort, {config.initial_backoff, config.max_backoff},
              [this] { Poke(); }),
       waits_(context_.cluster, context_.holds,
@@ -41,7 +60,7 @@ Dispatcher::Dispatcher(const SchedulerConfig& config, std::span<const std::uniqu
                units_.MarkStale(queued);
              }),
       pacer_(context_.loop, context_.reporter),
-      cycle_(context_.cluster, context_.holds, profiles),
+      cycle_(context_.cluster, context_.holds),
       binder_(context_.loop, context_.api, context_.cluster, context_.pods, context_.holds, context_.events,
               *this),
       committer_(context_.loop, context_.holds, binder_, *this) {}
@@ -68,6 +87,10 @@ void Dispatcher::Turn() {
 
 void Dispatcher::Admit(QueuedUnit& queued) {
   if (queued.open_commit != 0) return;
+  if (queued.own_members == 0) {
+    Abandon(queued);
+    return;
+  }
   const TimePoint now = context_.loop.Now();
   if (now < queued.next_assessment) {
     queued.timer =
@@ -75,11 +98,13 @@ void Dispatcher::Admit(QueuedUnit& queued) {
     return;
   }
   Assessment assessment = Assess(queued, context_.holds);
-  const Unit& unit = queued.unit;
-  if (assessment.gang_verdict.passed() && unit.gang && unit.Needed() == 0 && !unit.placed.empty()) {
-    queued.profile->gangs->Report(unit, Verdict::Success());
-  }
-  if (assessment.ready) {
+  queued.unit = std::move(assessment.unit);
+  queued.profile = assessment.profile;
+  const bool must_hold_room = queued.is_gang && stages_.Review(queued, assessment.passed);
+  if (queued.is_gang) Announce(queued, assessment.gang_verdict);
+  // A plugin has asked for another look, and that comes before the queue is served.
+  if (queued.stale) return;
+  if (assessment.passed && (must_hold_room || !queued.unit.ready.empty())) {
     queued.enqueue_conditions = std::move(assessment.conditions);
     for (const Rejection& rejection : assessment.rejections) context_.reporter.Reject(rejection);
     queue_.Push(queued);
@@ -93,6 +118,24 @@ void Dispatcher::Admit(QueuedUnit& queued) {
   } else {
     pacer_.ReportSoon(queued, std::move(assessment.rejections));
   }
+}
+
+void Dispatcher::Announce(QueuedUnit& queued, const Verdict& verdict) {
+  const Unit& unit = queued.unit;
+  if (!unit.gang || queued.known_to != queued.profile) ForgetGang(queued);
+  if (!unit.gang) return;
+  queued.known_to = queued.profile;
+  queued.profile->gangs->Assessed(unit, verdict);
+  if (verdict.passed() && unit.needed == 0 && !unit.placed.empty())
+    queued.profile->gangs->Report(unit, Verdict::Success());
+}
+
+void Dispatcher::Abandon(QueuedUnit& queued) {
+  waits_.EndScouting(queued);
+  if (!queued.is_gang) return;
+  ReportPacer::Discard(queued);
+  stages_.Orphan(queued);
+  ForgetGang(queued);
 }
 
 uint64_t Dispatcher::Decide(QueuedUnit& queued) {
@@ -111,13 +154,28 @@ uint64_t Dispatcher::Decide(QueuedUnit& queued) {
 
 void Dispatcher::Commit(QueuedUnit& queued, Plan plan) {
   ReportPacer::Discard(queued);
+  const size_t planned = plan.size();
+  std::vector<Symbol> nodes;
+  for (const Assignment& assignment : plan) {
+    if (!context_.holds.PromisedOn(assignment.node_name).empty()) nodes.push_back(assignment.node_name);
+  }
+  stages_.HoldFor(queued, plan);
+  for (const Symbol& node : nodes) stages_.Doubt(node, queued.unit.priority);
+  if (plan.empty()) {
+    // Only expected members were placed.
+    if (queued.unit.placed.empty()) stages_.Release(queued);
+    if (!queued.unit.ready.empty()) WaitFor(queued, {});
+    return;
+  }
+  queued.snapshot_is_current = false;
   std::vector<PodPtr> pods;
   for (const Assignment& assignment : plan) {
     pods.push_back(assignment.pod);
     queued.members.at(assignment.pod->name).committed = true;
     context_.reporter.Supersede(*assignment.pod);
   }
-  queued.open_commit = committer_.Start(queued.unit, *queued.profile, std::move(plan));
+  queued.open_commit = committer_.Start(queued.unit, *queued.profile, std::move(plan),
+                                        NeededOf(queued.unit, pods.size(), planned - pods.size()));
   for (const PodPtr& pod : pods) waits_.OnEvent({ClusterEvent::Kind::kPodAdded, pod.get()});
   // The members that were left out need their own answer.
   if (queued.is_gang && queued.open_commit == 0) units_.MarkStale(queued);
@@ -142,6 +200,7 @@ void Dispatcher::Park(QueuedUnit& queued, Decision decision) {
     // A pod of another unit that lost its promise must look elsewhere.
     if (const std::string key = units_.KeyOf(*pod); key != queued.unit.key) RequeueUnit(key);
   }
+  for (const auto& task : decision.afterwards) task();
   pacer_.ReportSoon(queued, std::move(decision.rejections));
   for (const Nomination& nomination : decision.nominations) context_.reporter.Flush(*nomination.pod);
 }
@@ -179,7 +238,19 @@ void Dispatcher::OnPodChanged(const PodPtr& before, const PodPtr& after) {
   units_.Update(before, after);
 }
 
-void Dispatcher::OnNodeRemoved(const Symbol& node) { committer_.WithdrawFromNode(node); }
+void Dispatcher::OnNodeRemoved(const Symbol& node) {
+  committer_.WithdrawFromNode(node);
+  stages_.Doubt(node);
+}
+
+const Unit* Dispatcher::GangOf(const Pod& pod) {
+  QueuedUnit* queued = units_.GangOf(pod);
+  if (queued == nullptr) return nullptr;
+  if (!queued->snapshot) queued->snapshot = std::make_unique<Unit>();
+  if (!std::exchange(queued->snapshot_is_current, true))
+    *queued->snapshot = SnapshotOf(*queued, context_.holds, units_.reader_of_foreign_gangs());
+  return queued->snapshot.get();
+}
 
 void Dispatcher::RequeueUnit(const std::string& key) {
   if (QueuedUnit* queued = units_.Find(key)) units_.MarkStale(*queued);
@@ -192,7 +263,7 @@ void Dispatcher::OnCommitClosed(const std::string& unit_key, uint64_t commit, bo
   if (binding && !queued->is_gang) return;
   if (binding)
     log::Info("Binding gang",
-              {{"gang", queued->unit.gang->title}, {"minimum", queued->unit.gang->min_count}});
+              {{"gang", queued->unit.gang->title}, {"minimum", queued->unit.gang->root.min_count}});
   units_.MarkStale(*queued);
 }
 

@@ -7,6 +7,7 @@
 #include "framework/commit/committer.h"
 #include "framework/cycle/cycle.h"
 #include "framework/queue/report_pacer.h"
+#include "framework/queue/stage_holds.h"
 #include "framework/queue/unit_queue.h"
 #include "framework/queue/unit_table.h"
 #include "framework/queue/wait_index.h"
@@ -38,7 +39,13 @@ class Dispatcher final : public CommitListener {
   // As a Mirror reports them, before the cluster has been changed to match.
   void OnPodChanged(const PodPtr& before, const PodPtr& after);
   void OnNodeRemoved(const Symbol& node);
+  // The node has changed, or has a pod that we did not put there.
+  void OnNodeTightened(const Symbol& node) { stages_.Doubt(node); }
+
+  // As in PluginHost.
   void RequeueUnit(const std::string& key);
+  void Regroup(const std::string& key) { units_.Regroup(key); }
+  const Unit* GangOf(const Pod& pod);
 
   // Holds room for an unbound pod where its status nominates it, or ends such a hold.
   void HoldNomination(const PodPtr& pod, const Symbol& node);
@@ -55,6 +62,10 @@ class Dispatcher final : public CommitListener {
 
   void Turn();
   void Admit(QueuedUnit& queued);
+  // Tells the gang's plugin of an assessment.
+  static void Announce(QueuedUnit& queued, const Verdict& verdict);
+  // The unit has no member of ours any more.
+  void Abandon(QueuedUnit& queued);
   // Returns the steps that it took.
   uint64_t Decide(QueuedUnit& queued);
   void Commit(QueuedUnit& queued, Plan plan);
@@ -64,6 +75,7 @@ class Dispatcher final : public CommitListener {
   Context context_;
   Duration max_wait_;
   UnitTable units_;
+  StageHolds stages_;
   UnitQueue queue_;
   WaitIndex waits_;
   ReportPacer pacer_;

@@ -76,18 +76,21 @@ class Scheduler::Parts {
         log::Info("Cluster state is synced", {{"nodes", cluster_.nodes().count()}});
         if (on_synced_) on_synced_();
       }
+      LeadIfReady();
       dispatcher_.Poke();
     });
   }
 
   void StartScheduling() {
     scheduling_ = !draining_;
+    LeadIfReady();
     dispatcher_.Poke();
   }
 
   void Drain(Task on_done) {
     draining_ = true;
     scheduling_ = false;
+    leading_ = false;
     dispatcher_.StopWaitingAtPermit();
     const bool idle = dispatcher_.commits_idle() && status_.idle() && events_.idle();
     drain_timer_ =
@@ -99,15 +102,23 @@ class Scheduler::Parts {
  private:
   class Host final : public PluginHost {
    public:
-    Host(Parts& parts, size_t profile, size_t plugin) : parts_(parts), profile_(profile), plugin_(plugin) {}
+    Host(Parts& parts, Symbol scheduler_name, size_t profile, size_t plugin)
+        : parts_(parts), scheduler_name_(std::move(scheduler_name)), profile_(profile), plugin_(plugin) {}
 
+    const Symbol& scheduler_name() const override { return scheduler_name_; }
     const ClusterState& cluster() const override { return parts_.cluster_; }
     EventLoop& loop() override { return parts_.loop_; }
     ApiServer& api() override { return parts_.api_; }
+    bool leading() const override { return parts_.leading_; }
     StatusWriter& status_writer() override { return parts_.status_; }
     EventRecorder& events() override { return parts_.events_; }
     HoldLedger& holds() override { return parts_.holds_; }
     SharedParts& shared() override { return parts_.shared_; }
+    PodPtr FindPod(const Symbol& ns, const std::string& name) const override {
+      return parts_.pods_.Find(ObjectKey(ns.text(), name));
+    }
+    const Unit* GangOf(const Pod& pod) override { return parts_.dispatcher_.GangOf(pod); }
+    void Regroup(const std::string& key) override { parts_.dispatcher_.Regroup(key); }
     bool Withdraw(const Pod& pod, const std::string& why) override {
       return parts_.dispatcher_.Withdraw(pod, why);
     }
@@ -126,15 +137,23 @@ class Scheduler::Parts {
 
    private:
     Parts& parts_;
+    Symbol scheduler_name_;
     size_t profile_;
     size_t plugin_;
   };
+
+  void LeadIfReady() {
+    if (!scheduling_ || !synced_ || std::exchange(leading_, true)) return;
+    for (const auto& profile : profiles_) {
+      for (const Profile::Instance& instance : profile->plugins) instance.plugin->StartLeading();
+    }
+  }
 
   std::vector<std::unique_ptr<Profile>> MakeProfiles(const SchedulerConfig& config) {
     std::vector<std::unique_ptr<Profile>> profiles;
     for (const ProfileConfig& profile : config.profiles) {
       const auto host_for = [&](size_t plugin) -> PluginHost& {
-        return hosts_.emplace_back(*this, profiles.size(), plugin);
+        return hosts_.emplace_back(*this, Symbol(profile.scheduler_name), profiles.size(), plugin);
       };
       profiles.push_back(std::make_unique<Profile>(profile, cluster_, host_for));
     }
@@ -160,6 +179,7 @@ class Scheduler::Parts {
   bool synced_ = false;
   bool ever_synced_ = false;
   bool scheduling_ = false;
+  bool leading_ = false;
   bool draining_ = false;
   Task on_synced_;
   Timer drain_timer_;

@@ -21,6 +21,7 @@ std::string_view MethodOf(Verb verb) {
     case Verb::kUpdate:
       return "PUT";
     case Verb::kStrategicPatch:
+    case Verb::kMergePatch:
       return "PATCH";
     case Verb::kDelete:
       return "DELETE";
@@ -129,8 +130,9 @@ HttpRequest RequestLanes::Encode(Job& job) const {
   if (api.lane == Lane::kLease) http.timeout = std::min<Duration>(timeout_, std::chrono::seconds(10));
   if (api.whole) http.accept = MediaType(Encoding::kJson);
   job.encoding = Encoding::kJson;
-  if (api.verb == Verb::kStrategicPatch) {
-    http.content_type = "application/strategic-merge-patch+json";
+  if (api.verb == Verb::kStrategicPatch || api.verb == Verb::kMergePatch) {
+    http.content_type = api.verb == Verb::kMergePatch ? "application/merge-patch+json"
+                                                      : "application/strategic-merge-patch+json";
     http.body = api.patch;
   } else if (api.body != nullptr) {
     if (!json_only_.contains(api.type)) job.encoding = encoding_;

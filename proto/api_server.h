@@ -14,7 +14,8 @@ namespace muster {
 // Requests leave in this order of precedence; within a lane, in the order sent.
 enum class Lane : uint8_t { kLease, kBind, kStatus, kEvent };
 
-enum class Verb : uint8_t { kGet, kCreate, kUpdate, kStrategicPatch, kDelete };
+// Custom resources take no strategic patch, only a plain merge patch, which replaces lists whole.
+enum class Verb : uint8_t { kGet, kCreate, kUpdate, kStrategicPatch, kMergePatch, kDelete };
 
 struct ApiRequest {
   Verb verb = Verb::kGet;
@@ -25,7 +26,7 @@ struct ApiRequest {
   std::string subresource;                  // "binding", "status" or empty.
   Object body;                              // For kCreate and kUpdate.
   const ResourceType* body_type = nullptr;  // Only where it differs from `type`, as a Binding does.
-  std::string patch;                        // JSON, for kStrategicPatch.
+  std::string patch;                        // JSON, for the patch verbs.
   bool decode_reply = false;                // Fill ApiReply::object on success.
   bool whole = false;                       // That object is a k8s::WholeObject.
 };

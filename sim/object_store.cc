@@ -107,6 +107,7 @@ ApiReply ObjectStore::Execute(const ApiRequest& request) {
     case Verb::kUpdate:
       return {.code = 200, .object = Store(type, CopyOf(*request.body))};
     case Verb::kStrategicPatch:
+    case Verb::kMergePatch:
       return Patch(request, current);
     case Verb::kDelete:
       if (&type == &kPods && graceful_deletion_) {

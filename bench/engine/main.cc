@@ -100,7 +100,7 @@ void GangOf1000(benchmark::State& state) {
   BareEngine engine;
   AddNodes(engine, state.range(0));
   Cycle cycle(engine.cluster(), engine.holds());
-  const Unit unit{.gang = Gang{.min_count = 1000}, .ready = MakePods(1000, 1)};
+  const Unit unit = GangUnit(MakePods(1000, 1), 1000);
   for ([[maybe_unused]] auto iteration : state)
     benchmark::DoNotOptimize(cycle.Decide(unit, engine.profile()).plan.at(999).node);
   state.SetItemsProcessed(state.iterations() * 1000);

@@ -1,6 +1,13 @@
 #include "framework/cluster/hold_ledger.h"
 
+#include "framework/plugin/unit.h"
+
 namespace muster {
+
+bool Hold::CountsAgainst(const Unit& unit) const {
+  if (kind == Kind::kAssumed) return true;
+  return priority >= unit.priority && owner != unit.key && !(yields_to && yields_to(unit));
+}
 
 void HoldLedger::Add(Hold hold) {
   const std::string uid = hold.pod->uid;
@@ -9,22 +16,52 @@ void HoldLedger::Add(Hold hold) {
     auto marked = std::make_shared<Pod>(*hold.pod);
     marked->promised = true;
     hold.pod = std::move(marked);
-    promised_by_owner_.emplace(hold.owner, uid);
-    promised_by_priority_.emplace(hold.priority, uid);
   }
   cluster_.AddPod(hold.pod, hold.node);
   Timer expiry = hold.lifetime ? loop_.After(*hold.lifetime, [this, uid] { Release(uid); }) : Timer();
-  entries_.emplace(uid, Entry{std::move(hold), std::move(expiry)});
+  const Hold& added = entries_.emplace(uid, Entry{std::move(hold), std::move(expiry)}).first->second.hold;
+  if (added.kind != Hold::Kind::kPromised) return;
+  promised_by_node_[added.node].push_back(&added);
+  if (added.title.empty()) {
+    untitled_by_owner_[{added.owner, uid}] = &added;
+    untitled_by_priority_[{added.priority, uid}] = &added;
+  } else {
+    titled_[{added.owner, uid}] = &added;
+  }
 }
 
 void HoldLedger::Release(const std::string& pod_uid, const Symbol& taken) {
-  const auto entry = entries_.extract(pod_uid);
-  if (!entry) return;
+  const auto found = entries_.find(pod_uid);
+  if (found == entries_.end()) return;
+  if (const Hold& hold = found->second.hold; hold.kind == Hold::Kind::kPromised) {
+    titled_.erase({hold.owner, pod_uid});
+    untitled_by_owner_.erase({hold.owner, pod_uid});
+    untitled_by_priority_.erase({hold.priority, pod_uid});
+    const auto on_node = promised_by_node_.find(hold.node);
+    std::erase(on_node->second, &hold);
+    if (on_node->second.empty()) promised_by_node_.erase(on_node);
+  }
+  const auto entry = entries_.extract(found);
   const Hold& hold = entry.mapped().hold;
-  promised_by_owner_.erase({hold.owner, entry.key()});
-  promised_by_priority_.erase({hold.priority, entry.key()});
   cluster_.RemovePod(*hold.pod, hold.node);
   if (hold.node != taken) on_freed_(hold);
+}
+
+void HoldLedger::EndAfter(const std::string& pod_uid, Duration lifetime) {
+  const auto found = entries_.find(pod_uid);
+  if (found == entries_.end()) return;
+  found->second.hold.lifetime = lifetime;
+  found->second.expiry = loop_.After(lifetime, [this, pod_uid] { Release(pod_uid); });
+}
+
+void HoldLedger::ReleaseAllOf(const std::string& owner, const std::function<bool(const Hold&)>& keep) {
+  if (titled_.empty()) return;
+  std::vector<std::string> uids;
+  for (auto own = titled_.lower_bound({owner, ""}); own != titled_.end() && own->first.first == owner;
+       ++own) {
+    if (!keep || !keep(*own->second)) uids.push_back(own->first.second);
+  }
+  for (const std::string& uid : uids) Release(uid);
 }
 
 const Hold* HoldLedger::Find(const std::string& pod_uid) const {
@@ -32,28 +69,50 @@ const Hold* HoldLedger::Find(const std::string& pod_uid) const {
   return found == entries_.end() ? nullptr : &found->second.hold;
 }
 
+std::span<const Hold* const> HoldLedger::PromisedOn(const Symbol& node) const {
+  const auto found = promised_by_node_.find(node);
+  if (found == promised_by_node_.end()) return {};
+  return found->second;
+}
+
 std::vector<PodPtr> HoldLedger::PromisedBelow(int32_t priority, const Symbol& node) const {
   std::vector<PodPtr> pods;
-  for (const auto& [held_at, uid] : promised_by_priority_) {
-    if (held_at >= priority) break;
-    if (const Hold& hold = *Find(uid); hold.node == node) pods.push_back(hold.pod);
+  for (const Hold* hold : PromisedOn(node)) {
+    if (hold->priority < priority && hold->title.empty()) pods.push_back(hold->pod);
   }
   return pods;
 }
 
-void HoldLedger::LiftFor(const std::string& owner, int32_t priority, Trial& trial) const {
-  if (promised_by_priority_.empty()) return;
-  const auto lift = [&](const Hold& hold) {
-    if (const std::optional<NodeId> node = cluster_.Find(hold.node)) trial.RemovePod(*hold.pod, *node);
-  };
-  for (const auto& [held_at, uid] : promised_by_priority_) {
-    if (held_at >= priority) break;
-    lift(*Find(uid));
+void HoldLedger::Lift(const Hold& hold, Trial& trial) const {
+  if (const std::optional<NodeId> node = cluster_.Find(hold.node)) trial.RemovePod(*hold.pod, *node);
+}
+
+void HoldLedger::LiftFor(const Unit& unit, Trial& trial) const {
+  if (promised_by_node_.empty()) return;
+  for (const auto& [key, hold] : titled_) {
+    if (!hold->CountsAgainst(unit)) Lift(*hold, trial);
   }
-  for (auto own = promised_by_owner_.lower_bound({owner, ""});
-       own != promised_by_owner_.end() && own->first == owner; ++own) {
-    if (const Hold& hold = *Find(own->second); hold.priority >= priority) lift(hold);
+  for (const auto& [key, hold] : untitled_by_priority_) {
+    if (hold->priority >= unit.priority) break;
+    Lift(*hold, trial);
   }
+  for (auto own = untitled_by_owner_.lower_bound({unit.key, ""});
+       own != untitled_by_owner_.end() && own->first.first == unit.key; ++own) {
+    if (own->second->priority >= unit.priority) Lift(*own->second, trial);
+  }
+}
+
+bool HoldLedger::LiftTitledAgainst(const Unit& unit, Trial& trial) const {
+  const size_t start = trial.Checkpoint();
+  for (const auto& [key, hold] : titled_) {
+    if (hold->CountsAgainst(unit)) Lift(*hold, trial);
+  }
+  return trial.Checkpoint() > start;
+}
+
+void HoldLedger::LiftAllPromises(Trial& trial) const {
+  for (const auto& [key, hold] : titled_) Lift(*hold, trial);
+  for (const auto& [key, hold] : untitled_by_priority_) Lift(*hold, trial);
 }
 
 }  // namespace muster

@@ -1,16 +1,21 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
-#include <set>
+#include <span>
 #include <string>
+#include <vector>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
 
 #include "base/event_loop.h"
 #include "framework/cluster/trial.h"
 
 namespace muster {
+
+struct Unit;
 
 // Room kept on a node for a pod that the API server does not show there. Plugins see it as a pod on the node.
 // It does not bind other schedulers.
@@ -22,12 +27,21 @@ struct Hold {
     kPromised,
   };
 
+  bool CountsAgainst(const Unit& unit) const;
+
   Kind kind = Kind::kAssumed;
   std::string owner;  // The key of the unit that it serves.
   PodPtr pod;         // Real, or a likeness of one that is expected, under a UID of its own.
   Symbol node;
   int32_t priority = 0;
   std::optional<Duration> lifetime;
+
+  // For a promise that no pod's status shows: whom it is for, such as "gang team-a/train". Pods of namespace
+  // `ns` that it keeps waiting are told that, and others only that it is for a gang.
+  std::string title;
+  Symbol ns;
+  // Only with a title: further units that it does not count against.
+  std::function<bool(const Unit&)> yields_to;
 };
 
 // Every hold, at most one for a pod UID. Not to be changed during a trial.
@@ -41,15 +55,25 @@ class HoldLedger {
   void Add(Hold hold);
   // Ends the pod's hold, if it has one. `taken` names the node that the pod now really is on.
   void Release(const std::string& pod_uid, const Symbol& taken = {});
+  // Gives the pod's hold, if it has one, this lifetime from now on.
+  void EndAfter(const std::string& pod_uid, Duration lifetime);
+  // Ends the owner's holds that have a title, but for those that it would `keep`.
+  void ReleaseAllOf(const std::string& owner, const std::function<bool(const Hold&)>& keep = nullptr);
 
   // Null if the pod has none.
   const Hold* Find(const std::string& pod_uid) const;
-  // The pods to which room on `node` is promised at a priority below this one.
+  // Valid until the ledger changes.
+  std::span<const Hold* const> PromisedOn(const Symbol& node) const;
+  // The pods that are nominated for `node` at a priority below this one.
   std::vector<PodPtr> PromisedBelow(int32_t priority, const Symbol& node) const;
   size_t size() const { return entries_.size(); }
 
-  // Takes the holds that do not count against a unit out of the cluster for the length of `trial`.
-  void LiftFor(const std::string& owner, int32_t priority, Trial& trial) const;
+  // These take holds out of the cluster for the length of `trial`: those that do not count against the unit;
+  void LiftFor(const Unit& unit, Trial& trial) const;
+  // those with a title that do, returning whether there are any;
+  bool LiftTitledAgainst(const Unit& unit, Trial& trial) const;
+  // and all promises.
+  void LiftAllPromises(Trial& trial) const;
 
  private:
   struct Entry {
@@ -57,13 +81,18 @@ class HoldLedger {
     Timer expiry;
   };
 
+  void Lift(const Hold& hold, Trial& trial) const;
+
   ClusterState& cluster_;
   EventLoop& loop_;
   std::function<void(const Hold&)> on_freed_;
-  absl::flat_hash_map<std::string, Entry> entries_;
-  // The pod UIDs of the holds that can be lifted.
-  std::set<std::pair<std::string, std::string>> promised_by_owner_;
-  std::set<std::pair<int32_t, std::string>> promised_by_priority_;
+  absl::node_hash_map<std::string, Entry> entries_;
+  // Each promise is in one of these, under its owner or else its priority, and then its pod's UID.
+  std::map<std::pair<std::string, std::string>, const Hold*> titled_;
+  std::map<std::pair<int32_t, std::string>, const Hold*> untitled_by_priority_;
+  // The untitled ones again.
+  std::map<std::pair<std::string, std::string>, const Hold*> untitled_by_owner_;
+  absl::flat_hash_map<Symbol, std::vector<const Hold*>> promised_by_node_;
 };
 
 }  // namespace muster

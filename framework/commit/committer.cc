@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::string_view kCommitAnnotation = "muster.sched/commit";
 constexpr std::string_view kBoundAtAnnotation = "muster.sched/bound-at";
+constexpr std::string_view kGroupUidAnnotation = "muster.sched/group-uid";
 // Upstream's limit.
 constexpr Duration kLongestPermitWait = std::chrono::minutes(15);
 
@@ -37,6 +38,7 @@ struct Committer::Commit {
   std::string unit_key;
   const Profile* profile = nullptr;
   bool is_gang = false;
+  std::string group_uid;
   size_t needed = 1;
   std::vector<Member> members;
   Phase phase = Phase::kReserved;
@@ -48,9 +50,9 @@ struct Committer::Commit {
   bool advance_posted = false;
 };
 
-uint64_t Committer::Start(const Unit& unit, const Profile& profile, Plan plan) {
-  if (unit.Needed() > 0) {
-    Open(unit, profile, std::move(plan), unit.Needed());
+uint64_t Committer::Start(const Unit& unit, const Profile& profile, Plan plan, size_t needed) {
+  if (needed > 0) {
+    Open(unit, profile, std::move(plan), needed);
     return commits_opened_;
   }
   // Members beyond the minimum do not wait for each other.
@@ -67,6 +69,7 @@ void Committer::Open(const Unit& unit, const Profile& profile, Plan plan, size_t
                                                       .unit_key = unit.key,
                                                       .profile = &profile,
                                                       .is_gang = unit.gang.has_value(),
+                                                      .group_uid = unit.gang ? unit.gang->group_uid : "",
                                                       .needed = needed});
   commits_.emplace(commit->serial, commit);
   commit->members = std::vector<Member>(plan.size());
@@ -92,6 +95,7 @@ void Committer::Permit(const CommitPtr& commit, size_t member) {
   Member& self = commit->members[member];
   for (const auto& hook : commit->profile->permit) {
     if (self.failure) return;
+    if (!hook->NeedsPermit(*self.assignment.pod)) continue;
     const Completion decide = [this, weak = std::weak_ptr(commit), member,
                                plugin = hook.index](const Verdict& verdict) {
       if (const CommitPtr alive = weak.lock()) DecidePermit(alive, member, plugin, verdict);
@@ -258,6 +262,7 @@ void Committer::Bind(const CommitPtr& commit) {
                               Cat(absl::Hex(absl::ToUnixMicros(now)), "-", commit->serial));
     annotations->emplace_back(kBoundAtAnnotation,
                               absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", now, absl::UTCTimeZone()));
+    if (!commit->group_uid.empty()) annotations->emplace_back(kGroupUidAnnotation, commit->group_uid);
   }
   for (Member& member : commit->members) {
     if (member.failure) continue;

@@ -17,9 +17,9 @@ class Committer {
   Committer(EventLoop& loop, HoldLedger& holds, Binder& binder, CommitListener& listener)
       : loop_(loop), holds_(holds), binder_(binder), listener_(listener) {}
 
-  // Holds the plan's room at once. `unit` is the one that the plan was made for. Returns the number of the
-  // commit on which the unit's minimum now depends, or 0 if it was reached before.
-  uint64_t Start(const Unit& unit, const Profile& profile, Plan plan);
+  // Holds the plan's room at once. `unit` is the one that the plan was made for, and `needed` how many of
+  // the plan's members must stay in. Returns the number of the commit, or 0 if they are independent.
+  uint64_t Start(const Unit& unit, const Profile& profile, Plan plan, size_t needed);
 
   // These take effect only on pods whose binds have not left.
   bool Withdraw(const Pod& pod, const std::string& why);

@@ -1,54 +1,47 @@
 #pragma once
 
-#include <span>
+#include <string>
 #include <vector>
 
 #include "framework/cluster/hold_ledger.h"
-#include "framework/cycle/attempt.h"
+#include "framework/cycle/decision.h"
 #include "framework/cycle/node_picker.h"
 
 namespace muster {
 
-// Decides units, with no I/O: tries each candidate placement in a trial and keeps the best plan, or none.
+struct Failure;
+struct Workbench;
+
+// Decides units, with no I/O: searches for a plan, and if there is none, finds out why and runs PostFilter.
 class Cycle {
  public:
   // A few seconds' work, well within a Lease's renewal deadline.
   static constexpr uint64_t kDefaultStepBudget = 100'000'000;
 
-  // `profiles` are all that run: a gang is one whichever of them it belongs to.
-  Cycle(ClusterState& cluster, const HoldLedger& holds,
-        std::span<const std::unique_ptr<Profile>> profiles = {}, uint64_t step_budget = kDefaultStepBudget)
-      : cluster_(cluster), holds_(holds), profiles_(profiles), step_budget_(step_budget) {}
+  Cycle(ClusterState& cluster, const HoldLedger& holds, uint64_t step_budget = kDefaultStepBudget)
+      : cluster_(cluster), holds_(holds), step_budget_(step_budget) {}
 
-  // `unit` has at least Needed() ready members, and one. Leaves the cluster as it was.
+  // `unit` has a member that wants a node, and enough to meet its minimum. Leaves the cluster as it was.
   Decision Decide(const Unit& unit, const Profile& profile);
 
  private:
-  struct Search {
-    const Unit& unit;
-    const Profile& profile;
-    uint64_t last_step;
-  };
-
   // True if every advisor is content.
-  bool Consult(const Search& search);
-  Decision Run(const Search& search);
-  Attempt BestAttempt(const Search& search, const std::vector<Placement>& placements);
-  // Tries the members as they are ordered, and unlike ones in two more orders if that fails.
-  Attempt TryOrders(const Search& search, std::span<const PodPtr> members, const Placement& placement,
-                    bool score);
-  Attempt Try(const Search& search, std::span<const PodPtr> members, const Placement& placement, bool explain,
-              bool score);
-  std::optional<NodeId> PickNode(PreparedPod& prepared, const Pod& pod, const NodePicker::Area& area);
-  // Returns the plugins that concerned themselves with the unit.
-  std::vector<size_t> RunPostFilter(const Search& search, const Attempt& attempt, Decision& decision);
+  bool Consult(const Unit& unit, const Profile& profile);
+  Decision Run(const Unit& unit, const Gang& gang, const Profile& profile);
+  // Each has the whole budget, so that a hard search leaves something for what follows it.
+  Workbench NewWorkbench(const Profile& profile);
+  // Says whose holds keep the unit waiting; empty if it would not fit without them either.
+  std::string BlameHolds(const Unit& unit, const Gang& gang, const Profile& profile);
+  // Returns what the plugins have to say. Those that concerned themselves with the unit join `concerned`.
+  std::string RunPostFilter(const Unit& unit, const Gang& gang, const Profile& profile,
+                            const Failure& failure, Decision& decision, std::vector<size_t>& concerned);
 
   ClusterState& cluster_;
   const HoldLedger& holds_;
-  std::span<const std::unique_ptr<Profile>> profiles_;
   uint64_t step_budget_;
   NodePicker picker_;
-  uint64_t areas_made_ = 0;
+  // A lone pod as a gang of one.
+  Gang lone_;
 };
 
 }  // namespace muster

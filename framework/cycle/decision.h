@@ -30,11 +30,14 @@ struct WaitCondition {
 struct Decision {
   // No cycle ran: a plugin is asking about the unit, and will requeue it.
   bool awaits_advice = false;
+  // Expected members are in it too.
   Plan plan;
   // One for each ready member.
   std::vector<Rejection> rejections;
   std::vector<WaitCondition> conditions;
   std::vector<Nomination> nominations;
+  // See PostFilterResult.
+  std::vector<std::function<void()>> afterwards;
   // PostFilter failed, so the unit is tried again after its backoff whatever happens.
   bool retry = false;
   uint64_t steps = 0;

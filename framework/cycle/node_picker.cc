@@ -68,15 +68,33 @@ std::optional<NodeId> NodePicker::PickFromShape(PreparedPod& pod, const Area& ar
   return BestFinalist();
 }
 
-NodeSet NodePicker::Feasible(PreparedPod& pod, bool ignore_domains) {
-  NodeSet nodes(pod.cluster().nodes());
+bool NodePicker::Takes(PreparedPod& pod, const Area& area, NodeId node) {
+  CountPodsPrepared(1);
+  if (!pod.cluster().nodes().Test(node) || (area.nodes != nullptr && !area.nodes->Contains(node)))
+    return false;
+  NodeSet nodes(node);
+  pod.Filter(nodes);
+  return !nodes.empty();
+}
+
+NodeSet NodePicker::Feasible(PreparedPod& pod, const Area& area) {
+  NodeSet nodes = NodesOf(area, pod.cluster());
   steps_ += nodes.Count();
-  if (!ignore_domains || !pod.verdict().passed()) {
-    pod.Filter(nodes);
-    return nodes;
-  }
-  for (const Scope scope : {Scope::kStatic, Scope::kNode, Scope::kAttempt}) pod.Filter(scope, nodes);
+  pod.Filter(nodes);
   return nodes;
+}
+
+NodeSet NodePicker::Room(PreparedPod& pod, const Area& area, NodeColumn<int64_t>& room) {
+  NodeSet nodes = NodesOf(area, pod.cluster());
+  steps_ += kStepsPerPod + nodes.Count();
+  pod.FilterForGood(nodes);
+  pod.LimitRoom(nodes, room);
+  return nodes;
+}
+
+NodeColumn<int64_t>& NodePicker::Scratch(const ClusterState& cluster) {
+  scratch_.Grow(cluster.slots());
+  return scratch_;
 }
 
 void NodePicker::CountPodsPrepared(uint64_t pods) { steps_ += pods * kStepsPerPod; }
@@ -106,6 +124,7 @@ std::shared_ptr<const Diagnosis> NodePicker::Diagnose(PreparedPod& pod, const Ar
         .KeepOnly({Verdict::Code::kUnresolvable, "node(s) were outside the placement"}, nodes);
   }
   pod.Filter(nodes, diagnosis.get());
+  diagnosis->fits = !nodes.empty();
   known = std::move(diagnosis);
   return known;
 }

@@ -11,6 +11,9 @@ namespace {
 
 using SkippedPlugins = absl::InlinedVector<bool, 32>;
 
+// More than any gang has members, and small enough to add up over any cluster.
+constexpr int64_t kUnlimitedRoom = int64_t{1} << 24U;
+
 }  // namespace
 
 PreparedPod::PreparedPod(const Pod& pod, const Profile& profile, const ClusterState& cluster)
@@ -92,6 +95,36 @@ void PreparedPod::Filter(Scope scope, NodeSet& nodes) {
     Candidates candidates(nodes, nullptr);
     stage.hook->Filter(ContextFor(stage.hook.index), candidates);
   }
+}
+
+void PreparedPod::FilterForGood(NodeSet& nodes) {
+  ApplyPreFilter(nodes, nullptr);
+  for (const auto& [hook, scope] : filters_) {
+    if (nodes.empty() || hook->SiblingsCanHelp(ContextFor(hook.index))) continue;
+    Candidates candidates(nodes, nullptr);
+    hook->Filter(ContextFor(hook.index), candidates);
+  }
+}
+
+bool PreparedPod::SiblingsCanHelp() {
+  return std::ranges::any_of(filters_, [&](const FilterStage& stage) {
+    return stage.hook->SiblingsCanHelp(ContextFor(stage.hook.index));
+  });
+}
+
+void PreparedPod::LimitRoom(const NodeSet& nodes, NodeColumn<int64_t>& room) {
+  room.Grow(cluster_.slots());
+  if (nodes.empty()) return;
+  nodes.ForEach([&](NodeId node) { room[node] = kUnlimitedRoom; });
+  for (const auto& [hook, scope] : filters_) hook->LimitRoom(ContextFor(hook.index), nodes, room);
+}
+
+std::vector<std::shared_ptr<const Pick>> PreparedPod::PicksOn(NodeId node) {
+  std::vector<std::shared_ptr<const Pick>> picks;
+  for (const auto& [hook, scope] : filters_) {
+    if (auto pick = hook->PickOn(ContextFor(hook.index), node)) picks.push_back(std::move(pick));
+  }
+  return picks;
 }
 
 void PreparedPod::ApplyPreFilter(NodeSet& nodes, Diagnosis* diagnosis) const {

@@ -52,6 +52,13 @@ class PreparedPod {
   void Filter(NodeSet& nodes, Diagnosis* diagnosis = nullptr);
   // Narrows `nodes` by the filters of one scope.
   void Filter(Scope scope, NodeSet& nodes);
+  // Narrows `nodes` by the filters that no sibling's placement can turn from no to yes.
+  void FilterForGood(NodeSet& nodes);
+  // Whether FilterForGood leaves a filter out.
+  bool SiblingsCanHelp();
+  // Sets `room` to the most pods like this one that each of `nodes` might take.
+  void LimitRoom(const NodeSet& nodes, NodeColumn<int64_t>& room);
+  std::vector<std::shared_ptr<const Pick>> PicksOn(NodeId node);
 
  private:
   void ApplyPreFilter(NodeSet& nodes, Diagnosis* diagnosis) const;

@@ -1,27 +1,33 @@
 #include "framework/cycle/trial_what_if.h"
 
-#include <algorithm>
-
-#include "framework/cycle/prepared_pod.h"
+#include "framework/search/group_search.h"
 
 namespace muster {
 
 bool TrialWhatIf::Fits(const Pod& pod, NodeId node, Diagnosis* diagnosis) {
-  ++fit_checks_;
+  bench_.picker.CountPodsPrepared(1);
   NodeSet nodes(node);
-  PreparedPod(pod, profile_, cluster_).Filter(nodes, diagnosis);
+  PreparedPod(pod, bench_.profile, bench_.cluster).Filter(nodes, diagnosis);
   return !nodes.empty();
 }
 
-bool TrialWhatIf::InGang(const Pod& pod) const {
-  return std::ranges::any_of(all_profiles_, [&](const std::unique_ptr<Profile>& profile) {
-    return profile->gangs.plugin != nullptr && !profile->gangs->GangKey(pod).empty();
-  });
+Plan TrialWhatIf::PlaceUnit(const NodeSet* within) { return GroupSearch(bench_, unit_, gang_).Run(within); }
+
+std::optional<std::vector<Placement>> TrialWhatIf::Bounds() const {
+  for (const auto& hook : bench_.profile.placement_generate) {
+    if (auto bounds = hook->Bounds(unit_)) return bounds;
+  }
+  return std::nullopt;
+}
+
+NodeSet TrialWhatIf::Room(const Pod& pod, const NodeSet* within, NodeColumn<int64_t>& room) {
+  PreparedPod prepared(pod, bench_.profile, bench_.cluster);
+  return bench_.picker.Room(prepared, {within}, room);
 }
 
 std::vector<VictimReviewPlugin*> TrialWhatIf::ReviewersOf(const Pod& pod) const {
   std::vector<VictimReviewPlugin*> reviewers;
-  for (const auto& hook : profile_.victim_review) {
+  for (const auto& hook : bench_.profile.victim_review) {
     if (hook->Reviews(pod)) reviewers.push_back(hook.plugin);
   }
   return reviewers;

@@ -1,33 +1,31 @@
 #pragma once
 
-#include <memory>
-#include <span>
-
-#include "framework/cycle/profile.h"
+#include "framework/search/draft.h"
 
 namespace muster {
 
-// What a PostFilter plugin of `profile` works on. All that it tries is undone when this ends.
+// What a PostFilter plugin works on. All that it tries is undone when this ends.
 class TrialWhatIf final : public WhatIf {
  public:
-  TrialWhatIf(ClusterState& cluster, const Profile& profile,
-              std::span<const std::unique_ptr<Profile>> all_profiles)
-      : cluster_(cluster), profile_(profile), all_profiles_(all_profiles), trial_(cluster) {}
+  // `gang` is the unit's, or a gang of one.
+  TrialWhatIf(Workbench& bench, const Unit& unit, const Gang& gang)
+      : bench_(bench), unit_(unit), gang_(gang), first_step_(bench.picker.steps()), trial_(bench.cluster) {}
 
   Trial& trial() override { return trial_; }
-  const ClusterState& cluster() const override { return cluster_; }
+  const ClusterState& cluster() const override { return bench_.cluster; }
   bool Fits(const Pod& pod, NodeId node, Diagnosis* diagnosis) override;
-  bool InGang(const Pod& pod) const override;
+  Plan PlaceUnit(const NodeSet* within) override;
+  std::optional<std::vector<Placement>> Bounds() const override;
+  NodeSet Room(const Pod& pod, const NodeSet* within, NodeColumn<int64_t>& room) override;
+  uint64_t steps() const override { return bench_.picker.steps() - first_step_; }
   std::vector<VictimReviewPlugin*> ReviewersOf(const Pod& pod) const override;
 
-  uint64_t fit_checks() const { return fit_checks_; }
-
  private:
-  const ClusterState& cluster_;
-  const Profile& profile_;
-  std::span<const std::unique_ptr<Profile>> all_profiles_;
+  Workbench& bench_;
+  const Unit& unit_;
+  const Gang& gang_;
+  uint64_t first_step_;
   Trial trial_;
-  uint64_t fit_checks_ = 0;
 };
 
 }  // namespace muster

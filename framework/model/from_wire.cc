@@ -121,6 +121,18 @@ std::vector<Symbol> NodeFeaturesFromWire(const k8s::PodSpec& wire) {
   return features;
 }
 
+std::vector<PodClaim> ClaimsFromWire(const k8s::Pod& wire) {
+  std::vector<PodClaim> claims;
+  for (const auto& entry : wire.spec().resource_claims()) {
+    PodClaim& claim = claims.emplace_back(PodClaim{Symbol(entry.name()), Symbol(entry.resource_claim_name()),
+                                                   Symbol(entry.resource_claim_template_name())});
+    for (const auto& status : wire.status().resource_claim_statuses()) {
+      if (status.name() == entry.name()) claim.generated = Symbol(status.resource_claim_name());
+    }
+  }
+  return claims;
+}
+
 // Nodes list images with a tag or digest.
 Symbol TaggedImage(const std::string& image) {
   const size_t last = image.find_last_of(":/");
@@ -128,16 +140,20 @@ Symbol TaggedImage(const std::string& image) {
 }
 
 PodSpec SpecFromWire(const k8s::PodSpec& wire, const Symbol& ns) {
-  PodSpec spec{.scheduler_name = Symbol(wire.scheduler_name()),
-               .priority = wire.priority(),
-               .may_preempt = wire.preemption_policy() != "Never",
-               .node_selector = LabelsFromWire(wire.node_selector()),
-               .node_affinity = NodeAffinityFromWire(wire.affinity().node_affinity()),
-               .pod_affinity = PodAffinityFromWire(wire.affinity(), ns),
-               .host_ports = HostPortsFromWire(wire),
-               .node_features = NodeFeaturesFromWire(wire),
-               .pod_group = Symbol(wire.scheduling_group().pod_group_name()),
-               .workload_ref = Symbol(wire.workload_ref().name())};
+  PodSpec spec{
+      .scheduler_name = Symbol(wire.scheduler_name()),
+      .priority = wire.priority(),
+      .may_preempt = wire.preemption_policy() != "Never",
+      .node_selector = LabelsFromWire(wire.node_selector()),
+      .node_affinity = NodeAffinityFromWire(wire.affinity().node_affinity()),
+      .pod_affinity = PodAffinityFromWire(wire.affinity(), ns),
+      .host_ports = HostPortsFromWire(wire),
+      .node_features = NodeFeaturesFromWire(wire),
+      .pod_group = Symbol(wire.scheduling_group().pod_group_name()),
+      .workload_ref = {Symbol(wire.workload_ref().name()), Symbol(wire.workload_ref().pod_group()),
+                       Symbol(wire.workload_ref().pod_group_replica_key())},
+      .deadline_seconds = wire.active_deadline_seconds(),
+      .runs_to_completion = wire.restart_policy() == "Never" || wire.restart_policy() == "OnFailure"};
   for (const auto& spread : wire.topology_spread_constraints()) spec.spread.push_back(SpreadFromWire(spread));
   spec.tolerations.reserve(wire.tolerations().size());
   for (const auto& toleration : wire.tolerations()) {
@@ -149,7 +165,6 @@ PodSpec SpecFromWire(const k8s::PodSpec& wire, const Symbol& ns) {
     for (const auto& container : *containers) spec.images.push_back(TaggedImage(container.image()));
   }
   for (const auto& gate : wire.scheduling_gates()) spec.gates.emplace_back(gate.name());
-  for (const auto& claim : wire.resource_claims()) spec.resource_claims.emplace_back(claim.name());
   return spec;
 }
 
@@ -187,6 +202,8 @@ Pod PodFromWire(const k8s::Pod& wire) {
           .nominated_node = Symbol(wire.status().nominated_node_name())};
   pod.spec = SpecFromWire(wire.spec(), pod.ns);
   pod.spec.volumes = VolumesFromWire(wire);
+  pod.spec.resource_claims = ClaimsFromWire(wire);
+  pod.spec.extended_claim = Symbol(wire.status().extended_resource_claim_status().resource_claim_name());
   if (wire.status().has_start_time()) pod.started_at = wire.status().start_time().seconds();
   pod.spec.requests = RequestsFromWire(wire, pod.defect);
   for (const auto& owner : meta.owner_references()) {

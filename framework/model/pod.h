@@ -34,6 +34,26 @@ struct HostPort {
   int32_t port = 0;
 };
 
+// An entry of spec.resourceClaims, with what the status says of it.
+struct PodClaim {
+  bool operator==(const PodClaim&) const = default;
+
+  Symbol name;
+  Symbol claim_name;     // As the spec names it.
+  Symbol template_name;  // Set instead of claim_name.
+  // The claim made from the template: nothing until the status has an entry, and empty if none was needed.
+  std::optional<Symbol> generated;
+};
+
+// The gang link of Kubernetes 1.35.
+struct WorkloadRef {
+  bool operator==(const WorkloadRef&) const = default;
+
+  Symbol name;
+  Symbol pod_group;
+  Symbol replica_key;
+};
+
 struct PodSpec {
   bool operator==(const PodSpec&) const = default;
 
@@ -52,11 +72,17 @@ struct PodSpec {
   std::vector<PodVolume> volumes;
   // One for each container, init containers included.
   std::vector<Symbol> images;
-  std::vector<Symbol> resource_claims;
+  std::vector<PodClaim> resource_claims;
+  // status.extendedResourceClaimStatus.resourceClaimName.
+  Symbol extended_claim;
   // What the node must list in status.declaredFeatures.
   std::vector<Symbol> node_features;
-  Symbol pod_group;     // spec.schedulingGroup.podGroupName.
-  Symbol workload_ref;  // spec.workloadRef.name.
+  Symbol pod_group;  // spec.schedulingGroup.podGroupName.
+  WorkloadRef workload_ref;
+  // spec.activeDeadlineSeconds; 0 if there is none.
+  int64_t deadline_seconds = 0;
+  // Its restartPolicy is Never or OnFailure.
+  bool runs_to_completion = false;
 };
 
 struct OwnerRef {
@@ -75,6 +101,11 @@ struct Condition {
   Symbol status;
   Symbol reason;
   Symbol message;
+};
+
+// What a filter has picked for a pod on its node; see FilterPlugin::PickOn.
+struct Pick {
+  virtual ~Pick() = default;
 };
 
 // What scheduling reads of a Pod. Immutable: a change makes a new one. Identity is the UID, as names are
@@ -103,6 +134,10 @@ struct Pod {
   bool preempted = false;
   // This copy stands on a node only for a promise (see Hold), and may never run there.
   bool promised = false;
+  // The API server has no such pod: it is a likeness of one that is expected, under a UID of its own.
+  bool expected = false;
+  // Only on the copy in a plan.
+  std::vector<std::shared_ptr<const Pick>> picks;
   // Set if a field could not be read; such a pod is never placed.
   Symbol defect;
 };

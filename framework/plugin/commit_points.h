@@ -48,6 +48,8 @@ struct PermitResult {
 
 class PermitPlugin : public virtual Plugin {
  public:
+  // False leaves out Permit.
+  virtual bool NeedsPermit(const Pod& /*pod*/) const { return true; }
   virtual PermitResult Permit(const BindContext& context, Completion decide) = 0;
 };
 

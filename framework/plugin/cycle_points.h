@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -26,11 +28,50 @@ struct PodContext {
   const ClusterState& cluster;
 };
 
+// The search for a place for one group of a unit's members. A lone pod is a gang of one.
+class PlacementSearch {
+ public:
+  virtual ~PlacementSearch() = default;
+
+  virtual const Unit& unit() const = 0;
+  virtual const Gang& gang() const = 0;
+  // The gang's root, and then, inside each placement that is tried, its subgroups.
+  virtual const Group& group() const = 0;
+  // What the group around it, and earlier plugins, have left to choose from.
+  virtual const Placement& parent() const = 0;
+  // With the members in it that the trial has placed so far. None of those is of this group.
+  virtual const ClusterState& cluster() const = 0;
+  // Where a member is, in fact or in the trial; nothing if it has no node that exists.
+  virtual std::optional<NodeId> NodeOf(MemberId member) const = 0;
+  // How many more of the group's members a placement must hold to be worth a trial. It rises when a trial
+  // meets the group and leaves some members out.
+  virtual size_t needed() const = 0;
+
+  // The group's members that want a node, in sets that the filters treat alike, the largest pods first.
+  virtual std::vector<std::vector<MemberId>> LookAlikes() = 0;
+  // The nodes, of `within` or else of all, that might take the pod, and in `room` for each how many such pods
+  // at most. It leaves out the rules that a sibling's placement can turn from no to yes.
+  virtual NodeSet Room(const Pod& pod, const NodeSet* within, NodeColumn<int64_t>& room) = 0;
+
+  struct Tried {
+    // The search is over: offer nothing more. The cluster may have changed.
+    bool done = false;
+    // How many of the group's members found a node.
+    size_t placed = 0;
+  };
+  // Runs a trial in a part of parent(). Unless it is done, the cluster is as before. The plugin may be called
+  // again meanwhile, for subgroups. A placement with no seats has its parent's.
+  virtual Tried Try(Placement placement) = 0;
+};
+
 class PlacementGeneratePlugin : public virtual Plugin {
  public:
-  // Adds to `placements` the parts of `parent` worth a trial, best first. kSkip keeps `parent` as it is.
-  virtual Verdict GeneratePlacements(const Unit& unit, const Placement& parent, const ClusterState& cluster,
-                                     std::vector<Placement>& placements) const = 0;
+  // Offers placements to `search`, best first. kSkip, with none offered, keeps the parent as it is. A
+  // rejection says why the group waits, and counts only if no trial has met it.
+  virtual Verdict GeneratePlacements(PlacementSearch& search) const = 0;
+  // The sets of nodes of which the whole unit must lie in one, full ones included; nothing if it may go
+  // anywhere.
+  virtual std::optional<std::vector<Placement>> Bounds(const Unit& /*unit*/) const { return std::nullopt; }
 };
 
 struct PreFilterResult {
@@ -54,6 +95,17 @@ class FilterPlugin : public virtual Plugin {
   // node for each key.
   virtual void FilterDomains(const PodContext& /*context*/, const NodeSet& /*nodes*/,
                              NodeColumn<int64_t>& /*keys*/) const {}
+  // Whether placing another pod can make a node pass that does not now, as with pod affinity.
+  virtual bool SiblingsCanHelp(const PodContext& /*context*/) const { return false; }
+  // For `nodes`, which pass: lowers `room` to the most pods like this one that the filter would let on. It
+  // may leave it too high, and never too low.
+  virtual void LimitRoom(const PodContext& /*context*/, const NodeSet& /*nodes*/,
+                         NodeColumn<int64_t>& /*room*/) const {}
+  // For a filter that picks something for the pod, such as devices: its pick on the node that has won. The
+  // pod carries it in Pod::picks through the trial, the plan and its hold, where observers see it.
+  virtual std::shared_ptr<const Pick> PickOn(const PodContext& /*context*/, NodeId /*node*/) const {
+    return nullptr;
+  }
 };
 
 class VictimReviewPlugin;
@@ -67,7 +119,15 @@ class WhatIf {
   virtual const ClusterState& cluster() const = 0;
   // Runs the profile's filters on the cluster as the trial has left it. Reasons are added to `diagnosis`.
   virtual bool Fits(const Pod& pod, NodeId node, Diagnosis* diagnosis) = 0;
-  virtual bool InGang(const Pod& pod) const = 0;
+  // Decides the whole unit on the cluster as the trial has left it, in `within` or else anywhere, and changes
+  // nothing. Empty if it does not fit.
+  virtual Plan PlaceUnit(const NodeSet* within) = 0;
+  // The first answer that PlacementGeneratePlugin::Bounds gives for the unit.
+  virtual std::optional<std::vector<Placement>> Bounds() const = 0;
+  // As PlacementSearch::Room.
+  virtual NodeSet Room(const Pod& pod, const NodeSet* within, NodeColumn<int64_t>& room) = 0;
+  // The work done through this so far, in evaluations of one node.
+  virtual uint64_t steps() const = 0;
   // The profile's plugins that want a say in whom this pod preempts, in their order.
   virtual std::vector<VictimReviewPlugin*> ReviewersOf(const Pod& pod) const = 0;
 };
@@ -82,11 +142,14 @@ struct PostFilterResult {
   Verdict verdict = Verdict::Skip();
   // Room to hold for the unit, shown as status.nominatedNodeName.
   std::vector<Nomination> nominations;
+  // Runs once the trials are over and the nominations made, before another unit is decided.
+  std::function<void()> afterwards;
 };
 
 class PostFilterPlugin : public virtual Plugin {
  public:
-  // Runs once when nothing of the unit is placed. `diagnosis` is that of the first member that did not fit.
+  // Runs once when none of the unit's ready members is placed. `diagnosis` is that of the first member that
+  // did not fit in the closest try, and empty if each would fit but for a placement's bounds.
   // Unlike the other points here, it may set things in motion.
   virtual PostFilterResult PostFilter(const Unit& unit, const Diagnosis& diagnosis, WhatIf& what_if) = 0;
 };

@@ -23,6 +23,8 @@ struct Diagnosis {
   std::vector<Symbol> ScarceResources() const;
 
   size_t node_count = 0;
+  // Some node does take it.
+  bool fits = false;
   // Set, with no causes, if PreFilter turned the pod down for all nodes.
   std::string pre_filter_rejection;
   std::vector<Cause> causes;

@@ -4,7 +4,6 @@
 #include <string>
 
 #include "base/event_loop.h"
-#include "framework/cluster/hold_ledger.h"
 #include "framework/cluster/watch_set.h"
 #include "framework/plugin/shared_parts.h"
 #include "framework/report/event_recorder.h"
@@ -13,19 +12,35 @@
 
 namespace muster {
 
+class HoldLedger;
+struct Unit;
+
 // What the framework offers one plugin. It outlives the plugin, whose factory hands on only what it needs.
 class PluginHost {
  public:
   virtual ~PluginHost() = default;
 
+  // Of the plugin's profile.
+  virtual const Symbol& scheduler_name() const = 0;
   virtual const ClusterState& cluster() const = 0;
   virtual EventLoop& loop() = 0;
-  // For writes that only the leader may make, from the commit points and PostFilter.
+  // For writes that only the leader may make, from the commit points and PostFilter or while leading().
   virtual ApiServer& api() = 0;
+  // From Plugin::StartLeading until the scheduler drains.
+  virtual bool leading() const = 0;
   virtual StatusWriter& status_writer() = 0;
   virtual EventRecorder& events() = 0;
   virtual HoldLedger& holds() = 0;
   virtual SharedParts& shared() = 0;
+  // The pod as the watch last showed it; null if it is gone or has finished.
+  virtual PodPtr FindPod(const Symbol& ns, const std::string& name) const = 0;
+  // The gang that a pod is a member of, whichever scheduler it names, as it stands now; null for a lone or
+  // terminating pod. It lacks `gang` if that cannot be described. Valid for this turn of the loop. It is
+  // described anew after a member has changed, and after RequeueUnit.
+  virtual const Unit* GangOf(const Pod& pod) = 0;
+  // GangKey has changed for pods of the gang with this key. Not during a trial.
+  virtual void Regroup(const std::string& key) = 0;
+
   // Sends a pod that has a place but whose bind has not left back to the queue. False if it is no such pod.
   virtual bool Withdraw(const Pod& pod, const std::string& why) = 0;
 

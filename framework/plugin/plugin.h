@@ -44,6 +44,9 @@ class Plugin {
   // or lost a pod now passes all its filters. Hints are for what else can help: a change on another node, or
   // one that lifts a rejection by PreEnqueue, PlacementGenerate or PreFilter.
   virtual std::vector<RequeueHint> EventsToRegister() const { return {}; }
+
+  // This replica leads from now on, and its watches have synced: the plugin may write on its own accord.
+  virtual void StartLeading() {}
 };
 
 }  // namespace muster

@@ -18,13 +18,18 @@ class PreEnqueuePlugin : public virtual Plugin {
 // PreEnqueue for whole gangs; a profile enables it at preEnqueue.
 class GangPlugin : public virtual Plugin {
  public:
-  // A key that the members of one gang share, or empty for a lone pod. Depends on the pod alone.
+  // A key that the members of one gang share, or empty for a lone pod. It is asked of other schedulers' pods
+  // too. If it changes while the pod does not, the plugin calls PluginHost::Regroup.
   virtual std::string GangKey(const Pod& pod) const = 0;
-  // Fills in `gang` for a unit that has ready or placed members. kWait or kInvalid keeps it out of the queue,
-  // holding nothing.
+  // Completes `gang`, which comes with the unit's pods as its members, for a unit that has ready or placed
+  // ones. kWait or kInvalid keeps it out of the queue, holding nothing. It has no other effect.
   virtual Verdict Describe(const Unit& unit, Gang& gang) const = 0;
+  // The leader has assessed a gang of this profile, as it does whenever a member comes, goes or changes.
+  virtual void Assessed(const Unit& /*unit*/, const Verdict& /*verdict*/) {}
   // The gang has reached its minimum (kSuccess), or has not for the reason that its pods now show.
   virtual void Report(const Unit& unit, const Verdict& outcome) = 0;
+  // The gang has no ready or placed member of this profile any more.
+  virtual void Forget(const std::string& /*key*/) {}
 };
 
 class QueueSortPlugin : public virtual Plugin {

@@ -1,46 +1,43 @@
 #pragma once
 
-#include <algorithm>
 #include <any>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include <absl/container/flat_hash_map.h>
+
 #include "framework/cluster/node_set.h"
 #include "framework/model/pod.h"
+#include "framework/plugin/gang.h"
 
 namespace muster {
 
-// What a gang asks for, whichever dialect said it.
-struct Gang {
-  // For messages: "gang team-a/train".
-  std::string title;
-  // How many members must run together; 0 for a group whose pods are independent.
-  int64_t min_count = 0;
-  // A node label whose value all members must share.
-  Symbol required_topology;
-};
-
 // What is queued and decided as one: a gang, or a lone pod as a gang of one. Terminating pods are in no list.
 struct Unit {
-  // How many of `ready` must be placed together, or none.
-  size_t Needed() const {
-    return gang ? static_cast<size_t>(std::max<int64_t>(gang->min_count - std::ssize(placed), 0)) : 1;
-  }
+  // It has members on nodes, and too few.
+  bool half_bound() const { return needed > 0 && !placed.empty(); }
 
   std::string key;
   std::optional<Gang> gang;
   std::vector<PodPtr> ready;    // Unplaced, and past PreEnqueue; by name.
   std::vector<PodPtr> blocked;  // Unplaced, and kept back by PreEnqueue.
-  std::vector<PodPtr> placed;   // Bound, or on their way.
-  int32_t priority = 0;         // The highest of `ready`.
-  int64_t created_at = 0;       // The earliest of `ready`, in Unix seconds.
+  std::vector<PodPtr> placed;   // Bound, by whichever scheduler, or on their way.
+  // The fewest members, ready or expected, that must be placed together; 0 once the minimum is reached.
+  size_t needed = 1;
+  int32_t priority = 0;    // The gang's, or else the highest of `ready`, or else of `placed`.
+  int64_t created_at = 0;  // The earliest of the same pods, in Unix seconds.
 };
 
-// A set of nodes in which a whole unit may be tried.
+// For some members, the node to try before all others.
+using Seats = absl::flat_hash_map<MemberId, NodeId>;
+
+// A set of nodes in which a group of members may be tried.
 struct Placement {
   std::string name;
   std::optional<NodeSet> nodes;  // Nothing: the whole cluster.
+  std::shared_ptr<const Seats> seats;
 };
 
 // One plugin's notes on one pod, written in PreFilter or PreScore and kept until the pod is bound.
@@ -66,13 +63,13 @@ class PluginState {
 
 // One member's part of a plan.
 struct Assignment {
-  PodPtr pod;
+  PodPtr pod;     // With what the filters chose for it there.
   NodeId node{};  // Valid only in the turn that made the plan.
   Symbol node_name;
   std::vector<PluginState> states;  // By the profile's plugin index.
 };
 
-// The outcome of a trial, as a value.
+// The outcome of a trial, as a value, in the order in which the trial placed the members.
 using Plan = std::vector<Assignment>;
 
 }  // namespace muster

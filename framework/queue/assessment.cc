@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include <absl/container/flat_hash_set.h>
+
 #include "base/text.h"
-#include "framework/cycle/attempt.h"
+#include "framework/cycle/rejections.h"
 
 namespace muster {
 namespace {
@@ -24,53 +26,138 @@ bool PassesPreEnqueue(const QueuedUnit::Member& member, Assessment& assessment) 
   return true;
 }
 
-}  // namespace
+// Where the member is or is going to; nothing if it has no place.
+std::optional<Symbol> PlaceOf(const QueuedUnit::Member& member, const HoldLedger& holds) {
+  if (member.pod->bound()) return member.pod->node_name;
+  // The ledger also knows a pod that was relabelled into this unit on its way to a node.
+  const Hold* hold = holds.Find(member.pod->uid);
+  if (hold != nullptr && hold->kind == Hold::Kind::kAssumed) return hold->node;
+  return member.committed ? std::optional(Symbol()) : std::nullopt;
+}
 
-Assessment Assess(QueuedUnit& queued, const HoldLedger& holds) {
-  Assessment assessment;
-  Unit& unit = queued.unit;
-  unit = {.key = std::move(unit.key)};
-  queued.profile = nullptr;
-  const Profile* other_profile = nullptr;
+// Fills in the unit's lists and the gang's members. Returns an unplaced member that names another scheduler
+// than the others do, or null.
+const Pod* SortMembers(const QueuedUnit& queued, const HoldLedger& holds, Assessment& assessment,
+                       Gang& gang) {
+  Unit& unit = assessment.unit;
+  const Profile* any_profile = nullptr;
+  const Pod* stranger = nullptr;
   for (const auto& [name, member] : queued.members) {
-    // The ledger also knows a pod that was relabelled into this unit on its way to a node.
-    const Hold* hold = member.pod->bound() || member.committed ? nullptr : holds.Find(member.pod->uid);
-    if (member.pod->bound() || member.committed || (hold != nullptr && hold->kind == Hold::Kind::kAssumed)) {
+    if (any_profile == nullptr) any_profile = member.profile;
+    Member described{.pod = member.pod, .rank = static_cast<uint32_t>(gang.members.size())};
+    if (std::optional<Symbol> node = PlaceOf(member, holds)) {
+      described.state = Member::State::kPlaced;
+      described.node = *std::move(node);
       unit.placed.push_back(member.pod);
+    } else {
+      if (assessment.profile == nullptr) assessment.profile = member.profile;
+      if (member.profile == nullptr || member.profile != assessment.profile) stranger = member.pod.get();
+      const bool ready = member.profile != nullptr && PassesPreEnqueue(member, assessment);
+      if (!ready) described.state = Member::State::kBlocked;
+      (ready ? unit.ready : unit.blocked).push_back(member.pod);
+    }
+    if (queued.is_gang) gang.Add(std::move(described));
+  }
+  if (assessment.profile == nullptr) assessment.profile = any_profile;
+  return stranger;
+}
+
+// Completes the unit of an assessment whose members are sorted.
+Verdict Describe(const QueuedUnit& queued, const Profile& profile, Gang gang, Unit& unit) {
+  const std::vector<PodPtr>& speakers = unit.ready.empty() ? unit.placed : unit.ready;
+  if (speakers.empty()) return Verdict::Success();
+  unit.priority =
+      std::ranges::max(speakers, {}, [](const PodPtr& pod) { return pod->spec.priority; })->spec.priority;
+  unit.created_at = std::ranges::min(speakers, {}, &Pod::created_at)->created_at;
+  if (!queued.is_gang) return Verdict::Success();
+  Verdict verdict = profile.gangs->Describe(unit, gang);
+  unit.priority = gang.priority.value_or(unit.priority);
+  unit.needed = QuorumOf(gang, gang.root).shortfall;
+  unit.gang = std::move(gang);
+  return verdict;
+}
+
+// The gang can go without an optional subgroup whose pods are not all there; those that are must wait.
+void BlockIncompleteSubgroups(const Group& group, Gang& gang, Assessment& assessment) {
+  for (const Group& subgroup : group.subgroups) {
+    const Group* lacking = subgroup.optional ? QuorumOf(gang, subgroup).lacking : nullptr;
+    if (lacking == nullptr) {
+      BlockIncompleteSubgroups(subgroup, gang, assessment);
       continue;
     }
-    if (queued.profile == nullptr) queued.profile = member.profile;
-    if (member.profile != queued.profile) other_profile = member.profile;
-    const bool passes = member.profile != queued.profile || PassesPreEnqueue(member, assessment);
-    (passes ? unit.ready : unit.blocked).push_back(member.pod);
+    const Quorum quorum = QuorumOf(gang, *lacking);
+    const int64_t present = quorum.placed + quorum.available;
+    const Symbol message(Cat(gang.title, ": ", lacking->name, ": ",
+                             present < lacking->min_count
+                                 ? Cat(present, " of ", lacking->min_count, " members are ready")
+                                 : "too few of its groups are complete"));
+    for (const MemberId id : subgroup.members) {
+      Member& member = gang.members[id];
+      if (member.state == Member::State::kReady)
+        assessment.rejections.push_back({member.pod, Verdict::Code::kWait, message});
+      if (member.wants_node()) member.state = Member::State::kBlocked;
+    }
   }
-  if (queued.profile == nullptr) queued.profile = queued.members.begin()->second.profile;
-  if (!unit.ready.empty()) {
-    unit.priority =
-        std::ranges::max(unit.ready, {}, [](const PodPtr& pod) { return pod->spec.priority; })->spec.priority;
-    unit.created_at = std::ranges::min(unit.ready, {}, &Pod::created_at)->created_at;
-  }
+}
 
-  Verdict verdict;
-  if (queued.is_gang && !(unit.ready.empty() && unit.placed.empty())) {
-    Gang gang;
-    verdict = queued.profile->gangs->Describe(unit, gang);
-    unit.gang = std::move(gang);
+void KeepBackIncompleteSubgroups(Gang& gang, Assessment& assessment) {
+  const size_t known = assessment.rejections.size();
+  BlockIncompleteSubgroups(gang.root, gang, assessment);
+  absl::flat_hash_set<const Pod*> blocked;
+  for (const Rejection& rejection : std::span(assessment.rejections).subspan(known)) {
+    blocked.insert(rejection.pod.get());
+    assessment.unit.blocked.push_back(rejection.pod);
   }
-  if (other_profile != nullptr) {
-    verdict = Verdict::Invalid(Cat("its members name different schedulers, ",
-                                   Quoted(queued.profile->scheduler_name.text()), " and ",
-                                   Quoted(other_profile->scheduler_name.text())));
+  if (blocked.empty()) return;
+  std::erase_if(assessment.unit.ready, [&](const PodPtr& pod) { return blocked.contains(pod.get()); });
+  assessment.conditions.push_back({.pod = assessment.unit.blocked.back(),
+                                   .key = Cat("gang:", assessment.unit.key),
+                                   .plugins = {assessment.profile->gangs.index}});
+}
+
+}  // namespace
+
+Assessment Assess(const QueuedUnit& queued, const HoldLedger& holds) {
+  Assessment assessment{.unit = {.key = queued.unit.key}};
+  Unit& unit = assessment.unit;
+  Gang gang;
+  const Pod* stranger = SortMembers(queued, holds, assessment, gang);
+  const Profile& profile = *assessment.profile;
+  Verdict verdict = Describe(queued, profile, std::move(gang), unit);
+  if (stranger != nullptr) {
+    verdict =
+        Verdict::Invalid(Cat("its members name different schedulers, ", Quoted(profile.scheduler_name.text()),
+                             " and ", Quoted(stranger->spec.scheduler_name.text())));
   }
-  if (verdict.passed()) {
-    assessment.ready = !unit.ready.empty() && unit.ready.size() >= unit.Needed();
-  } else if (!unit.ready.empty()) {
+  if (verdict.passed() && unit.gang) {
+    if (QuorumOf(*unit.gang, unit.gang->root).lacking != nullptr) {
+      verdict = Verdict::Wait("too few of its members are ready");
+    } else {
+      KeepBackIncompleteSubgroups(*unit.gang, assessment);
+    }
+  }
+  assessment.passed = verdict.passed();
+  if (!assessment.passed && !unit.ready.empty()) {
     assessment.conditions.push_back(
-        {.pod = unit.ready[0], .key = Cat("gang:", unit.key), .plugins = {queued.profile->gangs.index}});
+        {.pod = unit.ready[0], .key = Cat("gang:", unit.key), .plugins = {profile.gangs.index}});
     std::ranges::move(RejectAll(unit, verdict), std::back_inserter(assessment.rejections));
   }
   assessment.gang_verdict = std::move(verdict);
   return assessment;
+}
+
+Unit SnapshotOf(const QueuedUnit& queued, const HoldLedger& holds, const Profile* reader) {
+  Assessment assessment{.unit = {.key = queued.unit.key}};
+  Unit& unit = assessment.unit;
+  Gang gang;
+  SortMembers(queued, holds, assessment, gang);
+  const Verdict verdict =
+      Describe(queued, assessment.profile != nullptr ? *assessment.profile : *reader, std::move(gang), unit);
+  // Of all that keeps a gang waiting, only a lack of members leaves its description whole.
+  const bool lacks_members = verdict.code == Verdict::Code::kWait && unit.gang &&
+                             QuorumOf(*unit.gang, unit.gang->root).lacking != nullptr;
+  if (!verdict.passed() && !lacks_members) unit.gang.reset();
+  return std::move(assessment.unit);
 }
 
 }  // namespace muster

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -17,7 +18,7 @@ struct WaitClass;
 struct QueuedUnit {
   struct Member {
     PodPtr pod;
-    const Profile* profile = nullptr;
+    const Profile* profile = nullptr;  // Null for a pod of another scheduler.
     // Handed to the Committer, and not yet seen bound or returned.
     bool committed = false;
   };
@@ -29,12 +30,25 @@ struct QueuedUnit {
   bool is_gang = false;
   // Those not terminating, by name. A lone pod leaves once it is bound.
   absl::btree_map<std::string, Member> members;
+  // How many of them name one of our profiles.
+  size_t own_members = 0;
   bool stale = false;
   TimePoint next_assessment;
   // What its blocked members wait for, while the ready ones are being tried.
   std::vector<WaitCondition> enqueue_conditions;
   // While not 0, this commit may yet return the members that the minimum counts on.
   uint64_t open_commit = 0;
+
+  // For PluginHost::GangOf; made on demand.
+  std::unique_ptr<Unit> snapshot;
+  bool snapshot_is_current = false;
+  // The profile whose GangPlugin was last told of an assessment, and is to forget the gang.
+  const Profile* known_to = nullptr;
+
+  // StageHolds's.
+  std::vector<std::string> held_for;
+  bool holds_in_doubt = false;
+  Timer hold_timer;
 
   // UnitQueue's.
   uint64_t arrival = 0;

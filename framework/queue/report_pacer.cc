@@ -59,7 +59,7 @@ void ReportPacer::Flush(QueuedUnit& unit) {
 
   const Rejection& last = rejections.back();
   if (is_news) log::Info("Gang waits", {{"message", last.message.text()}});
-  if (unit.unit.Needed() > 0 || unit.unit.placed.empty()) {
+  if (unit.unit.needed > 0 || unit.unit.placed.empty()) {
     unit.profile->gangs->Report(unit.unit, {last.code, last.message.text()});
   }
 }

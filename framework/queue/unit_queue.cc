@@ -19,7 +19,7 @@ UnitQueue::UnitQueue(EventLoop& loop, const QueueSortPlugin& sort, Backoff backo
 
 void UnitQueue::Push(QueuedUnit& unit) {
   const TimePoint now = loop_.Now();
-  if (now >= unit.backoff_until && now >= unit.not_before) {
+  if ((now >= unit.backoff_until || unit.unit.half_bound()) && now >= unit.not_before) {
     unit.line = QueuedUnit::Line::kActive;
     active_.insert(&unit);
     return;

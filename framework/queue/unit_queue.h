@@ -11,7 +11,7 @@ namespace muster {
 //
 // A unit in backoff lets others of its priority or above go first, and no more than that: room that it was
 // woken for must not go to a lower priority, and an idle scheduler has no reason to wait. Only a pause, as
-// after an error, keeps a unit out altogether.
+// after an error, keeps a unit out altogether. A half-bound gang knows pauses, and no backoff.
 class UnitQueue {
  public:
   struct Backoff {

@@ -5,53 +5,98 @@ namespace muster {
 UnitTable::UnitTable(std::span<const std::unique_ptr<Profile>> profiles,
                      std::function<void(QueuedUnit&)> on_stale, std::function<void(QueuedUnit&)> on_destroy)
     : on_stale_(std::move(on_stale)), on_destroy_(std::move(on_destroy)) {
-  for (const auto& profile : profiles) profiles_[profile->scheduler_name] = profile.get();
+  for (const auto& profile : profiles) {
+    profiles_[profile->scheduler_name] = profile.get();
+    if (reader_of_foreign_gangs_ == nullptr && profile->gangs.plugin != nullptr)
+      reader_of_foreign_gangs_ = profile.get();
+  }
 }
 
 UnitTable::Membership UnitTable::MembershipOf(const Pod* pod) const {
   if (pod == nullptr || pod->terminating) return {};
   const auto found = profiles_.find(pod->spec.scheduler_name);
-  if (found == profiles_.end()) return {};
-  const Profile* profile = found->second;
-  std::string gang = profile->gangs.plugin != nullptr ? profile->gangs->GangKey(*pod) : "";
-  if (!gang.empty()) return {profile, true, std::move(gang)};
-  return pod->bound() ? Membership() : Membership{profile, false, pod->uid};
+  const Profile* profile = found != profiles_.end() ? found->second : nullptr;
+  const Profile* reader = profile != nullptr ? profile : reader_of_foreign_gangs_;
+  std::string gang = reader != nullptr && reader->gangs.plugin != nullptr ? reader->gangs->GangKey(*pod) : "";
+  if (!gang.empty()) return {std::move(gang), profile, true};
+  return profile == nullptr || pod->bound() ? Membership() : Membership{pod->uid, profile};
+}
+
+QueuedUnit* UnitTable::GangOf(const Pod& pod) {
+  const auto found = gang_of_.find(pod.uid);
+  return found == gang_of_.end() ? nullptr : found->second;
+}
+
+QueuedUnit* UnitTable::UnitOf(const Pod& pod) {
+  QueuedUnit* gang = GangOf(pod);
+  return gang != nullptr ? gang : Find(pod.uid);
 }
 
 std::string UnitTable::KeyOf(const Pod& pod) const {
-  const Membership membership = MembershipOf(&pod);
-  return membership.is_gang ? membership.key : pod.uid;
+  const auto found = gang_of_.find(pod.uid);
+  return found == gang_of_.end() ? pod.uid : found->second->unit.key;
 }
 
 void UnitTable::Update(const PodPtr& before, const PodPtr& after) {
-  const Membership was = MembershipOf(before.get());
-  const Membership is = MembershipOf(after.get());
-  if (was.profile != nullptr && was.key != is.key) {
-    QueuedUnit& unit = units_.at(was.key);
-    MarkStale(unit);
-    unit.members.erase(before->name);
-    if (unit.members.empty()) {
-      on_destroy_(unit);
-      stale_.erase(unit.arrival);
-      units_.erase(was.key);
-    }
+  const Membership membership = MembershipOf(after.get());
+  QueuedUnit* unit = before ? UnitOf(*before) : nullptr;
+  if (unit == nullptr || unit->unit.key != membership.key) {
+    if (unit != nullptr) Leave(*unit, *before);
+    if (!membership.key.empty()) Join(membership, after);
+    return;
   }
-  if (is.profile == nullptr) return;
+  QueuedUnit::Member& member = unit->members.at(after->name);
+  // Neither our own status writes nor the news of our own binds is a reason to look again.
+  const bool placed = member.committed || member.pod->bound();
+  if (!placed && (after->bound() || !SameSchedulingInputs(*before, *after))) MarkStale(*unit);
+  unit->snapshot_is_current = false;
+  member.pod = after;
+  if (after->bound()) member.committed = false;
+}
 
-  const auto [entry, is_new] = units_.try_emplace(is.key);
+void UnitTable::Regroup(const std::string& key) {
+  const QueuedUnit* unit = Find(key);
+  if (unit == nullptr) return;
+  std::vector<PodPtr> pods;
+  pods.reserve(unit->members.size());
+  for (const auto& [name, member] : unit->members) pods.push_back(member.pod);
+  // `key` may be the unit's own, which ends with its last member.
+  const std::string old_key = unit->unit.key;
+  for (const PodPtr& pod : pods) {
+    const Membership membership = MembershipOf(pod.get());
+    if (membership.key == old_key) continue;
+    const bool committed = Leave(*UnitOf(*pod), *pod);
+    if (!membership.key.empty()) Join(membership, pod).committed = committed;
+  }
+}
+
+bool UnitTable::Leave(QueuedUnit& unit, const Pod& pod) {
+  MarkStale(unit);
+  const auto member = unit.members.find(pod.name);
+  const bool committed = member->second.committed;
+  if (member->second.profile != nullptr) --unit.own_members;
+  if (unit.is_gang) gang_of_.erase(pod.uid);
+  unit.members.erase(member);
+  if (unit.members.empty()) {
+    on_destroy_(unit);
+    stale_.erase(unit.arrival);
+    units_.erase(units_.find(unit.unit.key));
+  }
+  return committed;
+}
+
+QueuedUnit::Member& UnitTable::Join(const Membership& membership, const PodPtr& pod) {
+  const auto [entry, is_new] = units_.try_emplace(membership.key);
   QueuedUnit& unit = entry->second;
   if (is_new) {
-    unit.unit.key = is.key;
-    unit.is_gang = is.is_gang;
+    unit.unit.key = membership.key;
+    unit.is_gang = membership.is_gang;
     unit.arrival = ++arrivals_;
   }
-  QueuedUnit::Member& member = unit.members[after->name];
-  // Neither our own status writes nor the news of our own binds is a reason to look again.
-  const bool placed = member.committed || (member.pod && member.pod->bound());
-  if (!member.pod || (!placed && (after->bound() || !SameSchedulingInputs(*before, *after)))) MarkStale(unit);
-  member.pod = after;
-  member.profile = is.profile;
-  if (after->bound()) member.committed = false;
+  MarkStale(unit);
+  if (membership.profile != nullptr) ++unit.own_members;
+  if (unit.is_gang) gang_of_[pod->uid] = &unit;
+  return unit.members[pod->name] = {pod, membership.profile};
 }
 
 QueuedUnit* UnitTable::Find(const std::string& key) {
@@ -60,6 +105,7 @@ QueuedUnit* UnitTable::Find(const std::string& key) {
 }
 
 void UnitTable::MarkStale(QueuedUnit& unit) {
+  unit.snapshot_is_current = false;
   if (std::exchange(unit.stale, true)) return;
   stale_.emplace(unit.arrival, &unit);
   on_stale_(unit);

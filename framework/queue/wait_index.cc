@@ -1,7 +1,6 @@
 #include "framework/queue/wait_index.h"
 
 #include <algorithm>
-#include <limits>
 
 #include <absl/strings/str_join.h>
 
@@ -127,7 +126,7 @@ void WaitIndex::CheckLoosenedNodes() {
   {
     // Which promises count differs between the units of a class; leaving all out may only wake one too many.
     Trial without_promises(cluster_);
-    holds_.LiftFor("", std::numeric_limits<int32_t>::max(), without_promises);
+    holds_.LiftAllPromises(without_promises);
     for (WaitClass* waiting : want_nodes_) {
       NodeSet nodes = loosened;
       Diagnosis diagnosis;

@@ -37,12 +37,12 @@ void StatusWriter::Pump() {
       continue;
     }
     ++in_flight_;
-    api_.Send({.verb = Verb::kStrategicPatch,
+    api_.Send({.verb = update.verb,
                .lane = Lane::kStatus,
                .type = update.type,
                .ns = update.ns,
                .name = update.name,
-               .subresource = "status",
+               .subresource = std::string(update.subresource),
                .patch = *std::move(patch)},
               [this, key = std::move(key), on_written = update.on_written](const ApiReply& reply) {
                 if (reply.ok() && on_written) on_written();

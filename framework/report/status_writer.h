@@ -20,10 +20,13 @@ class StatusWriter {
     const ResourceType* type = nullptr;
     std::string ns;
     std::string name;
-    // A strategic merge patch, or nothing if there is no need any more. Asked again after a conflict or a
+    // The patch, or nothing if there is no need any more. Asked again after a conflict or a
     // passing failure.
     std::function<std::optional<std::string>()> make_patch;
     std::function<void()> on_written;
+    // For custom resources, of which some have no status subresource.
+    Verb verb = Verb::kStrategicPatch;
+    std::string_view subresource = "status";
   };
 
   StatusWriter(EventLoop& loop, ApiServer& api) : loop_(loop), api_(api) {}

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "framework/plugin/unit.h"
@@ -7,7 +8,30 @@
 
 namespace muster {
 
-// One way in which pods say that they are a gang.
+// What the readers have made of a unit so far.
+struct Reading {
+  const Unit& unit;
+  // A ready member, or else a placed one.
+  const Pod& sample;
+  Gang& gang;
+
+  // The UID and creation time of the object that names the gang; empty and 0 if the pods alone do.
+  std::string group_uid;
+  int64_t group_created_at = 0;
+  // What controls that object, such as an MPIJob.
+  std::optional<OwnerRef> group_owner;
+  // What the whole group takes, where that may be more than its members do.
+  ResourceList min_resources;
+  // Its members are replaced one by one, and never finish.
+  bool serving = false;
+  // Its members may have unlike priorities.
+  bool mixed_priorities = false;
+  // How long it may stay below its minimum before its bound pods are deleted, if it has its own limit.
+  std::optional<Duration> release_after;
+};
+
+// One way in which pods say that they are a gang. The first dialect that a pod speaks gives identity and
+// size; all that it speaks add their traits and closeness.
 class Dialect {
  public:
   Dialect() = default;
@@ -17,9 +41,17 @@ class Dialect {
 
   // The gang's key, distinct from those of other dialects; empty if the pod does not speak this one.
   virtual std::string KeyOf(const Pod& pod) const = 0;
-  // `sample` is a member. Sets the title even if it fails.
-  virtual Verdict Read(const Unit& unit, const Pod& sample, Gang& gang) const = 0;
-  virtual void Report(const Pod& /*sample*/, const Verdict& /*outcome*/) {}
+
+  // The first dialect only: the title, even if it fails, and the root's minimum.
+  virtual Verdict ReadSize(Reading& reading) const = 0;
+  // Every dialect: the other fields of the reading and the gang.
+  virtual Verdict ReadTraits(Reading& /*reading*/) const { return Verdict::Success(); }
+  // The first dialect only, once the succeeded and expected members are in and ranked: the subgroups.
+  virtual Verdict ReadSubgroups(Reading& /*reading*/) const { return Verdict::Success(); }
+  // Every dialect, last.
+  virtual Verdict ReadCloseness(Reading& /*reading*/) const { return Verdict::Success(); }
+
+  virtual void Report(const Unit& /*unit*/, const Pod& /*sample*/, const Verdict& /*outcome*/) {}
 };
 
 }  // namespace muster

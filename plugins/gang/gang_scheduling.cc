@@ -15,9 +15,9 @@ namespace {
 
 Verdict CheckQuorum(const Unit& unit, const Gang& gang) {
   const size_t usable = unit.ready.size() + unit.placed.size();
-  if (std::cmp_greater_equal(usable, gang.min_count)) return Verdict::Success();
+  if (std::cmp_greater_equal(usable, gang.root.min_count)) return Verdict::Success();
   const size_t blocked = unit.blocked.size();
-  const std::string exist = Cat(usable + blocked, " of ", gang.min_count, " members exist");
+  const std::string exist = Cat(usable + blocked, " of ", gang.root.min_count, " members exist");
   if (blocked == 0) return Verdict::Wait(exist);
   const bool gated =
       std::ranges::none_of(unit.blocked, [](const PodPtr& pod) { return pod->spec.gates.empty(); });
@@ -37,21 +37,24 @@ class GangScheduling final : public GangPlugin {
   }
 
   Verdict Describe(const Unit& unit, Gang& gang) const override {
-    const Pod& sample = SampleOf(unit);
-    const Dialect& dialect = DialectOf(sample);
-    Verdict verdict = dialect.Read(unit, sample, gang);
-    if (verdict.passed() && &dialect != &pod_groups_ && !sample.spec.pod_group.empty()) {
-      // Our own size outranks a PodGroup's, but that group's constraints still hold.
-      Gang upstream;
-      verdict = pod_groups_.Read(unit, sample, upstream);
-      gang.required_topology = upstream.required_topology;
+    Reading reading{unit, SampleOf(unit), gang};
+    std::vector<const Dialect*> spoken;
+    std::ranges::copy_if(dialects_, std::back_inserter(spoken),
+                         [&](const Dialect* dialect) { return !dialect->KeyOf(reading.sample).empty(); });
+    Verdict verdict = spoken[0]->ReadSize(reading);
+    for (const Dialect* dialect : spoken) {
+      if (verdict.passed()) verdict = dialect->ReadTraits(reading);
+    }
+    if (verdict.passed()) verdict = spoken[0]->ReadSubgroups(reading);
+    for (const Dialect* dialect : spoken) {
+      if (verdict.passed()) verdict = dialect->ReadCloseness(reading);
     }
     return verdict.passed() ? CheckQuorum(unit, gang) : verdict;
   }
 
   void Report(const Unit& unit, const Verdict& outcome) override {
     const Pod& sample = SampleOf(unit);
-    DialectOf(sample).Report(sample, outcome);
+    DialectOf(sample).Report(unit, sample, outcome);
   }
 
  private:

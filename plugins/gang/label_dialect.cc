@@ -22,7 +22,9 @@ std::string LabelDialect::KeyOf(const Pod& pod) const {
   return Cat("owner/", pod.ns.text(), "/", pod.controller ? pod.controller->uid.text() : pod.uid);
 }
 
-Verdict LabelDialect::Read(const Unit& unit, const Pod& sample, Gang& gang) const {
+Verdict LabelDialect::ReadSize(Reading& reading) const {
+  const Pod& sample = reading.sample;
+  Gang& gang = reading.gang;
   const Symbol* label = sample.labels.Find(gang_label_);
   const bool named = label != nullptr && !label->empty();
   std::string name = sample.controller ? sample.controller->name.text() : sample.name;
@@ -34,19 +36,19 @@ Verdict LabelDialect::Read(const Unit& unit, const Pod& sample, Gang& gang) cons
     return Verdict::Invalid(Cat(gang_label_.text(), " is an annotation; want it as a label"));
   }
 
-  if (Verdict verdict = ReadMinCount(sample, gang.min_count); !verdict.passed()) return verdict;
+  if (Verdict verdict = ReadMinCount(sample, gang.root.min_count); !verdict.passed()) return verdict;
   const Symbol* agreed = sample.annotations.Find(min_count_annotation_);
-  for (const PodPtr& pod : unit.ready) {
+  for (const PodPtr& pod : reading.unit.ready) {
     const Symbol* text = pod->annotations.Find(min_count_annotation_);
     if (text != nullptr && *text == *agreed) continue;
     int64_t min_count = 0;
     if (Verdict verdict = ReadMinCount(*pod, min_count); !verdict.passed()) return verdict;
-    if (min_count == gang.min_count) continue;
+    if (min_count == gang.root.min_count) continue;
     return Verdict::Invalid(Cat("members disagree on annotation ", min_count_annotation_.text(), ": pod ",
-                                sample.name, " says ", gang.min_count, " and pod ", pod->name, " says ",
+                                sample.name, " says ", gang.root.min_count, " and pod ", pod->name, " says ",
                                 min_count));
   }
-  if (!named && !sample.controller && gang.min_count > 1) {
+  if (!named && !sample.controller && gang.root.min_count > 1) {
     return Verdict::Invalid(Cat("annotation ", min_count_annotation_.text(), " needs label ",
                                 gang_label_.text(), " on a pod that has no controller"));
   }

@@ -9,7 +9,7 @@ namespace muster {
 class LabelDialect final : public Dialect {
  public:
   std::string KeyOf(const Pod& pod) const override;
-  Verdict Read(const Unit& unit, const Pod& sample, Gang& gang) const override;
+  Verdict ReadSize(Reading& reading) const override;
 
  private:
   Verdict ReadMinCount(const Pod& pod, int64_t& min_count) const;

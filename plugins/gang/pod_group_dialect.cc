@@ -60,23 +60,34 @@ std::string PodGroupDialect::KeyOf(const Pod& pod) const {
   return pod.spec.pod_group.empty() ? "" : GroupUnitKey(pod.ns.text(), pod.spec.pod_group.text());
 }
 
-Verdict PodGroupDialect::Read(const Unit& /*unit*/, const Pod& sample, Gang& gang) const {
-  const std::string& name = sample.spec.pod_group.text();
-  const std::string key = ObjectKey(sample.ns.text(), name);
-  gang.title = Cat("gang ", key);
-  const GroupPtr group = groups_.Find(key);
+Verdict PodGroupDialect::Find(const Pod& member, GroupPtr& group) const {
+  const std::string& name = member.spec.pod_group.text();
+  group = groups_.Find(ObjectKey(member.ns.text(), name));
   if (!group) {
     if (groups_.unavailable().empty())
       return Verdict::Wait(Cat("PodGroup ", Quoted(name), " does not exist"));
     return Verdict::Wait(Cat("PodGroup ", Quoted(name), " cannot be read: ", groups_.unavailable()));
   }
-  if (!group->problem.empty()) return Verdict::Invalid(group->problem);
-  gang.min_count = group->min_count;
-  gang.required_topology = group->topology_key;
-  return Verdict::Success();
+  return group->problem.empty() ? Verdict::Success() : Verdict::Invalid(group->problem);
 }
 
-void PodGroupDialect::Report(const Pod& sample, const Verdict& outcome) {
+Verdict PodGroupDialect::ReadSize(Reading& reading) const {
+  reading.gang.title = Cat("gang ", reading.sample.ns.text(), "/", reading.sample.spec.pod_group.text());
+  GroupPtr group;
+  Verdict verdict = Find(reading.sample, group);
+  if (verdict.passed()) reading.gang.root.min_count = group->min_count;
+  return verdict;
+}
+
+Verdict PodGroupDialect::ReadCloseness(Reading& reading) const {
+  GroupPtr group;
+  Verdict verdict = Find(reading.sample, group);
+  if (verdict.passed() && !group->topology_key.empty())
+    reading.gang.root.closeness.push_back({.key = group->topology_key, .by_value_alone = true});
+  return verdict;
+}
+
+void PodGroupDialect::Report(const Unit& /*unit*/, const Pod& sample, const Verdict& outcome) {
   const GroupPtr group = groups_.Find(ObjectKey(sample.ns.text(), sample.spec.pod_group.text()));
   // As upstream, a group has no condition until it has been tried, and True is final.
   if (!group || outcome.code == Verdict::Code::kWait || group->scheduled.status.text() == "True") return;

@@ -26,12 +26,14 @@ class PodGroupDialect final : public Dialect {
   explicit PodGroupDialect(PluginHost& host);
 
   std::string KeyOf(const Pod& pod) const override;
-  Verdict Read(const Unit& unit, const Pod& sample, Gang& gang) const override;
-  void Report(const Pod& sample, const Verdict& outcome) override;
+  Verdict ReadSize(Reading& reading) const override;
+  Verdict ReadCloseness(Reading& reading) const override;
+  void Report(const Unit& unit, const Pod& sample, const Verdict& outcome) override;
 
  private:
   using GroupPtr = Mirror<Group>::Ptr;
 
+  Verdict Find(const Pod& member, GroupPtr& group) const;
   void OnEvent(const WatchEvent& event);
   void OnChange(const GroupPtr& before, const GroupPtr& after);
   std::optional<std::string> MakePatch(const Group& reported, const Condition& wanted) const;

@@ -20,6 +20,8 @@ struct AffinityState {
   // The pods that it avoids, and those that avoid it.
   std::vector<TallyPtr> avoided;
   std::vector<TallyPtr> avoiding;
+  // Those of `avoided` that it would count in itself.
+  std::vector<TallyPtr> avoided_peers;
 
   std::vector<TallyPtr> scored;
   std::vector<int64_t> weights;
@@ -112,7 +114,10 @@ class InterPodAffinity final : public PreFilterPlugin,
     for (const PodAffinityTerm& term : pod.spec.pod_affinity) {
       if (!required(term)) continue;
       if (!namespaces_.CanJudge(term, pod.ns)) return {Verdict::Invalid(namespaces_.Obstacle(pod.ns))};
-      if (term.kind == TermKind::kRequiredAntiAffinity) state.avoided.push_back(TallyOf(QueryOf(term), term));
+      if (term.kind != TermKind::kRequiredAntiAffinity) continue;
+      const PodQuery query = QueryOf(term);
+      state.avoided.push_back(TallyOf(query, term));
+      if (query.Matches(pod)) state.avoided_peers.push_back(state.avoided.back());
     }
     PrepareWanted(pod, state);
     return {};
@@ -152,6 +157,16 @@ class InterPodAffinity final : public PreFilterPlugin,
     nodes.ForEach([&](NodeId node) { keys[node] = 0; });
     for (const auto* tallies : {&state.wanted, &state.avoided, &state.avoiding})
       MixDomains(*tallies, nodes, keys);
+  }
+
+  bool SiblingsCanHelp(const PodContext& context) const override { return !StateOf(context).wanted.empty(); }
+
+  void LimitRoom(const PodContext& context, const NodeSet& nodes, NodeColumn<int64_t>& room) const override {
+    for (const TallyPtr& tally : StateOf(context).avoided_peers) {
+      nodes.ForEach([&](NodeId node) {
+        if (tally->map().DomainOf(node) != nullptr) room[node] = std::min<int64_t>(room[node], 1);
+      });
+    }
   }
 
   Verdict PreScore(const PodContext& context) override {

@@ -81,6 +81,8 @@ class PodTopologySpread final : public PreFilterPlugin,
     SpreadOf(context).filter.Domains(context.cluster, nodes, keys);
   }
 
+  bool SiblingsCanHelp(const PodContext& /*context*/) const override { return true; }
+
   Verdict PreScore(const PodContext& context) override {
     const bool needs_all_keys = !context.pod.spec.spread.empty() || !args_.system_defaults;
     std::vector<SpreadRule> rules = RulesOf(context.pod, false, needs_all_keys);

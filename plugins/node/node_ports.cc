@@ -50,6 +50,11 @@ class NodePorts final : public PreFilterPlugin, public FilterPlugin, public Clus
     }
   }
 
+  void LimitRoom(const PodContext& context, const NodeSet& nodes, NodeColumn<int64_t>& room) const override {
+    if (context.pod.spec.host_ports.empty()) return;
+    nodes.ForEach([&](NodeId node) { room[node] = std::min<int64_t>(room[node], 1); });
+  }
+
  private:
   using Addresses = absl::InlinedVector<Symbol, 1>;
 

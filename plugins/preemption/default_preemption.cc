@@ -5,13 +5,16 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "framework/cluster/hold_ledger.h"
+#include "framework/plugin/evictor.h"
 #include "framework/plugin/registration.h"
-#include "plugins/preemption/evictor.h"
 #include "plugins/preemption/reviews.h"
 #include "plugins/preemption/victims.h"
 
 namespace muster {
 namespace {
+
+constexpr EventRecorder::Kind kPreempted{"Normal", "Preempted", "Preempting"};
 
 PostFilterResult NoPreemption(std::string_view why) {
   return {Verdict::Unschedulable(Cat("preemption: ", why))};
@@ -36,10 +39,11 @@ class DefaultPreemption final : public PostFilterPlugin, public ClusterObserver 
 
   DefaultPreemption(const Args& args, PluginHost& host)
       : args_(args),
+        host_(host),
         cluster_(host.cluster()),
         holds_(host.holds()),
         budgets_(host),
-        evictor_(host),
+        evictor_(host.shared().Get<Evictor>(host)),
         reviews_(host) {}
 
   void AddPod(const Pod& pod, NodeId /*node*/) override { ++pods_by_priority_[pod.spec.priority]; }
@@ -91,11 +95,18 @@ class DefaultPreemption final : public PostFilterPlugin, public ClusterObserver 
 
     const auto& [node_name, victims] = *LeastHarmful(candidates);
     const Symbol node(node_name);
+    const Evictor::Cause cause{
+        .reason = "PreemptionByScheduler",
+        .message = Cat(pod->spec.scheduler_name.text(), ": preempting to accommodate a higher priority pod"),
+        .event = &kPreempted,
+        .note = Cat("Preempted by pod ", pod->uid, " on node ", node_name),
+        .related = pod,
+        .unit_key = unit.key};
     for (const PodPtr& victim : victims.pods) {
       // Also those that are leaving already. The differential test reads this line.
       if (log::Verbose(2))
         log::Info("Chose a victim", {{"preemptor", pod->Key()}, {"victim", victim->Key()}});
-      evictor_.Evict(victim, pod, unit.key, node);
+      evictor_.Evict(victim, cause);
     }
     PostFilterResult result{Verdict::Success(), {{pod, node}}};
     // The room that lower pods were promised there may be gone.
@@ -144,7 +155,7 @@ class DefaultPreemption final : public PostFilterPlugin, public ClusterObserver 
     VictimsByNode candidates;
     bool any_within_budgets = false;
     for (const NodeId node : nodes) {
-      std::optional<Victims> victims = SelectVictims(pod, node, budgets_, what_if, why_not);
+      std::optional<Victims> victims = SelectVictims(pod, node, budgets_, host_, what_if, why_not);
       if (!victims) continue;
       any_within_budgets = any_within_budgets || victims->budget_violations == 0;
       candidates.emplace(cluster_.node(node).name.text(), *std::move(victims));
@@ -157,7 +168,8 @@ class DefaultPreemption final : public PostFilterPlugin, public ClusterObserver 
     VictimsByNode confirmed;
     for (const auto& [name, proposed] : reviewed) {
       const std::optional<NodeId> node = cluster_.Find(Symbol(name));
-      std::optional<Victims> victims = node ? ConfirmVictims(pod, *node, proposed, what_if) : std::nullopt;
+      std::optional<Victims> victims =
+          node ? ConfirmVictims(pod, *node, proposed, host_, what_if) : std::nullopt;
       if (victims) confirmed.emplace(name, *std::move(victims));
     }
     return confirmed;
@@ -170,10 +182,11 @@ class DefaultPreemption final : public PostFilterPlugin, public ClusterObserver 
   }
 
   Args args_;
+  PluginHost& host_;
   const ClusterState& cluster_;
   const HoldLedger& holds_;
   Budgets budgets_;
-  Evictor evictor_;
+  Evictor& evictor_;
   Reviews reviews_;
   // Spares the search for victims where no pod anywhere is of lower priority.
   std::map<int32_t, int64_t> pods_by_priority_;

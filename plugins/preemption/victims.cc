@@ -28,17 +28,16 @@ auto HarmOf(const Victims& victims) {
 
 }  // namespace
 
-bool MayEvict(const Pod& preemptor, const Pod& pod, const WhatIf& what_if) {
-  return pod.spec.priority < preemptor.spec.priority && !pod.promised &&
-         (pod.terminating || !what_if.InGang(pod));
+bool MayEvict(const Pod& preemptor, const Pod& pod, PluginHost& host) {
+  return pod.spec.priority < preemptor.spec.priority && !pod.promised && host.GangOf(pod) == nullptr;
 }
 
 std::optional<Victims> SelectVictims(const Pod& preemptor, NodeId node, const Budgets& budgets,
-                                     WhatIf& what_if, Diagnosis& why_not) {
+                                     PluginHost& host, WhatIf& what_if, Diagnosis& why_not) {
   std::vector<PodPtr> evictable;
   bool spared = false;
   for (const PodPtr& pod : what_if.cluster().pods(node)) {
-    if (MayEvict(preemptor, *pod, what_if)) {
+    if (MayEvict(preemptor, *pod, host)) {
       evictable.push_back(pod);
     } else if (pod->spec.priority < preemptor.spec.priority) {
       spared = true;
@@ -78,12 +77,12 @@ std::optional<Victims> SelectVictims(const Pod& preemptor, NodeId node, const Bu
 }
 
 std::optional<Victims> ConfirmVictims(const Pod& preemptor, NodeId node, const Victims& proposed,
-                                      WhatIf& what_if) {
+                                      PluginHost& host, WhatIf& what_if) {
   Victims victims{.budget_violations = proposed.budget_violations};
   for (const PodPtr& pod : what_if.cluster().pods(node)) {
     const auto same = [&](const PodPtr& other) { return other->uid == pod->uid; };
     if (std::ranges::none_of(proposed.pods, same)) continue;
-    if (!MayEvict(preemptor, *pod, what_if)) return std::nullopt;
+    if (!MayEvict(preemptor, *pod, host)) return std::nullopt;
     victims.pods.push_back(pod);
   }
   const size_t start = what_if.trial().Checkpoint();

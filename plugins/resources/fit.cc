@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "framework/plugin/registration.h"
 #include "plugins/resources/fit_args.h"
 #include "plugins/resources/resource_plugins.h"
@@ -44,6 +46,21 @@ class NodeResourcesFit final : public FilterPlugin, public ScorePlugin {
       candidates.AlsoRejectIf({.text = "Insufficient ", .resource = &request.name, .names_resource = true},
                               [&](NodeId node) { return column.Free(node) < amount; });
       candidates.MarkUnresolvableIf([&](NodeId node) { return column.allocatable[node] < amount; });
+    }
+  }
+
+  void LimitRoom(const PodContext& context, const NodeSet& nodes, NodeColumn<int64_t>& room) const override {
+    const auto limit = [&](const Symbol& resource, int64_t amount) {
+      const ResourceColumn& column = context.cluster.resources()[resource];
+      nodes.ForEach([&](NodeId node) {
+        // Most nodes are limited by one resource, and a division costs more than this test.
+        const int64_t free = std::max<int64_t>(column.Free(node), 0);
+        if (absl::int128(room[node]) * amount > free) room[node] = free / amount;
+      });
+    };
+    limit(PodsResource(), 1);
+    for (const ResourceAmount& request : context.pod.spec.requests.amounts) {
+      if (!args_.Ignores(request.name)) limit(request.name, request.amount);
     }
   }
 

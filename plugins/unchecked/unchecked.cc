@@ -21,10 +21,9 @@ class ClaimsGuard final : public PreFilterPlugin {
 
 class TopologyGuard final : public PlacementGeneratePlugin {
  public:
-  Verdict GeneratePlacements(const Unit& unit, const Placement& /*parent*/, const ClusterState& /*cluster*/,
-                             std::vector<Placement>& /*placements*/) const override {
-    if (unit.gang && !unit.gang->required_topology.empty())
-      return Unchecked("a PodGroup's schedulingConstraints");
+  Verdict GeneratePlacements(PlacementSearch& search) const override {
+    const Unit& unit = search.unit();
+    if (!search.group().closeness.empty()) return Unchecked("a PodGroup's schedulingConstraints");
     const auto asks = [&](const PodPtr& pod) { return pod->annotations.Find(required_) != nullptr; };
     return std::ranges::any_of(unit.ready, asks) ? Unchecked(Cat("annotation ", required_.text()))
                                                  : Verdict::Skip();

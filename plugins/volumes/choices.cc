@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "framework/cluster/hold_ledger.h"
 #include "plugins/volumes/claim_matching.h"
 
 namespace muster::volumes {

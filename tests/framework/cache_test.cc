@@ -249,10 +249,11 @@ TEST_CASE("a promise counts against its priority and below, but not its owner, a
 TEST_CASE("a search that runs out of steps says so, and not that the gang does not fit") {
   BareEngine engine;
   for (int i = 0; i < 100; ++i) engine.Put(MakeNode(Cat("n-", i), {{"cpu", "8"}}));
-  Unit unit{.key = "g", .gang = Gang{.title = "gang g", .min_count = 50}};
-  for (int i = 0; i < 50; ++i)
-    unit.ready.push_back(ToPod(MakePod(Cat("p-", i), {{"cpu", Cat(100 + i, "m")}})));
-  const Decision decision = Cycle(engine.cluster(), engine.holds(), {}, 1000).Decide(unit, engine.profile());
+  std::vector<PodPtr> pods;
+  pods.reserve(50);
+  for (int i = 0; i < 50; ++i) pods.push_back(ToPod(MakePod(Cat("p-", i), {{"cpu", Cat(100 + i, "m")}})));
+  const Decision decision =
+      Cycle(engine.cluster(), engine.holds(), 1000).Decide(GangUnit(pods, 50), engine.profile());
   CHECK(decision.plan.empty());
   REQUIRE(decision.rejections.size() == 50);
   CHECK_THAT(decision.rejections[0].message.text(), HasSubstring("gang g: the search gave up"));

@@ -44,14 +44,16 @@ class Probe final : public PreEnqueuePlugin,
     return script_.pre_enqueue ? script_.pre_enqueue(pod) : Verdict();
   }
 
-  Verdict GeneratePlacements(const Unit& /*unit*/, const Placement& /*parent*/, const ClusterState& cluster,
-                             std::vector<Placement>& placements) const override {
+  Verdict GeneratePlacements(PlacementSearch& search) const override {
     if (!script_.place_by_rack) return Verdict::Skip();
+    const ClusterState& cluster = search.cluster();
     std::map<std::string, NodeSet> racks;
     NodeSet(cluster.nodes()).ForEach([&](NodeId node) {
       racks[cluster.node(node).name.text().substr(0, 1)].Add(node);
     });
-    for (auto& [name, nodes] : racks) placements.push_back({name, std::move(nodes)});
+    for (auto& [name, nodes] : racks) {
+      if (search.Try({name, std::move(nodes)}).done) break;
+    }
     return Verdict::Success();
   }
 

@@ -13,6 +13,15 @@ PodPtr ToPod(const Builder& pod) {
   return made;
 }
 
+Unit GangUnit(std::vector<PodPtr> pods, int64_t min_count) {
+  Gang gang{.title = "gang g", .root = {.min_count = min_count}};
+  for (const PodPtr& pod : pods) gang.Add({.pod = pod, .rank = static_cast<uint32_t>(gang.members.size())});
+  return {.key = "g",
+          .gang = std::move(gang),
+          .ready = std::move(pods),
+          .needed = static_cast<size_t>(min_count)};
+}
+
 BareEngine::BareEngine(const std::string& profile_yaml, const std::vector<PluginInfo>& extra)
     : profile_(std::make_unique<Profile>(ProfileWith(profile_yaml, extra).value().profiles[0], cluster_,
                                          [this](size_t) -> PluginHost& { return *this; })) {}

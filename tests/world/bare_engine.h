@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "framework/cluster/hold_ledger.h"
 #include "framework/cycle/profile.h"
 #include "framework/plugin/host.h"
 #include "tests/world/world.h"
@@ -12,6 +13,8 @@ namespace muster::test {
 
 // Its UID is its name.
 PodPtr ToPod(const Builder& pod);
+// "gang g", with these ready members.
+Unit GangUnit(std::vector<PodPtr> pods, int64_t min_count);
 
 // A profile's plugins on a cluster that the test changes directly, with no queue and no commits.
 class BareEngine final : private PluginHost {
@@ -30,8 +33,13 @@ class BareEngine final : private PluginHost {
   sim::VirtualLoop& virtual_loop() { return loop_; }
 
  private:
+  const Symbol& scheduler_name() const override { return scheduler_name_; }
   EventLoop& loop() override { return loop_; }
   ApiServer& api() override { return *client_; }
+  bool leading() const override { return true; }
+  PodPtr FindPod(const Symbol& /*ns*/, const std::string& /*name*/) const override { return nullptr; }
+  const Unit* GangOf(const Pod& /*pod*/) override { return nullptr; }
+  void Regroup(const std::string& /*key*/) override {}
   StatusWriter& status_writer() override { return status_; }
   EventRecorder& events() override { return events_; }
   bool Withdraw(const Pod& /*pod*/, const std::string& /*why*/) override { return false; }
@@ -44,6 +52,7 @@ class BareEngine final : private PluginHost {
   void RequeueUsersOf(const Symbol& /*volume*/) override {}
   void TouchNode(NodeId node) override { cluster_.Touch(node); }
 
+  Symbol scheduler_name_{"muster"};
   sim::VirtualLoop loop_;
   sim::FakeApiServer server_{loop_};
   std::unique_ptr<ApiServer> client_ = server_.Connect();

@@ -8,15 +8,28 @@
 
 namespace muster {
 
-// Evicts victims without the scheduling thread waiting: marks each with DisruptionTarget, then deletes it.
+// Deletes pods without the scheduling thread waiting: marks each with DisruptionTarget, then deletes it.
+// Every deletion goes through the one that SharedParts holds.
 class Evictor {
  public:
+  struct Cause {
+    // Of the DisruptionTarget condition.
+    std::string reason;
+    std::string message;
+    // The event on the victim. The kind outlives the evictor.
+    const EventRecorder::Kind* event = nullptr;
+    std::string note;
+    PodPtr related;
+    // Requeued if the eviction fails.
+    std::string unit_key;
+  };
+
   explicit Evictor(PluginHost& host) : host_(host) {}
 
-  // Does nothing to a pod that is leaving already. `unit_key` is requeued if the eviction fails.
-  void Evict(const PodPtr& victim, const PodPtr& preemptor, const std::string& unit_key, const Symbol& node);
+  // Does nothing to a pod that is leaving already. One that has not been bound loses only its place.
+  void Evict(const PodPtr& victim, const Cause& cause);
 
-  // Whether a preemption is removing the pod, though the watch may not show that yet.
+  // Whether an eviction is removing the pod, though the watch may not show that yet.
   bool IsLeaving(const Pod& pod) const {
     return (pod.terminating && pod.preempted) || evictions_.contains(pod.uid);
   }
@@ -26,9 +39,7 @@ class Evictor {
  private:
   struct Job {
     PodPtr victim;
-    PodPtr preemptor;
-    std::string unit_key;
-    Symbol node;
+    Cause cause;
   };
   struct Eviction {
     std::string failure;

@@ -1,4 +1,4 @@
-#include "plugins/preemption/evictor.h"
+#include "framework/plugin/evictor.h"
 
 #include "base/log.h"
 #include "base/text.h"
@@ -11,7 +11,6 @@
 namespace muster {
 namespace {
 
-constexpr EventRecorder::Kind kPreempted{"Normal", "Preempted", "Preempting"};
 // Long enough for the watch to show a deletion.
 constexpr Duration kRememberEviction = std::chrono::minutes(5);
 constexpr Duration kPauseAfterFailure = std::chrono::seconds(5);
@@ -19,12 +18,10 @@ constexpr Duration kPauseAfterFailure = std::chrono::seconds(5);
 // A conflict is the UID precondition: another pod has the name now.
 bool VictimIsGone(const ApiReply& reply) { return reply.code == 404 || reply.code == 409; }
 
-std::string DisruptionPatch(const Pod& victim, const Pod& preemptor, absl::Time now) {
+std::string DisruptionPatch(const Pod& victim, const Evictor::Cause& cause, absl::Time now) {
   k8s::Pod patch;
   patch.mutable_metadata()->set_uid(victim.uid);
-  const Condition marked{
-      Symbol("True"), Symbol("PreemptionByScheduler"),
-      Symbol(Cat(preemptor.spec.scheduler_name.text(), ": preempting to accommodate a higher priority pod"))};
+  const Condition marked{Symbol("True"), Symbol(cause.reason), Symbol(cause.message)};
   FillCondition("DisruptionTarget", {}, marked, victim.generation, now,
                 *patch.mutable_status()->add_conditions());
   return ToJson(patch);
@@ -32,22 +29,18 @@ std::string DisruptionPatch(const Pod& victim, const Pod& preemptor, absl::Time 
 
 }  // namespace
 
-void Evictor::Evict(const PodPtr& victim, const PodPtr& preemptor, const std::string& unit_key,
-                    const Symbol& node) {
-  if (victim->terminating || evictions_.contains(victim->uid)) return;
-  // One that has not been bound loses only its place.
-  if (host_.Withdraw(*victim, "a pod of higher priority took its place")) return;
-
-  log::Info("Preempting pod",
-            {{"victim", victim->Key()}, {"preemptor", preemptor->Key()}, {"node", node.text()}});
+void Evictor::Evict(const PodPtr& victim, const Cause& cause) {
+  if (victim->terminating || evictions_.contains(victim->uid) || host_.Withdraw(*victim, cause.message))
+    return;
+  log::Info("Evicting pod", {{"victim", victim->Key()}, {"reason", cause.reason}, {"note", cause.note}});
   evictions_[victim->uid];
   host_.api().Send({.verb = Verb::kStrategicPatch,
                     .type = &kPods,
                     .ns = victim->ns.text(),
                     .name = victim->name,
                     .subresource = "status",
-                    .patch = DisruptionPatch(*victim, *preemptor, host_.loop().WallNow())},
-                   [this, job = Job{victim, preemptor, unit_key, node}](const ApiReply& reply) {
+                    .patch = DisruptionPatch(*victim, cause, host_.loop().WallNow())},
+                   [this, job = Job{victim, cause}](const ApiReply& reply) {
                      if (reply.ok()) {
                        Delete(job);
                      } else {
@@ -77,22 +70,18 @@ void Evictor::Finish(const Job& job, const ApiReply& reply) {
   const bool failed = !reply.ok() && !VictimIsGone(reply);
   Eviction& eviction = evictions_[job.victim->uid];
   eviction.forget = host_.loop().After(failed ? kPauseAfterFailure : kRememberEviction,
-                                       [this, uid = job.victim->uid, key = job.unit_key] {
+                                       [this, uid = job.victim->uid, key = job.cause.unit_key] {
                                          evictions_.erase(uid);
                                          host_.RequeueUnit(key);
                                        });
-  if (reply.ok()) {
-    host_.events().Record(kPreempted, *job.victim,
-                          Cat("Preempted by pod ", job.preemptor->uid, " on node ", job.node.text()),
-                          job.preemptor);
-  }
+  if (reply.ok()) host_.events().Record(*job.cause.event, *job.victim, job.cause.note, job.cause.related);
   if (!failed) return;
   log::Warning("Cannot evict a pod",
                {{"victim", job.victim->Key()}, {"code", reply.code}, {"error", reply.message}});
   // The server's own words name the victim, which may be of another namespace.
   eviction.failure =
       reply.code == 0 ? "the API server did not answer" : Cat("the API server answered ", reply.code);
-  host_.RequeueUnit(job.unit_key);
+  host_.RequeueUnit(job.cause.unit_key);
 }
 
 }  // namespace muster

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "framework/cycle/decision.h"
+
+namespace muster {
+
+struct Failure;
+
+// What each ready member is told. `addendum` is what the holds and PostFilter have to add.
+std::vector<Rejection> ExplainFailure(const Unit& unit, const Failure& failure, const std::string& addendum);
+
+// The same message for every ready member, under the gang's title if there is one.
+std::vector<Rejection> RejectAll(const Unit& unit, const Verdict& verdict);
+
+}  // namespace muster
