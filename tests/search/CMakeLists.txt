@@ -1,0 +1,1 @@
+muster_test(search muster_test_world)
