@@ -7,6 +7,7 @@
 #include "proto/json.h"
 #include "proto/pod.pb.h"
 #include "proto/pod_group.pb.h"
+#include "sim/merge_patch.h"
 
 namespace muster::sim {
 namespace {
@@ -153,11 +154,19 @@ ApiReply ObjectStore::Patch(const ApiRequest& request, const Object& current) {
   }
   if (!PreconditionsHold(MetaOf(*patch), MetaOf(*current))) return Conflict("the object has been modified");
   const MutableObject patched = CopyOf(*current);
+  if (request.verb == Verb::kMergePatch) {
+    ApplyMergePatch(request.patch, *patched);
+    return {.code = 200, .object = Store(*request.type, patched)};
+  }
   patched->MergeFrom(*patch);
   if (auto* pod = dynamic_cast<k8s::Pod*>(patched.get())) {
     JoinByType(*pod->mutable_status()->mutable_conditions());
   } else if (auto* group = dynamic_cast<k8s::PodGroup*>(patched.get())) {
     JoinByType(*group->mutable_status()->mutable_conditions());
+  } else if (auto* old_group = dynamic_cast<k8s::PodGroupV1alpha2*>(patched.get())) {
+    JoinByType(*old_group->mutable_status()->mutable_conditions());
+  } else if (auto* composite = dynamic_cast<k8s::CompositePodGroup*>(patched.get())) {
+    JoinByType(*composite->mutable_status()->mutable_conditions());
   }
   return {.code = 200, .object = Store(*request.type, patched)};
 }

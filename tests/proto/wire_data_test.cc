@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "proto/codec.h"
 #include "proto/disruption_types.h"
+#include "proto/group_types.h"
 #include "proto/json.h"
 #include "proto/meta.pb.h"
 #include "proto/selecting_types.h"
@@ -76,6 +77,10 @@ TEST_CASE("Kubernetes' samples decode alike from protobuf and JSON, and fill eve
       {&kEvents, {"1.37/events.k8s.io.v1.Event"}},
       {&kLeases, {"1.37/coordination.k8s.io.v1.Lease"}},
       {&kPodGroups, {"1.37/scheduling.k8s.io.v1beta1.PodGroup"}},
+      {&kPodGroupsV1alpha3, {"1.37/scheduling.k8s.io.v1alpha3.PodGroup"}},
+      {&kCompositePodGroups, {"1.37/scheduling.k8s.io.v1alpha3.CompositePodGroup"}},
+      {&kPodGroupsV1alpha2, {"1.36/scheduling.k8s.io.v1alpha2.PodGroup"}},
+      {&kWorkloadsV1alpha1, {"1.35/scheduling.k8s.io.v1alpha1.Workload"}},
       {&kNamespaces, {"1.37/core.v1.Namespace"}},
       {&kServices, {"1.37/core.v1.Service"}},
       {&kReplicaSets, {"1.37/apps.v1.ReplicaSet"}},
