@@ -36,11 +36,12 @@ format: ## Format C++ and Python in place; ONLY narrows it
 	@$(INSTALL_DEPS) format
 	$(PYTHON) scripts/lint.py --format $(ONLY)
 
-bench: ## Benchmark the engine, then race kube-scheduler on a real control plane
+bench: ## Benchmark the engine, replay a job trace, then race kube-scheduler on a real control plane
 	@$(INSTALL_DEPS) build cpp-tests control-plane
 	$(CONFIGURE) default
 	cmake --build --preset default --target muster bench/all
 	build/bin/muster-engine-bench
+	build/bin/muster-replay-bench
 	bench/race/run.sh
 
 fuzz: ## Fuzz the CEL evaluator for a minute; FUZZ_SECONDS changes that

@@ -1,1 +1,1 @@
-muster_library(sim PUBLIC muster_proto)
+muster_library(sim PUBLIC muster_proto PRIVATE Boost::headers)

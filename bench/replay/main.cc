@@ -1,0 +1,132 @@
+// Replays a job trace through the real scheduler in virtual time, once for each contestant.
+#include <algorithm>
+#include <cstdlib>
+#include <ctime>
+#include <iostream>
+
+#include <CLI/CLI.hpp>
+#include <absl/strings/str_format.h>
+
+#include "base/text.h"
+#include "bench/replay/contestants.h"
+#include "proto/event.pb.h"
+#include "tests/world/world.h"
+
+namespace muster::replay {
+namespace {
+
+struct Settings {
+  std::string jobs;
+  std::string cluster;
+  size_t racks = 0;
+  double compress = 1;
+  std::vector<std::string> only;
+  std::vector<std::string> profiles;
+};
+
+double HoursIn(Duration span) { return std::chrono::duration<double, std::ratio<3600>>(span).count(); }
+
+absl::StatusOr<sim::Figures> Run(const Contestant& contestant, std::span<const sim::TraceJob> jobs,
+                                 const sim::TraceCluster& cluster) {
+  absl::StatusOr<SchedulerConfig> config = test::ProfileWith(contestant.profile);
+  if (!config.ok()) return config.status();
+  // Events wake what can start. Trying the whole queue again every five minutes for months only costs time.
+  config->max_unschedulable_wait = std::chrono::hours(24);
+  test::World world(*std::move(config));
+  // Nobody reads them.
+  world.Inject([](const ApiRequest& request) {
+    return request.type == &kEvents ? sim::Fault{.reply = ApiReply{.code = 201}} : sim::Fault{};
+  });
+  auto& loop = dynamic_cast<sim::VirtualLoop&>(world.loop());
+  return sim::FiguresOf(jobs, cluster, sim::Replay(jobs, cluster, loop, world.server(), contestant.options));
+}
+
+void Print(const std::string& name, const sim::Figures& figures, double cpu_seconds) {
+  std::cout << absl::StrFormat("\n%s (%.1f s of CPU)\n", name, cpu_seconds)
+            << absl::StrFormat("  racks per multi-node gang  %.3f (least possible %.3f)\n",
+                               figures.racks_per_gang, figures.least_racks_per_gang)
+            << absl::StrFormat(
+                   "  GPUs allocated             %.1f%%; while jobs wait (%.0f%% of the time) %.1f%%\n",
+                   100 * figures.allocation, 100 * figures.time_with_jobs_waiting,
+                   100 * figures.allocation_while_jobs_wait)
+            << absl::StrFormat("  evictions %d, jobs unfinished %d\n", figures.evictions, figures.unfinished)
+            << "   GPUs    jobs   hours waited: mean   median      p99\n";
+  for (const auto& [gpus, waits] : figures.waits_by_gpus) {
+    std::cout << absl::StrFormat("  %5d %7d %20.2f %8.2f %8.2f\n", gpus, waits.jobs, HoursIn(waits.mean),
+                                 HoursIn(waits.median), HoursIn(waits.p99));
+  }
+  std::cout << std::flush;
+}
+
+absl::StatusOr<std::vector<Contestant>> Chosen(const Settings& settings, const sim::TraceCluster& cluster) {
+  std::vector<Contestant> all = Contestants(cluster);
+  if (settings.only.empty() && settings.profiles.empty()) return all;
+  std::vector<Contestant> chosen;
+  for (const std::string& name : settings.only) {
+    const auto found = std::ranges::find(all, name, &Contestant::name);
+    if (found == all.end())
+      return absl::InvalidArgumentError(Cat("--only: there is no contestant ", Quoted(name)));
+    chosen.push_back(*found);
+  }
+  for (const std::string& profile : settings.profiles) chosen.push_back({profile, profile});
+  return chosen;
+}
+
+absl::Status RunAll(const Settings& settings) {
+  absl::StatusOr<std::vector<sim::TraceJob>> jobs = sim::ReadJobs(settings.jobs);
+  if (!jobs.ok()) return jobs.status();
+  absl::StatusOr<sim::TraceCluster> cluster = sim::ReadCluster(settings.cluster);
+  if (!cluster.ok()) return cluster.status();
+  const absl::StatusOr<std::vector<Contestant>> contestants = Chosen(settings, *cluster);
+  if (!contestants.ok()) return contestants.status();
+  sim::CompressArrivals(*jobs, settings.compress);
+  if (settings.racks > 0) sim::KeepRacks(*cluster, settings.racks);
+  std::cout << absl::StrFormat("%d jobs arrive over %.1f days at %d hosts of %d GPUs\n", jobs->size(),
+                               HoursIn(jobs->back().submitted) / 24, cluster->hosts.size(),
+                               cluster->gpus_per_host);
+
+  std::map<std::string, sim::Figures> by_name;
+  for (const Contestant& contestant : *contestants) {
+    const std::clock_t began = std::clock();
+    const absl::StatusOr<sim::Figures> figures = Run(contestant, *jobs, *cluster);
+    if (!figures.ok()) return figures.status();
+    Print(contestant.name, *figures, static_cast<double>(std::clock() - began) / CLOCKS_PER_SEC);
+    by_name[contestant.name] = *figures;
+  }
+  for (const std::string& line : JudgeTargets(by_name)) std::cout << '\n' << line << '\n';
+  return absl::OkStatus();
+}
+
+int Main(int argc, char** argv) {
+  Settings settings;
+  CLI::App app("Replays a job trace through the scheduler in virtual time.");
+  app.add_option("--jobs", settings.jobs,
+                 "CSV; by default traces/elasticflow-cluster04.csv in $MUSTER_DATA_DIR");
+  app.add_option("--cluster", settings.cluster, "CSV; by default traces/lingjun-topology.csv there");
+  app.add_option("--racks", settings.racks, "Keep only this many racks; 0 for all")
+      ->default_val(12)
+      ->check(CLI::NonNegativeNumber);
+  app.add_option("--compress", settings.compress, "Have the jobs arrive this many times as fast")
+      ->default_val(1)
+      ->check(CLI::Range(1.0, 1e6));
+  app.add_option("--only", settings.only, "Run only these contestants");
+  app.add_option("--profile", settings.profiles, "Run a profile of your own, given as YAML")
+      ->allow_extra_args(false);
+  CLI11_PARSE(app, argc, argv);
+
+  const char* data = std::getenv("MUSTER_DATA_DIR");
+  if ((settings.jobs.empty() || settings.cluster.empty()) && (data == nullptr || *data == '\0')) {
+    std::cout << "Skipping the trace replay: set MUSTER_DATA_DIR, or give --jobs and --cluster.\n";
+    return 0;
+  }
+  if (settings.jobs.empty()) settings.jobs = Cat(data, "/traces/elasticflow-cluster04.csv");
+  if (settings.cluster.empty()) settings.cluster = Cat(data, "/traces/lingjun-topology.csv");
+  const absl::Status status = RunAll(settings);
+  if (!status.ok()) std::cerr << status.message() << '\n';
+  return status.ok() ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace muster::replay
+
+int main(int argc, char** argv) { return muster::replay::Main(argc, argv); }

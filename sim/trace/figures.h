@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <span>
+
+#include "sim/trace/replay.h"
+
+namespace muster::sim {
+
+// From submission to the first start, of jobs that did start.
+struct Waits {
+  size_t jobs = 0;
+  Duration mean{};
+  // By nearest rank, so the 99th percentile of up to 99 jobs is the longest.
+  Duration median{};
+  Duration p99{};
+};
+
+// How well a replay went.
+struct Figures {
+  // Means over the runs of jobs with several pods: the racks that they spanned, and the fewest that would
+  // have held them on an empty cluster.
+  double racks_per_gang = 0;
+  double least_racks_per_gang = 0;
+  // These three are of the time from the first arrival to the last, as shares from 0 to 1.
+  double allocation = 0;
+  double allocation_while_jobs_wait = 0;
+  double time_with_jobs_waiting = 0;
+  std::map<int64_t, Waits> waits_by_gpus;
+  size_t evictions = 0;
+  size_t unfinished = 0;
+};
+
+// `outcomes` are those of `jobs`.
+Figures FiguresOf(std::span<const TraceJob> jobs, const TraceCluster& cluster,
+                  std::span<const JobOutcome> outcomes);
+
+}  // namespace muster::sim

@@ -1,0 +1,1 @@
+muster_test(sim muster_test_world)
