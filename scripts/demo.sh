@@ -88,6 +88,12 @@ tell_story() {
   heading "5. Once the gate is removed, it binds."
   act patch pod report --type=merge --patch '{"spec":{"schedulingGates":null}}'
   expect_bound 1 "$report"
+
+  heading "6. Racks of three and two nodes join. A gang of two that needs one rack takes the tighter."
+  act apply -f examples/racks.yaml
+  sleep 1 # Nodes and pods come on separate watches, and the gang should find both racks.
+  act apply -f examples/rack-gang.yaml
+  expect 2 '^gpu-rack2-' --selector=muster.sched/gang=ring
 }
 
 stop() {

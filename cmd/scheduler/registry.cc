@@ -8,6 +8,7 @@
 #include "plugins/preemption/default_preemption.h"
 #include "plugins/priority/priority_sort.h"
 #include "plugins/resources/resource_plugins.h"
+#include "plugins/topology/topology_placement.h"
 #include "plugins/unchecked/unchecked.h"
 #include "plugins/volumes/volume_plugins.h"
 
@@ -21,7 +22,7 @@ PluginCatalog BuiltinPlugins() {
       VolumeRestrictionsInfo(), NodeVolumeLimitsInfo(),  VolumeBindingInfo(),     VolumeZoneInfo(),
       PodTopologySpreadInfo(),  InterPodAffinityInfo(),  UncheckedClaimsInfo(),   DefaultPreemptionInfo(),
       BalancedAllocationInfo(), ImageLocalityInfo(),     DefaultBinderInfo(),     NodeDeclaredFeaturesInfo(),
-      GangSchedulingInfo(),     UncheckedTopologyInfo(),
+      GangSchedulingInfo(),     TopologyPlacementInfo(),
   };
   for (PluginInfo& plugin : catalog) plugin.on_by_default = true;
   return catalog;

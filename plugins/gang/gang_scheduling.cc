@@ -6,6 +6,7 @@
 #include "base/check.h"
 #include "base/text.h"
 #include "framework/plugin/registration.h"
+#include "plugins/gang/closeness/pod_closeness.h"
 #include "plugins/gang/label_dialect.h"
 #include "plugins/gang/pod_group_dialect.h"
 #include "plugins/gang/unread_dialects.h"
@@ -27,7 +28,7 @@ Verdict CheckQuorum(const Unit& unit, const Gang& gang) {
 
 class GangScheduling final : public GangPlugin {
  public:
-  explicit GangScheduling(PluginHost& host) : pod_groups_(host) {}
+  explicit GangScheduling(PluginHost& host) : pod_groups_(host), closeness_(host.cluster()) {}
 
   std::string GangKey(const Pod& pod) const override {
     for (const Dialect* dialect : dialects_) {
@@ -45,10 +46,12 @@ class GangScheduling final : public GangPlugin {
     for (const Dialect* dialect : spoken) {
       if (verdict.passed()) verdict = dialect->ReadTraits(reading);
     }
+    if (verdict.passed()) closeness_.Rank(gang);
     if (verdict.passed()) verdict = spoken[0]->ReadSubgroups(reading);
     for (const Dialect* dialect : spoken) {
       if (verdict.passed()) verdict = dialect->ReadCloseness(reading);
     }
+    if (verdict.passed()) verdict = closeness_.ReadRequests(reading);
     return verdict.passed() ? CheckQuorum(unit, gang) : verdict;
   }
 
@@ -72,8 +75,9 @@ class GangScheduling final : public GangPlugin {
   PodGroupDialect pod_groups_;
   LabelDialect labels_;
   UnreadDialects unread_;
+  PodCloseness closeness_;
   // In the order of precedence.
-  std::array<Dialect*, 3> dialects_{&labels_, &pod_groups_, &unread_};
+  std::array<Dialect*, 4> dialects_{&labels_, &pod_groups_, &unread_, &closeness_};
 };
 
 }  // namespace

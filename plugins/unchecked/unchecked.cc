@@ -1,7 +1,5 @@
 #include "plugins/unchecked/unchecked.h"
 
-#include <algorithm>
-
 #include "base/text.h"
 #include "framework/plugin/registration.h"
 
@@ -19,20 +17,6 @@ class ClaimsGuard final : public PreFilterPlugin {
   }
 };
 
-class TopologyGuard final : public PlacementGeneratePlugin {
- public:
-  Verdict GeneratePlacements(PlacementSearch& search) const override {
-    const Unit& unit = search.unit();
-    if (!search.group().closeness.empty()) return Unchecked("a PodGroup's schedulingConstraints");
-    const auto asks = [&](const PodPtr& pod) { return pod->annotations.Find(required_) != nullptr; };
-    return std::ranges::any_of(unit.ready, asks) ? Unchecked(Cat("annotation ", required_.text()))
-                                                 : Verdict::Skip();
-  }
-
- private:
-  Symbol required_{"muster.sched/required-topology"};
-};
-
 }  // namespace
 
 PluginInfo UncheckedClaimsInfo() {
@@ -46,15 +30,6 @@ PluginInfo UncheckedClaimsInfo() {
     return FactoryOf<ClaimsGuard>();
   };
   info.limitation = "it does not allocate devices yet, and keeps pods with resource claims Pending";
-  return info;
-}
-
-PluginInfo UncheckedTopologyInfo() {
-  PluginInfo info = DescribePlugin<TopologyGuard>("TopologyPlacement");
-  info.points.Add(ExtensionPoint::kPlacementScore);
-  // Its args have no reader yet, and the limitation's warning says that they do nothing.
-  info.configure = [](const Field& /*args*/) { return FactoryOf<TopologyGuard>(); };
-  info.limitation = "it does not place by topology yet, and keeps pods that require a domain Pending";
   return info;
 }
 

@@ -7,6 +7,5 @@
 namespace muster {
 
 PluginInfo UncheckedClaimsInfo();
-PluginInfo UncheckedTopologyInfo();
 
 }  // namespace muster

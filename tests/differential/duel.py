@@ -72,6 +72,12 @@ def decided(decision):
     return decision.node or decision.reason
 
 
+def without_packing(profile):
+    """kube-scheduler has no such score."""
+    off = {"name": "TopologyPlacement", "args": {"packAccelerators": False}}
+    return {**profile, "pluginConfig": [*profile.get("pluginConfig", []), off]}
+
+
 class Duel:
     def __init__(self, stage, folder):
         self.stage = stage
@@ -123,7 +129,8 @@ class Duel:
         try:
             binary = self.stage.assets / "kube-scheduler"
             peer = launcher.program(binary, "--config", config(self.theirs, scenario.profiles), *PEER_FLAGS)
-            muster = launcher.muster("--config", config(self.ours, our_profiles), "--v=10", kubeconfig=False)
+            ours = config(self.ours, [without_packing(profile) for profile in our_profiles])
+            muster = launcher.muster("--config", ours, "--v=10", kubeconfig=False)
             with open(muster.log_file) as our_log, open(peer.log_file) as their_log:
                 yield our_log, their_log
         finally:

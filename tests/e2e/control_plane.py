@@ -32,6 +32,7 @@ SCHEDULER_RULES = [
     rule("", "persistentvolumes persistentvolumeclaims", "list watch patch"),
     rule("storage.k8s.io", "storageclasses csidrivers csinodes", "list watch"),
     rule("storage.k8s.io", "csistoragecapacities volumeattachments", "list watch"),
+    rule("kueue.x-k8s.io", "topologies", "list watch"),
     rule("", "pods/binding", "create"),
     rule("", "pods/status", "patch"),
     rule("events.k8s.io", "events", "create"),

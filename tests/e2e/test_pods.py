@@ -181,7 +181,6 @@ def test_a_gated_pod_is_untouched_until_its_last_gate_goes(cluster, muster):
 
 UNCHECKED = {
     "resource claim": {"resourceClaims": [{"name": "gpu", "resourceClaimName": "gpu"}]},
-    "topology": {"annotations": {"muster.sched/required-topology": "rack"}},
 }
 
 

@@ -91,6 +91,7 @@ def test_the_demo_tells_its_story_and_cleans_up(demo):
         r"pretrain-3 +gpu-\d",
         r"report +- +SchedulingGated",
         r"report +gpu-\d",
+        r"ring-1 +gpu-rack2-",
     ]
     assert re.search(".*".join(story), process.log(), re.DOTALL)
     demo.assert_nothing_left()

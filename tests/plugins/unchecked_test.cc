@@ -4,9 +4,7 @@
 namespace muster::test {
 
 TEST_CASE("a pod with a hard constraint that is not checked stays Pending, and so does its gang") {
-  const std::string json =
-      GENERATE(R"({"spec":{"resourceClaims":[{"name":"gpu"}]}})",
-               R"({"metadata":{"annotations":{"muster.sched/required-topology":"rack"}}})");
+  const std::string json = GENERATE(R"({"spec":{"resourceClaims":[{"name":"gpu"}]}})");
   CAPTURE(json);
   World world;
   world.PutNodes(1, {});

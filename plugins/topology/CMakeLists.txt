@@ -1,0 +1,1 @@
+muster_library(plugin_topology PUBLIC muster_framework)

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "framework/plugin/commit_points.h"
+#include "plugins/topology/hierarchies.h"
+
+namespace muster {
+
+// Counts the domains that each committed gang spans, for the metrics.
+class SpanMeter {
+ public:
+  SpanMeter(PluginHost& host, const Hierarchies& hierarchies) : host_(host), hierarchies_(hierarchies) {}
+
+  // At Reserve, when all members of the plan hold their nodes.
+  void Note(const BindContext& context);
+
+ private:
+  PluginHost& host_;
+  const Hierarchies& hierarchies_;
+  Levels levels_;
+  // Tells one commit's members from the next.
+  std::pair<std::string, Journal::Position> last_commit_;
+};
+
+}  // namespace muster

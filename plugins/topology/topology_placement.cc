@@ -1,0 +1,195 @@
+#include "plugins/topology/topology_placement.h"
+
+#include <algorithm>
+
+#include "framework/plugin/registration.h"
+#include "plugins/topology/accelerator_packing.h"
+#include "plugins/topology/domain_search.h"
+#include "plugins/topology/refusals.h"
+#include "plugins/topology/span_meter.h"
+
+namespace muster {
+namespace {
+
+constexpr int64_t kPackingWeight = 2;
+
+Requests RequestsOf(const Group& group) {
+  Requests requests;
+  for (const Closeness& request : group.closeness) {
+    if (request.kind == Closeness::Kind::kRequired) requests.required.push_back(request);
+    if (request.kind == Closeness::Kind::kPreferred) requests.preferred.push_back(request);
+  }
+  return requests;
+}
+
+// Adds the layers in which an unplaced group is cut into equal slices, and returns their sizes.
+std::vector<int64_t> AddSlices(const Gang& gang, const Group& group, Requests& requests) {
+  if (!std::ranges::all_of(group.members, [&](MemberId id) { return gang.members[id].wants_node(); }))
+    return {};
+  std::vector<int64_t> sizes;
+  for (std::vector<const Group*> layer{&group}; !layer[0]->subgroups.empty();) {
+    const Group& first = layer[0]->subgroups[0];
+    std::vector<const Group*> slices;
+    for (const Group* outer : layer) {
+      for (const Group& slice : outer->subgroups) slices.push_back(&slice);
+    }
+    const auto is_like_first = [&](const Group* slice) {
+      return slice->members.size() == first.members.size() && slice->closeness == first.closeness;
+    };
+    const auto required = std::ranges::find(first.closeness, Closeness::Kind::kRequired, &Closeness::kind);
+    if (required == first.closeness.end() || slices.size() * first.members.size() != group.members.size() ||
+        !std::ranges::all_of(slices, is_like_first)) {
+      break;
+    }
+    requests.sliced.push_back(*required);
+    sizes.push_back(std::ssize(first.members));
+    layer = std::move(slices);
+  }
+  return sizes;
+}
+
+// The domain that meets all requests, if the seats from the group around it and the bound members lie in one.
+std::optional<DomainId> DomainOfSeats(const PlacementSearch& search, const DomainTree& tree) {
+  const Seats* seats = search.parent().seats.get();
+  if (seats == nullptr) return std::nullopt;
+  const bool prefers = !tree.requests().preferred.empty();
+  std::optional<DomainId> found;
+  for (const MemberId id : search.group().members) {
+    std::optional<NodeId> node = search.NodeOf(id);
+    if (search.gang().members[id].wants_node()) {
+      if (!seats->contains(id)) return std::nullopt;
+      node = seats->at(id);
+    }
+    if (!node) continue;
+    DomainId domain = tree.LeafOf(*node);
+    if (domain == DomainTree::kNone) return std::nullopt;
+    while (!tree[domain].bound && !(prefers && tree[domain].preferred)) domain = tree[domain].parent;
+    if (domain == DomainTree::kRoot || domain != found.value_or(domain)) return std::nullopt;
+    found = domain;
+  }
+  return found;
+}
+
+class TopologyPlacement final : public PlacementGeneratePlugin,
+                                public PreScorePlugin,
+                                public ScorePlugin,
+                                public ReservePlugin,
+                                public ClusterObserver {
+ public:
+  static TopologyArgs ReadArgs(const Field& args) { return ReadTopologyArgs(args); }
+
+  TopologyPlacement(const TopologyArgs& args, PluginHost& host)
+      : cluster_(host.cluster()),
+        default_preferred_(args.default_preferred),
+        network_(args, host),
+        packing_(args, network_),
+        meter_(host, network_.hierarchies()) {}
+
+  Verdict GeneratePlacements(PlacementSearch& search) const override {
+    const Group& group = search.group();
+    if (group.closeness.empty() && !TakesDefault(search)) return Verdict::Skip();
+    Requests requests = RequestsOf(group);
+    if (group.closeness.empty())
+      requests.preferred.push_back({.kind = Closeness::Kind::kPreferred, .key = default_preferred_});
+    if (requests == Requests()) return FillGaps(search);
+
+    std::vector<int64_t> slice_sizes = AddSlices(search.gang(), group, requests);
+    const Network::TreePtr tree = network_.TreeFor(requests);
+    if (!requests.required.empty()) {
+      // Without its levels, two racks of one name would pass for one.
+      if (std::string problem = network_.hierarchies().Problem(); !problem.empty())
+        return Verdict::Unresolvable(std::move(problem));
+    }
+    const std::optional<DomainId> seated = DomainOfSeats(search, *tree);
+    if (seated && search.Try({tree->NameOf(*seated), (*tree)[*seated].nodes}).done) return Verdict::Success();
+    const Anchors anchors(search.gang(), group, cluster_, *tree);
+    if (BoundsFor(*tree, anchors).empty()) return NoDomain(cluster_, *tree, anchors);
+    return DomainSearch(search, *tree, anchors, std::move(slice_sizes)).Run();
+  }
+
+  std::optional<std::vector<Placement>> Bounds(const Unit& unit) const override {
+    if (!unit.gang) return std::nullopt;
+    const Requests requests = RequestsOf(unit.gang->root);
+    if (requests.required.empty()) return std::nullopt;
+    std::vector<Placement> placements;
+    if (!network_.hierarchies().Problem().empty()) return placements;
+    const Network::TreePtr tree = network_.TreeFor(requests);
+    for (const DomainId id : BoundsFor(*tree, Anchors(*unit.gang, unit.gang->root, cluster_, *tree)))
+      placements.push_back({tree->NameOf(id), (*tree)[id].nodes});
+    return placements;
+  }
+
+  // Relabelling a full node can move a gang's bound members, or leave two domains one.
+  std::vector<RequeueHint> EventsToRegister() const override {
+    return {{ClusterEvent::Kind::kNodeChanged, [this](const Pod& /*waiting*/, const ClusterEvent& /*event*/) {
+               return network_.relabelled();
+             }}};
+  }
+
+  Verdict PreScore(const PodContext& context) override {
+    return Verdict::SkipIf(packing_.AcceleratorOf(context.pod) == nullptr);
+  }
+  Scope SignScore(const PodContext& context, ShapeKey& key) const override {
+    return packing_.Sign(context, key);
+  }
+  void ScoreDomains(const PodContext& context, const NodeSet& nodes,
+                    NodeColumn<int64_t>& keys) const override {
+    packing_.Domains(context, nodes, keys);
+  }
+  void Score(const PodContext& context, const NodeSet& nodes, NodeColumn<int64_t>& scores) const override {
+    packing_.Score(context, nodes, scores);
+  }
+  bool Normalizes() const override { return true; }
+  void NormalizeScore(const PodContext& /*context*/, std::span<ScoreGroup> groups) const override {
+    AcceleratorPacking::Normalize(groups);
+  }
+
+  Verdict Reserve(const BindContext& context) override {
+    meter_.Note(context);
+    return Verdict::Success();
+  }
+  void Unreserve(const BindContext& /*context*/) override {}
+
+  void AddPod(const Pod& /*pod*/, NodeId /*node*/) override {}
+  void RemovePod(const Pod& /*pod*/, NodeId /*node*/) override {}
+  void NodeChanged(NodeId /*node*/, const Node* before, const Node* after) override {
+    network_.NodeChanged(before, after);
+  }
+
+ private:
+  // Whether the profile's preference stands in for the group's own.
+  bool TakesDefault(const PlacementSearch& search) const {
+    const Unit& unit = search.unit();
+    if (default_preferred_.empty() || !unit.gang || &search.group() != &search.gang().root) return false;
+    const auto has_choice = [&](const PodPtr& pod) {
+      return pod->spec.node_selector.Find(hostname_) == nullptr;
+    };
+    return std::ranges::any_of(unit.ready, has_choice);
+  }
+
+  Verdict FillGaps(PlacementSearch& search) const {
+    const Network::TreePtr tree = network_.TreeFor({});
+    const Census census(search, *tree);
+    search.Try({.seats = std::make_shared<const Seats>(Usher(search, *tree, census).InGaps().seats)});
+    return Verdict::Unschedulable("");
+  }
+
+  const ClusterState& cluster_;
+  Symbol hostname_{"kubernetes.io/hostname"};
+  Symbol default_preferred_;
+  Network network_;
+  AcceleratorPacking packing_;
+  SpanMeter meter_;
+};
+
+}  // namespace
+
+PluginInfo TopologyPlacementInfo() {
+  PluginInfo info = DescribePlugin<TopologyPlacement>("TopologyPlacement", kPackingWeight);
+  // Upstream's plugins rate placements there; this one offers them in their order.
+  info.points.Add(ExtensionPoint::kPlacementScore);
+  info.warning_if_disabled = "gangs are placed without regard to the topology that they require";
+  return info;
+}
+
+}  // namespace muster

@@ -1,0 +1,1 @@
+muster_test(topology muster_test_world)
