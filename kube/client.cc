@@ -12,6 +12,7 @@
 
 #include "base/text.h"
 #include "kube/http/connection_pool.h"
+#include "kube/http/metered_transport.h"
 #include "kube/net/io_thread.h"
 #include "kube/request_lanes.h"
 #include "kube/watcher.h"
@@ -149,9 +150,11 @@ absl::StatusOr<std::unique_ptr<ApiServer>> Connect(ClusterConfig config, ClientO
   auto io = std::make_unique<IoLoop>();
   auto credentials = Credentials::Create(*io, std::move(config), options.timeouts, route->encrypted());
   if (!credentials.ok()) return credentials.status();
+  std::string host = route->Host();
   auto pool =
       std::make_unique<ConnectionPool>(*io, *std::move(route), *std::move(credentials), options.timeouts);
-  return std::make_unique<Client>(caller_loop, std::move(io), std::move(pool), options, *encoding,
+  auto transport = Metered(std::move(pool), *io, std::move(host));
+  return std::make_unique<Client>(caller_loop, std::move(io), std::move(transport), options, *encoding,
                                   std::move(accept));
 }
 

@@ -12,6 +12,14 @@ namespace {
 
 constexpr Duration kNever = Duration::max();
 
+const metrics::Gauges kQueuedRequests("muster_api_queued_requests", "Requests that wait in their lane.",
+                                      {"lane"});
+const metrics::Gauges kRequestsInFlight("muster_api_requests_in_flight",
+                                        "Requests that have left their lane and are not done.", {"lane"});
+const metrics::Histograms kLaneWait("muster_api_queue_duration_seconds",
+                                    "How long a request waited for the rate limit and for room in its lane.",
+                                    {"lane"}, metrics::Exponential(0.001, 4, 9));
+
 std::string_view MethodOf(Verb verb) {
   switch (verb) {
     case Verb::kGet:
@@ -48,6 +56,16 @@ ApiReply ReplyTo(const ApiRequest& request, const HttpResponse& response) {
 
 }  // namespace
 
+RequestLanes::Queue::Queue(std::string_view lane)
+    : queued_gauge(kQueuedRequests.With({lane})),
+      in_flight_gauge(kRequestsInFlight.With({lane})),
+      wait(kLaneWait.With({lane})) {}
+
+void RequestLanes::Queue::Publish() {
+  queued_gauge.Set(static_cast<double>(jobs.size()));
+  in_flight_gauge.Set(in_flight);
+}
+
 RequestLanes::RequestLanes(EventLoop& loop, Transport& transport, const ClientOptions& options,
                            Encoding encoding, std::string accept)
     : loop_(loop),
@@ -59,7 +77,8 @@ RequestLanes::RequestLanes(EventLoop& loop, Transport& transport, const ClientOp
       event_limit_(limit_) {}
 
 void RequestLanes::Send(ApiRequest request, Done done) {
-  QueueOf(request.lane).jobs.push_back({.request = std::move(request), .done = std::move(done)});
+  QueueOf(request.lane)
+      .jobs.push_back({.request = std::move(request), .done = std::move(done), .queued_at = loop_.Now()});
   Pump();
 }
 
@@ -81,6 +100,7 @@ void RequestLanes::Pump() {
   while (CanStart(Lane::kLease)) StartNext(Lane::kLease);
   const Duration write_wait = PumpBindsAndStatus(now);
   const Duration wait = std::min(write_wait, PumpEvents(now));
+  for (Queue& queue : queues_) queue.Publish();
   if (wait == kNever || (pump_timer_.pending() && pump_due_ <= now + wait)) return;
   pump_due_ = now + wait;
   pump_timer_ = loop_.After(wait, [this] { Pump(); });
@@ -112,6 +132,7 @@ void RequestLanes::StartNext(Lane lane) {
   Job job = std::move(queue.jobs.front());
   queue.jobs.pop_front();
   ++queue.in_flight;
+  queue.wait.Observe(loop_.Now() - job.queued_at);
   HttpRequest request = Encode(job);
   transport_.Start(std::move(request), nullptr,
                    [this, job = std::move(job), sent = loop_.Now()](const HttpResponse& response) mutable {
@@ -166,6 +187,7 @@ void RequestLanes::Repeat(Job job, Duration wait) {
     repeat_timers_.erase(timer);
     Queue& queue = QueueOf(job.request.lane);
     --queue.in_flight;
+    job.queued_at = loop_.Now();
     queue.jobs.push_front(std::move(job));
     Pump();
   });

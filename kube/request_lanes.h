@@ -7,6 +7,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include "base/metrics.h"
 #include "kube/client.h"
 #include "kube/http/transport.h"
 #include "kube/token_bucket.h"
@@ -45,12 +46,19 @@ class RequestLanes {
   struct Job {
     ApiRequest request;
     Done done;
+    TimePoint queued_at;
     int repeats = 0;
     Encoding encoding = Encoding::kProtobuf;  // As last sent.
   };
   struct Queue {
+    explicit Queue(std::string_view lane);
+    void Publish();
+
     std::deque<Job> jobs;
     int in_flight = 0;  // With those that wait to be repeated, which slows the lane down as the server asks.
+    metrics::Share queued_gauge;
+    metrics::Share in_flight_gauge;
+    metrics::Histogram wait;
   };
 
   Queue& QueueOf(Lane lane) { return queues_[static_cast<size_t>(lane)]; }
@@ -70,7 +78,8 @@ class RequestLanes {
   Duration timeout_;
   TokenBucket limit_;
   TokenBucket event_limit_;
-  std::array<Queue, kMaxInFlight.size()> queues_;
+  std::array<Queue, kMaxInFlight.size()> queues_{Queue("lease"), Queue("bind"), Queue("status"),
+                                                 Queue("event")};
   absl::flat_hash_set<const ResourceType*> json_only_;
   int binds_since_status_ = 0;
   TimePoint next_trickle_;

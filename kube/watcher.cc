@@ -5,9 +5,31 @@
 #include "base/log.h"
 
 namespace muster::kube {
+namespace {
+
+const metrics::Counters kWatchedObjects("muster_watch_events_total",
+                                        "Objects and deletions that lists and watches delivered.",
+                                        {"resource"});
+const metrics::Counters kWatchLists("muster_watch_lists_total", "Complete lists. One at the start is normal.",
+                                    {"resource"});
+const metrics::Counters kSkippedObjects("muster_watch_skipped_objects_total",
+                                        "Objects that were left out because they cannot be decoded.",
+                                        {"resource"});
+const metrics::Counters kWatchFailures("muster_watch_failures_total",
+                                       "Lists and watches that the server refused, failed or let time out.",
+                                       {"resource"});
+
+}  // namespace
 
 Watcher::Watcher(EventLoop& loop, Transport& transport, WatchMachine machine, Deliver deliver)
-    : loop_(loop), transport_(transport), machine_(std::move(machine)), deliver_(std::move(deliver)) {
+    : loop_(loop),
+      transport_(transport),
+      machine_(std::move(machine)),
+      deliver_(std::move(deliver)),
+      objects_(kWatchedObjects.With({machine_.spec().type->plural})),
+      lists_(kWatchLists.With({machine_.spec().type->plural})),
+      skipped_(kSkippedObjects.With({machine_.spec().type->plural})),
+      failures_(kWatchFailures.With({machine_.spec().type->plural})) {
   Proceed();
 }
 
@@ -35,7 +57,17 @@ void Watcher::Proceed() {
                    });
 }
 
+void Watcher::Count(const WatchStep& step) const {
+  for (const WatchEvent& event : step.events) {
+    if (event.object != nullptr) objects_.Add();
+    if (event.type == WatchEvent::Type::kListEnd) lists_.Add();
+  }
+  skipped_.Add(static_cast<double>(step.skipped.size()));
+  if (!step.problem.empty()) failures_.Add();
+}
+
 void Watcher::Apply(WatchStep& step) {
+  Count(step);
   const std::string_view resource = machine_.spec().type->plural;
   if (!step.skipped.empty() && loop_.Now() >= skips_logged_again_) {
     skips_logged_again_ = loop_.Now() + std::chrono::seconds(1);

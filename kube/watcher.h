@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "base/metrics.h"
 #include "kube/trouble_log.h"
 #include "kube/watch_machine.h"
 
@@ -27,12 +28,17 @@ class Watcher {
 
  private:
   void Proceed();
+  void Count(const WatchStep& step) const;
   void Apply(WatchStep& step);
 
   EventLoop& loop_;
   Transport& transport_;
   WatchMachine machine_;
   Deliver deliver_;
+  metrics::Counter objects_;
+  metrics::Counter lists_;
+  metrics::Counter skipped_;
+  metrics::Counter failures_;
   size_t unhandled_ = 0;
   bool held_back_ = false;
   TroubleLog trouble_;

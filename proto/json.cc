@@ -28,6 +28,9 @@ bool IsMap(const FieldDescriptor& field) {
          field.message_type()->name().ends_with("Entry");
 }
 
+// Such a message stands in JSON as its one list.
+bool IsBare(const Descriptor& schema) { return schema.name().starts_with("Bare"); }
+
 // Errors gain their path on the way out, so success builds no strings.
 absl::Status Expected(std::string_view wanted, const JsonValue& found) {
   std::string shown = Truncated(found.text, 40);
@@ -142,7 +145,9 @@ absl::Status ReadMessage(const JsonValue& value, Message& message) {
     return ReadQuantity(value, dynamic_cast<k8s::Quantity&>(message));
   if (schema == k8s::Time::descriptor()) return ReadTime(value, dynamic_cast<k8s::Time&>(message));
   if (schema == k8s::MicroTime::descriptor()) return ReadTime(value, dynamic_cast<k8s::MicroTime&>(message));
-  if (value.type != JsonType::kObject) return Expected("an object", value);
+  if (value.type != JsonType::kObject) {
+    return IsBare(*schema) ? ReadField(value, *schema->field(0), message) : Expected("an object", value);
+  }
   for (int i = 0; i < schema->field_count(); ++i) {
     const FieldDescriptor& field = *schema->field(i);
     if (IsInline(field)) {
@@ -169,6 +174,7 @@ void WriteTime(const TimeMessage& time, const char* format, JsonWriter& out) {
   WriteText(absl::FormatTime(format, instant, absl::UTCTimeZone()), out);
 }
 
+void WriteField(const Message& message, const FieldDescriptor& field, JsonWriter& out);
 void WriteMembers(const Message& message, JsonWriter& out);
 
 void WriteMessage(const Message& message, JsonWriter& out) {
@@ -179,6 +185,8 @@ void WriteMessage(const Message& message, JsonWriter& out) {
     WriteTime(dynamic_cast<const k8s::Time&>(message), "%E4Y-%m-%dT%H:%M:%SZ", out);
   } else if (schema == k8s::MicroTime::descriptor()) {
     WriteTime(dynamic_cast<const k8s::MicroTime&>(message), "%E4Y-%m-%dT%H:%M:%E6SZ", out);
+  } else if (IsBare(*schema)) {
+    WriteField(message, *schema->field(0), out);
   } else {
     out.StartObject();
     WriteMembers(message, out);

@@ -1,1 +1,1 @@
-muster_library(service PUBLIC muster_base PRIVATE Boost::headers OpenSSL::SSL OpenSSL::Crypto)
+muster_library(service PUBLIC muster_base muster_proto PRIVATE Boost::headers OpenSSL::SSL OpenSSL::Crypto)

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -18,6 +19,9 @@ struct ServerOptions {
   std::string address;
   uint16_t port = 0;  // 0 takes a free one.
   TlsIdentity identity;
+  // Optional. Asked before a connection, at most once an `identity_lifetime`. On an error the last one stays.
+  std::function<absl::StatusOr<TlsIdentity>()> reload_identity;
+  std::chrono::milliseconds identity_lifetime = std::chrono::minutes(1);
   bool require_tls13 = false;  // TLS 1.2 is the least otherwise.
   // For a connection's whole life: handshake, request and reply.
   std::chrono::milliseconds timeout = std::chrono::seconds(10);

@@ -11,20 +11,12 @@
 #include <openssl/x509v3.h>
 
 #include "base/text_file.h"
+#include "service/openssl_handles.h"
 
 namespace muster::service {
 namespace {
 
-template <auto Free>
-struct FreedBy {
-  template <typename Handle>
-  void operator()(Handle* handle) const {
-    Free(handle);
-  }
-};
-using BioHandle = std::unique_ptr<BIO, FreedBy<BIO_free>>;
 using KeyHandle = std::unique_ptr<EVP_PKEY, FreedBy<EVP_PKEY_free>>;
-using CertificateHandle = std::unique_ptr<X509, FreedBy<X509_free>>;
 using ExtensionHandle = std::unique_ptr<X509_EXTENSION, FreedBy<X509_EXTENSION_free>>;
 
 bool AddExtension(X509* certificate, int id, const char* value) {

@@ -14,16 +14,17 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/thread_loop.h"
+#include "cmd/scheduler/config_page.h"
 #include "cmd/scheduler/extender_webhooks.h"
 #include "cmd/scheduler/flags.h"
 #include "cmd/scheduler/replica.h"
+#include "cmd/scheduler/serving.h"
 #include "cmd/scheduler/settings.h"
 #include "cmd/scheduler/stop_signal.h"
 #include "cmd/scheduler/version.h"
 #include "kube/client.h"
 #include "kube/kubeconfig.h"
 #include "plugins/extender/extenders.h"
-#include "service/https_server.h"
 
 namespace muster {
 namespace {
@@ -50,45 +51,18 @@ std::string ProfileNames(const SchedulerConfig& config) {
   return names;
 }
 
-// Null if serving is off.
-absl::StatusOr<std::unique_ptr<service::HttpsServer>> ServeHealth(const ServingFlags& flags,
-                                                                  const service::Health& health) {
-  if (flags.port == 0) return nullptr;
-  const absl::StatusOr<service::TlsIdentity> identity =
-      flags.certificate_file.empty() ? service::SelfSignedIdentity()
-                                     : service::LoadTlsIdentity(flags.certificate_file, flags.key_file);
-  if (!identity.ok()) return identity.status();
-  auto server = service::HttpsServer::Start(
-      {.address = flags.bind_address,
-       .port = flags.port,
-       .identity = *identity,
-       .require_tls13 = flags.require_tls13},
-      [&health](const service::HttpRequest& request) { return health.Answer(request); });
-  if (absl::IsUnavailable(server.status())) {
-    return absl::UnavailableError(
-        Cat(server.status().message(),
-            "; pass another --secure-port or --bind-address (kube-scheduler has the same "
-            "defaults), or --secure-port=0 to serve nothing"));
-  }
-  if (server.ok())
-    log::Info("Serving health checks", {{"address", flags.bind_address}, {"port", flags.port}});
-  return server;
-}
-
-absl::StatusOr<std::unique_ptr<ApiServer>> ConnectToCluster(const kube::ClusterConfig& cluster,
-                                                            const ClientConnectionConfig& connection,
-                                                            EventLoop& loop) {
-  return kube::Connect(cluster,
-                       {.qps = connection.qps,
-                        .burst = connection.burst,
-                        .content_type = connection.content_type,
-                        .accept_content_types = connection.accept_content_types,
-                        .user_agent = Cat("muster/", Version())},
-                       loop);
+kube::ClientOptions ClientOptionsOf(const ClientConnectionConfig& connection) {
+  return {.qps = connection.qps,
+          .burst = connection.burst,
+          .content_type = connection.content_type,
+          .accept_content_types = connection.accept_content_types,
+          .user_agent = Cat("muster/", Version())};
 }
 
 // Returns only if the scheduler cannot start.
-absl::Status RunScheduler(const Flags& flags, SchedulerConfig config) {
+absl::Status RunScheduler(const Flags& flags, SchedulerConfig config, const PluginCatalog& catalog) {
+  const absl::StatusOr<std::string> config_page = ConfigPage(config, catalog);
+  if (!config_page.ok()) return config_page.status();
   ThreadLoop loop;
   std::optional<Replica> replica;
   const auto webhooks =
@@ -100,10 +74,13 @@ absl::Status RunScheduler(const Flags& flags, SchedulerConfig config) {
   if (!cluster.ok()) return cluster.status();
 
   service::Health health;
-  const auto server = ServeHealth(flags.serving, health);
-  if (!server.ok()) return server.status();
-  const auto api = ConnectToCluster(*cluster, config.client_connection, loop);
+  const service::Heartbeat heartbeat(loop, health, flags.liveness_timeout);
+  const kube::ClientOptions client = ClientOptionsOf(config.client_connection);
+  const auto api = kube::Connect(*cluster, client, loop);
   if (!api.ok()) return api.status();
+  const auto serving = Serving::Start(
+      flags.serving, {.health = health, .cluster = *cluster, .client = client, .config_page = *config_page});
+  if (!serving.ok()) return serving.status();
 
   std::random_device random;
   const std::string hostname = Hostname();
@@ -129,7 +106,7 @@ absl::Status Run(const Flags& flags, const PluginCatalog& catalog) {
   absl::StatusOr<SchedulerConfig> config = LoadSettings(flags, catalog);
   if (!config.ok()) return config.status();
   for (const std::string& warning : config->warnings) log::Warning(warning);
-  if (flags.write_config_to.empty()) return RunScheduler(flags, *std::move(config));
+  if (flags.write_config_to.empty()) return RunScheduler(flags, *std::move(config), catalog);
   absl::Status written = WriteSettings(*config, catalog, flags.write_config_to);
   if (written.ok()) log::Info("Wrote the configuration", {{"file", flags.write_config_to}});
   return written;

@@ -9,6 +9,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 #include <arpa/inet.h>
 
 #include "base/go_duration.h"
@@ -56,11 +57,31 @@ ValueKind AnyNumber(std::optional<double>& target) {
           }};
 }
 
-ValueKind PositiveDuration(std::optional<Duration>& target) {
-  return {"DURATION", "a positive duration with its unit, such as 15s or 1m30s",
+template <typename Target>
+ValueKind DurationFrom(Duration least, Target& target) {
+  return {"DURATION",
+          Cat(least > Duration::zero() ? "a positive" : "a", " duration with its unit, such as 15s or 1m30s"),
+          [least, &target](const std::string& text) {
+            const std::optional<Duration> parsed = ParseGoDuration(text);
+            if (parsed) target = *parsed;
+            return parsed >= least;
+          }};
+}
+
+template <typename Target>
+ValueKind PositiveDuration(Target& target) {
+  return DurationFrom(Duration(1), target);
+}
+
+// Adds to `target`.
+ValueKind Paths(std::vector<std::string>& target) {
+  return {"PATHS", "paths that begin with \"/\", with \"*\" only at the end",
           [&target](const std::string& text) {
-            target = ParseGoDuration(text);
-            return target > Duration::zero();
+            for (const absl::string_view path : absl::StrSplit(text, ',', absl::SkipEmpty())) {
+              if (path.find('*') < path.size() - 1 || (path[0] != '/' && path != "*")) return false;
+              target.emplace_back(path);
+            }
+            return true;
           }};
 }
 
@@ -127,10 +148,11 @@ void AddElectionFlags(CLI::App& app, Flags& flags) {
   AddValue(app, "--leader-elect-resource-lock", Choice("KIND", {"leases"}), "Only leases");
 }
 
-void AddServingFlags(CLI::App& app, ServingFlags& serving) {
-  app.option_defaults()->group("Health checks");
+void AddServingFlags(CLI::App& app, Flags& flags) {
+  ServingFlags& serving = flags.serving;
+  app.option_defaults()->group("Health checks and metrics");
   AddValue(app, "--secure-port", WholeUpTo(std::numeric_limits<uint16_t>::max(), serving.port),
-           "HTTPS port for /healthz, /livez and /readyz (10259; 0: off)");
+           "HTTPS port for /healthz, /livez, /readyz, /metrics and /configz (10259; 0: off)");
   AddValue(app, "--bind-address", IpAddress(serving.bind_address), "Where to listen (0.0.0.0)");
   AddValue(app, "--tls-cert-file", AnyText("FILE", serving.certificate_file),
            "PEM certificate chain. Default: self-signed, in memory");
@@ -140,6 +162,28 @@ void AddServingFlags(CLI::App& app, ServingFlags& serving) {
       Choice("VERSION", {"VersionTLS10", "VersionTLS11", "VersionTLS12", "VersionTLS13"},
              [&serving](const std::string& version) { serving.require_tls13 = version == "VersionTLS13"; }),
       "VersionTLS13 refuses TLS 1.2; older versions are always refused");
+  AddValue(app, "--liveness-timeout", PositiveDuration(flags.liveness_timeout),
+           "Health checks fail while the scheduling loop has been stuck for this long (1m)");
+}
+
+void AddAccessFlags(CLI::App& app, ServingFlags& serving) {
+  service::AccessOptions& access = serving.access;
+  app.option_defaults()->group("Access to /metrics and /configz");
+  AddValue(app, "--authentication-kubeconfig", AnyText("FILE", serving.authentication_kubeconfig),
+           "Creates TokenReviews. Default: the scheduler's own credentials");
+  AddValue(app, "--authorization-kubeconfig", AnyText("FILE", serving.authorization_kubeconfig),
+           "Creates SubjectAccessReviews. Default: the scheduler's own credentials");
+  AddValue(app, "--client-ca-file", AnyText("FILE", access.client_ca_file),
+           "PEM authorities of client certificates. Default: the cluster's");
+  app.add_flag("--authentication-skip-lookup")->description("Do not look up the cluster's authorities");
+  AddValue(app, "--authorization-always-allow-paths", Paths(access.open_paths),
+           "Served to all, as the health checks are; separated by commas");
+  AddValue(app, "--authentication-token-webhook-cache-ttl", DurationFrom({}, access.token_lifetime),
+           "How long a TokenReview's answer is kept (10s)");
+  AddValue(app, "--authorization-webhook-cache-authorized-ttl", DurationFrom({}, access.allowed_lifetime),
+           "How long a yes is kept (10s)");
+  AddValue(app, "--authorization-webhook-cache-unauthorized-ttl", DurationFrom({}, access.denied_lifetime),
+           "How long a no is kept (10s)");
 }
 
 void AddOutputFlags(CLI::App& app, Flags& flags) {
@@ -219,13 +263,24 @@ absl::StatusOr<std::vector<std::string>> NormalizeArguments(const CLI::App& app,
   return normal;
 }
 
-absl::Status ReadSwitches(const CLI::App& app, Flags& flags) {
-  if (const CLI::Option& elect = *app.get_option("--leader-elect"); elect.count() > 0) {
-    const std::string& text = elect.results().back();
-    if (!absl::SimpleAtob(text, &flags.leader_elect.emplace())) {
-      return absl::InvalidArgumentError(Cat("--leader-elect: expected true or false, found ", Quoted(text)));
-    }
+// Leaves `target` alone unless the switch was given.
+template <typename Target>
+absl::Status ReadSwitch(const CLI::App& app, const std::string& name, Target& target) {
+  const CLI::Option& option = *app.get_option(name);
+  if (option.count() == 0) return absl::OkStatus();
+  bool on = false;
+  if (!absl::SimpleAtob(option.results().back(), &on)) {
+    return absl::InvalidArgumentError(
+        Cat(name, ": expected true or false, found ", Quoted(option.results().back())));
   }
+  target = on;
+  return absl::OkStatus();
+}
+
+absl::Status ReadSwitches(const CLI::App& app, Flags& flags) {
+  absl::Status read = ReadSwitch(app, "--leader-elect", flags.leader_elect);
+  read.Update(ReadSwitch(app, "--authentication-skip-lookup", flags.serving.access.skip_lookup));
+  if (!read.ok()) return read;
   if (const CLI::Option& version = *app.get_option("--version"); version.count() > 0) {
     if (version.results().back() != "false") flags.output = Cat("muster ", Version(), "\n");
   }
@@ -250,7 +305,8 @@ absl::StatusOr<Flags> ParseFlags(const std::vector<std::string>& arguments) {
   app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   AddClusterFlags(app, flags);
   AddElectionFlags(app, flags);
-  AddServingFlags(app, flags.serving);
+  AddServingFlags(app, flags);
+  AddAccessFlags(app, flags.serving);
   AddOutputFlags(app, flags);
   AddIdleFlags(app);
 

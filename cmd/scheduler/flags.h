@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -9,6 +10,7 @@
 
 #include "base/event_loop.h"
 #include "base/log.h"
+#include "service/access_options.h"
 
 namespace muster {
 
@@ -18,6 +20,10 @@ struct ServingFlags {
   std::string certificate_file;
   std::string key_file;
   bool require_tls13 = false;
+  // Empty for the scheduler's own connection settings.
+  std::string authentication_kubeconfig;
+  std::string authorization_kubeconfig;
+  service::AccessOptions access;
 };
 
 // The command line. An optional is set only if its flag was given.
@@ -41,6 +47,7 @@ struct Flags {
   std::optional<std::string> lease_namespace;
 
   std::optional<Duration> max_unschedulable_wait;
+  Duration liveness_timeout = std::chrono::minutes(1);
   ServingFlags serving;
   log::Format log_format = log::Format::kText;
   int verbosity = 0;

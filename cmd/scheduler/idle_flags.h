@@ -12,30 +12,22 @@ struct IdleFlag {
   bool is_switch = false;  // Takes a value only after "=".
 };
 
-inline constexpr std::string_view kNoAuthentication =
-    "Muster serves only health checks, which are open to all";
-inline constexpr std::string_view kNoMetrics = "Muster serves no metrics";
+inline constexpr std::string_view kNoFrontProxy = "Muster takes no identity from a proxy's headers";
+inline constexpr std::string_view kAllMetrics =
+    "Muster serves all its metrics; drop series in the scrape configuration";
 inline constexpr std::string_view kNoProfiler = "Muster serves no Go profiles";
 inline constexpr std::string_view kNoHttp2 = "Muster serves HTTP/1.1";
 inline constexpr std::string_view kNoGates = "Muster has no feature gates, and uses what the cluster serves";
 inline constexpr std::string_view kOneLogStream = "Muster writes each line to standard error at once";
 
 inline constexpr auto kIdleFlags = std::to_array<IdleFlag>({
-    {"--authentication-kubeconfig", kNoAuthentication},
-    {"--authentication-skip-lookup", kNoAuthentication, true},
-    {"--authentication-token-webhook-cache-ttl", kNoAuthentication},
-    {"--authentication-tolerate-lookup-failure", kNoAuthentication, true},
-    {"--authorization-always-allow-paths", kNoAuthentication},
-    {"--authorization-kubeconfig", kNoAuthentication},
-    {"--authorization-webhook-cache-authorized-ttl", kNoAuthentication},
-    {"--authorization-webhook-cache-unauthorized-ttl", kNoAuthentication},
-    {"--client-ca-file", kNoAuthentication},
-    {"--requestheader-allowed-names", kNoAuthentication},
-    {"--requestheader-client-ca-file", kNoAuthentication},
-    {"--requestheader-extra-headers-prefix", kNoAuthentication},
-    {"--requestheader-group-headers", kNoAuthentication},
-    {"--requestheader-uid-headers", kNoAuthentication},
-    {"--requestheader-username-headers", kNoAuthentication},
+    {"--authentication-tolerate-lookup-failure", "a failed lookup refuses only client certificates", true},
+    {"--requestheader-allowed-names", kNoFrontProxy},
+    {"--requestheader-client-ca-file", kNoFrontProxy},
+    {"--requestheader-extra-headers-prefix", kNoFrontProxy},
+    {"--requestheader-group-headers", kNoFrontProxy},
+    {"--requestheader-uid-headers", kNoFrontProxy},
+    {"--requestheader-username-headers", kNoFrontProxy},
     {"--cert-dir", "Muster keeps its self-signed certificate in memory"},
     {"--tls-cipher-suites", "Muster offers OpenSSL's default cipher suites"},
     {"--tls-sni-cert-key", "Muster serves one certificate"},
@@ -47,10 +39,10 @@ inline constexpr auto kIdleFlags = std::to_array<IdleFlag>({
     {"--contention-profiling", kNoProfiler, true},
     {"--feature-gates", kNoGates},
     {"--emulated-version", kNoGates},
-    {"--allow-metric-labels", kNoMetrics},
-    {"--allow-metric-labels-manifest", kNoMetrics},
-    {"--disabled-metrics", kNoMetrics},
-    {"--show-hidden-metrics-for-version", kNoMetrics},
+    {"--allow-metric-labels", kAllMetrics},
+    {"--allow-metric-labels-manifest", kAllMetrics},
+    {"--disabled-metrics", kAllMetrics},
+    {"--show-hidden-metrics-for-version", kAllMetrics},
     {"--log-flush-frequency", kOneLogStream},
     {"--log-json-info-buffer-size", kOneLogStream},
     {"--log-json-split-stream", kOneLogStream, true},

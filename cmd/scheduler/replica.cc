@@ -9,6 +9,9 @@
 namespace muster {
 namespace {
 
+const metrics::Gauges kLeaderStatus("leader_election_master_status", "1 on the leader, 0 on a standby.",
+                                    {"name"});
+
 // Asks before every request, because a process that was frozen past its Lease meets its watch events before
 // its timers. A refused request gets no reply: the process is about to exit.
 class FencedApiServer final : public ApiServer {
@@ -43,6 +46,7 @@ Replica::Replica(const SchedulerConfig& config, Options options, EventLoop& loop
       scheduler_(config, {.instance = options_.hostname, .seed = options_.seed}, loop, *fenced_api_) {
   const LeaderElectionConfig& election = config.leader_election;
   if (!election.enabled) return;
+  leads_.emplace(kLeaderStatus.With({election.resource_name}));
   elector_.emplace(kube::LeaderElector::Options{.ns = election.resource_namespace,
                                                 .name = election.resource_name,
                                                 .identity = options_.identity,
@@ -75,8 +79,10 @@ void Replica::Watch() {
 }
 
 void Replica::Lead() {
-  if (elector_)
+  if (elector_) {
+    leads_->Set(1);
     log::Info("Leading", {{"lease", LeaseKey(config_.leader_election)}, {"identity", options_.identity}});
+  }
   if (config_.delay_cache_until_active) Watch();
   scheduling_ = true;
   scheduler_.StartScheduling();

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "base/event_loop.h"
+#include "base/metrics.h"
 #include "framework/config/config.h"
 #include "framework/scheduler.h"
 #include "kube/leader_election.h"
@@ -64,6 +65,7 @@ class Replica {
   std::unique_ptr<ApiServer> fenced_api_;
   Scheduler scheduler_;
 
+  std::optional<metrics::Share> leads_;  // With an election.
   Phase phase_ = Phase::kRunning;
   bool synced_ = false;
   bool scheduling_ = false;

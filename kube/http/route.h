@@ -20,6 +20,7 @@ class Route {
   bool encrypted() const { return server_.scheme == "https"; }
   // For logs.
   std::string ServerName() const;
+  std::string Host() const { return server_.HostHeader(); }
 
   // `tls` is needed if encrypted().
   std::unique_ptr<ByteStream> NewStream(IoLoop& loop, const std::optional<TlsContext>& tls) const;

@@ -74,9 +74,21 @@ TEST_CASE("--help and --version give their text") {
 
 TEST_CASE("a flag that means nothing here says so once") {
   const Flags flags = Parsed({"--feature-gates=A=true,B=false", "--profiling=false", "--feature-gates",
-                              "C=true", "--authentication-skip-lookup", "--authorization-kubeconfig="});
+                              "C=true", "--permit-port-sharing", "--requestheader-client-ca-file="});
   CHECK(flags.warnings.size() == 4);
   CHECK_THAT(flags.warnings.back(), HasSubstring("--feature-gates has no effect"));
+}
+
+TEST_CASE("the flags for access are read as kube-scheduler reads them") {
+  const Flags flags =
+      Parsed({"--authentication-skip-lookup", "--authorization-always-allow-paths=/healthz,/met*",
+              "--authorization-webhook-cache-authorized-ttl=0s"});
+  CHECK(flags.warnings.empty());
+  CHECK(flags.serving.access.skip_lookup);
+  CHECK(flags.serving.access.open_paths == Arguments{"/healthz", "/met*"});
+  CHECK(flags.serving.access.allowed_lifetime == Duration::zero());
+  CHECK_FALSE(ParseFlags({"--authorization-always-allow-paths=/*/x"}).ok());
+  CHECK_FALSE(ParseFlags({"--authentication-token-webhook-cache-ttl=-1s"}).ok());
 }
 
 TEST_CASE("a feature gate that would change scheduling gets a warning of its own") {

@@ -37,6 +37,9 @@ SCHEDULER_RULES = [
     rule("", "pods/status", "patch"),
     rule("events.k8s.io", "events", "create"),
     rule("coordination.k8s.io", "leases", "get create update"),
+    rule("authentication.k8s.io", "tokenreviews", "create"),
+    rule("authorization.k8s.io", "subjectaccessreviews", "create"),
+    {**rule("", "configmaps", "get"), "resourceNames": ["extension-apiserver-authentication"]},
 ]
 POD_GROUP_RULES = [
     rule("scheduling.k8s.io", "podgroups", "list watch"),
@@ -117,6 +120,9 @@ class ControlPlane:
         self.admin.create(named("v1", "ServiceAccount", name, "kube-system"))
         for role in roles:
             self.grant(role, f"system:serviceaccount:kube-system:{name}")
-        path = f"/api/v1/namespaces/kube-system/serviceaccounts/{name}/token"
+        return self.client_of(name)
+
+    def client_of(self, account, namespace="kube-system"):
+        path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token"
         reply = self.admin.request("POST", path, {"spec": {"expirationSeconds": 86400}})
         return Api(self.url, reply["status"]["token"], self.ca_file)

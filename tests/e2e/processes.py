@@ -100,6 +100,15 @@ class Launcher:
             flags += ("--kubeconfig", kubeconfig or self.kubeconfig())
         return self.program(MUSTER, "--bind-address=127.0.0.1", f"--secure-port={port}", *flags, **env)
 
+    def kube_scheduler(self, port, *flags):
+        """The peer, as an administrator, serving on `port`."""
+        plane = self.control_plane
+        flags += tuple(
+            f"--{use}kubeconfig={plane.kubeconfig}" for use in ("", "authentication-", "authorization-")
+        )
+        program = plane.optional_program("kube-scheduler")
+        return self.program(program, "--bind-address=127.0.0.1", f"--secure-port={port}", *flags)
+
     def close(self):
         """Ends what still runs, and returns the programs that had ended without a test expecting it."""
         died = [each for each in self.processes if each.popen.poll() is not None and not each.end_expected]

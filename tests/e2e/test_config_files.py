@@ -76,7 +76,7 @@ DEPLOYMENTS = {
         "--authentication-kubeconfig={kubeconfig} --authorization-kubeconfig={kubeconfig} "
         "--bind-address=127.0.0.1 --kubeconfig={kubeconfig} --leader-elect=true",
         None,
-        ["--authentication-kubeconfig", "--authorization-kubeconfig"],
+        [],
     ),
     "a second scheduler": (
         "--config={config}",

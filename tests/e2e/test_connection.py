@@ -6,7 +6,7 @@ from datetime import datetime
 import pytest
 
 from api import eventually
-from control_plane import run
+from certificates import FOR_CLIENTS, authority_of, new_certificate
 from objects import gang, gpu_nodes, node, pod
 from proxy import JsonProxy, status_error
 
@@ -17,25 +17,6 @@ def lone(cluster):
     lone = pod("lone")
     cluster.create(node("a"), lone)
     return lone
-
-
-def new_certificate(folder, name, *options):
-    key, certificate = folder / f"{name}.key", folder / f"{name}.crt"
-    algorithm = "-config /dev/null -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes".split()
-    run(
-        "openssl",
-        "req",
-        "-x509",
-        *algorithm,
-        "-subj",
-        f"/CN={name}",
-        "-keyout",
-        key,
-        "-out",
-        certificate,
-        *options,
-    )
-    return key, certificate
 
 
 @pytest.mark.parametrize("source", ["flag", "environment", "file"])
@@ -53,10 +34,8 @@ def test_the_kubeconfig_is_found_beside_a_config_file(cluster, launch, lone, sou
 
 
 def test_a_client_certificate_authenticates(control_plane, cluster, launch, lone):
-    signed = ("-CA", control_plane.ca_file, "-CAkey", control_plane.folder / "ca.key")
-    key, certificate = new_certificate(
-        launch.folder, "certified", *signed, "-addext", "extendedKeyUsage=clientAuth"
-    )
+    signer = authority_of(control_plane).as_signer()
+    key, certificate = new_certificate(launch.folder, "certified", *signer, *FOR_CLIENTS)
     control_plane.grant("muster", "certified")
     launch.muster(
         kubeconfig=launch.kubeconfig(user={"client-certificate": certificate.name, "client-key": key.name})

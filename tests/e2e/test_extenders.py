@@ -7,11 +7,11 @@ import ssl
 import pytest
 
 from api import PODS, eventually
+from certificates import new_certificate
 from cluster import Waiting
 from extender import Extender, node_names, passing
 from objects import GPU, container, named, node, pod
 from processes import free_port
-from test_connection import new_certificate
 
 ONLY_GPU_PODS = [{"name": GPU}]
 

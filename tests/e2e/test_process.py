@@ -1,15 +1,12 @@
 """Muster as a process: its command line, restarts, leader election and health."""
 
-import http.client
-import ssl
-from contextlib import closing
-
 import pytest
 
-from api import LEASES, Api, eventually
+from api import LEASES, Api
 from control_plane import run
 from objects import gang, gpu_nodes, node, pod
 from processes import MUSTER, free_port
+from served import await_status, fetch
 
 LEASE = f"{LEASES}/muster"
 SHORT_LEASE = (
@@ -21,26 +18,6 @@ SHORT_LEASE = (
 
 def holder(cluster):
     return cluster.api.get(LEASE)["spec"].get("holderIdentity", "")
-
-
-def health(port, path):
-    """The status code. The certificate is self-signed, so like the kubelet this does not verify it."""
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname = False
-    context.verify_mode = ssl.CERT_NONE
-    with closing(http.client.HTTPSConnection("127.0.0.1", port, timeout=10, context=context)) as connection:
-        try:
-            connection.request("GET", path)
-        except ConnectionRefusedError:
-            return None
-        return connection.getresponse().status
-
-
-def await_healthy(port, path):
-    def check():
-        assert health(port, path) == 200
-
-    eventually(check)
 
 
 def test_help_and_version_need_no_cluster():
@@ -136,7 +113,7 @@ def test_only_the_leader_schedules_and_the_standby_takes_over_from_a_crash(contr
     first_holder = holder(cluster)
     port, account = free_port(), control_plane.service_account("standby", "muster", "muster-pod-groups")
     launch.muster(*SHORT_LEASE, kubeconfig=launch.kubeconfig(account), port=port)
-    await_healthy(port, "/readyz")
+    await_status(port, "/readyz")
 
     before, after = gang("before", 2), gang("after", 2)
     cluster.create(*gpu_nodes(4), *before)
@@ -179,15 +156,15 @@ def test_health_endpoints_answer_without_credentials(launch):
     port = free_port()
     launch.muster(port=port)
     for path in ("/livez", "/healthz", "/readyz"):
-        await_healthy(port, path)
-    assert health(port, "/no-such-page") == 404
+        await_status(port, path)
+    assert fetch(port, "/no-such-page").status == 404
 
 
 def test_without_a_view_of_the_cluster_it_is_alive_but_not_ready(control_plane, launch):
     port = free_port()
     refused = Api(control_plane.url, "no-such-token", control_plane.ca_file)
     muster = launch.muster(kubeconfig=launch.kubeconfig(refused), port=port)
-    await_healthy(port, "/livez")
+    await_status(port, "/livez")
     muster.await_log("Unauthorized")
-    assert health(port, "/readyz") >= 500
+    assert fetch(port, "/readyz").status >= 500
     assert muster.terminate() == 0

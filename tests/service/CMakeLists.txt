@@ -1,1 +1,1 @@
-muster_test(service muster_service OpenSSL::SSL)
+muster_test(service muster_service muster_sim OpenSSL::SSL)

@@ -2,6 +2,8 @@
 
 #include <array>
 #include <csignal>
+#include <functional>
+#include <future>
 #include <list>
 #include <memory>
 #include <string>
@@ -11,7 +13,9 @@
 #include <sys/time.h>
 
 #include "base/text.h"
-#include "service/health.h"
+#include "service/endpoints.h"
+#include "sim/fake_api_server.h"
+#include "sim/virtual_loop.h"
 #include "tests/base/scratch_file.h"
 #include "tests/support/catch.h"
 
@@ -44,8 +48,7 @@ struct HealthServer {
   HealthServer() { static_cast<void>(std::signal(SIGPIPE, SIG_IGN)); }
 
   std::string Start() {
-    auto started = HttpsServer::Start(
-        options, [this](const service::HttpRequest& request) { return health.Answer(request); });
+    auto started = HttpsServer::Start(options, handler);
     if (!started.ok()) return std::string(started.status().message());
     server = *std::move(started);
     return "started";
@@ -78,6 +81,12 @@ struct HealthServer {
 
   service::ServerOptions options{.address = "127.0.0.1", .identity = *service::SelfSignedIdentity()};
   service::Health health;
+  sim::VirtualLoop loop;
+  sim::FakeApiServer cluster{loop};
+  std::unique_ptr<ApiServer> api = cluster.Connect();
+  service::AccessGate gate{{}, loop, *api, *api};
+  service::Endpoints endpoints{health, {}, loop, gate};
+  service::HttpHandler handler = std::bind_front(&service::Endpoints::Serve, &endpoints);
   std::unique_ptr<HttpsServer> server;
 };
 
@@ -95,7 +104,7 @@ TEST_CASE_METHOD(HealthServer, "only /readyz follows readiness") {
 
 TEST_CASE_METHOD(HealthServer, "a bad request is refused and the next is served") {
   REQUIRE(Start() == "started");
-  CHECK(Get("/metrics") == "404");
+  CHECK(Get("/nothing") == "404");
   CHECK(StatusOf("DELETE /livez HTTP/1.1\r\n\r\n") == "405");
   CHECK(StatusOf("hello\r\n\r\n") == "400");
   CHECK(StatusOf("POST /livez HTTP/1.1\r\nContent-Length: 999999999\r\n\r\n") == "413");
@@ -146,6 +155,35 @@ TEST_CASE_METHOD(HealthServer, "certificate files are served, and a wrong one is
   options.identity = *service::LoadTlsIdentity(certificate.path(), key.path());
   REQUIRE(Start() == "started");
   CHECK(Get("/livez") == "200");
+}
+
+TEST_CASE_METHOD(HealthServer, "a renewed certificate is served, and a broken one is not") {
+  const service::TlsIdentity first = options.identity;
+  const service::TlsIdentity renewed = *service::SelfSignedIdentity();
+  const bool broken = GENERATE(false, true);
+  options.identity_lifetime = {};
+  options.reload_identity = [=] {
+    return service::TlsIdentity{.certificate_chain = renewed.certificate_chain,
+                                .private_key = (broken ? first : renewed).private_key};
+  };
+  REQUIRE(Start() == "started");
+  options.identity = broken ? first : renewed;
+  CHECK(Get("/livez") == "200");
+}
+
+TEST_CASE_METHOD(HealthServer, "an answer may come later, from another thread, or too late") {
+  std::promise<service::Responder> asked;
+  handler = [&](const service::HttpRequest& request, service::Responder respond) {
+    if (request.authorization == "Bearer x") asked.set_value(std::move(respond));
+  };
+  const bool in_time = GENERATE(true, false);
+  if (!in_time) options.timeout = std::chrono::seconds(1);
+  REQUIRE(Start() == "started");
+  const auto answer = [&] { asked.get_future().get()({.body = "later"}); };
+  const auto helper = in_time ? std::async(std::launch::async, answer) : std::future<void>();
+  CHECK(Exchange("GET /x HTTP/1.1\r\nauthorization: Bearer x\r\n\r\n").ends_with("later") == in_time);
+  server.reset();
+  if (!in_time) answer();
 }
 
 }  // namespace

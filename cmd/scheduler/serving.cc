@@ -1,0 +1,105 @@
+#include "cmd/scheduler/serving.h"
+
+#include <filesystem>
+#include <utility>
+
+#include "base/log.h"
+#include "base/metrics.h"
+#include "base/text.h"
+#include "cmd/scheduler/version.h"
+#include "service/metrics_page.h"
+
+namespace muster {
+namespace {
+
+const metrics::Gauges kBuildInfo("muster_build_info", "Always 1.", {"version"});
+
+absl::Status UnderFlag(std::string_view flag, const absl::Status& error) {
+  return {error.code(), Cat(flag, ": ", error.message())};
+}
+
+absl::StatusOr<std::unique_ptr<ApiServer>> ConnectReviewer(const std::string& kubeconfig,
+                                                           const Serving::Sources& sources, EventLoop& loop) {
+  absl::StatusOr<kube::ClusterConfig> cluster = sources.cluster;
+  if (!kubeconfig.empty()) cluster = kube::LoadClusterConfig({.kubeconfig = kubeconfig});
+  if (!cluster.ok()) return cluster.status();
+  kube::ClientOptions options = sources.client;
+  // Anyone who reaches the port can cause a review.
+  options.qps = 50;
+  options.burst = 100;
+  options.timeouts.request = std::chrono::seconds(10);
+  return kube::Connect(*std::move(cluster), std::move(options), loop);
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Serving>> Serving::Start(const ServingFlags& flags, const Sources& sources) {
+  if (flags.port == 0) return nullptr;
+  kBuildInfo.With({Version()}).Set(1);
+  auto serving = std::make_unique<Serving>();
+  if (absl::Status opened = serving->OpenGate(flags, sources); !opened.ok()) return opened;
+  service::GuardedPages pages;
+  pages["/metrics"] = service::MetricsPage;
+  pages["/configz"] = [body = sources.config_page] {
+    return service::HttpResponse{.body = body, .content_type = "application/json"};
+  };
+  serving->endpoints_.emplace(sources.health, std::move(pages), serving->loop_, *serving->gate_);
+  if (absl::Status listening = serving->Listen(flags); !listening.ok()) return listening;
+  serving->thread_ = std::thread([&loop = serving->loop_] { loop.Run(); });
+  log::Info("Serving", {{"address", flags.bind_address}, {"port", flags.port}});
+  return serving;
+}
+
+Serving::~Serving() {
+  if (!thread_.joinable()) return;
+  loop_.Stop();
+  thread_.join();
+}
+
+absl::Status Serving::OpenGate(const ServingFlags& flags, const Sources& sources) {
+  if (!flags.access.client_ca_file.empty()) {
+    const auto authorities = service::ClientAuthorities::Load(flags.access.client_ca_file);
+    if (!authorities.ok()) return UnderFlag("--client-ca-file", authorities.status());
+  }
+  auto authentication = ConnectReviewer(flags.authentication_kubeconfig, sources, loop_);
+  if (!authentication.ok()) return UnderFlag("--authentication-kubeconfig", authentication.status());
+  authentication_ = *std::move(authentication);
+  if (flags.authorization_kubeconfig != flags.authentication_kubeconfig) {
+    auto authorization = ConnectReviewer(flags.authorization_kubeconfig, sources, loop_);
+    if (!authorization.ok()) return UnderFlag("--authorization-kubeconfig", authorization.status());
+    authorization_ = *std::move(authorization);
+  }
+  gate_.emplace(flags.access, loop_, *authentication_, authorization_ ? *authorization_ : *authentication_);
+  return absl::OkStatus();
+}
+
+absl::Status Serving::Listen(const ServingFlags& flags) {
+  service::ServerOptions options{
+      .address = flags.bind_address, .port = flags.port, .require_tls13 = flags.require_tls13};
+  const auto load = [certificate = flags.certificate_file, key = flags.key_file] {
+    return service::LoadTlsIdentity(certificate, key);
+  };
+  // A pipe can be read only once.
+  if (std::error_code error; std::filesystem::is_regular_file(flags.certificate_file, error) &&
+                             std::filesystem::is_regular_file(flags.key_file, error)) {
+    options.reload_identity = load;
+  }
+  const auto identity = flags.certificate_file.empty() ? service::SelfSignedIdentity() : load();
+  if (!identity.ok()) return identity.status();
+  options.identity = *identity;
+  auto server =
+      service::HttpsServer::Start(options, [this](service::HttpRequest request, service::Responder respond) {
+        endpoints_->Serve(std::move(request), std::move(respond));
+      });
+  if (absl::IsUnavailable(server.status())) {
+    return absl::UnavailableError(
+        Cat(server.status().message(),
+            "; pass another --secure-port or --bind-address (kube-scheduler has the same "
+            "defaults), or --secure-port=0 to serve nothing"));
+  }
+  if (!server.ok()) return server.status();
+  server_ = *std::move(server);
+  return absl::OkStatus();
+}
+
+}  // namespace muster

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include <absl/status/statusor.h>
+
+#include "base/thread_loop.h"
+#include "cmd/scheduler/flags.h"
+#include "kube/client.h"
+#include "service/endpoints.h"
+#include "service/https_server.h"
+
+namespace muster {
+
+// All that is served on --secure-port. It has a loop and API clients of its own, so it answers while the
+// scheduling loop is busy or stuck, and no caller can delay a bind or the Lease.
+class Serving {
+ public:
+  struct Sources {
+    const service::Health& health;
+    // Reviews callers, unless the flags name other kubeconfigs.
+    const kube::ClusterConfig& cluster;
+    const kube::ClientOptions& client;
+    std::string config_page;
+  };
+
+  // Null if serving is off.
+  static absl::StatusOr<std::unique_ptr<Serving>> Start(const ServingFlags& flags, const Sources& sources);
+
+  Serving() = default;
+  Serving(const Serving&) = delete;
+  Serving& operator=(const Serving&) = delete;
+  ~Serving();
+
+ private:
+  absl::Status OpenGate(const ServingFlags& flags, const Sources& sources);
+  absl::Status Listen(const ServingFlags& flags);
+
+  ThreadLoop loop_;
+  std::unique_ptr<ApiServer> authentication_;
+  std::unique_ptr<ApiServer> authorization_;  // Null if it is the same.
+  std::optional<service::AccessGate> gate_;
+  std::optional<service::Endpoints> endpoints_;
+  std::unique_ptr<service::HttpsServer> server_;
+  std::thread thread_;
+};
+
+}  // namespace muster

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "proto/api_server.h"
+#include "service/access_options.h"
+#include "service/answer_cache.h"
+#include "service/client_authorities.h"
+#include "service/http.h"
+
+namespace muster::k8s {
+class UserInfo;
+}
+
+namespace muster::service {
+
+// Decides who may read a path, as Kubernetes' own components do: a client certificate or a TokenReview says
+// who calls, and a SubjectAccessReview whether they may. What cannot be checked is refused. Lives on one
+// loop.
+class AccessGate {
+ public:
+  // Nothing if the request may pass.
+  using Refusal = std::optional<HttpResponse>;
+  using Done = std::function<void(Refusal)>;
+
+  AccessGate(AccessOptions options, EventLoop& loop, ApiServer& authentication, ApiServer& authorization);
+
+  // Calls `done` once, within a bounded time.
+  void Check(const HttpRequest& request, const Done& done);
+
+ private:
+  using User = std::shared_ptr<const k8s::UserInfo>;  // Null for credentials that are not valid.
+  using UserDone = AnswerCache<User>::Done;
+
+  void Identify(const HttpRequest& request, const UserDone& done);
+  void FetchAuthorities(const AnswerCache<ClientAuthorities>::Done& done);
+  void ReviewToken(const std::string& token, const UserDone& done);
+  void ReviewAccess(const User& user, const std::string& path, const Done& done);
+  HttpResponse Unchecked(const absl::Status& why);
+
+  AccessOptions options_;
+  EventLoop& loop_;
+  ApiServer& authentication_;
+  ApiServer& authorization_;
+  AnswerCache<ClientAuthorities> authorities_;
+  AnswerCache<User> tokens_;  // By digest.
+  AnswerCache<bool> decisions_;
+  TimePoint next_warning_;
+};
+
+}  // namespace muster::service

@@ -1,0 +1,35 @@
+#include "service/endpoints.h"
+
+#include <utility>
+
+#include "base/text.h"
+
+namespace muster::service {
+
+Endpoints::Endpoints(const Health& health, GuardedPages pages, EventLoop& loop, AccessGate& gate)
+    : health_(health), pages_(std::move(pages)), loop_(loop), gate_(gate) {}
+
+void Endpoints::Serve(HttpRequest request, Responder respond) {
+  const auto page = pages_.find(request.path);
+  if (page == pages_.end() && !Health::Serves(request.path)) {
+    std::string body = "not found; Muster serves /healthz, /livez, /readyz";
+    for (const auto& [path, make] : pages_) body += Cat(", ", path);
+    respond({.status = 404, .body = body + "\n"});
+  } else if (request.method != "GET" && request.method != "HEAD") {
+    respond({.status = 405, .body = "expected GET or HEAD\n"});
+  } else if (page == pages_.end()) {
+    respond(health_.Answer(request.path, loop_.Now()));
+  } else if (open_requests_ >= kMaxOpenRequests) {
+    respond({.status = 429, .body = "too many requests\n"});
+  } else {
+    ++open_requests_;
+    loop_.Post([this, page, request = std::move(request), respond = std::move(respond)] {
+      gate_.Check(request, [this, page, respond](AccessGate::Refusal refusal) {
+        respond(refusal ? *std::move(refusal) : page->second());
+        --open_requests_;
+      });
+    });
+  }
+}
+
+}  // namespace muster::service

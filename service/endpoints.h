@@ -1,0 +1,38 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <map>
+#include <string>
+
+#include "base/event_loop.h"
+#include "service/access_gate.h"
+#include "service/health.h"
+#include "service/http.h"
+
+namespace muster::service {
+
+// Pages by path. Each is made on the gate's loop, for a caller that the gate has let through.
+using GuardedPages = std::map<std::string, std::function<HttpResponse()>>;
+
+// Routes requests. Health checks are answered on the spot, so they depend on no other thread.
+class Endpoints {
+ public:
+  // Past this many guarded requests under way, the next is refused.
+  static constexpr int kMaxOpenRequests = 64;
+
+  // `gate` lives on `loop`.
+  Endpoints(const Health& health, GuardedPages pages, EventLoop& loop, AccessGate& gate);
+
+  // An HttpHandler.
+  void Serve(HttpRequest request, Responder respond);
+
+ private:
+  const Health& health_;
+  const GuardedPages pages_;
+  EventLoop& loop_;
+  AccessGate& gate_;
+  std::atomic<int> open_requests_ = 0;
+};
+
+}  // namespace muster::service

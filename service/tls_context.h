@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+#include <boost/asio/ssl/context.hpp>
+
+#include "service/tls_identity.h"
+
+namespace muster::service {
+
+// Server-side TLS that asks for a client certificate and accepts any or none. An error names the wrong file.
+absl::StatusOr<std::unique_ptr<boost::asio::ssl::context>> NewServerTls(const TlsIdentity& identity,
+                                                                        bool require_tls13);
+
+// What the client showed in the handshake: DER, leaf first.
+std::vector<std::string> PeerCertificates(const SSL* connection);
+
+}  // namespace muster::service
