@@ -18,6 +18,7 @@ add_subdirectory(service)
 add_subdirectory(sim)
 add_subdirectory(cmd/scheduler)
 include(cmake/Install.cmake)
+include(cmake/Package.cmake)
 
 if(MUSTER_BUILD_TESTS)
   enable_testing()

@@ -10,7 +10,7 @@ export MUSTER_DATA_DIR ?= $(abspath ../shared/data)
 endif
 
 .NOTPARALLEL:
-.PHONY: build demo test lint format bench fuzz clean help
+.PHONY: build demo test lint format bench fuzz package clean help
 
 build: ## Build build/bin/muster
 	@$(INSTALL_DEPS) build
@@ -21,7 +21,7 @@ demo: build ## Schedule gangs on a real local control plane; KEEP=1 leaves it ru
 	@scripts/demo.sh $(if $(filter-out 0,$(KEEP)),--keep)
 
 test: ## Run all tests: Catch2, end to end, then against kube-scheduler
-	@$(INSTALL_DEPS) build cpp-tests control-plane e2e
+	@$(INSTALL_DEPS) build cpp-tests control-plane e2e package
 	$(CONFIGURE) default
 	cmake --build --preset default
 	ctest --preset default --parallel $(shell nproc)
@@ -51,6 +51,11 @@ fuzz: ## Fuzz the CEL evaluator for a minute; FUZZ_SECONDS changes that
 	@mkdir -p build/fuzz/corpus && split --lines=1 tests/cel/cases.txt build/fuzz/corpus/case-
 	cd build/fuzz && bin/cel_fuzzer -max_total_time=$(or $(FUZZ_SECONDS),60) -timeout=20 \
 	  -dict=$(CURDIR)/tests/fuzz/cel.dict corpus
+
+package: build ## Write a .deb and a tarball to build/packages
+	@$(INSTALL_DEPS) package
+	rm -rf build/packages
+	cpack --config build/CPackConfig.cmake
 
 clean: ## Remove build/; the caches under ~/.cache stay
 	rm -rf build

@@ -1,4 +1,4 @@
-# Installs the binary, and a CMake package for schedulers with plugins of their own (see docs/plugins.md).
+# Installs the binary and manifests, and a CMake package for schedulers with plugins of their own (see docs/plugins.md).
 
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
@@ -27,7 +27,11 @@ muster_collect_libraries(muster_package)
 set(header_root ${CMAKE_INSTALL_INCLUDEDIR}/muster)
 set(package_root ${CMAKE_INSTALL_LIBDIR}/cmake/Muster)
 
-install(TARGETS muster)
+install(TARGETS muster COMPONENT runtime)
+install(DIRECTORY manifests DESTINATION ${CMAKE_INSTALL_DATADIR}/muster COMPONENT runtime)
+install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/muster COMPONENT runtime)
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/muster COMPONENT runtime)
+
 install(TARGETS ${libraries} EXPORT MusterTargets
         ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/muster
         INCLUDES DESTINATION ${header_root})

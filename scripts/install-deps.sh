@@ -4,7 +4,7 @@
 #   install-deps.sh GROUP...          install with apt-get, through sudo when not root
 #   install-deps.sh --list GROUP...   print the packages' Debian names
 #
-# Groups: build, control-plane, cpp-tests, e2e, format, fuzz, lint.
+# Groups: build, control-plane, cpp-tests, e2e, format, fuzz, lint, package.
 # With MUSTER_SKIP_INSTALL=1 nothing is checked or installed.
 set -euo pipefail
 
@@ -20,10 +20,11 @@ packages_of() {
       ;;
     control-plane) echo ca-certificates curl openssl ;;
     cpp-tests) echo 'libcatch2-dev|catch2' libbenchmark-dev ;;
-    e2e) echo python3 python3-pytest ;;
+    e2e) echo python3 python3-pytest python3-yaml ;;
     format) echo python3 clang-format-19 black ;;
     fuzz) echo clang-19 libclang-rt-19-dev ;;
     lint) echo clang-format-19 clang-tidy-19 shellcheck python3 mypy python3-flake8 ;;
+    package) echo make dpkg-dev file ;;
     *) die "unknown group '$1'; see --help" ;;
   esac
 }

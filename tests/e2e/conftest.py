@@ -4,7 +4,9 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-pytest.register_assert_rewrite("cluster", "control_plane", "processes", "workload_proxy")
+pytest.register_assert_rewrite(
+    "cluster", "control_plane", "installation", "processes", "served", "workload_proxy"
+)
 
 from cluster import Cluster  # noqa: E402
 from control_plane import ControlPlane  # noqa: E402

@@ -1,0 +1,27 @@
+# All that Muster does cluster-wide. The chart reads its rules from here.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster
+rules:
+  # Scheduling. Pods are deleted only to preempt them.
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, delete]}
+  - {apiGroups: [""], resources: [pods/binding], verbs: [create]}
+  - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+  - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  # Pod affinity, and default spreading.
+  - {apiGroups: [""], resources: [namespaces, services, replicationcontrollers], verbs: [list, watch]}
+  - {apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [list, watch]}
+  # Volumes.
+  - {apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [list, watch, patch]}
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses, csidrivers, csinodes, csistoragecapacities, volumeattachments]
+    verbs: [list, watch]
+  # Gangs.
+  - {apiGroups: [scheduling.k8s.io], resources: [podgroups], verbs: [list, watch]}
+  - {apiGroups: [scheduling.k8s.io], resources: [podgroups/status], verbs: [patch]}
+  # Checking who asks for /metrics and /configz.
+  - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+  - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}

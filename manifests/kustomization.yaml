@@ -1,0 +1,5 @@
+# kubectl apply -k manifests/ installs Muster. This folder is also a Helm chart; see docs/install.md.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - base

@@ -1,0 +1,39 @@
+# With these defaults, a release named muster in kube-system is what `kubectl apply -k manifests/` gives.
+
+image:
+  # Where you pushed the image.
+  repository: muster
+  # Empty for the chart's appVersion.
+  tag: ""
+  pullPolicy: ""
+imagePullSecrets: []
+
+replicas: 2
+
+# A KubeSchedulerConfiguration, less apiVersion and kind. The Lease is always the release's own.
+config:
+  profiles:
+    - schedulerName: muster
+
+# Further flags, such as -v=2 or --logging-format=json.
+extraArgs: []
+
+resources:
+  requests: {cpu: 200m, memory: 256Mi}
+priorityClassName: system-cluster-critical
+nodeSelector: {kubernetes.io/os: linux}
+tolerations: []
+# Empty to prefer a different node for each replica.
+affinity: {}
+podAnnotations: {}
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+
+monitoring:
+  # Adds what `kubectl apply -k manifests/monitoring` adds. Needs the Prometheus Operator's CRDs.
+  enabled: false
+  # On the ServiceMonitor and the PrometheusRule, for a Prometheus that selects those by label.
+  labels: {}
