@@ -63,7 +63,9 @@ Dispatcher::Dispatcher(const SchedulerConfig& config, std::span<const std::uniqu
       cycle_(context_.cluster, context_.holds),
       binder_(context_.loop, context_.api, context_.cluster, context_.pods, context_.holds, context_.events,
               *this),
-      committer_(context_.loop, context_.holds, binder_, *this) {}
+      committer_(context_.loop, context_.holds, binder_, *this) {
+  for (const auto& profile : profiles) UnitMeter::Announce(*profile);
+}
 
 void Dispatcher::Poke() {
   if (!std::exchange(turn_posted_, true)) context_.loop.Post([this] { Turn(); });
@@ -100,6 +102,7 @@ void Dispatcher::Admit(QueuedUnit& queued) {
   Assessment assessment = Assess(queued, context_.holds);
   queued.unit = std::move(assessment.unit);
   queued.profile = assessment.profile;
+  queued.meter.Assessed(queued.unit, assessment.passed, now);
   const bool must_hold_room = queued.is_gang && stages_.Review(queued, assessment.passed);
   if (queued.is_gang) Announce(queued, assessment.gang_verdict);
   // A plugin has asked for another look, and that comes before the queue is served.
@@ -133,13 +136,16 @@ void Dispatcher::Announce(QueuedUnit& queued, const Verdict& verdict) {
 void Dispatcher::Abandon(QueuedUnit& queued) {
   waits_.EndScouting(queued);
   if (!queued.is_gang) return;
+  queued.meter = {};
   ReportPacer::Discard(queued);
   stages_.Orphan(queued);
   ForgetGang(queued);
 }
 
 uint64_t Dispatcher::Decide(QueuedUnit& queued) {
+  const TimePoint began = context_.loop.Now();
   Decision decision = cycle_.Decide(queued.unit, *queued.profile);
+  queued.meter.Decided(*queued.profile, decision, began, context_.loop.Now());
   const uint64_t steps = decision.steps;
   if (decision.awaits_advice) {
     WaitFor(queued, {});
@@ -233,9 +239,18 @@ void Dispatcher::OnPodChanged(const PodPtr& before, const PodPtr& after) {
       committer_.Withdraw(*before, "the pod was deleted before the bind");
     } else if (after->bound()) {
       committer_.Withdraw(*before, "someone else bound the pod");
+      CountIfOurBind(*before, after->node_name);
     }
   }
   units_.Update(before, after);
+}
+
+void Dispatcher::CountIfOurBind(const Pod& pod, const Symbol& node) {
+  const Hold* hold = context_.holds.Find(pod.uid);
+  if (hold == nullptr || hold->kind != Hold::Kind::kAssumed || hold->node != node) return;
+  const QueuedUnit* queued = units_.Find(units_.KeyOf(pod));
+  if (queued != nullptr && queued->profile != nullptr)
+    queued->meter.Bound(*queued->profile, context_.loop.Now());
 }
 
 void Dispatcher::OnNodeRemoved(const Symbol& node) {
@@ -261,6 +276,7 @@ void Dispatcher::OnCommitClosed(const std::string& unit_key, uint64_t commit, bo
   if (queued == nullptr || queued->open_commit != commit) return;
   queued->open_commit = 0;
   if (binding && !queued->is_gang) return;
+  if (binding && queued->unit.placed.empty()) UnitMeter::GangStarted(queued->unit, context_.loop.WallNow());
   if (binding)
     log::Info("Binding gang",
               {{"gang", queued->unit.gang->title}, {"minimum", queued->unit.gang->root.min_count}});
@@ -279,6 +295,7 @@ void Dispatcher::OnReturned(const std::string& unit_key, std::span<const PodPtr>
     units_.MarkStale(queued);
     queued.members.at(pod->name).committed = false;
     queue_.CountError(queued);
+    if (queued.profile != nullptr) queued.meter.Returned(*queued.profile, why, context_.loop.Now());
     HoldNomination(pod, pod->nominated_node);
     if (context_.reporter.Reject({pod, why.code, message}) && &returned == &pods.front()) {
       log::Warning("Pod returned to the queue", {{"pod", pod->Key()}, {"cause", message.text()}});

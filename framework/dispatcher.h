@@ -70,6 +70,7 @@ class Dispatcher final : public CommitListener {
   uint64_t Decide(QueuedUnit& queued);
   void Commit(QueuedUnit& queued, Plan plan);
   void Park(QueuedUnit& queued, Decision decision);
+  void CountIfOurBind(const Pod& pod, const Symbol& node);
   void WaitFor(QueuedUnit& queued, std::vector<WaitCondition> conditions);
 
   Context context_;

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "framework/meter/point_durations.h"
 #include "proto/pod.pb.h"
 
 namespace muster {
@@ -29,6 +30,7 @@ struct Binder::Job {
   const Profile* profile = nullptr;
   Assignment assignment;
   std::shared_ptr<const BindingAnnotations> annotations;
+  TimePoint began;
   // Identifies the plugin call that is awaited.
   uint64_t call = 0;
   // Calls that failed and may have worked.
@@ -40,8 +42,8 @@ struct Binder::Job {
 
 void Binder::Start(const std::string& unit_key, const Profile& profile, Assignment assignment,
                    std::shared_ptr<const BindingAnnotations> annotations) {
-  const auto job =
-      std::make_shared<Job>(Job{unit_key, &profile, std::move(assignment), std::move(annotations)});
+  const auto job = std::make_shared<Job>(
+      Job{unit_key, &profile, std::move(assignment), std::move(annotations), loop_.Now()});
   jobs_.insert(job);
   CallPlugin(job, 0);
 }
@@ -143,6 +145,8 @@ void Binder::Succeed(const JobPtr& job) {
   Assignment& assignment = job->assignment;
   const std::string key = assignment.pod->Key();
   const std::string& node = assignment.node_name.text();
+  ObservePoint(TimedPoint::kBind, job->profile->scheduler_name, Verdict::Code::kSuccess,
+               loop_.Now() - job->began);
   events_.Record(EventRecorder::kScheduled, *assignment.pod,
                  Cat("Successfully assigned ", key, " to ", node));
   if (log::Verbose(2)) log::Info("Bound pod", {{"pod", key}, {"node", node}});
@@ -151,6 +155,7 @@ void Binder::Succeed(const JobPtr& job) {
 }
 
 void Binder::Fail(const JobPtr& job, const Verdict& why) {
+  ObservePoint(TimedPoint::kBind, job->profile->scheduler_name, why.code, loop_.Now() - job->began);
   UndoAssignment(job->assignment, *job->profile, holds_);
   listener_.OnReturned(job->unit_key, std::span(&job->assignment.pod, 1), why);
   jobs_.erase(job);

@@ -1,8 +1,10 @@
 #include "framework/commit/committer.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
+#include "framework/meter/point_durations.h"
 
 namespace muster {
 namespace {
@@ -34,6 +36,13 @@ struct Committer::Member {
 struct Committer::Commit {
   enum class Phase : uint8_t { kReserved, kPermit, kPreBind };
 
+  void ObservePhase(TimePoint now) const {
+    constexpr std::array kPoints{TimedPoint::kReserve, TimedPoint::kPermit, TimedPoint::kPreBind};
+    Verdict::Code outcome = Verdict::Code::kSuccess;
+    if (members.size() - failed < needed) outcome = members.front().failure.value_or(Verdict::Error("")).code;
+    ObservePoint(kPoints[static_cast<size_t>(phase)], profile->scheduler_name, outcome, now - phase_began);
+  }
+
   uint64_t serial = 0;
   std::string unit_key;
   const Profile* profile = nullptr;
@@ -42,6 +51,7 @@ struct Committer::Commit {
   size_t needed = 1;
   std::vector<Member> members;
   Phase phase = Phase::kReserved;
+  TimePoint phase_began;
   // Permit waits and PreBind calls of members that have not failed.
   size_t awaited = 0;
   size_t failed = 0;
@@ -78,7 +88,9 @@ void Committer::Open(const Unit& unit, const Profile& profile, Plan plan, size_t
     members_[plan[i].pod->uid] = {commit->serial, i};
     commit->members[i].assignment = std::move(plan[i]);
   }
+  commit->phase_began = loop_.Now();
   for (size_t i = 0; i < plan.size() && plan.size() - commit->failed >= needed; ++i) Reserve(commit, i);
+  commit->ObservePhase(loop_.Now());
   AdvanceSoon(commit);
 }
 
@@ -202,11 +214,14 @@ void Committer::Advance(const CommitPtr& commit) {
   const auto viable = [&] { return commit->members.size() - commit->failed >= commit->needed; };
   while (true) {
     ReturnDropouts(commit);
-    if (!viable()) break;
-    if (commit->awaited > 0) {
+    if (viable() && commit->awaited > 0) {
       commit->advance_posted = false;
       return;
     }
+    const TimePoint now = loop_.Now();
+    if (commit->phase != Commit::Phase::kReserved) commit->ObservePhase(now);
+    commit->phase_began = now;
+    if (!viable()) break;
     if (commit->phase == Commit::Phase::kPreBind) {
       Bind(commit);
       break;

@@ -8,6 +8,7 @@
 #include "framework/cycle/failure.h"
 #include "framework/cycle/rejections.h"
 #include "framework/cycle/trial_what_if.h"
+#include "framework/meter/point_durations.h"
 #include "framework/search/group_search.h"
 
 namespace muster {
@@ -22,6 +23,13 @@ Decision Faulted(const Unit& unit, const Gang& gang, const Attempt& attempt) {
           .conditions = {{.pod = std::ranges::find_if(gang.members, &Member::wants_node)->pod,
                           .key = Cat("unit:", unit.key),
                           .plugins = {attempt.faulting_plugin}}}};
+}
+
+Verdict::Code PostFilterOutcome(const Decision& decision) {
+  if (decision.retry) return Verdict::Code::kError;
+  const bool made_room =
+      std::ranges::any_of(decision.nominations, [](const Nomination& each) { return !each.node.empty(); });
+  return made_room ? Verdict::Code::kSuccess : Verdict::Code::kUnschedulable;
 }
 
 }  // namespace
@@ -82,10 +90,15 @@ Decision Cycle::Run(const Unit& unit, const Gang& gang, const Profile& profile) 
   std::string addendum;
   if (lacks_room && !exhausted && !unit.ready.empty() && cluster_.nodes().count() > 0) {
     addendum = BlameHolds(unit, gang, profile);
+    const TimePoint began = std::chrono::steady_clock::now();
     const std::string more = RunPostFilter(unit, gang, profile, failure, decision, concerned);
+    ObservePoint(TimedPoint::kPostFilter, profile.scheduler_name, PostFilterOutcome(decision),
+                 std::chrono::steady_clock::now() - began);
     addendum += Cat(addendum.empty() || more.empty() ? "" : " ", more);
   }
   decision.rejections = ExplainFailure(unit, failure, addendum);
+  if (const Miss* unfit = failure.FirstUnfit())
+    decision.rejecting_plugins = unfit->diagnosis->rejecting_plugins;
 
   decision.conditions = std::move(failure.conditions);
   const bool has_promise =

@@ -34,6 +34,8 @@ struct Decision {
   Plan plan;
   // One for each ready member.
   std::vector<Rejection> rejections;
+  // Indexes of the filters that reject the first member that fits nowhere.
+  std::vector<size_t> rejecting_plugins;
   std::vector<WaitCondition> conditions;
   std::vector<Nomination> nominations;
   // See PostFilterResult.

@@ -9,6 +9,7 @@
 #include "base/event_loop.h"
 #include "framework/cycle/decision.h"
 #include "framework/cycle/profile.h"
+#include "framework/meter/unit_meter.h"
 
 namespace muster {
 
@@ -44,6 +45,8 @@ struct QueuedUnit {
   bool snapshot_is_current = false;
   // The profile whose GangPlugin was last told of an assessment, and is to forget the gang.
   const Profile* known_to = nullptr;
+
+  UnitMeter meter;
 
   // StageHolds's.
   std::vector<std::string> held_for;

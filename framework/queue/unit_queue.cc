@@ -22,8 +22,10 @@ void UnitQueue::Push(QueuedUnit& unit) {
   if ((now >= unit.backoff_until || unit.unit.half_bound()) && now >= unit.not_before) {
     unit.line = QueuedUnit::Line::kActive;
     active_.insert(&unit);
+    unit.meter.Enter(UnitMeter::Queue::kActive);
     return;
   }
+  unit.meter.Enter(UnitMeter::Queue::kBackoff);
   const bool paused = now < unit.not_before;
   if (!paused) {
     unit.line = QueuedUnit::Line::kBackoff;

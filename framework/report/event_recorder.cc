@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "base/metrics.h"
 #include "base/text.h"
 #include "proto/event.pb.h"
 
@@ -17,6 +18,9 @@ constexpr int kEventAttempts = 12;
 constexpr size_t kLongestNote = 1024;
 constexpr size_t kLongestName = 253;
 constexpr size_t kLongestInstance = 128;
+
+const metrics::Counters kDroppedEvents("muster_events_dropped_total",
+                                       "Kubernetes events that were never written.");
 
 std::string EventName(std::string_view pod_name, int64_t unix_nanos) {
   const std::string suffix = Cat(".", absl::Hex(unix_nanos));
@@ -107,6 +111,7 @@ void EventRecorder::OnReply(Entry entry, const ApiReply& reply) {
 
 void EventRecorder::Drop(std::string_view why) {
   ++dropped_;
+  kDroppedEvents.With().Add();
   if (loop_.Now() < next_warning_) return;
   next_warning_ = loop_.Now() + 1min;
   log::Warning("Dropping events", {{"cause", why}, {"droppedSoFar", dropped_}});

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "base/event_loop.h"
+#include "base/metrics.h"
+#include "framework/plugin/verdict.h"
+
+namespace muster {
+
+struct Decision;
+struct Profile;
+struct Unit;
+
+// One unit's part in the metrics of the queue and of attempts. As upstream's, they count pods, so a gang
+// counts once for each member. Its part of the gauges ends with it.
+class UnitMeter {
+ public:
+  enum class Queue : uint8_t { kActive, kBackoff, kUnschedulable, kGated };
+
+  // Serves the profile's series from now on, at 0, so that a first increase shows as one.
+  static void Announce(const Profile& profile);
+  // The unit has reached its minimum for the first time, and its binds are leaving.
+  static void GangStarted(const Unit& unit, absl::Time now);
+
+  // Ready members that may not be tried count as gated. Those that may are about to Enter() a queue.
+  void Assessed(const Unit& unit, bool may_be_tried, TimePoint now);
+  // `event` is the cause, where the meter cannot tell it.
+  void Enter(Queue queue, std::string_view event = "");
+  void Decided(const Profile& profile, const Decision& decision, TimePoint began, TimePoint now);
+
+  // The two ends of an attempt that found a node, for one member.
+  void Bound(const Profile& profile, TimePoint now) const;
+  void Returned(const Profile& profile, const Verdict& why, TimePoint now) const;
+
+ private:
+  // Shows `ready_` under `queue`, in place of wherever it was shown.
+  void Show(Queue queue);
+
+  size_t ready_ = 0;
+  size_t blocked_ = 0;
+  bool lacks_minimum_ = false;  // It is a gang, and has members that wait for that.
+  std::optional<Queue> queue_;
+  // Whether the two below are about pods that still wait.
+  bool waiting_ = false;
+  int attempts_ = 0;
+  TimePoint waiting_since_;
+  TimePoint attempt_began_;
+
+  std::optional<metrics::Share> ready_pods_;
+  std::optional<metrics::Share> blocked_pods_;
+  std::optional<metrics::Share> gang_;
+  std::vector<metrics::Share> rejected_pods_;  // By each plugin that rejects them.
+};
+
+}  // namespace muster

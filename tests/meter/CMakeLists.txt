@@ -1,0 +1,1 @@
+muster_test(meter muster_test_world)
