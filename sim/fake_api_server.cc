@@ -6,11 +6,12 @@
 namespace muster::sim {
 namespace {
 
-// The only field selector in use leaves out finished pods.
+// The field selectors in use take the pods that have succeeded, or those that have not finished.
 bool Selected(const WatchSpec& spec, const Object& object) {
   if (!object) return false;
   if (spec.type != &kPods || spec.field_selector.empty()) return true;
   const std::string& phase = dynamic_cast<const k8s::Pod&>(*object).status().phase();
+  if (spec.field_selector == "status.phase=Succeeded") return phase == "Succeeded";
   return phase != "Succeeded" && phase != "Failed";
 }
 

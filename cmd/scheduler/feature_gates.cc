@@ -33,7 +33,7 @@ constexpr auto kSchedulingGates = std::to_array<SchedulingGate>({
     {"NodeDeclaredFeatures", true, "Muster checks them unless the profile disables NodeDeclaredFeatures"},
     {"PodLevelResources", true, "Muster always counts a pod's own resources"},
     {"TaintTolerationComparisonOperators", true, "Muster always applies tolerations with Gt and Lt"},
-    {"CompositePodGroup", false, "Muster reads no trees of groups"},
+    {"CompositePodGroup", true, "Muster reads CompositePodGroups wherever the cluster serves them"},
     {"DRAConsumableCapacity", false, kNoDevices},
     {"DRADeviceBindingConditions", false, kNoDevices},
     {"DRADeviceTaints", false, kNoDevices},

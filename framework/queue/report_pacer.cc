@@ -59,9 +59,7 @@ void ReportPacer::Flush(QueuedUnit& unit) {
 
   const Rejection& last = rejections.back();
   if (is_news) log::Info("Gang waits", {{"message", last.message.text()}});
-  if (unit.unit.needed > 0 || unit.unit.placed.empty()) {
-    unit.profile->gangs->Report(unit.unit, {last.code, last.message.text()});
-  }
+  unit.profile->gangs->Report(unit.unit, {last.code, last.message.text()});
 }
 
 }  // namespace muster

@@ -16,7 +16,8 @@ constexpr size_t kStatusWritesInFlight = 16;
 
 void StatusWriter::Submit(Update update) {
   const auto [found, is_new] =
-      entries_.try_emplace(Cat(update.type->plural, "/", update.ns, "/", update.name));
+      entries_.try_emplace(Cat(update.type->plural, update.type->group.empty() ? "" : ".", update.type->group,
+                               "/", update.ns, "/", update.name));
   found->second.update = std::move(update);
   found->second.resubmitted = true;
   if (!is_new) return;

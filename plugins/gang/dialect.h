@@ -8,6 +8,8 @@
 
 namespace muster {
 
+inline constexpr int64_t kLargestGang = 1'000'000;
+
 // What the readers have made of a unit so far.
 struct Reading {
   const Unit& unit;
@@ -22,6 +24,8 @@ struct Reading {
   std::optional<OwnerRef> group_owner;
   // What the whole group takes, where that may be more than its members do.
   ResourceList min_resources;
+  // How many members of its minimum have finished for good, whether or not their pods are still there.
+  int64_t finished = 0;
   // Its members are replaced one by one, and never finish.
   bool serving = false;
   // Its members may have unlike priorities.

@@ -1,34 +1,37 @@
 #include "plugins/gang/gang_scheduling.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/check.h"
-#include "base/text.h"
 #include "framework/plugin/registration.h"
 #include "plugins/gang/closeness/pod_closeness.h"
+#include "plugins/gang/gang_args.h"
+#include "plugins/gang/groups/group_dialects.h"
+#include "plugins/gang/kueue/dialects.h"
 #include "plugins/gang/label_dialect.h"
-#include "plugins/gang/pod_group_dialect.h"
-#include "plugins/gang/unread_dialects.h"
+#include "plugins/gang/leader_worker_dialect.h"
+#include "plugins/gang/member_checks.h"
+#include "plugins/gang/stages/gang_stages.h"
 
 namespace muster {
 namespace {
 
-Verdict CheckQuorum(const Unit& unit, const Gang& gang) {
-  const size_t usable = unit.ready.size() + unit.placed.size();
-  if (std::cmp_greater_equal(usable, gang.root.min_count)) return Verdict::Success();
-  const size_t blocked = unit.blocked.size();
-  const std::string exist = Cat(usable + blocked, " of ", gang.root.min_count, " members exist");
-  if (blocked == 0) return Verdict::Wait(exist);
-  const bool gated =
-      std::ranges::none_of(unit.blocked, [](const PodPtr& pod) { return pod->spec.gates.empty(); });
-  return Verdict::Wait(Cat(exist, ", but ", blocked, blocked == 1 ? " is " : " are ",
-                           gated ? "gated" : "not ready to be scheduled"));
-}
-
-class GangScheduling final : public GangPlugin {
+class GangScheduling final : public GangPlugin, public PermitPlugin {
  public:
-  explicit GangScheduling(PluginHost& host) : pod_groups_(host), closeness_(host.cluster()) {}
+  static GangArgs ReadArgs(const Field& args) { return ReadGangArgs(args); }
+
+  GangScheduling(const GangArgs& args, PluginHost& host)
+      : groups_(host.shared().Get<GroupDialects>(host)),
+        stages_(args, host, [this](const Pod& pod) { return GangKey(pod); }),
+        closeness_(host.cluster()) {
+    if (args.admit_volcano_groups) groups_.volcano_status().AdmitAll();
+    dialects_.push_back(&labels_);
+    dialects_.insert(dialects_.end(), groups_.all().begin(), groups_.all().end());
+    dialects_.insert(dialects_.end(), {&kueue_groups_, &leader_workers_, &kueue_workloads_, &closeness_});
+    groups_.OnRegroup([this](const std::string& key) { stages_.Regroup(key); });
+  }
+
+  void StartLeading() override { groups_.volcano_status().StartLeading(); }
 
   std::string GangKey(const Pod& pod) const override {
     for (const Dialect* dialect : dialects_) {
@@ -39,53 +42,75 @@ class GangScheduling final : public GangPlugin {
 
   Verdict Describe(const Unit& unit, Gang& gang) const override {
     Reading reading{unit, SampleOf(unit), gang};
-    std::vector<const Dialect*> spoken;
-    std::ranges::copy_if(dialects_, std::back_inserter(spoken),
-                         [&](const Dialect* dialect) { return !dialect->KeyOf(reading.sample).empty(); });
+    const std::vector<Dialect*> spoken = SpokenBy(reading.sample);
+    Check(!spoken.empty(), "a gang's member speaks a dialect");
     Verdict verdict = spoken[0]->ReadSize(reading);
     for (const Dialect* dialect : spoken) {
       if (verdict.passed()) verdict = dialect->ReadTraits(reading);
     }
-    if (verdict.passed()) closeness_.Rank(gang);
+    if (verdict.passed()) {
+      stages_.Complete(reading);
+      closeness_.Rank(gang);
+    }
     if (verdict.passed()) verdict = spoken[0]->ReadSubgroups(reading);
+    if (verdict.passed()) verdict = CheckPriorities(reading);
     for (const Dialect* dialect : spoken) {
       if (verdict.passed()) verdict = dialect->ReadCloseness(reading);
     }
     if (verdict.passed()) verdict = closeness_.ReadRequests(reading);
-    return verdict.passed() ? CheckQuorum(unit, gang) : verdict;
+    gang.release_after = reading.release_after;
+    if (!verdict.passed()) gang.size.reset();
+    return verdict.passed() ? CheckQuorum(gang) : verdict;
+  }
+
+  void Assessed(const Unit& unit, const Verdict& verdict) override {
+    groups_.Assessed(unit);
+    stages_.Assessed(unit, verdict);
   }
 
   void Report(const Unit& unit, const Verdict& outcome) override {
     const Pod& sample = SampleOf(unit);
-    DialectOf(sample).Report(unit, sample, outcome);
+    for (Dialect* dialect : SpokenBy(sample)) dialect->Report(unit, sample, outcome);
+  }
+
+  void Forget(const std::string& key) override {
+    groups_.Forget(key);
+    stages_.Forget(key);
+  }
+
+  bool NeedsPermit(const Pod& pod) const override { return groups_.NamesAGroup(pod); }
+  PermitResult Permit(const BindContext& context, Completion decide) override {
+    return groups_.Confirm(context.pod, decide);
   }
 
  private:
   static const Pod& SampleOf(const Unit& unit) {
-    return unit.ready.empty() ? *unit.placed[0] : *unit.ready[0];
+    if (!unit.ready.empty()) return *unit.ready[0];
+    return unit.placed.empty() ? *unit.blocked[0] : *unit.placed[0];
   }
 
-  Dialect& DialectOf(const Pod& member) const {
-    const auto* found =
-        std::ranges::find_if(dialects_, [&](const Dialect* each) { return !each->KeyOf(member).empty(); });
-    Check(found != dialects_.end(), "a gang's member speaks a dialect");
-    return **found;
+  std::vector<Dialect*> SpokenBy(const Pod& pod) const {
+    std::vector<Dialect*> spoken;
+    std::ranges::copy_if(dialects_, std::back_inserter(spoken),
+                         [&](const Dialect* dialect) { return !dialect->KeyOf(pod).empty(); });
+    return spoken;
   }
 
-  PodGroupDialect pod_groups_;
   LabelDialect labels_;
-  UnreadDialects unread_;
+  GroupDialects& groups_;
+  GangStages stages_;
   PodCloseness closeness_;
+  KueueGroupDialect kueue_groups_;
+  LeaderWorkerDialect leader_workers_;
+  KueueWorkloadDialect kueue_workloads_{stages_.workloads()};
   // In the order of precedence.
-  std::array<Dialect*, 4> dialects_{&labels_, &pod_groups_, &unread_, &closeness_};
+  std::vector<Dialect*> dialects_;
 };
 
 }  // namespace
 
 PluginInfo GangSchedulingInfo() {
   PluginInfo info = DescribePlugin<GangScheduling>("GangScheduling");
-  // Upstream's waits there; here the commit itself is the barrier.
-  info.points.Add(ExtensionPoint::kPermit);
   info.warning_if_disabled = "the members of a gang are placed one by one";
   return info;
 }

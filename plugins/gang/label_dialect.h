@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plugins/gang/dialect.h"
+#include "plugins/gang/pod_marks.h"
 
 namespace muster {
 
@@ -12,10 +13,7 @@ class LabelDialect final : public Dialect {
   Verdict ReadSize(Reading& reading) const override;
 
  private:
-  Verdict ReadMinCount(const Pod& pod, int64_t& min_count) const;
-
-  Symbol gang_label_{"muster.sched/gang"};
-  Symbol min_count_annotation_{"muster.sched/min-count"};
+  const PodMarks& marks_ = Marks();
 };
 
 }  // namespace muster

@@ -91,6 +91,13 @@ class Cluster:
 
         eventually(check)
 
+    def await_message(self, pods, fragment):
+        def check():
+            for state in self.states(*pods):
+                assert isinstance(state, Waiting) and fragment in state.message
+
+        eventually(check)
+
     def await_error(self, pods, fragment):
         def check():
             for state in self.states(*pods):

@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 pytest.register_assert_rewrite(
-    "cluster", "control_plane", "installation", "processes", "served", "workload_proxy"
+    "cluster", "control_plane", "crds", "installation", "operators", "processes", "served", "workload_proxy"
 )
 
 from cluster import Cluster  # noqa: E402

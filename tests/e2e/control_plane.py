@@ -42,10 +42,18 @@ SCHEDULER_RULES = [
     {**rule("", "configmaps", "get"), "resourceNames": ["extension-apiserver-authentication"]},
 ]
 POD_GROUP_RULES = [
-    rule("scheduling.k8s.io", "podgroups", "list watch"),
-    rule("scheduling.k8s.io", "podgroups/status", "patch"),
-    rule(STAND_IN_GROUP, "podgroups", "list watch"),
-    rule(STAND_IN_GROUP, "podgroups/status", "get patch"),
+    rule("scheduling.k8s.io", "podgroups compositepodgroups workloads", "get list watch"),
+    rule("scheduling.k8s.io", "podgroups/status compositepodgroups/status", "patch"),
+    rule("scheduling.volcano.sh", "podgroups", "get list watch patch"),
+    rule("scheduling.x-k8s.io", "podgroups", "get list watch"),
+    rule("scheduling.run.ai", "podgroups", "get list watch"),
+    rule("kueue.x-k8s.io", "workloads resourceflavors", "list watch"),
+    rule("leaderworkerset.x-k8s.io", "leaderworkersets", "list watch"),
+    rule("jobset.x-k8s.io", "jobsets", "list watch"),
+    rule("kubeflow.org", "mpijobs", "list watch"),
+    rule("sparkoperator.k8s.io", "sparkapplications", "list watch"),
+    rule(STAND_IN_GROUP, "podgroups compositepodgroups workloads", "get list watch"),
+    rule(STAND_IN_GROUP, "podgroups/status compositepodgroups/status", "get patch"),
 ]
 
 # Records Muster's calls, under whatever name it authenticates, and nobody else's.

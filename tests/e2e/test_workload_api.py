@@ -1,13 +1,12 @@
 """The upstream Workload API: the real one if the server has it, else the stand-in of workload_proxy.py."""
 
-import json
-
 import pytest
 
 from api import eventually
-from control_plane import ROOT, run
+from control_plane import STAND_IN_GROUP
+from crds import create_example
 from objects import GPU, condition, gang, gpu_nodes, group_members, node, pod_group
-from workload_proxy import WORKLOAD_API, WorkloadProxy, install_stand_in
+from workload_proxy import GROUP, VERSIONS_OF_KIND, WORKLOAD_API, WorkloadProxy, install_stand_in
 
 POD_GROUPS = f"/apis/{WORKLOAD_API}/namespaces/default/podgroups"
 SCHEDULED = "PodGroupInitiallyScheduled"
@@ -22,19 +21,30 @@ def served_natively(control_plane):
 
 
 @pytest.fixture
-def with_workloads(served_natively, serve):
-    """Turns a client into one that sees the Workload API."""
-    return lambda api: api if served_natively else serve(WorkloadProxy(api)).api
+def release():
+    return "1.37"
 
 
 @pytest.fixture
-def workloads(control_plane, with_workloads):
+def with_workloads(served_natively, serve, release):
+    """Turns a client into one that sees the Workload API."""
+    if served_natively and release != "1.37":
+        pytest.skip("the server has a later Workload API of its own")
+    return lambda api: api if served_natively else serve(WorkloadProxy(api, release)).api
+
+
+@pytest.fixture
+def workloads(control_plane, served_natively, with_workloads):
     """The administrator's client."""
-    api = with_workloads(control_plane.admin)
-    yield api
-    for group in api.items(POD_GROUPS):
-        api.patch(f"{POD_GROUPS}/{group['metadata']['name']}", {"metadata": {"finalizers": None}})
-    api.delete(POD_GROUPS)
+    admin = control_plane.admin
+    yield with_workloads(admin)
+    for kind, versions in VERSIONS_OF_KIND.items():
+        group = GROUP if served_natively else STAND_IN_GROUP
+        collection = f"/apis/{group}/{versions[0]}/namespaces/default/{kind.lower()}s"
+        if admin.exists(collection):
+            for item in admin.items(collection):
+                admin.patch(f"{collection}/{item['metadata']['name']}", {"metadata": {"finalizers": None}})
+            admin.delete(collection)
 
 
 @pytest.fixture
@@ -45,9 +55,9 @@ def start_muster(control_plane, with_workloads, launch):
     return start
 
 
-def await_group_condition(workloads, name, status, reason):
+def await_group_condition(workloads, name, status, reason, collection=POD_GROUPS, condition_type=SCHEDULED):
     def check():
-        found = condition(workloads.get(f"{POD_GROUPS}/{name}"), SCHEDULED) or {}
+        found = condition(workloads.get(f"{collection}/{name}"), condition_type) or {}
         assert (found.get("status"), found.get("reason")) == (status, reason)
         return found
 
@@ -142,12 +152,44 @@ def test_forbidden_pod_groups_stop_only_their_members(control_plane, cluster, wo
     cluster.await_bound(*members)
 
 
-def test_the_pod_group_example_binds(control_plane, cluster, launch, workloads, start_muster):
+@pytest.mark.parametrize(
+    "release, example, group, condition_type",
+    [
+        ("1.35", "workload-1.35", None, None),
+        ("1.36", "pod-group-1.36", "v1alpha2/podgroups/train", "PodGroupScheduled"),
+        ("1.37", "pod-group", "v1beta1/podgroups/serve", SCHEDULED),
+        ("1.37", "composite-pod-group", "v1alpha3/compositepodgroups/serve", f"Composite{SCHEDULED}"),
+    ],
+)
+def test_the_example_binds_whole(cluster, launch, workloads, start_muster, example, group, condition_type):
+    def await_condition(status, reason):
+        if group:
+            version, plural, name = group.split("/")
+            collection = f"/apis/{GROUP}/{version}/namespaces/default/{plural}"
+            await_group_condition(workloads, name, status, reason, collection, condition_type)
+
+    cluster.create(*gpu_nodes(1))
+    pods = create_example(launch, workloads, example)
     start_muster()
-    cluster.create(*gpu_nodes(2))
-    kubectl = (control_plane.assets / "kubectl", "--kubeconfig", launch.kubeconfig(workloads))
-    example = ("-f", ROOT / "examples/pod-group.yaml", "--validate=false")
-    run(*kubectl, "create", *example, env={"HOME": str(launch.folder)})
-    pods = json.loads(run(*kubectl, "get", "pods", "-o", "json", env={"HOME": str(launch.folder)}))["items"]
-    assert sorted(cluster.await_bound(*pods)) == ["gpu-0", "gpu-1"]
-    await_group_condition(workloads, "serve", "True", "Scheduled")
+    assert "fit: short of 8" in cluster.await_event(pods[0], "FailedScheduling")["note"]
+    await_condition("False", "Unschedulable")
+    assert cluster.calls("pods/binding") == []
+
+    cluster.create(node("late", gpus=8))
+    assert sorted(cluster.await_bound(*pods)) == ["gpu-0", "late"]
+    await_condition("True", "Scheduled")
+
+
+@pytest.mark.parametrize("release", ["1.36"])
+def test_an_upgrade_of_the_api_needs_no_restart(control_plane, cluster, launch, serve, workloads, release):
+    proxy = serve(WorkloadProxy(control_plane.muster, release))
+    launch.muster(kubeconfig=launch.kubeconfig(proxy.api))
+    members = group_members("train", 2)
+    workloads.create(*gpu_nodes(2), *members)
+    cluster.await_waiting(members, "WaitingForGang", 'gang default/train: PodGroup "train" does not exist')
+
+    proxy.upgrade("1.37")
+    upgraded = serve(WorkloadProxy(control_plane.admin)).api
+    upgraded.create(pod_group("train", 2))
+    cluster.await_bound(*members)
+    await_group_condition(upgraded, "train", "True", "Scheduled")

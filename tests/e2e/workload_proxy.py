@@ -1,21 +1,29 @@
-"""A stand-in for the Workload API of Kubernetes 1.37, in front of an API server that lacks it.
+"""A stand-in for the Workload API of Kubernetes 1.35 to 1.37, in front of an API server that lacks it.
 
-PodGroups are kept as custom resources of another group, since no CRD may join scheduling.k8s.io, and a
-pod's spec.schedulingGroup is kept in an annotation, since the server drops fields it does not know.
+Its objects are kept as custom resources of another group, since no CRD may join scheduling.k8s.io, and a
+pod's link to its group is kept in an annotation, since the server drops fields it does not know.
 """
 
 import json
+import re
 from dataclasses import replace
 from urllib.parse import urlsplit
 
-from api import MERGE_PATCH, eventually
+from api import MERGE_PATCH
 from control_plane import STAND_IN_GROUP
-from objects import named
+from crds import ANY_OBJECT, install_crd
 from proxy import JsonProxy, status_error
 
-WORKLOAD_API = "scheduling.k8s.io/v1beta1"
-STAND_IN_API = f"{STAND_IN_GROUP}/v1beta1"
-LINK_ANNOTATION = f"{STAND_IN_GROUP}/pod-group"
+GROUP = "scheduling.k8s.io"
+WORKLOAD_API = f"{GROUP}/v1beta1"
+VERSIONS_OF_RELEASE = {"1.35": ["v1alpha1"], "1.36": ["v1alpha2"], "1.37": ["v1beta1", "v1alpha3"]}
+VERSIONS_OF_KIND = {
+    "PodGroup": ["v1beta1", "v1alpha3", "v1alpha2"],
+    "CompositePodGroup": ["v1alpha3"],
+    "Workload": ["v1alpha1"],
+}
+LINK_FIELDS = ("schedulingGroup", "workloadRef")
+LINK_ANNOTATION = f"{STAND_IN_GROUP}/link"
 
 # The rules by which the API server validates any metav1.Condition.
 CONDITION_SCHEMA = {
@@ -33,29 +41,9 @@ CONDITION_SCHEMA = {
 
 
 def install_stand_in(admin):
-    status = {"type": "object", "properties": {"conditions": {"type": "array", "items": CONDITION_SCHEMA}}}
-    properties = {"spec": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}, "status": status}
-    version = {
-        "name": "v1beta1",
-        "served": True,
-        "storage": True,
-        "subresources": {"status": {}},
-        "schema": {"openAPIV3Schema": {"type": "object", "properties": properties}},
-    }
-    spec = {
-        "group": STAND_IN_GROUP,
-        "scope": "Namespaced",
-        "names": {"kind": "PodGroup", "plural": "podgroups"},
-        "versions": [version],
-    }
-    name = f"podgroups.{STAND_IN_GROUP}"
-    admin.create(named("apiextensions.k8s.io/v1", "CustomResourceDefinition", name, spec=spec))
-
-    def served():
-        assert admin.exists(f"/apis/{STAND_IN_API}")
-        assert admin.exists(f"/apis/{STAND_IN_API}/podgroups")
-
-    eventually(served)
+    status = {**ANY_OBJECT, "properties": {"conditions": {"type": "array", "items": CONDITION_SCHEMA}}}
+    for kind, versions in VERSIONS_OF_KIND.items():
+        install_crd(admin, STAND_IN_GROUP, kind, versions, status=status)
 
 
 def merge_conditions(current, patches):
@@ -68,21 +56,31 @@ def merge_conditions(current, patches):
 
 
 class WorkloadProxy(JsonProxy):
+    def __init__(self, upstream, release="1.37"):
+        self.release = release
+        super().__init__(upstream)
+
+    def upgrade(self, release):
+        self.release = release
+        self.cut_watches()
+
     def edit_request(self, request):
-        if request.path.startswith(f"/apis/{WORKLOAD_API}"):
-            return self.edit_pod_group_request(request)
+        if version := re.match(rf"/apis/{GROUP}/(v1[a-z]\w+)", request.path):
+            if version[1] not in VERSIONS_OF_RELEASE[self.release]:
+                raise status_error(404, "NotFound", "the server could not find the requested resource")
+            return self.edit_group_request(request, f"{STAND_IN_GROUP}/{version[1]}")
         if request.method == "POST" and urlsplit(request.path).path.endswith("/pods"):
             pod = json.loads(request.body)
-            if link := pod["spec"].pop("schedulingGroup", None):
+            if link := {field: pod["spec"].pop(field) for field in LINK_FIELDS if field in pod["spec"]}:
                 annotations = pod["metadata"].get("annotations") or {}
-                pod["metadata"]["annotations"] = {**annotations, LINK_ANNOTATION: link["podGroupName"]}
+                pod["metadata"]["annotations"] = {**annotations, LINK_ANNOTATION: json.dumps(link)}
             return replace(request, body=json.dumps(pod).encode())
         return request
 
-    def edit_pod_group_request(self, request):
-        request = replace(request, path=request.path.replace(WORKLOAD_API, STAND_IN_API, 1))
+    def edit_group_request(self, request, stand_in_api):
+        request = replace(request, path=request.path.replace(GROUP, STAND_IN_GROUP, 1))
         if request.method in ("POST", "PUT"):
-            group = {**json.loads(request.body), "apiVersion": STAND_IN_API}
+            group = {**json.loads(request.body), "apiVersion": stand_in_api}
             return replace(request, body=json.dumps(group).encode())
         if request.content_type.startswith("application/strategic-merge-patch+json"):
             # Custom resources take only plain merge patches, which replace a list whole.
@@ -99,11 +97,12 @@ class WorkloadProxy(JsonProxy):
     def edit_reply(self, path, obj):
         for item in (obj, *(obj.get("items") or [])):
             for key in ("apiVersion", "groupVersion"):
-                if item.get(key) == STAND_IN_API:
-                    item[key] = WORKLOAD_API
-            if group := (item.get("metadata", {}).get("annotations") or {}).pop(LINK_ANNOTATION, None):
-                item["spec"]["schedulingGroup"] = {"podGroupName": group}
-        if path.rstrip("/") in ("/apis", "/apis/scheduling.k8s.io"):
+                if key in item:
+                    item[key] = item[key].replace(STAND_IN_GROUP, GROUP)
+            if link := (item.get("metadata", {}).get("annotations") or {}).pop(LINK_ANNOTATION, None):
+                item["spec"].update(json.loads(link))
+        if path.rstrip("/") in ("/apis", f"/apis/{GROUP}"):
             for group in obj.get("groups", [obj]):
-                if group["name"] == "scheduling.k8s.io":
-                    group["versions"].append({"groupVersion": WORKLOAD_API, "version": "v1beta1"})
+                if group["name"] == GROUP:
+                    for version in VERSIONS_OF_RELEASE[self.release]:
+                        group["versions"].append({"groupVersion": f"{GROUP}/{version}", "version": version})

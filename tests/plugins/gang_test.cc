@@ -188,9 +188,10 @@ TEST_CASE("a malformed gang waits, says what is wrong, and harms no other") {
     world.Put(sized("1").Named("q"));
     wanted = "members disagree on annotation muster.sched/min-count: pod p says 2 and pod q says 1";
   }
-  SECTION("a dialect that is not read") {
-    world.Put(GpuPod().Named("p").Labels({{"scheduling.x-k8s.io/pod-group", "bad"}}));
-    wanted = "does not check gangs declared by label scheduling.x-k8s.io/pod-group";
+  SECTION("two priorities") {
+    world.Put(sized("2").Named("p"));
+    world.Put(sized("2").Named("q").Priority(5));
+    wanted = "members disagree on priority: pod p has 0 and pod q has 5";
   }
   world.PutMany(2, "good", GpuPod().Gang("good", 2));
   world.Run();
@@ -278,21 +279,6 @@ TEST_CASE("a PodGroup's policy decides how many must fit") {
   world.Run();
   CHECK(world.Bound() == 2);
   CHECK(GroupCondition(world) == "PodGroupInitiallyScheduled True Scheduled");
-}
-
-TEST_CASE("without the PodGroup API only its own pods wait, and they go once it appears") {
-  World world;
-  world.server().SetServed(kPodGroups, false);
-  PutGpuNodes(world, 2);
-  world.Put(GroupMember().Named("p"));
-  world.Put(GpuPod().Named("lone"));
-  world.Run();
-  CHECK(world.Bound() == 1);
-  CHECK_THAT(world.Pod("p").message, HasSubstring("cannot be read: the cluster does not serve it"));
-  world.Put(GroupWith(R"({"gang":{"minCount":1}})"));
-  world.server().SetServed(kPodGroups, true);
-  world.Run();
-  CHECK(world.Bound() == 2);
 }
 
 }  // namespace muster::test

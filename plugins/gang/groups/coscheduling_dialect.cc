@@ -1,0 +1,24 @@
+#include "plugins/gang/groups/coscheduling_dialect.h"
+
+#include "plugins/gang/groups/wire_fields.h"
+#include "proto/custom_groups.pb.h"
+#include "proto/group_types.h"
+
+namespace muster {
+namespace {
+
+GroupObject ReadCoschedulingGroup(const google::protobuf::Message& object) {
+  const auto& wire = dynamic_cast<const k8s::CoschedulingPodGroup&>(object);
+  GroupObject group = GroupWithMeta(wire.metadata());
+  group.spec.min_count = ReadCount("spec.minMember", wire.spec().min_member(), 1, group.spec);
+  ReadMinResources(wire.spec().min_resources(), group.spec);
+  if (wire.spec().schedule_timeout_seconds() > 0) group.ignored.emplace_back("spec.scheduleTimeoutSeconds");
+  return group;
+}
+
+}  // namespace
+
+CoschedulingDialect::CoschedulingDialect(PluginHost& host, GroupUsers& users)
+    : GroupDialect(host, users, {"Coscheduling PodGroup", {&kCoschedulingGroups}, ReadCoschedulingGroup}) {}
+
+}  // namespace muster

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "plugins/gang/groups/group_dialect.h"
+
+namespace muster {
+
+// A label names a PodGroup of scheduling.x-k8s.io. Its status is its own controller's to write.
+class CoschedulingDialect final : public GroupDialect {
+ public:
+  CoschedulingDialect(PluginHost& host, GroupUsers& users);
+
+  const Symbol* LinkOf(const Pod& pod) const override { return LinkFrom(pod.labels.Find(link_label_)); }
+
+ private:
+  Symbol link_label_{"scheduling.x-k8s.io/pod-group"};
+};
+
+}  // namespace muster

@@ -1,0 +1,136 @@
+#include "plugins/gang/groups/group_dialect.h"
+
+#include <map>
+
+#include "base/text.h"
+
+namespace muster {
+namespace {
+
+Verdict ReadGroupPriority(const GroupSpec& spec, Reading& reading) {
+  reading.gang.may_preempt = reading.gang.may_preempt && spec.may_preempt;
+  reading.mixed_priorities = reading.mixed_priorities || spec.members_may_differ_in_priority;
+  if (!spec.priority) return Verdict::Success();
+  reading.gang.priority = spec.priority;
+  if (spec.members_may_differ_in_priority) return Verdict::Success();
+  for (const PodPtr& pod : reading.unit.ready) {
+    if (pod->spec.priority == *spec.priority) continue;
+    return Verdict::Invalid(Cat("pod ", pod->name, " has priority ", pod->spec.priority, " and its group ",
+                                *spec.priority, "; give both the same priorityClassName"));
+  }
+  return Verdict::Success();
+}
+
+// Puts the closeness that `asking` and its subgroups want into the tree of `root`, and none of their
+// minimums.
+Verdict NestCloseness(const Group& asking, Group& root) {
+  if (!asking.closeness.empty() && !asking.members.empty() &&
+      !Nest(root, {.name = asking.name, .members = asking.members, .closeness = asking.closeness})) {
+    return Verdict::Invalid(
+        Cat("the topology of ", asking.name, " cuts across another of the gang's groups"));
+  }
+  for (const Group& subgroup : asking.subgroups) {
+    if (Verdict verdict = NestCloseness(subgroup, root); !verdict.passed()) return verdict;
+  }
+  return Verdict::Success();
+}
+
+}  // namespace
+
+GroupDialect::GroupDialect(PluginHost& host, GroupUsers& users, GroupKind kind)
+    : host_(host),
+      store_(host, users, std::move(kind),
+             [this](const GroupPtr& before, const GroupPtr& after) { OnChange(before, after); }) {}
+
+void GroupDialect::AddObjects(const std::string& ns, const std::string& link,
+                              std::vector<GroupRef>& objects) {
+  objects.push_back({&store_, ns, link});
+}
+
+std::string GroupDialect::KeyOf(const Pod& pod) const {
+  const Symbol* link = LinkOf(pod);
+  return link == nullptr ? "" : KeyFor(store_, pod.ns.text(), link->text());
+}
+
+std::string GroupDialect::KeyFor(const GroupStore& store, std::string_view ns, std::string_view name) {
+  return Cat(store.kind().title, "/", ns, "/", name);
+}
+
+void GroupDialect::OnChange(const GroupPtr& before, const GroupPtr& after) {
+  // GroupUsers knows only our own gangs, and preemption has those of other schedulers described too.
+  const GroupObject& group = after ? *after : *before;
+  if (!AsksTheSame(before.get(), after.get())) host_.RequeueUnit(KeyFor(store_, group.ns, group.name));
+}
+
+Verdict GroupDialect::CheckAlive(const Unit& unit, const GroupStore& store, const GroupObject& object) {
+  if (!object.spec.terminating || unit.ready.empty()) return Verdict::Success();
+  return Verdict::Wait(Cat(store.Title(object.name), " is being deleted"));
+}
+
+Verdict GroupDialect::FindRoot(const Unit& unit, const Pod& pod, GroupPtr& root) const {
+  const Verdict found = store_.Get(pod.ns.text(), LinkOf(pod)->text(), root);
+  return found.passed() ? CheckAlive(unit, store_, *root) : found;
+}
+
+Verdict GroupDialect::ReadSize(Reading& reading) const {
+  const Pod& sample = reading.sample;
+  GroupPtr root;
+  Verdict verdict = FindRoot(reading.unit, sample, root);
+  reading.gang.title =
+      Cat("gang ", sample.ns.text(), "/", root ? root->name : Truncated(LinkOf(sample)->text(), 253));
+  if (!verdict.passed()) return verdict;
+  reading.gang.root.min_count = root->spec.min_count;
+  reading.group_uid = root->uid;
+  reading.group_created_at = root->created_at;
+  return verdict;
+}
+
+Verdict GroupDialect::ReadTraits(Reading& reading) const {
+  // Another dialect gave the size, and no object of this one can exist to add to it.
+  if (store_.api().absent()) return Verdict::Success();
+  GroupPtr root;
+  if (Verdict verdict = FindRoot(reading.unit, reading.sample, root); !verdict.passed()) return verdict;
+  const GroupSpec& spec = root->spec;
+  if (!reading.group_owner) reading.group_owner = spec.owner;
+  if (reading.min_resources.empty()) reading.min_resources = spec.min_resources;
+  if (spec.disruption != Group::Disruption::kDownToMinimum) reading.gang.root.disruption = spec.disruption;
+  return ReadGroupPriority(spec, reading);
+}
+
+Verdict GroupDialect::Fill(Reading& reading, const Pod& member, Group& group) const {
+  GroupPtr root;
+  if (Verdict verdict = FindRoot(reading.unit, member, root); !verdict.passed()) return verdict;
+  group.min_groups = root->spec.min_groups;
+  group.closeness.insert(group.closeness.end(), root->spec.closeness.begin(), root->spec.closeness.end());
+  return Divide(reading, *root, group);
+}
+
+Verdict GroupDialect::ReadSubgroups(Reading& reading) const {
+  return Fill(reading, reading.sample, reading.gang.root);
+}
+
+Verdict GroupDialect::ReadCloseness(Reading& reading) const {
+  if (store_.api().absent() || NamesTheGang(reading)) return Verdict::Success();
+  // The gang is another dialect's, so its members may name several objects of this one.
+  std::map<std::string, std::pair<const Pod*, Group>> groups;
+  for (const MemberId id : reading.gang.root.members) {
+    const Member& member = reading.gang.members[id];
+    if (member.state == Member::State::kSucceeded) continue;
+    // An operator adds the link as it creates a pod, so the template of an expected one may lack it.
+    const Pod& linked = member.pod->expected && LinkOf(*member.pod) == nullptr ? reading.sample : *member.pod;
+    if (LinkOf(linked) == nullptr) continue;
+    auto& [first, group] = groups[KeyOf(linked)];
+    if (first == nullptr) first = &linked;
+    group.members.push_back(id);
+  }
+  for (auto& [key, entry] : groups) {
+    auto& [first, group] = entry;
+    group.name = store_.Title(LinkOf(*first)->text());
+    Verdict verdict = Fill(reading, *first, group);
+    if (verdict.passed()) verdict = NestCloseness(group, reading.gang.root);
+    if (!verdict.passed()) return verdict;
+  }
+  return Verdict::Success();
+}
+
+}  // namespace muster

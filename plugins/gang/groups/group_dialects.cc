@@ -1,0 +1,76 @@
+#include "plugins/gang/groups/group_dialects.h"
+
+#include <algorithm>
+
+#include <absl/container/flat_hash_set.h>
+
+#include "base/log.h"
+
+namespace muster {
+namespace {
+
+// Longer than the client lets a request take.
+constexpr Duration kLongestConfirmation = std::chrono::minutes(2);
+
+}  // namespace
+
+GroupDialects::GroupDialects(PluginHost& host)
+    : users_(host),
+      pod_groups_(host, users_),
+      workloads_(host, users_),
+      volcano_(host, users_),
+      coscheduling_(host, users_),
+      kai_(host, users_) {}
+
+void GroupDialects::Assessed(const Unit& unit) {
+  std::vector<GroupRef> objects;
+  for (GroupDialect* dialect : all_) {
+    absl::flat_hash_set<Symbol> seen;
+    for (const auto* pods : {&unit.ready, &unit.placed, &unit.blocked}) {
+      for (const PodPtr& pod : *pods) {
+        const Symbol* link = dialect->LinkOf(*pod);
+        if (link != nullptr && seen.insert(*link).second)
+          dialect->AddObjects(pod->ns.text(), link->text(), objects);
+      }
+    }
+  }
+  for (const GroupRef& object : objects) WarnOfIgnoredFields(object);
+  users_.Note(unit, std::move(objects));
+}
+
+void GroupDialects::Forget(const std::string& key) {
+  for (const GroupRef& object : users_.Forget(key)) volcano_.status().OnGangEnded(object);
+}
+
+void GroupDialects::WarnOfIgnoredFields(const GroupRef& object) {
+  const GroupPtr group = object.store->Find(object.ns, object.name);
+  if (!group) return;
+  const std::string_view kind = object.store->kind().title;
+  for (const std::string_view field : group->ignored) {
+    if (!warned_.emplace(kind, field).second) continue;
+    log::Warning("A field of gangs' group objects has no effect",
+                 {{"kind", kind}, {"field", field}, {"firstSeenIn", ObjectKey(object.ns, object.name)}});
+  }
+}
+
+bool GroupDialects::NamesAGroup(const Pod& pod) const {
+  return std::ranges::any_of(all_,
+                             [&](const GroupDialect* dialect) { return dialect->LinkOf(pod) != nullptr; });
+}
+
+PermitResult GroupDialects::Confirm(const Pod& pod, const Completion& decide) {
+  std::vector<GroupRef> objects;
+  for (GroupDialect* dialect : all_) {
+    if (const Symbol* link = dialect->LinkOf(pod)) dialect->AddObjects(pod.ns.text(), link->text(), objects);
+  }
+  if (objects.empty()) return PermitResult::Allow();
+  const auto left = std::make_shared<size_t>(objects.size());
+  for (const GroupRef& object : objects) {
+    object.store->Confirm(object.ns, object.name, [left, decide](const Verdict& verdict) {
+      if (!verdict.passed() || --*left == 0) decide(verdict);
+    });
+  }
+  return PermitResult::Wait(kLongestConfirmation);
+}
+
+}  // namespace muster

@@ -1,0 +1,128 @@
+#include "plugins/gang/groups/kai_dialect.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "plugins/gang/groups/wire_fields.h"
+#include "proto/custom_groups.pb.h"
+#include "proto/group_types.h"
+
+namespace muster {
+namespace {
+
+constexpr int kDeepestKaiSubgroup = 8;
+
+std::vector<Closeness> KaiCloseness(const k8s::KaiPodGroup::TopologyConstraint& wire) {
+  std::vector<Closeness> closeness;
+  if (!wire.required_topology_level().empty())
+    closeness.push_back({.key = Symbol(wire.required_topology_level())});
+  if (!wire.preferred_topology_level().empty())
+    closeness.push_back(
+        {.kind = Closeness::Kind::kPreferred, .key = Symbol(wire.preferred_topology_level())});
+  return closeness;
+}
+
+std::string KaiSubgroupField(const std::string& name) { return Cat("spec.subGroups[", Quoted(name), "]"); }
+
+void CheckKaiTree(GroupSpec& spec) {
+  std::map<std::string_view, const GroupPart*> parts;
+  for (const GroupPart& part : spec.parts) {
+    if (part.name.empty() || !parts.emplace(part.name, &part).second)
+      spec.Refuse(Cat(KaiSubgroupField(part.name), " wants a name of its own"));
+  }
+  for (const GroupPart& part : spec.parts) {
+    int depth = 1;
+    for (const GroupPart* child = &part; spec.problem.empty() && !child->parent.empty(); ++depth) {
+      const auto parent = parts.find(child->parent);
+      if (parent == parts.end()) {
+        spec.Refuse(Cat(KaiSubgroupField(child->name), ".parent is ", Quoted(child->parent),
+                        ", which is no subgroup"));
+      } else if (depth == kDeepestKaiSubgroup) {
+        spec.Refuse(Cat(KaiSubgroupField(part.name), " is in a cycle, or more than ", kDeepestKaiSubgroup,
+                        " levels deep"));
+      } else {
+        child = parent->second;
+      }
+    }
+  }
+}
+
+GroupObject ReadKaiGroup(const google::protobuf::Message& object) {
+  const auto& wire = dynamic_cast<const k8s::KaiPodGroup&>(object);
+  const k8s::KaiPodGroup::Spec& asked = wire.spec();
+  GroupObject group = GroupWithMeta(wire.metadata());
+  GroupSpec& spec = group.spec;
+  spec.min_count = ReadCount("spec.minMember", asked.min_member(), asked.sub_groups().empty() ? 1 : 0, spec);
+  spec.min_groups = ReadCount("spec.minSubGroup", asked.min_sub_group(), 0, spec);
+  spec.closeness = KaiCloseness(asked.topology_constraint());
+  for (const k8s::KaiPodGroup::SubGroup& subgroup : asked.sub_groups()) {
+    const std::string field = KaiSubgroupField(subgroup.name());
+    spec.parts.push_back(
+        {.name = subgroup.name(),
+         .parent = subgroup.parent(),
+         .min_count = ReadCount(Cat(field, ".minMember"), subgroup.min_member(), 0, spec),
+         .min_groups = ReadCount(Cat(field, ".minSubGroup"), subgroup.min_sub_group(), 0, spec),
+         .closeness = KaiCloseness(subgroup.topology_constraint())});
+  }
+  CheckKaiTree(spec);
+  spec.members_may_differ_in_priority = !asked.priority_class_name().empty();
+  if (!asked.queue().empty()) group.ignored.emplace_back("spec.queue");
+  if (!asked.priority_class_name().empty()) group.ignored.emplace_back("spec.priorityClassName");
+  if (!asked.preemptibility().empty()) group.ignored.emplace_back("spec.preemptibility");
+  return group;
+}
+
+struct KaiTree {
+  // Adds the subgroups below the part of this name, or below the root for none.
+  void Grow(std::string_view name, Group& group) const {
+    for (auto [entry, end] = children.equal_range(name); entry != end; ++entry) {
+      const GroupPart& part = *entry->second;
+      Group subgroup{.name = Cat("subgroup ", Quoted(part.name)),
+                     .members = members.at(part.name),
+                     .min_count = part.min_count,
+                     .min_groups = part.min_groups,
+                     .optional = group.min_groups > 0,
+                     .closeness = part.closeness};
+      Grow(part.name, subgroup);
+      for (const Group& below : subgroup.subgroups)
+        subgroup.members.insert(subgroup.members.end(), below.members.begin(), below.members.end());
+      std::ranges::sort(subgroup.members);
+      group.subgroups.push_back(std::move(subgroup));
+    }
+  }
+
+  std::multimap<std::string_view, const GroupPart*> children;
+  // By the name in their label.
+  std::map<std::string_view, std::vector<MemberId>> members;
+};
+
+}  // namespace
+
+KaiDialect::KaiDialect(PluginHost& host, GroupUsers& users)
+    : GroupDialect(host, users, {"KAI PodGroup", {&kKaiGroups}, ReadKaiGroup}) {}
+
+Verdict KaiDialect::Divide(Reading& reading, const GroupObject& object, Group& group) const {
+  if (object.spec.parts.empty()) return Verdict::Success();
+  KaiTree tree;
+  for (const GroupPart& part : object.spec.parts) {
+    tree.children.emplace(part.parent, &part);
+    tree.members.try_emplace(part.name);
+  }
+  for (const MemberId id : group.members) {
+    const Member& member = reading.gang.members[id];
+    const Symbol* name = member.pod->labels.Find(subgroup_label_);
+    if (name == nullptr) continue;
+    if (const auto found = tree.members.find(name->text()); found != tree.members.end()) {
+      found->second.push_back(id);
+    } else if (member.state == Member::State::kReady) {
+      return Verdict::Invalid(Cat("label ", subgroup_label_.text(), " of pod ", member.pod->name, " is ",
+                                  Quoted(name->text()), ", which is no subgroup of ",
+                                  store().Title(object.name)));
+    }
+  }
+  tree.Grow("", group);
+  return Verdict::Success();
+}
+
+}  // namespace muster

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "plugins/gang/groups/group_dialect.h"
+
+namespace muster {
+
+// An annotation names a PodGroup of scheduling.run.ai, and a label one of its subgroups.
+class KaiDialect final : public GroupDialect {
+ public:
+  KaiDialect(PluginHost& host, GroupUsers& users);
+
+  const Symbol* LinkOf(const Pod& pod) const override {
+    return LinkFrom(pod.annotations.Find(link_annotation_));
+  }
+
+ private:
+  Verdict Divide(Reading& reading, const GroupObject& object, Group& group) const override;
+
+  Symbol link_annotation_{"pod-group-name"};
+  Symbol subgroup_label_{"kai.scheduler/subgroup-name"};
+};
+
+}  // namespace muster

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "plugins/gang/groups/group_store.h"
+
+// The kinds of upstream's Workload API, scheduling.k8s.io. The status of a PodGroup or a CompositePodGroup is
+// a k8s::PodGroupStatus.
+namespace muster {
+
+GroupKind PodGroupKind();
+GroupKind CompositePodGroupKind();
+// That of Kubernetes 1.35, where no other object exists. Later ones are only templates.
+GroupKind WorkloadKind();
+
+}  // namespace muster

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "plugins/gang/groups/group_store.h"
+#include "plugins/gang/groups/group_users.h"
+
+namespace muster {
+
+// The annotation by which a pod names its Volcano PodGroup.
+inline constexpr std::string_view kVolcanoLink = "scheduling.k8s.io/group-name";
+
+// Writes the phase and conditions of Volcano PodGroups, which is their scheduler's job.
+class VolcanoStatus {
+ public:
+  VolcanoStatus(PluginHost& host, GroupStore& store, const GroupUsers& users);
+
+  // From now on every group is admitted, not only those that our pods name. Operators create no pods until
+  // then.
+  void AdmitAll() { admit_all_ = true; }
+  void StartLeading();
+
+  void OnChange(const GroupPtr& before, const GroupPtr& after);
+  void Report(const GroupPtr& group, const Unit& unit, const Verdict& outcome);
+  // The last member of one of our gangs has finished or gone.
+  void OnGangEnded(const GroupRef& object);
+
+ private:
+  // Namespace and name.
+  using Name = std::pair<std::string, std::string>;
+
+  struct SucceededPod {
+    std::string uid;
+    Name group;
+    int64_t created_at = 0;
+  };
+  struct Wanted {
+    // Empty to keep any phase but Pending.
+    std::string_view phase;
+    // Empty to keep the conditions.
+    std::string_view condition;
+    std::string_view reason;
+    std::string message;
+    std::optional<int64_t> succeeded;
+  };
+
+  static SucceededPod ReadSucceeded(const google::protobuf::Message& pod);
+
+  void OnSucceeded(const SucceededPod* before, const SucceededPod* after);
+  void SettleSoon(const Name& name);
+  void Settle(const Name& name);
+  void Write(const GroupPtr& group, Wanted wanted);
+  std::optional<std::string> MakePatch(const GroupObject& group, const Wanted& wanted) const;
+
+  PluginHost& host_;
+  GroupStore& store_;
+  const GroupUsers& users_;
+  bool admit_all_ = false;
+  std::set<Name> unadmitted_;
+  Mirror<SucceededPod> succeeded_pods_;
+  // When each group's succeeded members were created.
+  std::map<Name, std::multiset<int64_t>> succeeded_;
+  std::map<Name, Timer> settling_;
+};
+
+}  // namespace muster

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "plugins/gang/groups/group_dialect.h"
+
+namespace muster {
+
+// Upstream's Workload API in Kubernetes 1.35: spec.workloadRef names a Workload, one of its pod groups, and a
+// replica of that. It has no status.
+class WorkloadDialect final : public GroupDialect {
+ public:
+  WorkloadDialect(PluginHost& host, GroupUsers& users);
+
+  const Symbol* LinkOf(const Pod& pod) const override { return LinkFrom(&pod.spec.workload_ref.name); }
+  std::string KeyOf(const Pod& pod) const override;
+  Verdict ReadSize(Reading& reading) const override;
+};
+
+}  // namespace muster

@@ -1,0 +1,197 @@
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "framework/model/from_wire.h"
+#include "plugins/gang/owners/likeness.h"
+#include "plugins/gang/owners/owners.h"
+#include "plugins/gang/pod_marks.h"
+#include "proto/owner_types.h"
+#include "proto/owners.pb.h"
+
+namespace muster {
+namespace {
+
+struct ReplicatedJob {
+  std::string name;
+  int64_t jobs = 0;
+  int64_t first_global_index = 0;
+  int64_t pods_per_job = 0;
+  // Its Jobs are created only after others are ready or complete.
+  bool waits = false;
+  std::vector<std::string> after_completion_of;
+  Pod pod;
+};
+
+struct JobSet : OwnerIdentity {
+  std::vector<ReplicatedJob> roles;
+};
+
+JobSet JobSetFromWire(const k8s::JobSet& wire) {
+  const PodMarks& marks = Marks();
+  const Labels annotations = LabelsFromWire(wire.metadata().annotations());
+  const bool in_order = wire.spec().startup_policy().startup_policy_order() == "InOrder";
+  JobSet set{OwnerIdentity::Of(wire, wire.spec().SerializeAsString())};
+  int64_t jobs_before = 0;
+  for (const k8s::JobSet::ReplicatedJob& each : wire.spec().replicated_jobs()) {
+    const k8s::JobSet::JobSpec& job = each.template_().spec();
+    ReplicatedJob role{.name = each.name(),
+                       .jobs = std::clamp<int64_t>(each.replicas(), 0, kLargestGang),
+                       .first_global_index = jobs_before,
+                       .pods_per_job = job.has_completions() ? std::min(job.parallelism(), job.completions())
+                                                             : job.parallelism(),
+                       .waits = !each.depends_on().empty() || (in_order && !set.roles.empty()),
+                       .pod = PodFromTemplate(job.template_(), wire.metadata().namespace_())};
+    for (const k8s::JobSet::Dependency& dependency : each.depends_on()) {
+      if (dependency.status() == "Complete") role.after_completion_of.push_back(dependency.name());
+    }
+    for (const Labels& from : {annotations, LabelsFromWire(each.template_().metadata().annotations())})
+      CopyMarks(from, role.pod.annotations, {marks.job_exclusive, marks.job_by_node_selector});
+    SetMark(role.pod.labels, marks.job_set_role, role.name);
+    jobs_before += role.jobs;
+    if (role.jobs > 0 && role.pods_per_job > 0) set.roles.push_back(std::move(role));
+  }
+  return set;
+}
+
+// The level of which the pod's Job takes a whole domain. A webhook then refuses the Job's other pods until
+// the first is bound.
+Symbol ExclusiveLevelOf(const Pod& pod) {
+  if (pod.annotations.Find(Marks().job_by_node_selector) != nullptr) return {};
+  return Symbol(MarkOf(pod.annotations, Marks().job_exclusive));
+}
+
+void TakeDomain(Pod& pod, const Symbol& level, bool is_first) {
+  const PodMarks& marks = Marks();
+  KeepWith(pod, marks.job_key, std::string(MarkOf(pod.labels, marks.job_key)), level);
+  if (!is_first) return;
+  PodAffinityTerm& rule = KeepOthersOut(pod, marks.job_key, level);
+  rule.namespace_selector.emplace();
+  if (const Symbol* priority = pod.labels.Find(marks.job_set_priority))
+    rule.selector->requirements.push_back(Requirement::Make(marks.job_set_priority, "In", {*priority}));
+}
+
+// Lists the missing pods of one JobSet's Jobs, as far as they belong to the gang.
+class JobSetListing {
+ public:
+  JobSetListing(const JobSet& set, Forecast& forecast) : forecast_(forecast) {
+    for (const Member& member : forecast.reading().gang.members) {
+      if (member.state == Member::State::kReady || member.state == Member::State::kPlaced)
+        room_by_role_[MarkOf(member.pod->labels, marks_.job_set_role)].push_back(
+            member.pod->spec.requests.amounts);
+    }
+    for (const ReplicatedJob& role : set.roles) Survey(role);
+  }
+
+  void List() {
+    for (const Part& part : parts_) {
+      if (part.whole) {
+        for (int64_t job = 0; job < part.role->jobs && !forecast_.full(); ++job) ListJob(part, job);
+      } else {
+        for (const auto& [job, pods] : part.pods_by_job) ListJob(part, job);
+      }
+    }
+  }
+
+ private:
+  // What the gang has of one replicated Job.
+  struct Part {
+    const ReplicatedJob* role = nullptr;
+    // For a pod of a Job that has none yet.
+    Pod model;
+    // All its Jobs belong to the gang, and not only those that have a pod in it.
+    bool whole = false;
+    std::map<int64_t, std::vector<const Pod*>> pods_by_job;
+  };
+
+  void Survey(const ReplicatedJob& role) {
+    const std::vector<const Pod*> pods = forecast_.PresentWith(marks_.job_set_role, role.name);
+    Part part{.role = &role, .model = pods.empty() ? role.pod : LikenessOf(*pods.front())};
+    part.model.controller.reset();
+    CopyMarks(forecast_.sample().labels, part.model.labels,
+              {marks_.job_set_name, marks_.job_set_uid, marks_.job_set_attempt, marks_.job_set_priority});
+    part.whole = forecast_.Joins(part.model);
+    if (!part.whole && pods.empty()) return;
+    for (const Pod* pod : pods)
+      part.pods_by_job[NumberMarkOf(pod->labels, marks_.job_index).value_or(0)].push_back(pod);
+    staged_ = staged_ || (role.waits && !parts_.empty()) || !ExclusiveLevelOf(part.model).empty();
+    parts_.push_back(std::move(part));
+  }
+
+  void ListJob(const Part& part, int64_t job) {
+    const ReplicatedJob& role = *part.role;
+    const Symbol level = ExclusiveLevelOf(part.model);
+    const bool role_is_later = role.waits && part.pods_by_job.empty();
+    const auto found = part.pods_by_job.find(job);
+    const std::vector<const Pod*> pods =
+        found == part.pods_by_job.end() ? std::vector<const Pod*>() : found->second;
+    if (!forecast_.Wants(staged_, role_is_later || (!level.empty() && !pods.empty()))) return;
+
+    Pod model = pods.empty() ? part.model : LikenessOf(*pods.front());
+    if (pods.empty()) {
+      SetMark(model.labels, marks_.job_key,
+              Cat(MarkOf(model.labels, marks_.job_set_name), "-", role.name, "-", job));
+      SetMark(model.labels, marks_.job_index, Cat(job));
+      SetMark(model.labels, marks_.job_global_index, Cat(role.first_global_index + job));
+    }
+    ForEachFreeIndex(pods, marks_.completion_index, 0, role.pods_per_job, [&](int64_t index) {
+      Pod pod = model;
+      SetMark(pod.labels, marks_.completion_index, Cat(index));
+      if (!level.empty()) TakeDomain(pod, level, index == 0);
+      room_by_role_[role.name].push_back(pod.spec.requests.amounts);
+      InheritRoom(role, pod);
+      forecast_.Add(Cat(role.name, "-", job, "-", index), std::move(pod));
+      return !forecast_.full();
+    });
+  }
+
+  // A pod that must complete first leaves its room, which so is not needed twice.
+  void InheritRoom(const ReplicatedJob& role, Pod& pod) {
+    for (const std::string& earlier : role.after_completion_of) {
+      std::vector<ResourceList>& room = room_by_role_[earlier];
+      if (room.empty()) continue;
+      ResourceList amounts = pod.spec.requests.amounts;
+      for (ResourceAmount& each : amounts) each.amount -= AmountOf(room.back(), each.name);
+      SetRequests(pod, std::move(amounts));
+      room.pop_back();
+      return;
+    }
+  }
+
+  const PodMarks& marks_ = Marks();
+  Forecast& forecast_;
+  std::vector<Part> parts_;
+  bool staged_ = false;
+  std::map<std::string, std::vector<ResourceList>> room_by_role_;
+};
+
+class JobSets final : public Owner {
+ public:
+  JobSets(PluginHost& host, const OwnerChanged& changed)
+      : sets_(host, {&kJobSets}, JobSetFromWire, changed) {}
+
+  std::string NameFor(const Pod& pod) const override { return MarkOf(pod.labels, Marks().job_set_name); }
+
+  Answer Foresee(const std::string& name, Forecast& forecast) const override {
+    const Pod& sample = forecast.sample();
+    if (const JobSet* set = sets_.Find(sample.ns, name)) {
+      JobSetListing(*set, forecast).List();
+      return Answer::kListed;
+    }
+    Pod of_another_job = LikenessOf(sample);
+    of_another_job.controller.reset();
+    if (forecast.Joins(of_another_job)) return WithoutObject(sets_.unavailable());
+    return ExclusiveLevelOf(sample).empty() ? Answer::kNothing : Answer::kStaged;
+  }
+
+ private:
+  OwnerWatch<JobSet> sets_;
+};
+
+}  // namespace
+
+std::unique_ptr<Owner> WatchJobSets(PluginHost& host, const OwnerChanged& changed) {
+  return std::make_unique<JobSets>(host, changed);
+}
+
+}  // namespace muster

@@ -1,0 +1,89 @@
+#include "plugins/gang/owners/likeness.h"
+
+#include <algorithm>
+
+#include "framework/model/from_wire.h"
+#include "plugins/gang/pod_marks.h"
+#include "proto/pod.pb.h"
+
+namespace muster {
+namespace {
+
+void RequestTheLimits(k8s::ResourceRequirements& resources) {
+  for (const k8s::QuantityEntry& limit : resources.limits()) {
+    if (std::ranges::count(resources.requests(), limit.key(), &k8s::QuantityEntry::key) == 0)
+      *resources.add_requests() = limit;
+  }
+}
+
+PodAffinityTerm& AddRule(Pod& pod, PodAffinityTerm::Kind kind, LabelSelector selector,
+                         const Symbol& topology) {
+  return pod.spec.pod_affinity.emplace_back(PodAffinityTerm{
+      .kind = kind, .selector = std::move(selector), .namespaces = {pod.ns}, .topology_key = topology});
+}
+
+}  // namespace
+
+Pod PodFromTemplate(const k8s::PodTemplate& wire, const std::string& ns) {
+  k8s::Pod whole;
+  *whole.mutable_metadata() = wire.metadata();
+  whole.mutable_metadata()->set_namespace_(ns);
+  k8s::PodSpec& spec = *whole.mutable_spec();
+  spec = wire.spec();
+  for (auto* containers : {spec.mutable_containers(), spec.mutable_init_containers()}) {
+    for (k8s::Container& container : *containers) RequestTheLimits(*container.mutable_resources());
+  }
+  Pod pod = LikenessOf(PodFromWire(whole));
+  // As the ExtendedResourceToleration admission plugin does, on which clusters with tainted GPU nodes rely.
+  for (const ResourceAmount& request : pod.spec.requests.amounts) {
+    if (!IsExtendedResource(request.name)) continue;
+    pod.spec.tolerations.push_back(
+        {.key = request.name, .op = Toleration::Op::kExists, .effect = TaintEffect::kNoSchedule});
+  }
+  return pod;
+}
+
+Pod LikenessOf(const Pod& model) {
+  const PodMarks& marks = Marks();
+  Pod pod{.ns = model.ns,
+          .labels = model.labels,
+          .annotations = model.annotations,
+          .controller = model.controller,
+          .spec = model.spec,
+          .expected = true};
+  EraseMarks(pod.labels, {marks.pod_index, marks.stateful_pod_name, marks.completion_index, marks.kueue_index,
+                          marks.lws_worker_index, marks.kubeflow_index, marks.volcano_task_index});
+  EraseMarks(pod.annotations, {marks.commit, marks.bound_at, marks.group_uid, marks.completion_index,
+                               marks.volcano_task_index});
+  pod.spec.gates.clear();
+  pod.spec.volumes.clear();
+  for (PodClaim& claim : pod.spec.resource_claims) claim.generated.reset();
+  pod.spec.extended_claim = {};
+  return pod;
+}
+
+void SetRequests(Pod& pod, ResourceList amounts) {
+  std::erase_if(amounts, [](const ResourceAmount& each) { return each.amount <= 0; });
+  pod.spec.requests.scored_cpu = AmountOf(amounts, CpuResource());
+  pod.spec.requests.scored_memory = AmountOf(amounts, MemoryResource());
+  pod.spec.requests.amounts = std::move(amounts);
+}
+
+void KeepWith(Pod& pod, const Symbol& label, const std::string& value, const Symbol& topology) {
+  SetMark(pod.labels, label, value);
+  EraseMarks(pod.spec.node_selector, {topology});
+  std::erase_if(pod.spec.pod_affinity, [&](const PodAffinityTerm& term) {
+    return term.selector && std::ranges::count(term.selector->requirements, label, &Requirement::key) > 0;
+  });
+  AddRule(pod, PodAffinityTerm::Kind::kRequiredAffinity, {{Requirement::Make(label, "In", {Symbol(value)})}},
+          topology);
+}
+
+PodAffinityTerm& KeepOthersOut(Pod& pod, const Symbol& label, const Symbol& topology) {
+  const Symbol own(MarkOf(pod.labels, label));
+  return AddRule(pod, PodAffinityTerm::Kind::kRequiredAntiAffinity,
+                 {{Requirement::Make(label, "Exists", {}), Requirement::Make(label, "NotIn", {own})}},
+                 topology);
+}
+
+}  // namespace muster

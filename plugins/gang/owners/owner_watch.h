@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "framework/cluster/mirror.h"
+#include "framework/plugin/host.h"
+#include "framework/plugin/version_switch.h"
+
+namespace muster {
+
+// Is told the ObjectKey of an object that has changed, or "" if that may hold for any.
+using OwnerChanged = std::function<void(const std::string& key)>;
+
+// The base of what is kept of an owner.
+struct OwnerIdentity {
+  // `read` is all that is read of the object, serialised.
+  template <typename Wire>
+  static OwnerIdentity Of(const Wire& wire, const std::string& read) {
+    return {ObjectKey(wire), wire.metadata().uid(), std::hash<std::string>()(read)};
+  }
+
+  std::string key;
+  std::string uid;
+  size_t digest = 0;
+};
+
+// The objects of one kind that the cluster may not serve, or may forbid.
+template <typename T>
+class OwnerWatch {
+ public:
+  // `versions` has the best first.
+  template <typename Wire>
+  OwnerWatch(PluginHost& host, const std::vector<const ResourceType*>& versions, T (*convert)(const Wire&),
+             OwnerChanged changed)
+      : changed_(std::move(changed)), mirror_(convert, [this](const auto& before, const auto& after) {
+          if (!before || !after || before->digest != after->digest) changed_((after ? after : before)->key);
+        }) {
+    const auto listener = [this](const WatchEvent& event) {
+      const std::string was_unavailable = mirror_.unavailable();
+      mirror_.Apply(event);
+      if (mirror_.unavailable() != was_unavailable) changed_("");
+    };
+    // The switch keeps a copy of every object, which one version does not need.
+    if (versions.size() == 1) {
+      host.Watch({.type = versions[0], .optional = true}, listener);
+    } else {
+      versions_.emplace(host, versions, listener);
+    }
+  }
+
+  // Null if there is none, or if it cannot be read. Valid until the next event.
+  const T* Find(const Symbol& ns, const std::string& name) const {
+    return mirror_.Find(ObjectKey(ns.text(), name)).get();
+  }
+  // Why the kind cannot be read; empty if it can.
+  const std::string& unavailable() const { return mirror_.unavailable(); }
+
+ private:
+  OwnerChanged changed_;
+  Mirror<T> mirror_;
+  std::optional<VersionSwitch> versions_;
+};
+
+}  // namespace muster

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+
+#include "plugins/gang/owners/forecast.h"
+#include "plugins/gang/owners/owner_watch.h"
+
+namespace muster {
+
+// Each watches its kind, so they are made while the plugin is constructed.
+std::unique_ptr<Owner> WatchLeaderWorkerSets(PluginHost& host, const OwnerChanged& changed);
+std::unique_ptr<Owner> WatchJobSets(PluginHost& host, const OwnerChanged& changed);
+std::unique_ptr<Owner> WatchMpiJobs(PluginHost& host, const OwnerChanged& changed);
+std::unique_ptr<Owner> WatchSparkApplications(PluginHost& host, const OwnerChanged& changed);
+std::unique_ptr<Owner> WatchStatefulSets(PluginHost& host, const OwnerChanged& changed);
+
+}  // namespace muster

@@ -1,0 +1,95 @@
+#include <algorithm>
+
+#include <absl/strings/ascii.h>
+
+#include "base/text.h"
+#include "plugins/gang/owners/likeness.h"
+#include "plugins/gang/owners/owners.h"
+#include "plugins/gang/pod_marks.h"
+#include "proto/owner_types.h"
+#include "proto/owners.pb.h"
+
+namespace muster {
+namespace {
+
+struct SparkApplication : OwnerIdentity {
+  int64_t executors = 0;
+  Pod executor;
+};
+
+// Spark's "4g" or "512m", in MiB, which is also the unit of a bare number. 0 if it is no such size.
+int64_t SparkMebibytes(const std::string& size) {
+  const std::string text = absl::AsciiStrToLower(size);
+  const size_t unit = std::min(text.find_first_not_of("0123456789"), text.size());
+  const int64_t number = std::min(ParseInt64(text.substr(0, unit)).value_or(0), int64_t{1} << 32);
+  const size_t power = std::string_view("kmgt").find(unit == text.size() ? 'm' : text[unit]);
+  return power == std::string_view::npos ? 0 : (number << (10 * power)) >> 10;
+}
+
+Pod ExecutorFromWire(const k8s::SparkApplication& wire) {
+  constexpr int64_t kLeastOverheadMebibytes = 384;
+  const k8s::SparkApplication::Executor& executor = wire.spec().executor();
+  k8s::PodTemplate pod = executor.template_();
+  k8s::PodSpec& spec = *pod.mutable_spec();
+  spec.mutable_node_selector()->MergeFrom(wire.spec().node_selector());
+  spec.mutable_node_selector()->MergeFrom(executor.node_selector());
+  spec.mutable_tolerations()->MergeFrom(executor.tolerations());
+  spec.mutable_affinity()->MergeFrom(executor.affinity());
+  k8s::Container& container =
+      spec.containers().empty() ? *spec.add_containers() : *spec.mutable_containers(0);
+  const auto request = [&](const std::string& name, const std::string& amount) {
+    k8s::QuantityEntry& entry = *container.mutable_resources()->add_requests();
+    entry.set_key(name);
+    entry.mutable_value()->set_text(amount);
+  };
+  request("cpu", executor.has_core_request() ? executor.core_request() : Cat(executor.cores()));
+  const int64_t heap = SparkMebibytes(executor.memory());
+  const int64_t overhead = executor.has_memory_overhead() ? SparkMebibytes(executor.memory_overhead())
+                                                          : std::max(heap / 10, kLeastOverheadMebibytes);
+  request("memory", Cat(heap + overhead, "Mi"));
+  if (!executor.gpu().name().empty()) request(executor.gpu().name(), Cat(executor.gpu().quantity()));
+  return PodFromTemplate(pod, wire.metadata().namespace_());
+}
+
+SparkApplication SparkApplicationFromWire(const k8s::SparkApplication& wire) {
+  const k8s::SparkApplication::Spec& spec = wire.spec();
+  const k8s::SparkApplication::DynamicAllocation& dynamic = spec.dynamic_allocation();
+  int64_t executors = spec.executor().instances();
+  if (dynamic.enabled())
+    executors = std::max({executors, dynamic.initial_executors(), dynamic.min_executors()});
+  return {OwnerIdentity::Of(wire, spec.SerializeAsString()), executors, ExecutorFromWire(wire)};
+}
+
+// The driver creates the executors once it runs. Their PodGroup's minResources leaves out their GPUs and, as
+// a rule, their memory, and does not say how it is divided.
+class SparkApplications final : public Owner {
+ public:
+  SparkApplications(PluginHost& host, const OwnerChanged& changed)
+      : applications_(host, {&kSparkApplications}, SparkApplicationFromWire, changed) {}
+
+  std::string NameFor(const Pod& pod) const override { return MarkOf(pod.labels, Marks().spark_application); }
+
+  Answer Foresee(const std::string& name, Forecast& forecast) const override {
+    const PodMarks& marks = Marks();
+    const SparkApplication* application = applications_.Find(forecast.sample().ns, name);
+    // In client mode the driver is no member, and nothing waits for anything.
+    const bool staged = !forecast.PresentWith(marks.spark_role, "driver").empty();
+    if (application == nullptr || application->executors <= 0)
+      return staged ? Answer::kStaged : Answer::kNothing;
+    const std::vector<const Pod*> peers = forecast.PresentWith(marks.spark_role, "executor");
+    for (int64_t i = application->executors - std::ssize(peers); i > 0 && forecast.Wants(staged, true); --i)
+      forecast.Add(Cat("executor-", i), LikenessOf(peers.empty() ? application->executor : *peers.front()));
+    return Answer::kListed;
+  }
+
+ private:
+  OwnerWatch<SparkApplication> applications_;
+};
+
+}  // namespace
+
+std::unique_ptr<Owner> WatchSparkApplications(PluginHost& host, const OwnerChanged& changed) {
+  return std::make_unique<SparkApplications>(host, changed);
+}
+
+}  // namespace muster

@@ -1,0 +1,74 @@
+#include <map>
+
+#include "base/text.h"
+#include "plugins/gang/owners/likeness.h"
+#include "plugins/gang/owners/owners.h"
+#include "plugins/gang/pod_marks.h"
+#include "proto/selecting.pb.h"
+#include "proto/selecting_types.h"
+
+namespace muster {
+namespace {
+
+struct StatefulSet : OwnerIdentity {
+  bool ordered = true;
+  int64_t first = 0;
+  int64_t replicas = 0;
+};
+
+StatefulSet StatefulSetFromWire(const k8s::SelectingBySelector& wire) {
+  const k8s::SelectorSelectingSpec& spec = wire.spec();
+  return {OwnerIdentity::Of(wire, spec.SerializeAsString()), spec.pod_management_policy() != "Parallel",
+          spec.ordinals().start(), spec.replicas()};
+}
+
+// With OrderedReady, a pod is created once the one before it is Ready. They all look alike, and a real one
+// shows more than the template: what admission has added.
+class StatefulSets final : public Owner {
+ public:
+  StatefulSets(PluginHost& host, const OwnerChanged& changed)
+      : sets_(host, {&kStatefulSets}, StatefulSetFromWire, changed) {}
+
+  std::string NameFor(const Pod& pod) const override {
+    const bool owned = pod.controller && pod.controller->kind.text() == "StatefulSet" &&
+                       pod.controller->api_version.text() == "apps/v1";
+    // A LeaderWorkerSet's StatefulSets say nothing about its groups.
+    return owned && pod.labels.Find(Marks().lws_group_key) == nullptr ? pod.controller->name.text() : "";
+  }
+
+  Answer Foresee(const std::string& /*name*/, Forecast& forecast) const override {
+    std::map<std::string, std::vector<const Pod*>> pods_by_set;
+    for (const Pod* pod : forecast.present()) pods_by_set[NameFor(*pod)].push_back(pod);
+    pods_by_set.erase("");
+    for (const auto& [name, pods] : pods_by_set) {
+      if (sets_.Find(forecast.sample().ns, name) == nullptr) return WithoutObject(sets_.unavailable());
+    }
+    for (const auto& [name, pods] : pods_by_set) List(name, pods, forecast);
+    return Answer::kListed;
+  }
+
+ private:
+  void List(const std::string& name, const std::vector<const Pod*>& pods, Forecast& forecast) const {
+    const PodMarks& marks = Marks();
+    const StatefulSet& set = *sets_.Find(forecast.sample().ns, name);
+    const Pod& model = *pods.front();
+    ForEachFreeIndex(pods, marks.pod_index, set.first, set.replicas, [&](int64_t index) {
+      if (!forecast.Wants(set.ordered, true)) return false;
+      Pod pod = LikenessOf(model);
+      SetMark(pod.labels, marks.pod_index, Cat(index));
+      if (model.labels.Find(marks.kueue_index) != nullptr) SetMark(pod.labels, marks.kueue_index, Cat(index));
+      forecast.Add(Cat(name, "-", index), std::move(pod));
+      return true;
+    });
+  }
+
+  OwnerWatch<StatefulSet> sets_;
+};
+
+}  // namespace
+
+std::unique_ptr<Owner> WatchStatefulSets(PluginHost& host, const OwnerChanged& changed) {
+  return std::make_unique<StatefulSets>(host, changed);
+}
+
+}  // namespace muster

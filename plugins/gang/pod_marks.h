@@ -1,0 +1,86 @@
+#pragma once
+
+#include <optional>
+
+#include "framework/model/pod.h"
+
+namespace muster {
+
+// The labels and annotations that controllers, and Muster itself, put on the pods of a job.
+struct PodMarks {
+  Symbol gang{"muster.sched/gang"};
+  Symbol min_count{"muster.sched/min-count"};
+  Symbol commit{"muster.sched/commit"};
+  Symbol bound_at{"muster.sched/bound-at"};
+  Symbol group_uid{"muster.sched/group-uid"};
+  // Only on likenesses.
+  Symbol piece_of{"muster.sched/piece-of"};
+
+  Symbol hostname{"kubernetes.io/hostname"};
+  Symbol pod_index{"apps.kubernetes.io/pod-index"};
+  Symbol stateful_pod_name{"statefulset.kubernetes.io/pod-name"};
+  Symbol completion_index{"batch.kubernetes.io/job-completion-index"};
+
+  Symbol coscheduling_group{"scheduling.x-k8s.io/pod-group"};
+  Symbol volcano_group{"scheduling.k8s.io/group-name"};
+  Symbol volcano_task_index{"volcano.sh/task-index"};
+  Symbol kai_group{"pod-group-name"};
+
+  Symbol kueue_group{"kueue.x-k8s.io/pod-group-name"};
+  Symbol kueue_total{"kueue.x-k8s.io/pod-group-total-count"};
+  Symbol kueue_fast_admission{"kueue.x-k8s.io/pod-group-fast-admission"};
+  Symbol kueue_serving{"kueue.x-k8s.io/pod-group-serving"};
+  Symbol kueue_index{"kueue.x-k8s.io/pod-group-pod-index"};
+  Symbol kueue_managed{"kueue.x-k8s.io/managed"};
+  Symbol kueue_workload{"kueue.x-k8s.io/workload"};
+  Symbol kueue_slice{"kueue.x-k8s.io/workload-slice-name"};
+  Symbol kueue_pod_set{"kueue.x-k8s.io/podset"};
+
+  Symbol lws_name{"leaderworkerset.sigs.k8s.io/name"};
+  Symbol lws_group_key{"leaderworkerset.sigs.k8s.io/group-key"};
+  Symbol lws_group_index{"leaderworkerset.sigs.k8s.io/group-index"};
+  Symbol lws_revision{"leaderworkerset.sigs.k8s.io/template-revision-hash"};
+  Symbol lws_size{"leaderworkerset.sigs.k8s.io/size"};
+  Symbol lws_worker_index{"leaderworkerset.sigs.k8s.io/worker-index"};
+  Symbol lws_exclusive{"leaderworkerset.sigs.k8s.io/exclusive-topology"};
+  Symbol lws_subgroup_size{"leaderworkerset.sigs.k8s.io/subgroup-size"};
+  Symbol lws_subgroup_policy{"leaderworkerset.sigs.k8s.io/subgroup-policy-type"};
+  Symbol lws_subgroup_index{"leaderworkerset.sigs.k8s.io/subgroup-index"};
+  Symbol lws_subgroup_key{"leaderworkerset.sigs.k8s.io/subgroup-key"};
+  Symbol lws_subgroup_exclusive{"leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology"};
+
+  Symbol job_set_name{"jobset.sigs.k8s.io/jobset-name"};
+  Symbol job_set_uid{"jobset.sigs.k8s.io/jobset-uid"};
+  Symbol job_set_attempt{"jobset.sigs.k8s.io/restart-attempt"};
+  Symbol job_set_role{"jobset.sigs.k8s.io/replicatedjob-name"};
+  Symbol job_set_priority{"jobset.sigs.k8s.io/priority"};
+  Symbol job_key{"jobset.sigs.k8s.io/job-key"};
+  Symbol job_index{"jobset.sigs.k8s.io/job-index"};
+  Symbol job_global_index{"jobset.sigs.k8s.io/job-global-index"};
+  Symbol job_exclusive{"alpha.jobset.sigs.k8s.io/exclusive-topology"};
+  Symbol job_by_node_selector{"alpha.jobset.sigs.k8s.io/node-selector"};
+
+  Symbol kubeflow_operator{"training.kubeflow.org/operator-name"};
+  Symbol kubeflow_job{"training.kubeflow.org/job-name"};
+  Symbol kubeflow_role{"training.kubeflow.org/job-role"};
+  Symbol kubeflow_index{"training.kubeflow.org/replica-index"};
+
+  Symbol spark_application{"sparkoperator.k8s.io/app-name"};
+  Symbol spark_role{"spark-role"};
+};
+
+const PodMarks& Marks();
+
+// Empty if absent.
+const std::string& MarkOf(const Labels& labels, const Symbol& key);
+std::optional<int64_t> NumberMarkOf(const Labels& labels, const Symbol& key);
+
+void SetMark(Labels& labels, const Symbol& key, std::string_view value);
+void EraseMarks(Labels& labels, std::initializer_list<Symbol> keys);
+// Those of `keys` that `from` has.
+void CopyMarks(const Labels& from, Labels& to, std::initializer_list<Symbol> keys);
+
+// In Unix seconds: when Muster bound the pod, or else when it started or was created.
+int64_t BoundAt(const Pod& pod);
+
+}  // namespace muster

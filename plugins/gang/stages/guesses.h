@@ -1,0 +1,31 @@
+#pragma once
+
+#include "framework/cluster/cluster_state.h"
+#include "plugins/gang/owners/forecast.h"
+
+// Missing members that no owner describes.
+namespace muster {
+
+// The part of a group's minResources that no pod has taken up yet.
+class Remainder {
+ public:
+  explicit Remainder(const ResourceList& min_resources);
+
+  // False if the pod asks for nothing that remains.
+  bool Take(const Pod& pod);
+  bool empty() const;
+  // With a zero for each resource that is used up.
+  const ResourceList& amounts() const { return amounts_; }
+
+ private:
+  ResourceList amounts_;
+};
+
+// Fills the forecast with `count` pods like the ones seen. They share the remainder, where it names a
+// resource.
+void GuessMembers(int64_t count, const Remainder& remainder, const ClusterState& cluster, Forecast& forecast);
+
+// Adds pods that take up the remainder, of which nothing says how many they are.
+void GuessFromRemainder(const Remainder& remainder, const ClusterState& cluster, Forecast& forecast);
+
+}  // namespace muster

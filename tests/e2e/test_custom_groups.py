@@ -1,0 +1,127 @@
+"""The PodGroups of Coscheduling, Volcano and KAI, as custom resources of the real API server."""
+
+import threading
+
+import pytest
+
+from api import eventually
+from crds import COSCHEDULING, KAI, VOLCANO, create_example
+from objects import condition, gpu_nodes, node, pod
+from proxy import JsonProxy
+
+
+@pytest.fixture(autouse=True)
+def no_groups_left(control_plane):
+    yield
+    for api in (COSCHEDULING, VOLCANO, KAI):
+        api.clear(control_plane.admin)
+
+
+def coscheduled(*names):
+    return [pod(name, gpus=8, labels={"scheduling.x-k8s.io/pod-group": "train"}) for name in names]
+
+
+def in_volcano_group(group, size):
+    link = {"scheduling.k8s.io/group-name": group}
+    return [pod(f"{group}-{i}", gpus=8, annotations=link) for i in range(size)]
+
+
+def await_phase(cluster, group, phase):
+    def check():
+        live = cluster.read(group)
+        assert live.get("status", {}).get("phase") == phase
+        return live
+
+    return eventually(check)
+
+
+@pytest.mark.parametrize("api", [COSCHEDULING, VOLCANO, KAI], ids=lambda api: api.name)
+def test_the_example_binds_whole(cluster, launch, api):
+    api.install(launch)
+    cluster.create(*gpu_nodes(1))
+    pods = create_example(launch, cluster.api, api.name)
+    launch.muster()
+    cluster.await_message(pods, "fit: short of 8")
+    assert cluster.calls("pods/binding") == []
+
+    cluster.create(node("late", gpus=8))
+    assert sorted(cluster.await_bound(*pods)) == ["gpu-0", "late"]
+    assert [call for call in cluster.calls() if call.code in (401, 403)] == []
+
+
+def test_a_crd_that_comes_and_goes_concerns_only_its_own_waiting_pods(cluster, launch):
+    COSCHEDULING.uninstall(cluster.api)
+    launch.muster()
+    *first, late = coscheduled("a", "b", "late")
+    lone = pod("lone", gpus=8)
+    cluster.create(*gpu_nodes(4), *first, lone)
+    cluster.await_bound(lone)
+    unserved = "cannot be read: the cluster does not serve podgroups in scheduling.x-k8s.io/v1alpha1"
+    cluster.await_message(first, unserved)
+
+    COSCHEDULING.install(launch)
+    cluster.create(COSCHEDULING.pod_group("train", minMember=2))
+    nodes = cluster.await_bound(*first)
+
+    COSCHEDULING.uninstall(cluster.api)
+    cluster.create(late)
+    cluster.await_message([late], unserved)
+    assert cluster.states(*first) == nodes
+
+
+class LaggingGroups(JsonProxy):
+    """Holds back the watch of PodGroups while `flowing` is clear."""
+
+    def __init__(self, upstream):
+        self.flowing = threading.Event()
+        self.flowing.set()
+        super().__init__(upstream)
+
+    def edit_reply(self, path, obj):
+        if path.endswith("/podgroups"):
+            self.flowing.wait()
+
+
+def test_two_pods_that_overtake_a_raised_minimum_do_not_bind_where_one_fits(cluster, launch, serve):
+    COSCHEDULING.install(launch)
+    proxy = serve(LaggingGroups(launch.control_plane.muster))
+    launch.muster(kubeconfig=launch.kubeconfig(proxy.api))
+    group = COSCHEDULING.pod_group("train", minMember=2)
+    running, added = coscheduled("a", "b"), coscheduled("c", "d")
+    cluster.create(*gpu_nodes(3), group, *running)
+    cluster.await_bound(*running)
+
+    proxy.flowing.clear()
+    try:
+        cluster.patch(group, {"spec": {"minMember": 4}})
+        cluster.create(*added)
+        assert "changed before the bind" in cluster.await_event(added[0], "FailedScheduling")["note"]
+    finally:
+        proxy.flowing.set()
+    cluster.await_message(added, "3 of 4 fit")
+    assert sorted(call.name for call in cluster.calls("pods/binding")) == ["a", "b"]
+
+
+def test_a_volcano_group_goes_through_its_phases_and_its_queue_draws_one_warning(cluster, launch):
+    VOLCANO.install(launch)
+    profile = {"pluginConfig": [{"name": "GangScheduling", "args": {"admitVolcanoGroups": True}}]}
+    muster = launch.muster("--config", launch.config(profiles=[{"schedulerName": "muster", **profile}]))
+    train, tune = (VOLCANO.pod_group(name, minMember=2, queue="research") for name in ("train", "tune"))
+    cluster.create(*gpu_nodes(3), train, tune)
+    await_phase(cluster, train, "Inqueue")
+
+    members, waiting = in_volcano_group("train", 2), in_volcano_group("tune", 2)
+    cluster.create(*members, *waiting)
+    assert condition(await_phase(cluster, train, "Running"), "Scheduled")["status"] == "True"
+
+    def says_why():
+        shown = condition(await_phase(cluster, tune, "Inqueue"), "Unschedulable") or {}
+        assert shown.get("reason") == "NotEnoughResources" and "1 of 2 fit" in shown["message"]
+
+    eventually(says_why)
+    cluster.await_bound(*members)
+    for member in members:
+        cluster.patch(member, {"status": {"phase": "Succeeded"}}, "/status")
+    assert await_phase(cluster, train, "Completed")["status"]["succeeded"] == 2
+    await_phase(cluster, tune, "Running")
+    assert muster.log().count("spec.queue") == 1

@@ -1,0 +1,1 @@
+muster_test(groups muster_test_world)

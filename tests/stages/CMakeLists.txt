@@ -1,0 +1,1 @@
+muster_test(stages muster_test_world)
