@@ -1,5 +1,6 @@
 #include "proto/json.h"
 
+#include <algorithm>
 #include <vector>
 
 #include <absl/strings/numbers.h>
@@ -9,8 +10,10 @@
 
 #include "base/check.h"
 #include "base/text.h"
+#include "proto/devices.pb.h"
 #include "proto/json_value.h"
 #include "proto/meta.pb.h"
+#include "proto/undeclared.h"
 
 namespace muster {
 namespace {
@@ -64,6 +67,39 @@ absl::Status ReadTime(const JsonValue& value, TimeMessage& message) {
   message.set_seconds(parts.tv_sec);
   message.set_nanos(static_cast<int32_t>(parts.tv_nsec));
   return absl::OkStatus();
+}
+
+bool IsTooDeep(const JsonValue& value) {
+  return value.type == JsonType::kTooDeep || std::ranges::any_of(value.children, IsTooDeep);
+}
+
+// What cannot be kept whole is left empty. An error would hide the rest of the object.
+absl::Status ReadRaw(const JsonValue& value, k8s::RawJson& raw) {
+  raw.set_text(IsTooDeep(value) ? "" : value.ToText());
+  return absl::OkStatus();
+}
+
+bool Declares(const Descriptor& schema, const std::string& key) {
+  for (int i = 0; i < schema.field_count(); ++i) {
+    const FieldDescriptor& field = *schema.field(i);
+    if (IsInline(field) ? Declares(*field.message_type(), key) : field.json_name() == key) return true;
+  }
+  return false;
+}
+
+bool IsZeroValue(const JsonValue& value) {
+  if (value.type == JsonType::kBool) return value.text == "false";
+  if (value.type == JsonType::kNumber) return value.text == "0";
+  return value.type != JsonType::kTooDeep && value.text.empty() && value.children.empty();
+}
+
+void ListUndeclared(const JsonValue& value, Message& message) {
+  const FieldDescriptor* list = UndeclaredListOf(*message.GetDescriptor());
+  if (list == nullptr) return;
+  for (const JsonValue& member : value.children) {
+    if (!IsZeroValue(member) && !Declares(*message.GetDescriptor(), member.key))
+      message.GetReflection()->AddString(&message, list, member.key);
+  }
 }
 
 absl::Status ReadMessage(const JsonValue& value, Message& message);
@@ -139,8 +175,24 @@ absl::Status ReadField(const JsonValue& value, const FieldDescriptor& field, Mes
   return absl::OkStatus();
 }
 
+absl::Status ReadMembers(const JsonValue& value, Message& message) {
+  const Descriptor* schema = message.GetDescriptor();
+  for (int i = 0; i < schema->field_count(); ++i) {
+    const FieldDescriptor& field = *schema->field(i);
+    if (IsInline(field)) {
+      absl::Status read = ReadMembers(value, *message.GetReflection()->MutableMessage(&message, &field));
+      if (!read.ok()) return read;
+    } else if (const JsonValue* member = value.Find(field.json_name())) {
+      const absl::Status read = ReadField(*member, field, message);
+      if (!read.ok()) return Within(Cat(".", field.json_name()), read);
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status ReadMessage(const JsonValue& value, Message& message) {
   const Descriptor* schema = message.GetDescriptor();
+  if (schema == k8s::RawJson::descriptor()) return ReadRaw(value, dynamic_cast<k8s::RawJson&>(message));
   if (schema == k8s::Quantity::descriptor())
     return ReadQuantity(value, dynamic_cast<k8s::Quantity&>(message));
   if (schema == k8s::Time::descriptor()) return ReadTime(value, dynamic_cast<k8s::Time&>(message));
@@ -148,16 +200,8 @@ absl::Status ReadMessage(const JsonValue& value, Message& message) {
   if (value.type != JsonType::kObject) {
     return IsBare(*schema) ? ReadField(value, *schema->field(0), message) : Expected("an object", value);
   }
-  for (int i = 0; i < schema->field_count(); ++i) {
-    const FieldDescriptor& field = *schema->field(i);
-    if (IsInline(field)) {
-      if (absl::Status read = ReadElement(value, field, message); !read.ok()) return read;
-    } else if (const JsonValue* member = value.Find(field.json_name())) {
-      const absl::Status read = ReadField(*member, field, message);
-      if (!read.ok()) return Within(Cat(".", field.json_name()), read);
-    }
-  }
-  return absl::OkStatus();
+  ListUndeclared(value, message);
+  return ReadMembers(value, message);
 }
 
 void WriteText(std::string_view text, JsonWriter& out) {
@@ -181,6 +225,10 @@ void WriteMessage(const Message& message, JsonWriter& out) {
   const Descriptor* schema = message.GetDescriptor();
   if (schema == k8s::Quantity::descriptor()) {
     WriteText(dynamic_cast<const k8s::Quantity&>(message).text(), out);
+  } else if (schema == k8s::RawJson::descriptor()) {
+    const std::string& text = dynamic_cast<const k8s::RawJson&>(message).text();
+    const std::string_view json = text.empty() ? std::string_view("null") : text;
+    out.RawValue(json.data(), json.size(), rapidjson::kObjectType);
   } else if (schema == k8s::Time::descriptor()) {
     WriteTime(dynamic_cast<const k8s::Time&>(message), "%E4Y-%m-%dT%H:%M:%SZ", out);
   } else if (schema == k8s::MicroTime::descriptor()) {

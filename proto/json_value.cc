@@ -66,6 +66,29 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeB
   size_t levels_dropped_ = 0;
 };
 
+using Omit = bool (*)(const JsonValue&, const JsonValue&, size_t);
+
+// The depth is bounded by JsonValue::kMaxDepth.
+void AppendJson(const JsonValue& value, Omit omit, size_t depth, std::string& out) {
+  using Type = JsonValue::Type;
+  const bool is_object = value.type == Type::kObject;
+  if (!is_object && value.type != Type::kArray) {
+    const bool is_null = value.type == Type::kNull || value.type == Type::kTooDeep;
+    out += value.type == Type::kString ? JsonString(value.text) : value.text;
+    if (is_null) out += "null";
+    return;
+  }
+  out += is_object ? '{' : '[';
+  const size_t start = out.size();
+  for (const JsonValue& child : value.children) {
+    if (omit != nullptr && omit(value, child, depth)) continue;
+    if (out.size() > start) out += ',';
+    if (is_object) absl::StrAppend(&out, JsonString(child.key), ":");
+    AppendJson(child, omit, depth + 1, out);
+  }
+  out += is_object ? '}' : ']';
+}
+
 }  // namespace
 
 absl::StatusOr<JsonValue> JsonValue::Parse(std::string_view json, size_t max_depth) {
@@ -81,6 +104,12 @@ absl::StatusOr<JsonValue> JsonValue::Parse(std::string_view json, size_t max_dep
   }
   if (holder.children.size() != 1) return absl::InvalidArgumentError("invalid JSON: expected one value");
   return std::move(holder.children.front());
+}
+
+std::string JsonValue::ToText(Omit omit) const {
+  std::string out;
+  AppendJson(*this, omit, 0, out);
+  return out;
 }
 
 const JsonValue* JsonValue::Find(std::string_view name) const {

@@ -26,6 +26,10 @@ struct JsonValue {
   // Empty unless the member is a string.
   std::string_view TextAt(std::string_view name) const;
 
+  // Compact, with null for what is too deep. Members for which `omit` is true are left out.
+  std::string ToText(bool (*omit)(const JsonValue& parent, const JsonValue& member,
+                                  size_t depth) = nullptr) const;
+
   Type type = Type::kNull;
   std::string key;   // Within the parent, if that is an object.
   std::string text;  // A string's content; a number or boolean as it was written.

@@ -6,6 +6,9 @@
 #include <google/protobuf/descriptor.h>
 #include <google/protobuf/message.h>
 
+#include "base/text.h"
+#include "proto/undeclared.h"
+
 namespace muster {
 namespace {
 
@@ -76,13 +79,23 @@ void AppendVarint(uint64_t value, std::string& out) {
   out.push_back(static_cast<char>(value));
 }
 
+// Go writes the zero value of a field that is not set, unless it is a pointer or a list.
+bool IsZero(const WireField& field) {
+  if (field.type == WireType::kBytes) return field.payload.empty();
+  return field.whole.find_first_not_of('\0', field.tag.size()) == std::string_view::npos;
+}
+
 bool CopyDeclared(std::string_view bytes, const Descriptor& schema, int depth, std::string& out) {
   if (depth > kMaxProtobufDepth) return false;
   while (!bytes.empty()) {
     const std::optional<WireField> field = TakeField(bytes);
     if (!field) return false;
     const FieldDescriptor* declared = schema.FindFieldByNumber(field->number);
-    if (declared == nullptr) continue;
+    if (declared == nullptr) {
+      if (UndeclaredListOf(schema) != nullptr && !IsZero(*field))
+        AppendBytesField(kUndeclaredNumber, Cat("#", field->number), out);
+      continue;
+    }
     const Descriptor* nested = declared->message_type();
     if (nested == nullptr) {
       out.append(field->whole);

@@ -1,6 +1,7 @@
 #include "cmd/scheduler/registry.h"
 
 #include "plugins/binder/default_binder.h"
+#include "plugins/dra/dynamic_resources.h"
 #include "plugins/gang/gang_scheduling.h"
 #include "plugins/gates/scheduling_gates.h"
 #include "plugins/interpod/interpod_plugins.h"
@@ -9,7 +10,6 @@
 #include "plugins/priority/priority_sort.h"
 #include "plugins/resources/resource_plugins.h"
 #include "plugins/topology/topology_placement.h"
-#include "plugins/unchecked/unchecked.h"
 #include "plugins/volumes/volume_plugins.h"
 
 namespace muster {
@@ -20,7 +20,7 @@ PluginCatalog BuiltinPlugins() {
       SchedulingGatesInfo(),    PrioritySortInfo(),      NodeUnschedulableInfo(), NodeNameInfo(),
       TaintTolerationInfo(),    NodeAffinityInfo(),      NodePortsInfo(),         NodeResourcesFitInfo(),
       VolumeRestrictionsInfo(), NodeVolumeLimitsInfo(),  VolumeBindingInfo(),     VolumeZoneInfo(),
-      PodTopologySpreadInfo(),  InterPodAffinityInfo(),  UncheckedClaimsInfo(),   DefaultPreemptionInfo(),
+      PodTopologySpreadInfo(),  InterPodAffinityInfo(),  DynamicResourcesInfo(),  DefaultPreemptionInfo(),
       BalancedAllocationInfo(), ImageLocalityInfo(),     DefaultBinderInfo(),     NodeDeclaredFeaturesInfo(),
       GangSchedulingInfo(),     TopologyPlacementInfo(),
   };

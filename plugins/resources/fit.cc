@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "framework/plugin/delegated_resources.h"
+#include "framework/plugin/host.h"
 #include "framework/plugin/registration.h"
 #include "plugins/resources/fit_args.h"
 #include "plugins/resources/resource_plugins.h"
@@ -27,10 +29,14 @@ class NodeResourcesFit final : public FilterPlugin, public ScorePlugin {
  public:
   static FitArgs ReadArgs(const Field& args) { return ReadFitArgs(args); }
 
-  explicit NodeResourcesFit(FitArgs args) : args_(std::move(args)) {}
+  NodeResourcesFit(FitArgs args, PluginHost& host)
+      : args_(std::move(args)),
+        delegated_(host.shared().Get<DelegatedResources>(host).In(host.scheduler_name())) {}
 
   Scope SignFilter(const PodContext& context, ShapeKey& key) const override {
     key.Add(context.pod.spec.requests.amounts);
+    for (const ResourceAmount& request : context.pod.spec.requests.amounts)
+      key.Add(IsDelegated(request.name));
     return Scope::kNode;
   }
 
@@ -43,16 +49,26 @@ class NodeResourcesFit final : public FilterPlugin, public ScorePlugin {
       if (args_.Ignores(request.name)) continue;
       const ResourceColumn& column = columns[request.name];
       const int64_t amount = request.amount;
-      candidates.AlsoRejectIf({.text = "Insufficient ", .resource = &request.name, .names_resource = true},
-                              [&](NodeId node) { return column.Free(node) < amount; });
-      candidates.MarkUnresolvableIf([&](NodeId node) { return column.allocatable[node] < amount; });
+      const auto reject = [&](auto counts) {
+        candidates.AlsoRejectIf({.text = "Insufficient ", .resource = &request.name, .names_resource = true},
+                                [&](NodeId node) { return counts(node) && column.Free(node) < amount; });
+        candidates.MarkUnresolvableIf(
+            [&](NodeId node) { return counts(node) && column.allocatable[node] < amount; });
+      };
+      if (IsDelegated(request.name)) {
+        reject([&](NodeId node) { return column.allocatable[node] > 0; });
+      } else {
+        reject([](NodeId) { return true; });
+      }
     }
   }
 
   void LimitRoom(const PodContext& context, const NodeSet& nodes, NodeColumn<int64_t>& room) const override {
     const auto limit = [&](const Symbol& resource, int64_t amount) {
       const ResourceColumn& column = context.cluster.resources()[resource];
+      const bool delegated = IsDelegated(resource);
       nodes.ForEach([&](NodeId node) {
+        if (delegated && column.allocatable[node] == 0) return;
         // Most nodes are limited by one resource, and a division costs more than this test.
         const int64_t free = std::max<int64_t>(column.Free(node), 0);
         if (absl::int128(room[node]) * amount > free) room[node] = free / amount;
@@ -87,6 +103,8 @@ class NodeResourcesFit final : public FilterPlugin, public ScorePlugin {
   }
 
  private:
+  bool IsDelegated(const Symbol& resource) const { return delegated_ && delegated_(resource); }
+
   // Unlike the other means, this one leaves out resources that score 0, and is rounded.
   int64_t RatioScore(const Utilizations& resources, NodeId node) const {
     int64_t sum = 0;
@@ -101,6 +119,7 @@ class NodeResourcesFit final : public FilterPlugin, public ScorePlugin {
   }
 
   FitArgs args_;
+  const DelegatedResources::Test& delegated_;
 };
 
 }  // namespace

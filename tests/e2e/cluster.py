@@ -152,6 +152,13 @@ class Cluster:
                 )
         return [call for call in calls if resource in (None, call.resource)]
 
+    def clear_collections(self, collections):
+        """Whatever finalizers their objects have."""
+        for collection in collections:
+            self.api.delete_at_once(collection)
+            for item in self.api.items(collection):
+                self.api.patch(f"{collection}/{item['metadata']['name']}", {"metadata": {"finalizers": None}})
+
     def clear(self):
         self.api.delete_at_once("/apis/batch/v1/namespaces/default/jobs")
         for collection in (PODS, "/api/v1/namespaces/other/pods"):

@@ -33,6 +33,10 @@ SCHEDULER_RULES = [
     rule("storage.k8s.io", "storageclasses csidrivers csinodes", "list watch"),
     rule("storage.k8s.io", "csistoragecapacities volumeattachments", "list watch"),
     rule("kueue.x-k8s.io", "topologies", "list watch"),
+    rule("resource.k8s.io", "deviceclasses resourceslices devicetaintrules", "list watch"),
+    rule("resource.k8s.io", "resourceclaimtemplates", "list watch"),
+    rule("resource.k8s.io", "resourceclaims", "list watch patch update create delete"),
+    rule("resource.k8s.io", "resourceclaims/status resourceclaims/binding", "patch"),
     rule("", "pods/binding", "create"),
     rule("", "pods/status", "patch"),
     rule("events.k8s.io", "events", "create"),
@@ -78,11 +82,12 @@ class ControlPlane:
         self.kubeconfig = folder / "kubeconfig"
         self.audit_log = folder / "audit.log"
 
-    def up(self):
+    def up(self, *flags):
         self.assets = Path(run(SCRIPT, "assets").strip())
         policy = self.folder / "audit-policy.json"
         policy.write_text(json.dumps(AUDIT_POLICY))
-        run(SCRIPT, "up", self.folder, f"--audit-policy-file={policy}", f"--audit-log-path={self.audit_log}")
+        flags += (f"--audit-policy-file={policy}", f"--audit-log-path={self.audit_log}")
+        run(SCRIPT, "up", self.folder, *flags)
         self.url = (self.folder / "server").read_text().strip()
         self.admin = Api(self.url, (self.folder / "token").read_text().strip(), self.ca_file)
 

@@ -94,6 +94,11 @@ class Launcher:
         self.processes.append(Process(command, log_file, env, self.folder))
         return self.processes[-1]
 
+    def peer(self, name, *flags):
+        """One of the control plane's optional programs, as an administrator."""
+        common = (f"--kubeconfig={self.control_plane.kubeconfig}", "--leader-elect=false", "--secure-port=0")
+        return self.program(self.control_plane.optional_program(name), *common, *flags)
+
     def muster(self, *flags, kubeconfig=None, port=0, **env):
         """With kubeconfig=False the flag is left out."""
         if kubeconfig is not False:

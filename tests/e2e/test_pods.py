@@ -179,18 +179,6 @@ def test_a_gated_pod_is_untouched_until_its_last_gate_goes(cluster, muster):
     assert cluster.await_bound(gated) == ["b"]
 
 
-UNCHECKED = {
-    "resource claim": {"resourceClaims": [{"name": "gpu", "resourceClaimName": "gpu"}]},
-}
-
-
-@pytest.mark.parametrize("fields", UNCHECKED.values(), ids=UNCHECKED)
-def test_a_hard_constraint_that_is_not_checked_keeps_the_pod_pending(cluster, muster, fields):
-    constrained = pod("p", **fields)
-    cluster.create(node("a"), constrained)
-    cluster.await_error([constrained], "does not check")
-
-
 def test_plain_volumes_do_not_block(cluster, muster):
     volumes = [{"name": "scratch", "emptyDir": {}}, {"name": "settings", "configMap": {"name": "x"}}]
     relaxed = pod("p", volumes=volumes)

@@ -61,25 +61,17 @@ def volume_member(name, size, **fields):
     return pod(name, labels={GANG: "g"}, annotations={MIN_COUNT: str(size)}, volumes=mounts(name), **fields)
 
 
-def program(control_plane, name):
-    path = control_plane.optional_program(name)
-    return path, f"--kubeconfig={control_plane.kubeconfig}", "--leader-elect=false", "--secure-port=0"
-
-
 @pytest.fixture(autouse=True)
 def storage_cleared(cluster):
     """As an autouse fixture it ends after the test's programs, so no controller undoes the clearing."""
     yield
-    for collection in COLLECTIONS:
-        cluster.api.delete_at_once(collection)
-        for item in cluster.api.items(collection):
-            cluster.api.patch(f"{collection}/{item['metadata']['name']}", {"metadata": {"finalizers": None}})
+    cluster.clear_collections(COLLECTIONS)
 
 
 @pytest.fixture
-def controllers(control_plane, launch):
+def controllers(launch):
     wanted = "--controllers=persistentvolume-binder-controller,ephemeral-volume-controller"
-    launch.program(*program(control_plane, "kube-controller-manager"), wanted)
+    launch.peer("kube-controller-manager", wanted)
 
 
 def await_selected_node(cluster, wanted):
@@ -226,7 +218,7 @@ def test_kube_scheduler_turns_down_the_same_pods_in_the_same_words(control_plane
         ]
         return dict(zip(cases, reasons))
 
-    launch.program(*program(control_plane, "kube-scheduler"))
+    launch.peer("kube-scheduler")
     launch.muster()
     ours = verdicts("muster")
     assert ours == verdicts("default-scheduler")

@@ -8,12 +8,14 @@
 
 #include "base/text.h"
 #include "proto/codec.h"
+#include "proto/device_types.h"
 #include "proto/disruption_types.h"
 #include "proto/group_types.h"
 #include "proto/json.h"
 #include "proto/meta.pb.h"
 #include "proto/selecting_types.h"
 #include "proto/storage_types.h"
+#include "proto/undeclared.h"
 #include "tests/support/catch.h"
 
 namespace muster {
@@ -30,6 +32,10 @@ struct Sample {
   std::vector<std::string> stems;
 };
 
+std::vector<std::string> StemsOf(const std::string& kind) {
+  return {"1.35/" + kind, "1.36/" + kind, "1.37/" + kind};
+}
+
 std::string BytesOfFile(const std::string& path) {
   const std::ifstream file(path, std::ios::binary);
   REQUIRE(file.good());
@@ -43,6 +49,7 @@ void AddDeclaredPaths(const Descriptor& schema, const std::string& prefix, std::
   if (&schema == k8s::Time::descriptor()) return;
   for (int i = 0; i < schema.field_count(); ++i) {
     const FieldDescriptor& field = *schema.field(i);
+    if (field.number() == kUndeclaredNumber) continue;
     const std::string path = Cat(prefix, ".", field.name());
     paths.insert(path);
     if (field.message_type() != nullptr) AddDeclaredPaths(*field.message_type(), path, paths);
@@ -71,9 +78,9 @@ TEST_CASE("Kubernetes' samples decode alike from protobuf and JSON, and fill eve
     return;
   }
   const Sample sample = GENERATE(values<Sample>({
-      {&kPods, {"1.35/core.v1.Pod", "1.36/core.v1.Pod", "1.37/core.v1.Pod"}},
-      {&kNodes, {"1.35/core.v1.Node", "1.36/core.v1.Node", "1.37/core.v1.Node"}},
-      {&kBindings, {"1.35/core.v1.Binding", "1.36/core.v1.Binding", "1.37/core.v1.Binding"}},
+      {&kPods, StemsOf("core.v1.Pod")},
+      {&kNodes, StemsOf("core.v1.Node")},
+      {&kBindings, StemsOf("core.v1.Binding")},
       {&kEvents, {"1.37/events.k8s.io.v1.Event"}},
       {&kLeases, {"1.37/coordination.k8s.io.v1.Lease"}},
       {&kPodGroups, {"1.37/scheduling.k8s.io.v1beta1.PodGroup"}},
@@ -93,6 +100,9 @@ TEST_CASE("Kubernetes' samples decode alike from protobuf and JSON, and fill eve
       {&kCsiNodes, {"1.37/storage.k8s.io.v1.CSINode"}},
       {&kStorageCapacities, {"1.37/storage.k8s.io.v1.CSIStorageCapacity"}},
       {&kVolumeAttachments, {"1.37/storage.k8s.io.v1.VolumeAttachment"}},
+      {&kDeviceClasses, StemsOf("resource.k8s.io.v1.DeviceClass")},
+      {&kResourceSlices, StemsOf("resource.k8s.io.v1.ResourceSlice")},
+      {&kResourceClaims, StemsOf("resource.k8s.io.v1.ResourceClaim")},
       {&kStatuses, {"1.37/core.v1.Status"}},
   }));
   const ResourceType& type = *sample.type;

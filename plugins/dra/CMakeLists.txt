@@ -1,0 +1,1 @@
+muster_library(plugin_dra PUBLIC muster_framework muster_cel)

@@ -1,0 +1,246 @@
+#include "plugins/dra/allocator.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "framework/cluster/node_matching.h"
+
+namespace muster::dra {
+namespace {
+
+constexpr std::string_view kCannotAllocate = "cannot allocate all claims";
+// For one node. Each node on which the search gives up halves it for the next, so that a hopeless claim costs
+// a large cluster little more than a small one.
+constexpr int64_t kMostSteps = 200'000;
+constexpr int64_t kFewestSteps = 1'000;
+
+Verdict CannotAllocate(std::string_view why) {
+  return Verdict::Unschedulable(Cat(kCannotAllocate, ": ", why));
+}
+
+void SetReach(std::span<const Device* const> devices, const Symbol& node, Allocation& allocation) {
+  const auto is_local = [](const Device* device) {
+    return device->binds_to_node || !device->reach->node.empty();
+  };
+  if (std::ranges::any_of(devices, is_local)) {
+    static const Symbol kNameField("metadata.name");
+    allocation.Confine({.names = {Requirement::Make(kNameField, "In", {node})}});
+    return;
+  }
+  for (const Device* device : devices) {
+    if (device->reach->term) allocation.Confine(*device->reach->term);
+  }
+}
+
+void KeepAvailable(const ClusterState& cluster, const Needs& needs, NodeSet& nodes) {
+  for (const Need& need : needs.allocated) {
+    if (need.failed) nodes.Clear();
+    if (const auto& reach = need.choice.allocation->reach) KeepMatching(cluster, *reach, nodes);
+  }
+}
+
+}  // namespace
+
+Allocator::NeedList Allocator::OpenOf(const Needs& needs) {
+  NeedList open;
+  for (const Need& need : needs.open) open.push_back(&need);
+  return open;
+}
+
+Allocator::Task Allocator::TaskOn(NodeId node, std::span<const Need* const> open) const {
+  Task task;
+  for (const Need* need : open) {
+    const Symbol& resource = need->choice.resource;
+    if (!resource.empty() && cluster_.resources()[resource].allocatable[node] > 0) continue;
+    task.needs.push_back(need);
+    if (need->obstacle.empty()) task.claims.push_back(need->requests.get());
+  }
+  const auto matters = [&](const Shelf* shelf) {
+    for (const Requests* requests : task.claims) {
+      for (const Request& request : requests->list) {
+        for (const Ask& ask : request.asks) {
+          const Matches matches = devices_.matcher().MatchesOf(ask, *shelf);
+          if ((matches.selected | matches.erring) != 0 || (ask.all && !shelf->problem.empty())) return true;
+        }
+      }
+    }
+    return false;
+  };
+  std::ranges::copy_if(devices_.inventory().ShelvesOf(node), std::back_inserter(task.shelves), matters);
+  return task;
+}
+
+Offer Allocator::OfferFor(const Task& task, std::optional<View> view) const {
+  return {task.claims, task.shelves, devices_.inventory(), devices_.matcher(), view};
+}
+
+void Allocator::Filter(const Needs& needs, Candidates& candidates) const {
+  if (!needs.allocated.empty()) {
+    NodeSet available = candidates.nodes();
+    KeepAvailable(cluster_, needs, available);
+    candidates.KeepOnly({Verdict::Code::kUnresolvable, kClaimElsewhere}, available);
+  }
+  if (needs.open.empty()) return;
+  const NeedList open = OpenOf(needs);
+  std::map<std::pair<Verdict::Code, std::string>, NodeSet> rejected;
+  // Nodes that see the same network devices, and no others, have the same answer.
+  absl::flat_hash_map<std::pair<NeedList, decltype(Task::shelves)>, Verdict> answers;
+  int64_t steps = kMostSteps;
+  candidates.nodes().ForEach([&](NodeId node) {
+    const Task task = TaskOn(node, open);
+    const auto answer = [&] { return Try(task, node, needs.view, steps, nullptr); };
+    Verdict verdict;
+    if (needs.wide && !devices_.ledger().HasBarePromise(node)) {
+      const auto [known, is_new] = answers.try_emplace({task.needs, task.shelves});
+      if (is_new) known->second = answer();
+      verdict = known->second;
+    } else {
+      verdict = answer();
+    }
+    if (!verdict.passed()) rejected[{verdict.code, std::move(verdict.message)}].Add(node);
+  });
+  for (auto& [reason, nodes] : rejected) candidates.Reject({reason.first, reason.second}, std::move(nodes));
+  if (!rejected.empty())
+    candidates.MarkUnresolvableIf([&](NodeId node) { return Room(open, node, std::nullopt) == 0; });
+}
+
+std::optional<std::vector<Choice>> Allocator::Choose(const Needs& needs, NodeId node) const {
+  std::vector<Choice> choices;
+  for (const Need& need : needs.allocated) choices.push_back(need.choice);
+  int64_t steps = kMostSteps;
+  if (!Try(TaskOn(node, OpenOf(needs)), node, needs.view, steps, &choices).passed()) return std::nullopt;
+  return choices;
+}
+
+int64_t Allocator::Room(std::span<const Need* const> open, NodeId node, std::optional<View> view) const {
+  const Task task = TaskOn(node, open);
+  return task.claims.size() < task.needs.size() ? 0 : OfferFor(task, view).Room();
+}
+
+Verdict Allocator::FindSelectorError(const Pod& pod, const Needs& needs) const {
+  NodeSet nodes;
+  for (const Need& need : needs.open) {
+    for (const Shelf* shelf : need.erring) nodes.Unite(devices_.inventory().NodesIn(shelf->reach));
+  }
+  if (nodes.empty()) return Verdict::Success();
+  KeepMatching(cluster_, pod.spec, nodes);
+  KeepAvailable(cluster_, needs, nodes);
+  nodes.Subtract(cluster_.cordoned());
+  Verdict error;
+  int64_t steps = kMostSteps;
+  nodes.ForEach([&](NodeId node) {
+    if (!error.passed() || !AdmitsPod(cluster_.node(node).taints, pod.spec.tolerations)) return;
+    Verdict verdict = Try(TaskOn(node, OpenOf(needs)), node, needs.view, steps, nullptr);
+    if (verdict.code == Verdict::Code::kError) error = std::move(verdict);
+  });
+  return error;
+}
+
+Verdict Allocator::Try(const Task& task, NodeId node, View view, int64_t& steps,
+                       std::vector<Choice>* choices) const {
+  if (task.needs.empty()) return Verdict::Success();
+  for (const Need* need : task.needs) {
+    if (!need->obstacle.empty()) return Verdict::Unresolvable(need->obstacle);
+  }
+  const auto solve = [&](const Offer& offer) {
+    Solution solution = Solve(offer, steps);
+    if (solution.outcome == Solution::Outcome::kGaveUp) steps = std::max(steps / 2, kFewestSteps);
+    return solution;
+  };
+  const Offer offer = OfferFor(task, view);
+  const Solution solution = solve(offer);
+  if (solution.outcome != Solution::Outcome::kFound) return Explain(task, offer, solution);
+  const std::vector<Need> rivals = RivalsOn(node, task);
+  if (!AnyWants(rivals, offer, solution)) {
+    AddChoices(task, offer, solution, node, choices);
+    return Verdict::Success();
+  }
+
+  NeedList all = task.needs;
+  for (const Need& rival : rivals) all.push_back(&rival);
+  const Task joint_task = TaskOn(node, all);
+  const Offer joint_offer = OfferFor(joint_task, view);
+  const Solution joint = solve(joint_offer);
+  if (joint.outcome != Solution::Outcome::kFound)
+    return CannotAllocate("the devices are kept for a nominated pod");
+  AddChoices(task, joint_offer, joint, node, choices);
+  return Verdict::Success();
+}
+
+// The unallocated claims of pods that were promised the node without devices, as a nomination that is read
+// from the pod's status is.
+std::vector<Need> Allocator::RivalsOn(NodeId node, const Task& task) const {
+  std::vector<Need> rivals;
+  if (!devices_.ledger().HasBarePromise(node)) return rivals;
+  absl::flat_hash_set<Symbol> seen;
+  for (const Need* need : task.needs) seen.insert(need->choice.id);
+  for (const PodPtr& pod : cluster_.pods(node)) {
+    if (!pod->promised || DevicePick::Of(*pod) != nullptr || !reader_.MayNeed(*pod)) continue;
+    Needs needs = reader_.Read(*pod);
+    for (Need& need : needs.open) {
+      if (needs.verdict.passed() && need.obstacle.empty() && seen.insert(need.choice.id).second)
+        rivals.push_back(std::move(need));
+    }
+  }
+  return rivals;
+}
+
+bool Allocator::AnyWants(std::span<const Need> rivals, const Offer& offer, const Solution& solution) const {
+  const auto wants = [&](const Ask& ask) {
+    return std::ranges::any_of(solution.taken, [&](const Solution::Taken& taken) {
+      const Shelf& shelf = *offer.shelves()[taken.spot.shelf];
+      const Mask usable = devices_.matcher().MatchesOf(ask, shelf).usable;
+      // Partitions also compete through their counters.
+      const Mask contested = Bit(taken.spot.index) | (offer.At(taken.spot).draws.empty() ? 0 : shelf.drawing);
+      return !taken.ask->admin && (usable & contested) != 0;
+    });
+  };
+  return std::ranges::any_of(rivals, [&](const Need& rival) {
+    return std::ranges::any_of(rival.requests->list, [&](const Request& request) {
+      return std::ranges::any_of(request.asks, wants);
+    });
+  });
+}
+
+Verdict Allocator::Explain(const Task& task, const Offer& offer, const Solution& solution) const {
+  if (solution.outcome == Solution::Outcome::kError) {
+    const Solution::Taken& last = solution.taken.back();
+    return Verdict::Error(Cat(task.needs[offer.lines()[last.line].claim]->Title(), ": ",
+                              devices_.matcher().ErrorOn(*last.ask, *offer.At(last.spot).device)));
+  }
+  if (solution.outcome == Solution::Outcome::kGaveUp)
+    return CannotAllocate("the search gave up at its work limit");
+  if (!offer.pool_problem().empty())
+    return CannotAllocate(Cat("all devices are wanted, and ", offer.pool_problem()));
+  if (offer.refused() != nullptr)
+    return CannotAllocate(Cat("a matching device ", Unsupported(offer.refused()->defect)));
+  return Verdict::Unschedulable(std::string(kCannotAllocate));
+}
+
+// The task's claims are the offer's first.
+void Allocator::AddChoices(const Task& task, const Offer& offer, const Solution& solution, NodeId node,
+                           std::vector<Choice>* choices) const {
+  for (size_t claim = 0; choices != nullptr && claim < task.needs.size(); ++claim) {
+    auto allocation = std::make_shared<Allocation>(Allocation{.requests = task.needs[claim]->requests});
+    absl::InlinedVector<const Device*, 8> devices;
+    for (const auto& [line, ask, spot, consumed] : solution.taken) {
+      if (offer.lines()[line].claim != claim) continue;
+      const Device& device = *devices.emplace_back(offer.At(spot).device);
+      allocation->grants.push_back({.request = ask->name,
+                                    .device = device.id,
+                                    .admin = ask->admin,
+                                    .is_share = device.shared,
+                                    .consumed = consumed,
+                                    .binding_conditions = device.binding_conditions,
+                                    .failure_conditions = device.failure_conditions});
+      if (!allocation->answers.empty() && allocation->answers.back().ask == ask) continue;
+      allocation->answers.push_back(
+          {offer.lines()[line].request->name, ask->name, ask, devices_.matcher().FindClass(ask->class_name)});
+    }
+    SetReach(devices, cluster_.node(node).name, *allocation);
+    choices->emplace_back(task.needs[claim]->choice).allocation = std::move(allocation);
+  }
+}
+
+}  // namespace muster::dra

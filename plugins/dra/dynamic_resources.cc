@@ -1,0 +1,281 @@
+#include "plugins/dra/dynamic_resources.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "framework/plugin/registration.h"
+#include "plugins/dra/allocator.h"
+#include "plugins/dra/claim_binder.h"
+#include "plugins/dra/extended_claims.h"
+#include "plugins/dra/leftovers.h"
+#include "plugins/dra/shared_reach.h"
+
+namespace muster::dra {
+namespace {
+
+constexpr int64_t kMostAlternatives = 8;
+
+// PreBind leaves it in the pod's state, so that Unreserve knows there may be writes to take back.
+struct WritesBegun {};
+
+bool HasAlternatives(const Need& need) {
+  return std::ranges::any_of(need.requests->list, &Request::prioritized);
+}
+
+// The earlier the entries of firstAvailable that it uses, the higher.
+int64_t Preference(const Allocation& allocation) {
+  int64_t points = 0;
+  for (size_t i = 0; i < allocation.answers.size(); ++i) {
+    const Request& request = allocation.requests->list[i];
+    if (request.prioritized) points += kMostAlternatives - (allocation.answers[i].ask - request.asks.data());
+  }
+  return points;
+}
+
+class DynamicResources final : public PreEnqueuePlugin,
+                               public PlacementGeneratePlugin,
+                               public PreFilterPlugin,
+                               public FilterPlugin,
+                               public PostFilterPlugin,
+                               public PreScorePlugin,
+                               public ScorePlugin,
+                               public ReservePlugin,
+                               public PreBindPlugin {
+ public:
+  static Timeouts ReadArgs(const Field& args) {
+    args.AllowOnly({"filterTimeout", "bindingTimeout"});
+    const Timeouts timeouts{args["filterTimeout"].GoDuration(std::chrono::seconds(10)),
+                            args["bindingTimeout"].GoDuration(std::chrono::minutes(10))};
+    if (timeouts.filter < Duration::zero()) args["filterTimeout"].Fail("expected zero or more");
+    if (timeouts.binding < std::chrono::seconds(1)) args["bindingTimeout"].Fail("expected 1s or more");
+    return timeouts;
+  }
+
+  DynamicResources(const Timeouts& timeouts, PluginHost& host)
+      : binding_timeout_(std::min<Duration>(timeouts.binding, std::chrono::years(100))),
+        host_(host),
+        devices_(host.shared().Get<Devices>(host)),
+        writer_(host.shared().Get<ClaimWriter>(host)),
+        binder_(host.shared().Get<ClaimBinder>(host)),
+        extended_(host.shared().Get<ExtendedClaims>(host)),
+        reader_(devices_, writer_, host.loop(), timeouts),
+        allocator_(devices_, reader_, host.cluster()) {
+    host.shared().Get<OverlapWatch>(host);
+    devices_.AddProfile(host,
+                        [this](const Pod& pod) { return reader_.MayNeed(pod) && reader_.Read(pod).wide; });
+  }
+
+  void StartLeading() override {
+    ReleaseLeftovers(devices_, writer_);
+    extended_.DiscardLeftovers();
+  }
+
+  std::vector<RequeueHint> EventsToRegister() const override {
+    // A pod that does not get to its node gives up devices, or a place in a claim, that others can use
+    // elsewhere.
+    return {{ClusterEvent::Kind::kPodRemoved, [this](const Pod& waiting, const ClusterEvent& event) {
+               if (DevicePick::Of(*event.pod) == nullptr || !reader_.MayNeed(waiting)) return false;
+               const Needs needs = reader_.Read(waiting);
+               const auto own = [&](const Choice& choice) {
+                 return std::ranges::any_of(waiting.spec.resource_claims, [&](const PodClaim& entry) {
+                   return ClaimId(waiting.ns, ClaimNameOf(entry)) == choice.id;
+                 });
+               };
+               return needs.wide || std::ranges::any_of(DevicePick::Of(*event.pod)->choices, own);
+             }}};
+  }
+
+  Verdict PreEnqueue(const Pod& pod) const override {
+    return pod.spec.resource_claims.empty() ? Verdict::Success() : reader_.CheckClaims(pod);
+  }
+
+  Verdict GeneratePlacements(PlacementSearch& search) const override {
+    return OfferSharedReaches(devices_, reader_, search);
+  }
+
+  PreFilterResult PreFilter(const PodContext& context) override {
+    if (!reader_.MayNeed(context.pod)) return {Verdict::Skip()};
+    const Needs& needs = NeedsOf(context);
+    if (!needs.verdict.passed()) return {needs.verdict};
+    return {needs.empty() ? Verdict::Skip() : allocator_.FindSelectorError(context.pod, needs)};
+  }
+
+  Scope SignFilter(const PodContext& context, ShapeKey& key) const override {
+    const Needs& needs = NeedsOf(context);
+    if (!needs.verdict.passed()) return Scope::kAttempt;
+    // The journal knows only the pod's own node, so the use of other nodes' devices is signed.
+    key.Add(needs.wide ? devices_.inventory().wide_stamp() : 0);
+    key.Add(devices_.epoch(), needs.view, needs.allocated.size(), needs.open.size());
+    // The name keeps a pod that waits for its claim's node apart from those that a deallocation does not
+    // help.
+    for (const Need& need : needs.allocated)
+      key.Add(need.choice.id, need.failed, need.choice.allocation->reach);
+    for (const Need& need : needs.open)
+      key.Add(need.requests->serial, need.choice.resource, need.obstacle, need.own);
+    return needs.open.empty() ? Scope::kStatic : Scope::kNode;
+  }
+
+  void Filter(const PodContext& context, Candidates& candidates) const override {
+    const Needs& needs = NeedsOf(context);
+    if (needs.verdict.passed()) {
+      allocator_.Filter(needs, candidates);
+    } else {
+      candidates.KeepOnly({needs.verdict.code, needs.verdict.message}, NodeSet());
+    }
+  }
+
+  void LimitRoom(const PodContext& context, const NodeSet& nodes, NodeColumn<int64_t>& room) const override {
+    // A claim that the gang shares takes its devices only once.
+    std::vector<const Need*> per_pod;
+    for (const Need& need : NeedsOf(context).open) {
+      const Unit* gang = need.own ? nullptr : host_.GangOf(context.pod);
+      if (need.own || (gang != nullptr && !SharedInGang(*gang, context.pod, need))) per_pod.push_back(&need);
+    }
+    if (per_pod.empty()) return;
+    const View view = NeedsOf(context).view;
+    nodes.ForEach(
+        [&](NodeId node) { room[node] = std::min(room[node], allocator_.Room(per_pod, node, view)); });
+  }
+
+  std::shared_ptr<const Pick> PickOn(const PodContext& context, NodeId node) const override {
+    std::optional<std::vector<Choice>> choices = allocator_.Choose(NeedsOf(context), node);
+    if (!choices || NeedsOf(context).empty()) return nullptr;
+    auto pick = std::make_shared<DevicePick>();
+    pick->choices = *std::move(choices);
+    return pick;
+  }
+
+  PostFilterResult PostFilter(const Unit& unit, const Diagnosis& diagnosis, WhatIf& what_if) override {
+    if (std::ranges::none_of(unit.ready, [&](const PodPtr& pod) { return reader_.MayNeed(*pod); })) return {};
+    // Either success keeps a preemption from evicting pods for room that is about to come.
+    if (const std::string claim = ReleaseIdleClaims(unit, diagnosis); !claim.empty())
+      return {{Verdict::Code::kSuccess, Cat("deallocating ", claim, " to try other nodes")}};
+    if (!devices_.ledger().any_leaving()) return {};
+    const Ledger::LookAhead look_ahead(devices_.ledger());
+    if (what_if.PlaceUnit(nullptr).empty()) return {};
+    return {{Verdict::Code::kSuccess, "waiting for the devices of pods that have ended to be deallocated"}};
+  }
+
+  Verdict PreScore(const PodContext& context) override {
+    return Verdict::SkipIf(context.pod.spec.resource_claims.empty() ||
+                           std::ranges::none_of(NeedsOf(context).open, HasAlternatives));
+  }
+
+  Scope SignScore(const PodContext& context, ShapeKey& key) const override {
+    return SignFilter(context, key);
+  }
+
+  void Score(const PodContext& context, const NodeSet& nodes, NodeColumn<int64_t>& scores) const override {
+    nodes.ForEach([&](NodeId node) {
+      scores[node] = 0;
+      for (const Choice& choice : allocator_.Choose(NeedsOf(context), node).value_or(std::vector<Choice>()))
+        scores[node] += Preference(*choice.allocation);
+    });
+  }
+
+  bool Normalizes() const override { return true; }
+  void NormalizeScore(const PodContext& /*context*/, std::span<ScoreGroup> groups) const override {
+    ScaleToMaxScore(groups, false);
+  }
+
+  // The pod's hold has taken its devices.
+  Verdict Reserve(const BindContext& context) override {
+    if (DevicePick::Of(context.pod) != nullptr || !reader_.MayNeed(context.pod)) return Verdict::Success();
+    const Needs needs = reader_.Read(context.pod);
+    if (needs.verdict.passed() && needs.empty()) return Verdict::Success();
+    return Verdict::Error("no devices were chosen for the pod; the profile must enable this plugin's filter");
+  }
+
+  void Unreserve(const BindContext& context) override {
+    if (context.state.Find<WritesBegun>() == nullptr) return;
+    context.state = {};
+    binder_.Cancel(context.pod.uid);
+    extended_.Undo(context.pod.uid);
+    for (const Choice& choice : ChoicesOf(context.pod)) {
+      if (choice.claim) writer_.Leave(choice);
+    }
+  }
+
+  bool NeedsPreBind(const Pod& pod) const override {
+    return !ChoicesOf(pod).empty() || !pod.spec.extended_claim.empty();
+  }
+
+  void PreBind(const BindContext& context, Completion done) override {
+    context.state.Emplace<WritesBegun>();
+    std::vector<Choice> claims;
+    std::vector<Choice> resources;
+    for (const Choice& choice : ChoicesOf(context.pod)) (choice.claim ? claims : resources).push_back(choice);
+    // An earlier attempt may have left the name of a claim that is gone.
+    if (!resources.empty() || !context.pod.spec.extended_claim.empty()) {
+      done = [this, pod = context.pod, finish = std::move(done)](const Verdict& verdict) {
+        verdict.passed() ? extended_.Record(pod, finish) : finish(verdict);
+      };
+    }
+    if (resources.empty()) {
+      binder_.Start(context.pod.uid, std::move(claims), binding_timeout_, std::move(done));
+      return;
+    }
+    extended_.Create(context.pod, std::move(resources),
+                     [this, uid = context.pod.uid, claims, done](const absl::StatusOr<Choice>& made) mutable {
+                       if (!made.ok()) {
+                         done(Verdict::Error(std::string(made.status().message())));
+                         return;
+                       }
+                       claims.push_back(*made);
+                       binder_.Start(uid, std::move(claims), binding_timeout_, std::move(done));
+                     });
+  }
+
+ private:
+  const Needs& NeedsOf(const PodContext& context) const {
+    if (const auto* known = context.state.Find<Needs>()) return *known;
+    return context.state.Emplace<Needs>() = reader_.Read(context.pod);
+  }
+
+  static std::span<const Choice> ChoicesOf(const Pod& pod) {
+    const DevicePick* pick = DevicePick::Of(pod);
+    return pick == nullptr ? std::span<const Choice>() : pick->choices;
+  }
+
+  // Deallocates the claims that tie the unit to some nodes while nothing runs on them. Names the last, if
+  // any.
+  std::string ReleaseIdleClaims(const Unit& unit, const Diagnosis& diagnosis) {
+    const auto is_tie = [](const Diagnosis::Cause& cause) {
+      return cause.verdict.message == kClaimElsewhere;
+    };
+    if (!host_.leading() || (!unit.gang && std::ranges::none_of(diagnosis.causes, is_tie))) return "";
+    std::string released;
+    for (const PodPtr& pod : unit.ready) {
+      for (const Need& need : reader_.Read(*pod).allocated) {
+        const Choice& choice = need.choice;
+        const auto is_ours = [&](const Consumer& consumer) { return consumer.uid == choice.consumer.uid; };
+        if (choice.fresh || (!choice.allocation->reach && !need.failed) ||
+            devices_.ledger().InUse(choice.id) || !std::ranges::all_of(choice.claim->consumers, is_ours)) {
+          continue;
+        }
+        writer_.Release(choice.claim,
+                        choice.consumer.is_pod() ? choice.claim->consumers : std::vector<Consumer>());
+        released = need.Title();
+      }
+    }
+    return released;
+  }
+
+  Duration binding_timeout_;
+  PluginHost& host_;
+  Devices& devices_;
+  ClaimWriter& writer_;
+  ClaimBinder& binder_;
+  ExtendedClaims& extended_;
+  NeedsReader reader_;
+  Allocator allocator_;
+};
+
+}  // namespace
+}  // namespace muster::dra
+
+namespace muster {
+
+PluginInfo DynamicResourcesInfo() { return DescribePlugin<dra::DynamicResources>("DynamicResources", 2); }
+
+}  // namespace muster

@@ -1,1 +1,0 @@
-muster_library(plugin_unchecked PUBLIC muster_framework)

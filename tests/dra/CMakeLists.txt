@@ -1,0 +1,1 @@
+muster_test(dra muster_test_world)
