@@ -41,7 +41,7 @@ bool AreIdentifiers(std::string_view text, bool check_numbers) {
 }
 
 std::strong_ordering ComparePrereleases(std::string_view a, std::string_view b) {
-  if (a.empty() || b.empty()) return a.empty() <=> b.empty();
+  if (a.empty() || b.empty()) return b.size() <=> a.size();  // A release follows its prereleases.
   // Numbers come before words, and a longer number is a larger one.
   const auto rank = [](std::string_view identifier) {
     return std::pair(IsNumeral(identifier) ? identifier.size() : std::string_view::npos, identifier);

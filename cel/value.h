@@ -98,10 +98,12 @@ class Value {
   Kind kind_ = Kind::kNull;
   bool defaults_to_empty_ = false;
   uint32_t size_ = 0;
+  // NOLINTBEGIN(readability-identifier-naming): the check takes these for public members.
   union {
     int64_t bits_ = 0;
     const void* data_;
   };
+  // NOLINTEND(readability-identifier-naming)
 };
 
 struct Entry {

@@ -9,7 +9,6 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
-#include <absl/strings/str_format.h>
 
 #include "cel/library/function.h"
 
@@ -29,6 +28,12 @@ Value CannotFormat(Workspace& work, char verb, Value value) {
   return work.Error("%", std::string(1, verb), " cannot format a value of type ", TypeName(value.kind()));
 }
 
+std::string WithDecimals(double number, int precision) {
+  std::array<char, 320 + kMaxPrecision> text{};
+  return {text.data(),
+          std::to_chars(text.begin(), text.end(), number, std::chars_format::fixed, precision).ptr};
+}
+
 Value FormatCollection(Workspace& work, Value collection, int depth);
 
 // %s
@@ -45,7 +50,7 @@ Value FormatPlainly(Workspace& work, Value value, int depth) {
 Value FormatAsLiteral(Workspace& work, Value value, int depth) {
   if (value.is(kDouble) && std::isfinite(value.as_double())) {
     work.Spend(50);
-    return work.NewString(absl::StrFormat("%.6f", value.as_double()));
+    return work.NewString(WithDecimals(value.as_double(), 6));
   }
   const Value plain = FormatPlainly(work, value, depth);
   if (plain.failed() ||
@@ -85,7 +90,7 @@ Value FormatFixed(Workspace& work, Value value, int precision) {
   const double number = value.as_double();
   if (std::isnan(number)) return Value::String("NaN");
   if (std::isinf(number)) return Value::String(number > 0 ? "∞" : "-∞");
-  std::string text = absl::StrFormat("%.*f", precision, std::abs(number));
+  std::string text = WithDecimals(std::abs(number), precision);
   for (size_t at = std::min(text.find('.'), text.size()); at > 3; at -= 3) text.insert(at - 3, 1, ',');
   return work.NewString(Cat(number < 0 ? "-" : "", text));
 }

@@ -51,7 +51,8 @@ std::optional<std::string_view> FirstMatch(Workspace& work, const RE2& regex, st
 Value MatchesRegex(Workspace& work, Arguments args) {
   const RE2& regex = args[1].object<RE2>();
   SpendOnMatching(work, regex, args[0].size());
-  return Value::Bool(RE2::PartialMatch({args[0].text().data(), args[0].size()}, regex));
+  const std::string_view text = args[0].text();
+  return Value::Bool(RE2::PartialMatch({text.data(), text.size()}, regex));
 }
 
 Value FindRegex(Workspace& work, Arguments args) {

@@ -60,6 +60,7 @@ Value ValueOf(const TextField& message, Workspace& work) {
   if (field.name == "type_value") return TypeNamed(field.scalar);
   if (field.name == "list_value") {
     std::vector<Value> elements;
+    elements.reserve(field.fields.size());
     for (const TextField& element : field.fields) elements.push_back(ValueOf(element, work));
     return work.NewList(elements);
   }
