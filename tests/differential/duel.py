@@ -13,9 +13,10 @@ from sandbox import Decision, Sandbox
 from scenario import Probe
 
 FIT = "NodeResourcesFit"
+PEER_LOGS = "--vmodule=schedule_one=10,default_preemption=5"  # Every score and every victim.
 PEER_FLAGS = [
     "--secure-port=0",
-    "--vmodule=schedule_one=10,default_preemption=5",  # Logs every score and every victim.
+    PEER_LOGS,
     # So that it is done with a probe once it has written the status.
     "--feature-gates=SchedulerAsyncPreemption=false,SchedulerPopFromBackoffQ=false",
 ]
@@ -78,6 +79,25 @@ def without_packing(profile):
     return {**profile, "pluginConfig": [*profile.get("pluginConfig", []), off]}
 
 
+def start_config(launcher, kubeconfig, profiles, content_type="application/json"):
+    """With it, a scheduler tries a pod only once."""
+    connection = {
+        "kubeconfig": str(kubeconfig),
+        "contentType": content_type,
+        "acceptContentTypes": "application/vnd.kubernetes.protobuf,application/json",
+        "qps": 10000,
+        "burst": 10000,
+    }
+    return launcher.config(
+        profiles=profiles,
+        clientConnection=connection,
+        leaderElection={"leaderElect": False},
+        podInitialBackoffSeconds=3600,
+        podMaxBackoffSeconds=3600,
+        parallelism=1,
+    )
+
+
 class Duel:
     def __init__(self, stage, folder):
         self.stage = stage
@@ -110,21 +130,7 @@ class Duel:
         launcher = Launcher(folder, control_plane=None)
 
         def config(sandbox, profiles):
-            connection = {
-                "kubeconfig": str(launcher.kubeconfig(sandbox.api, user={})),
-                "contentType": "application/json",
-                "acceptContentTypes": "application/vnd.kubernetes.protobuf,application/json",
-                "qps": 10000,
-                "burst": 10000,
-            }
-            return launcher.config(
-                profiles=profiles,
-                clientConnection=connection,
-                leaderElection={"leaderElect": False},
-                podInitialBackoffSeconds=3600,
-                podMaxBackoffSeconds=3600,
-                parallelism=1,
-            )
+            return start_config(launcher, launcher.kubeconfig(sandbox.api, user={}), profiles)
 
         try:
             binary = self.stage.assets / "kube-scheduler"

@@ -7,6 +7,7 @@ from threading import local
 
 from api import MERGE_PATCH, Api, ApiError, collection_of
 from control_plane import SCRIPT, run
+from device_themes import ALL_GATES
 from objects import named
 from random_pods import NAMESPACES
 
@@ -15,6 +16,7 @@ UNWANTED_ADMISSION = (
     "Priority,RuntimeClass,StorageObjectInUseProtection,DefaultTolerationSeconds,DefaultStorageClass,"
     "LimitRanger,ResourceQuota,PodSecurity"
 )
+PROTOBUF = "application/vnd.kubernetes.protobuf"
 AT_ONCE = {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}
 
 
@@ -24,6 +26,11 @@ def collection(obj):
 
 def path_of(obj):
     return f"{collection(obj)}/{obj['metadata']['name']}"
+
+
+def canonical(body):
+    """As Go spells it. The server lets nobody patch a claim whose opaque parameters are spelled otherwise."""
+    return json.dumps(body, sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode()
 
 
 class Stage:
@@ -36,6 +43,8 @@ class Stage:
     def up(self):
         self.assets = Path(run(SCRIPT, "assets").strip())
         flags = [f"--disable-admission-plugins={UNWANTED_ADMISSION}", "--enable-priority-and-fairness=false"]
+        flags += [f"--feature-gates={gate}=true" for gate in ALL_GATES]
+        flags += ["--runtime-config=resource.k8s.io/v1alpha3=true"]
         run(SCRIPT, "up", self.folder, *flags)
         url, token = ((self.folder / name).read_text().strip() for name in ("server", "token"))
         self.api = Api(url, token, str(self.folder / "ca.crt"))
@@ -48,18 +57,25 @@ class Stage:
         self._pool.shutdown()
         run(SCRIPT, "down", self.folder)
 
-    def _send(self, method, path, body, content_type="application/json"):
+    def _send(self, method, path, body, content_type="application/json", accept=PROTOBUF):
         """As Api.request, but it keeps the connection and leaves the reply undecoded."""
         if not hasattr(self._thread, "connection"):
             self._thread.connection = self.api.connect()
-        headers = {"Accept": "application/vnd.kubernetes.protobuf", "Content-Type": content_type}
+        headers = {"Accept": accept, "Content-Type": content_type}
         self._thread.connection.request(
-            method, path, json.dumps(body).encode(), headers | self.api.credentials()
+            method, path, body and canonical(body), headers | self.api.credentials()
         )
         reply = self._thread.connection.getresponse()
         data = reply.read()
         if reply.status >= 300:
             raise ApiError(f"{method} {path}", reply.status, data)
+        return data
+
+    def get(self, path):
+        return json.loads(self._send("GET", path, None, accept="application/json"))
+
+    def patch(self, path, patch):
+        self._send("PATCH", path, patch, MERGE_PATCH)
 
     def create(self, obj):
         self._used.add(collection(obj))
@@ -67,7 +83,7 @@ class Stage:
         terminating = metadata.pop("deletionTimestamp", False)
         self._send("POST", collection(obj), {**obj, "metadata": metadata})
         if "status" in obj and obj["kind"] != "Node":
-            self._send("PATCH", f"{path_of(obj)}/status", {"status": obj["status"]}, MERGE_PATCH)
+            self.patch(f"{path_of(obj)}/status", {"status": obj["status"]})
         if terminating:
             self._send("DELETE", path_of(obj), {"gracePeriodSeconds": 3600})
 
