@@ -95,20 +95,12 @@ const std::string& PodOfEvent(const Object& event) {
 }
 
 absl::Status CreateCluster(const Heat& heat, Track& track) {
-  // The bind lane is the widest.
-  absl::Status created = track.SendAll(heat.nodes, [](int i) {
-    return ApiRequest{.verb = Verb::kCreate, .lane = Lane::kBind, .type = &kNodes, .body = MakeNode(i)};
-  });
-  if (created.ok()) {
-    created = track.SendAll(heat.pods, [&](int i) {
-      return ApiRequest{.verb = Verb::kCreate,
-                        .lane = Lane::kBind,
-                        .type = &kPods,
-                        .ns = std::string(kRaceNamespace),
-                        .body = MakePod(*heat.workload, i, heat.pods)};
-    });
+  for (std::vector<ApiRequest>& batch : FillingRequests(*heat.workload, heat.nodes, heat.pods)) {
+    const absl::Status created =
+        track.SendAll(static_cast<int>(batch.size()), [&](int i) { return std::move(batch[i]); });
+    if (!created.ok()) return absl::UnknownError(Cat("cannot fill the cluster: ", created.message()));
   }
-  return created.ok() ? created : absl::UnknownError(Cat("cannot fill the cluster: ", created.message()));
+  return absl::OkStatus();
 }
 
 // Both schedulers get the same file and the same flags.
@@ -122,7 +114,7 @@ absl::StatusOr<std::vector<std::string>> CommandOf(const Heat& heat) {
   file << "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n"
        << "clientConnection: {qps: 10000, burst: 10000, kubeconfig: "
        << JsonString(std::filesystem::absolute(heat.kubeconfig).string()) << "}\n"
-       << "leaderElection: {leaderElect: false}\nprofiles: [{schedulerName: " << kRaceSchedulerName << "}]\n";
+       << "leaderElection: {leaderElect: false}\nprofiles: [" << ProfileOf(*heat.workload) << "]\n";
   if (!file.flush()) return absl::UnknownError(Cat("cannot write ", path));
   return std::vector<std::string>{heat.program, Cat("--config=", path), "--secure-port=0"};
 }
@@ -190,17 +182,7 @@ absl::StatusOr<Result> RunHeat(const Heat& heat) {
 absl::Status BindOnly(const Heat& heat) {
   Track track;
   if (absl::Status connected = track.Connect(heat.kubeconfig); !connected.ok()) return connected;
-  absl::Status sent = track.SendAll(heat.pods, [&](int i) {
-    const Object binding = MakeBinding(i, heat.nodes);
-    return ApiRequest{.verb = Verb::kCreate,
-                      .lane = Lane::kBind,
-                      .type = &kPods,
-                      .ns = std::string(kRaceNamespace),
-                      .name = MetaOf(*binding).name(),
-                      .subresource = "binding",
-                      .body = binding,
-                      .body_type = &kBindings};
-  });
+  absl::Status sent = track.SendAll(heat.pods, [&](int i) { return BindingRequest(i, heat.nodes); });
   // Like a scheduler, it stays until it has been measured.
   while (sent.ok()) pause();
   return sent;

@@ -18,8 +18,8 @@ void AddClusterOptions(CLI::App& command, Heat& heat) {
 }
 
 absl::Status PrintHeat(const Heat& heat) {
-  if (heat.pods > heat.nodes * kPodsPerNode) {
-    return absl::InvalidArgumentError(Cat("--pods: a node holds only ", kPodsPerNode));
+  if (heat.pods > heat.nodes * PodsPerNode(*heat.workload)) {
+    return absl::InvalidArgumentError(Cat("--pods: a node holds only ", PodsPerNode(*heat.workload)));
   }
   if (heat.contestant != kCeiling && heat.program.empty()) {
     return absl::InvalidArgumentError(Cat("--program is needed for ", heat.contestant));
@@ -38,7 +38,9 @@ absl::Status PrintReport(const std::string& path) {
 void PrintWorkloads() {
   for (const Workload& workload : Workloads()) {
     std::cout << workload.name << ' ' << workload.targets.nodes << 'x' << workload.targets.pods << ' '
-              << kCeiling << ' ' << kMuster;
+              << (workload.targets.share_of_plain > 0 ? kPlainWorkload : "-") << ' ' << kMuster;
+    // It writes no claims, so for devices it would be no ceiling that a scheduler can near.
+    if (!workload.devices) std::cout << ' ' << kCeiling;
     if (workload.kube_scheduler_can_run) std::cout << ' ' << kKubeScheduler;
     std::cout << '\n';
   }
@@ -67,8 +69,8 @@ int Main(int argc, char** argv) {
   CLI::App* report =
       app.add_subcommand("report", "Print medians, ratios and targets from a file of such lines");
   report->add_option("file", results)->required();
-  CLI::App* list =
-      app.add_subcommand("workloads", "Print each workload, its size and the contestants that can run it");
+  CLI::App* list = app.add_subcommand(
+      "workloads", "Print each workload, its size, its baseline or -, and the contestants that can run it");
   CLI::App* bind_only = app.add_subcommand("bind-only", "Be the ceiling");
   AddClusterOptions(*bind_only, heat);
   CLI11_PARSE(app, argc, argv);

@@ -52,21 +52,34 @@ std::string Saving(std::string_view what, double times_less, double target) {
              target > 0 ? Verdict(Cat("1/", target), times_less >= target) : "", "\n");
 }
 
+std::optional<Result> MedianOf(const RunsByContestant& runs, std::string_view contestant) {
+  const auto found = runs.find(contestant);
+  return found != runs.end() ? std::optional(Median(found->second)) : std::nullopt;
+}
+
+Targets TargetsOf(const Result& result) {
+  const Workload* workload = FindWorkload(result.workload);
+  const bool own_size =
+      workload != nullptr && workload->targets.nodes == result.nodes && workload->targets.pods == result.pods;
+  return own_size ? workload->targets : Targets{};
+}
+
+std::string AgainstPlainPods(const RunsByContestant& runs, const RunsByContestant& plain_runs) {
+  const std::optional<Result> muster = MedianOf(runs, kMuster);
+  const std::optional<Result> plain = MedianOf(plain_runs, kMuster);
+  if (!muster || !plain) return "";
+  const double share = muster->pods_per_second / plain->pods_per_second;
+  const double target = TargetsOf(*muster).share_of_plain;
+  return Cat(absl::StrFormat("  pods/s       %.1f%% of its rate for plain pods", 100 * share),
+             target > 0 ? Verdict(Cat(100 * target, "%"), share >= target) : "", "\n");
+}
+
 std::string Ratios(const RunsByContestant& runs) {
-  const auto median_of = [&](std::string_view contestant) {
-    const auto found = runs.find(contestant);
-    return found != runs.end() ? std::optional(Median(found->second)) : std::nullopt;
-  };
-  const std::optional<Result> muster = median_of(kMuster);
-  const std::optional<Result> peer = median_of(kKubeScheduler);
-  const std::optional<Result> ceiling = median_of(kCeiling);
+  const std::optional<Result> muster = MedianOf(runs, kMuster);
+  const std::optional<Result> peer = MedianOf(runs, kKubeScheduler);
+  const std::optional<Result> ceiling = MedianOf(runs, kCeiling);
   if (!muster || (!peer && !ceiling)) return "";
-  Targets targets;
-  if (const Workload* workload = FindWorkload(muster->workload); workload != nullptr &&
-                                                                 workload->targets.nodes == muster->nodes &&
-                                                                 workload->targets.pods == muster->pods) {
-    targets = workload->targets;
-  }
+  const Targets targets = TargetsOf(*muster);
 
   std::string speed;
   std::string target;
@@ -129,7 +142,10 @@ std::string Report(const std::vector<Result>& results) {
                     "contestant      runs  pods/s       range  CPU ms/pod  peak MiB  first bind s  events  "
                     "referee ms/pod\n");
     for (const auto& [contestant, its_runs] : runs) text += Row(its_runs);
-    if (const std::string ratios = Ratios(runs); !ratios.empty()) absl::StrAppend(&text, "Muster:\n", ratios);
+    std::string ratios = Ratios(runs);
+    const auto plain = races.find({std::string(kPlainWorkload), nodes, pods});
+    if (workload != kPlainWorkload && plain != races.end()) ratios += AgainstPlainPods(runs, plain->second);
+    if (!ratios.empty()) absl::StrAppend(&text, "Muster:\n", ratios);
   }
   return text;
 }

@@ -4,11 +4,15 @@
 #
 #   run.sh [OPTION...]
 #
-#   --workloads LIST     default plain,spread,anti-affinity; "all", or see `build/bin/muster-race workloads`
+#   --workloads LIST     "all" (the default), or some of `build/bin/muster-race workloads`
 #   --sizes LIST         NODESxPODS; by default, that of each workload's targets
 #   --contestants LIST   default ceiling,muster,kube-scheduler
 #   --runs N             heats of each, of which the medians count; default 1
 #   --results FILE       also keep every heat's figures there, one to a line
+#
+# A workload of gangs brings a heat of Muster on as many plain pods with it, and is reported as a share of that:
+#
+#   run.sh --contestants muster --workloads gangs-of-3,gangs-of-1000,rack-gangs --runs 3
 #
 # Lists are separated by commas. A missed target is reported, but only a heat that fails ends with an error.
 set -euo pipefail
@@ -18,7 +22,7 @@ source "$root/scripts/lib/common.sh"
 control_plane=$root/scripts/control-plane.sh
 referee=$root/build/bin/muster-race
 
-workloads=plain,spread,anti-affinity sizes="" contestants=ceiling,muster,kube-scheduler runs=1 kept_results=
+workloads=all sizes="" contestants=ceiling,muster,kube-scheduler runs=1 kept_results=
 while (($# > 0)); do
   case $1 in
     -h | --help) usage; exit ;;
@@ -41,9 +45,12 @@ size_pattern='[1-9][0-9]*x[1-9][0-9]*' contestant_pattern='(ceiling|muster|kube-
   die "--contestants: expected a list of ceiling, muster and kube-scheduler, found '$contestants'"
 [[ -x $referee ]] || die "$referee is not built; run make bench"
 
-declare -A able own_size
-while read -r name size who; do able[$name]=" $who " own_size[$name]=$size; done < <("$referee" workloads)
-[[ $workloads != all ]] || workloads=$(IFS=,; echo "${!able[*]}")
+declare -A able own_size baseline
+all_workloads=
+while read -r name size base who; do
+  able[$name]=" $who " own_size[$name]=$size baseline[$name]=$base all_workloads+=,$name
+done < <("$referee" workloads)
+[[ $workloads != all ]] || workloads=${all_workloads#,}
 IFS=, read -ra workload_list <<<"$workloads"
 IFS=, read -ra contestant_list <<<"$contestants"
 for workload in "${workload_list[@]}"; do
@@ -70,8 +77,12 @@ trap finish EXIT
 trap 'exit 130' INT
 trap 'exit 143' TERM HUP
 
-# heat WORKLOAD SIZE CONTESTANT
+# heat WORKLOAD SIZE CONTESTANT, at most once in a run.
+declare -A last_run
 heat() {
+  [[ ${last_run[$*]:-} != "$run" ]] || return 0
+  last_run[$*]=$run
+  note "Run $run of $runs: $1, $2, $3"
   "$control_plane" up "$folder/cluster"
   "$referee" heat --kubeconfig "$folder/cluster/kubeconfig" --workload "$1" --nodes "${2%x*}" --pods "${2#*x}" \
     --contestant "$3" --program "${programs[$3]}" --folder "$folder" >>"$results"
@@ -85,7 +96,7 @@ for ((run = 1; run <= runs; run++)); do
     for size in "${size_list[@]}"; do
       for contestant in "${contestant_list[@]}"; do
         [[ ${able[$workload]} == *" $contestant "* ]] || continue
-        note "Run $run of $runs: $workload, $size, $contestant"
+        [[ $contestant != muster || ${baseline[$workload]} == - ]] || heat "${baseline[$workload]}" "$size" muster
         heat "$workload" "$size" "$contestant"
       done
     done
