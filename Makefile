@@ -41,6 +41,7 @@ bench: ## Benchmark the engine, replay a job trace, then race kube-scheduler on 
 	$(CONFIGURE) default
 	cmake --build --preset default --target muster bench/all
 	build/bin/muster-engine-bench
+	build/bin/muster-preemption-bench
 	build/bin/muster-replay-bench
 	bench/race/run.sh
 

@@ -128,6 +128,11 @@ void Dispatcher::Announce(QueuedUnit& queued, const Verdict& verdict) {
   if (!unit.gang || queued.known_to != queued.profile) ForgetGang(queued);
   if (!unit.gang) return;
   queued.known_to = queued.profile;
+  // A nomination counts at its gang's priority, which is not known when the pod is first seen.
+  for (const PodPtr& pod : unit.ready) {
+    const Hold* promise = context_.holds.Find(pod->uid);
+    if (promise != nullptr && promise->priority != unit.priority) HoldNomination(pod, Symbol(promise->node));
+  }
   queued.profile->gangs->Assessed(unit, verdict);
   if (verdict.passed() && unit.needed == 0 && !unit.placed.empty())
     queued.profile->gangs->Report(unit, Verdict::Success());
@@ -225,11 +230,10 @@ void Dispatcher::HoldNomination(const PodPtr& pod, const Symbol& node) {
     context_.holds.Release(pod->uid);
     return;
   }
-  context_.holds.Add({.kind = Hold::Kind::kPromised,
-                      .owner = units_.KeyOf(*pod),
-                      .pod = pod,
-                      .node = node,
-                      .priority = pod->spec.priority});
+  std::string key = units_.KeyOf(*pod);
+  const QueuedUnit* queued = units_.Find(key);
+  const int32_t priority = queued != nullptr && queued->unit.gang ? queued->unit.priority : pod->spec.priority;
+  context_.holds.Add({.kind = Hold::Kind::kPromised, .owner = std::move(key), .pod = pod, .node = node, .priority = priority});
 }
 
 void Dispatcher::OnPodChanged(const PodPtr& before, const PodPtr& after) {

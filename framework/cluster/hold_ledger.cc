@@ -3,6 +3,24 @@
 #include "framework/plugin/unit.h"
 
 namespace muster {
+namespace {
+
+// Visits the holds that count against the unit, or those that do not. An owner's holds yield alike, and
+// asking whether they do may visit all of the unit, so only the first of each run is asked.
+template <typename ByOwner, typename Visit>
+void ForEachWhere(const ByOwner& holds, const Unit& unit, bool counts, Visit visit) {
+  const Hold* asked = nullptr;
+  bool answer = false;
+  for (const auto& [key, hold] : holds) {
+    if (asked == nullptr || !asked->yields_to || !hold->yields_to || asked->priority != hold->priority || asked->owner != hold->owner) {
+      asked = hold;
+      answer = hold->CountsAgainst(unit);
+    }
+    if (answer == counts) visit(*hold);
+  }
+}
+
+}  // namespace
 
 bool Hold::CountsAgainst(const Unit& unit) const {
   if (kind == Kind::kAssumed) return true;
@@ -89,9 +107,7 @@ void HoldLedger::Lift(const Hold& hold, Trial& trial) const {
 
 void HoldLedger::LiftFor(const Unit& unit, Trial& trial) const {
   if (promised_by_node_.empty()) return;
-  for (const auto& [key, hold] : titled_) {
-    if (!hold->CountsAgainst(unit)) Lift(*hold, trial);
-  }
+  ForEachWhere(titled_, unit, false, [&](const Hold& hold) { Lift(hold, trial); });
   for (const auto& [key, hold] : untitled_by_priority_) {
     if (hold->priority >= unit.priority) break;
     Lift(*hold, trial);
@@ -104,9 +120,7 @@ void HoldLedger::LiftFor(const Unit& unit, Trial& trial) const {
 
 bool HoldLedger::LiftTitledAgainst(const Unit& unit, Trial& trial) const {
   const size_t start = trial.Checkpoint();
-  for (const auto& [key, hold] : titled_) {
-    if (hold->CountsAgainst(unit)) Lift(*hold, trial);
-  }
+  ForEachWhere(titled_, unit, true, [&](const Hold& hold) { Lift(hold, trial); });
   return trial.Checkpoint() > start;
 }
 

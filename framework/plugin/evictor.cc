@@ -1,6 +1,7 @@
 #include "framework/plugin/evictor.h"
 
 #include "base/log.h"
+#include "base/metrics.h"
 #include "base/text.h"
 #include "framework/report/condition.h"
 #include "proto/disruption.pb.h"
@@ -14,6 +15,10 @@ namespace {
 // Long enough for the watch to show a deletion.
 constexpr Duration kRememberEviction = std::chrono::minutes(5);
 constexpr Duration kPauseAfterFailure = std::chrono::seconds(5);
+
+const metrics::Counters kEvictions("muster_evictions_total", "Evictions that the API server has answered, or failed to.", {"result"});
+const metrics::Counter kEvictionsDeleted = kEvictions.With({"deleted"});
+const metrics::Counter kEvictionsFailed = kEvictions.With({"failed"});
 
 // A conflict is the UID precondition: another pod has the name now.
 bool VictimIsGone(const ApiReply& reply) { return reply.code == 404 || reply.code == 409; }
@@ -75,7 +80,9 @@ void Evictor::Finish(const Job& job, const ApiReply& reply) {
                                          host_.RequeueUnit(key);
                                        });
   if (reply.ok()) host_.events().Record(*job.cause.event, *job.victim, job.cause.note, job.cause.related);
+  if (reply.ok()) kEvictionsDeleted.Add();
   if (!failed) return;
+  kEvictionsFailed.Add();
   log::Warning("Cannot evict a pod",
                {{"victim", job.victim->Key()}, {"code", reply.code}, {"error", reply.message}});
   // The server's own words name the victim, which may be of another namespace.

@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "base/document.h"
+#include "plugins/gang/reservation/reservation_args.h"
 
 namespace muster {
 
@@ -16,6 +17,7 @@ struct GangArgs {
   Duration hold_timeout = std::chrono::minutes(15);
   // How long a gang may run below its minimum before its bound pods are deleted; zero for ever.
   Duration release_timeout{};
+  ReservationArgs reservation;
 };
 
 GangArgs ReadGangArgs(const Field& args);

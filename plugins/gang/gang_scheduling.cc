@@ -11,19 +11,21 @@
 #include "plugins/gang/label_dialect.h"
 #include "plugins/gang/leader_worker_dialect.h"
 #include "plugins/gang/member_checks.h"
+#include "plugins/gang/reservation/reservations.h"
 #include "plugins/gang/stages/gang_stages.h"
 
 namespace muster {
 namespace {
 
-class GangScheduling final : public GangPlugin, public PermitPlugin {
+class GangScheduling final : public GangPlugin, public PostFilterPlugin, public PermitPlugin {
  public:
   static GangArgs ReadArgs(const Field& args) { return ReadGangArgs(args); }
 
   GangScheduling(const GangArgs& args, PluginHost& host)
       : groups_(host.shared().Get<GroupDialects>(host)),
         stages_(args, host, [this](const Pod& pod) { return GangKey(pod); }),
-        closeness_(host.cluster()) {
+        closeness_(host.cluster()),
+        reservations_(args.reservation, host) {
     if (args.admit_volcano_groups) groups_.volcano_status().AdmitAll();
     dialects_.push_back(&labels_);
     dialects_.insert(dialects_.end(), groups_.all().begin(), groups_.all().end());
@@ -66,6 +68,7 @@ class GangScheduling final : public GangPlugin, public PermitPlugin {
   void Assessed(const Unit& unit, const Verdict& verdict) override {
     groups_.Assessed(unit);
     stages_.Assessed(unit, verdict);
+    reservations_.Assessed(unit, verdict);
   }
 
   void Report(const Unit& unit, const Verdict& outcome) override {
@@ -76,6 +79,11 @@ class GangScheduling final : public GangPlugin, public PermitPlugin {
   void Forget(const std::string& key) override {
     groups_.Forget(key);
     stages_.Forget(key);
+    reservations_.Forget(key);
+  }
+
+  PostFilterResult PostFilter(const Unit& unit, const Diagnosis& /*diagnosis*/, WhatIf& what_if) override {
+    return reservations_.PostFilter(unit, what_if);
   }
 
   bool NeedsPermit(const Pod& pod) const override { return groups_.NamesAGroup(pod); }
@@ -100,6 +108,7 @@ class GangScheduling final : public GangPlugin, public PermitPlugin {
   GroupDialects& groups_;
   GangStages stages_;
   PodCloseness closeness_;
+  Reservations reservations_;
   KueueGroupDialect kueue_groups_;
   LeaderWorkerDialect leader_workers_;
   KueueWorkloadDialect kueue_workloads_{stages_.workloads()};

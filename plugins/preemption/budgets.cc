@@ -29,15 +29,19 @@ Budgets::Budgets(PluginHost& host)
   });
 }
 
+void Budgets::ForEachOf(const Pod& pod, absl::FunctionRef<void(const Budget&)> visit) const {
+  if (pod.labels.empty()) return;
+  by_selector_.ForEachCandidate(pod.labels, [&](const Budget& budget) {
+    if (budget.ns == pod.ns && budget.selector.Matches(pod.labels) && !budget.disrupted.contains(pod.name)) visit(budget);
+  });
+}
+
 std::vector<bool> Budgets::Violations(std::span<const PodPtr> pods) const {
   std::vector<bool> violations;
   absl::flat_hash_map<const Budget*, int64_t> spent;
   for (const PodPtr& pod : pods) {
     bool violates = false;
-    by_selector_.ForEachCandidate(pod->labels, [&](const Budget& budget) {
-      if (pod->labels.empty() || budget.ns != pod->ns || !budget.selector.Matches(pod->labels) ||
-          budget.disrupted.contains(pod->name))
-        return;
+    ForEachOf(*pod, [&](const Budget& budget) {
       if (++spent[&budget] > budget.disruptions_allowed) violates = true;
     });
     violations.push_back(violates);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <absl/container/flat_hash_set.h>
+#include <absl/functional/function_ref.h>
 
 #include "framework/cluster/mirror.h"
 #include "framework/model/selector_index.h"
@@ -26,6 +27,8 @@ class Budgets {
 
   explicit Budgets(PluginHost& host);
 
+  // Visits the budgets that evicting the pod would draw on.
+  void ForEachOf(const Pod& pod, absl::FunctionRef<void(const Budget&)> visit) const;
   // For each of `pods`, evicted in this order, whether that overdraws a budget.
   std::vector<bool> Violations(std::span<const PodPtr> pods) const;
   // Why budgets cannot be read; empty if they can.

@@ -3,34 +3,29 @@
 #include <algorithm>
 #include <map>
 
-#include "base/log.h"
 #include "base/text.h"
 #include "framework/cluster/hold_ledger.h"
-#include "framework/plugin/evictor.h"
 #include "framework/plugin/registration.h"
-#include "plugins/preemption/reviews.h"
+#include "plugins/preemption/gang_preemption.h"
 #include "plugins/preemption/victims.h"
 
 namespace muster {
 namespace {
 
-constexpr EventRecorder::Kind kPreempted{"Normal", "Preempted", "Preempting"};
-
-PostFilterResult NoPreemption(std::string_view why) {
-  return {Verdict::Unschedulable(Cat("preemption: ", why))};
-}
+constexpr std::string_view kNever = "not eligible due to preemptionPolicy=Never.";
 
 class DefaultPreemption final : public PostFilterPlugin, public ClusterObserver {
  public:
   struct Args {
     int64_t percentage;
     int64_t absolute;
+    bool evict_admitted;
   };
 
   static Args ReadArgs(const Field& field) {
-    field.AllowOnly({"minCandidateNodesPercentage", "minCandidateNodesAbsolute"});
+    field.AllowOnly({"minCandidateNodesPercentage", "minCandidateNodesAbsolute", "evictAdmitted"});
     const Args args{field["minCandidateNodesPercentage"].Int(10, 0, 100),
-                    field["minCandidateNodesAbsolute"].Int(100, 0, INT32_MAX)};
+                    field["minCandidateNodesAbsolute"].Int(100, 0, INT32_MAX), field["evictAdmitted"].Bool(false)};
     if (args.percentage == 0 && args.absolute == 0) {
       field["minCandidateNodesAbsolute"].Fail("expected more than 0, since minCandidateNodesPercentage is 0");
     }
@@ -43,8 +38,10 @@ class DefaultPreemption final : public PostFilterPlugin, public ClusterObserver 
         cluster_(host.cluster()),
         holds_(host.holds()),
         budgets_(host),
-        evictor_(host.shared().Get<Evictor>(host)),
-        reviews_(host) {}
+        rights_(host.shared().Get<PreemptionRights>(host)),
+        evictions_(host),
+        reviews_(host),
+        gangs_(host, budgets_, evictions_, reviews_) {}
 
   void AddPod(const Pod& pod, NodeId /*node*/) override { ++pods_by_priority_[pod.spec.priority]; }
   void RemovePod(const Pod& pod, NodeId /*node*/) override {
@@ -55,7 +52,7 @@ class DefaultPreemption final : public PostFilterPlugin, public ClusterObserver 
     // What is still in the way on that node may be all of lower priority now.
     const auto may_evict_there = [this](const Pod& waiting, const ClusterEvent& event) {
       const auto lower = [&](const PodPtr& pod) { return pod->spec.priority < waiting.spec.priority; };
-      return waiting.spec.may_preempt && event.node && AnyBelow(waiting) &&
+      return waiting.spec.may_preempt && event.node && AnyBelow(waiting.spec.priority) &&
              std::ranges::any_of(cluster_.pods(*event.node), lower);
     };
     // Its victims have left, or its node has, so it may preempt again if it still does not fit.
@@ -64,7 +61,7 @@ class DefaultPreemption final : public PostFilterPlugin, public ClusterObserver 
              event.pod->spec.priority < waiting.spec.priority;
     };
     const auto may_evict = [this](const Pod& waiting, const ClusterEvent&) {
-      return waiting.spec.may_preempt && AnyBelow(waiting);
+      return waiting.spec.may_preempt && AnyBelow(waiting.spec.priority);
     };
     return {{ClusterEvent::Kind::kPodRemoved, may_evict_there},
             {ClusterEvent::Kind::kNodeChanged, may_evict_there},
@@ -73,51 +70,46 @@ class DefaultPreemption final : public PostFilterPlugin, public ClusterObserver 
   }
 
   PostFilterResult PostFilter(const Unit& unit, const Diagnosis& diagnosis, WhatIf& what_if) override {
-    if (unit.gang) return {};
-    const PodPtr& pod = unit.ready[0];
-    if (!pod->spec.may_preempt) return NoPreemption("not eligible due to preemptionPolicy=Never.");
-    if (const std::string why = EarlierVictims(*pod, diagnosis); !why.empty()) return NoPreemption(why);
-
-    Diagnosis why_not{.node_count = diagnosis.node_count};
-    VictimsByNode candidates = FindCandidates(*pod, diagnosis.resolvable, what_if, why_not);
-    if (candidates.empty()) return GiveUp(pod, why_not.Summary());
-    if (!budgets_.unavailable().empty()) {
-      return GiveUp(pod, Cat("PodDisruptionBudgets cannot be read: ", budgets_.unavailable()));
-    }
-    if (auto reviewers = what_if.ReviewersOf(*pod); !reviewers.empty()) {
-      const std::optional<Reviews::Result> reviewed =
-          reviews_.Ask(unit, std::move(reviewers), std::move(candidates));
-      if (!reviewed) return {};
-      if (!reviewed->ok()) return {Verdict::Error(Cat("preemption: ", reviewed->status().message()))};
-      candidates = Confirmed(*pod, **reviewed, what_if);
-      if (candidates.empty()) return GiveUp(pod, "no candidate node for preemption");
-    }
-
-    const auto& [node_name, victims] = *LeastHarmful(candidates);
-    const Symbol node(node_name);
-    const Evictor::Cause cause{
-        .reason = "PreemptionByScheduler",
-        .message = Cat(pod->spec.scheduler_name.text(), ": preempting to accommodate a higher priority pod"),
-        .event = &kPreempted,
-        .note = Cat("Preempted by pod ", pod->uid, " on node ", node_name),
-        .related = pod,
-        .unit_key = unit.key};
-    for (const PodPtr& victim : victims.pods) {
-      // Also those that are leaving already. The differential test reads this line.
-      if (log::Verbose(2))
-        log::Info("Chose a victim", {{"preemptor", pod->Key()}, {"victim", victim->Key()}});
-      evictor_.Evict(victim, cause);
-    }
-    PostFilterResult result{Verdict::Success(), {{pod, node}}};
-    // The room that lower pods were promised there may be gone.
-    for (PodPtr& outranked : holds_.PromisedBelow(pod->spec.priority, node))
-      result.nominations.push_back({std::move(outranked), Symbol()});
-    return result;
+    const VictimRules rules{unit.key, unit.priority, args_.evict_admitted};
+    if (!unit.gang) return ForLonePod(unit, rules, diagnosis, what_if);
+    // Only a call shows that the profile runs this plugin at postFilter.
+    rights_.Grant(host_.scheduler_name(), args_.evict_admitted);
+    if (!MayPreempt(unit)) return NoPreemption(AnyBelow(unit.priority) ? kNever : "");
+    return AnyBelow(unit.priority) ? gangs_.ForGang(unit, rules, what_if) : gangs_.GiveUp(unit, "");
   }
 
  private:
-  bool AnyBelow(const Pod& pod) const {
-    return !pods_by_priority_.empty() && pods_by_priority_.begin()->first < pod.spec.priority;
+  bool AnyBelow(int32_t priority) const {
+    return !pods_by_priority_.empty() && pods_by_priority_.begin()->first < priority;
+  }
+
+  PostFilterResult ForLonePod(const Unit& unit, const VictimRules& rules, const Diagnosis& diagnosis, WhatIf& what_if) {
+    const PodPtr& pod = unit.ready[0];
+    if (!pod->spec.may_preempt) return NoPreemption(kNever);
+    if (const std::string why = EarlierVictims(*pod, diagnosis); !why.empty()) return NoPreemption(why);
+
+    CountPreemptionAttempt();
+    const LonePreemptor preemptor{*pod, rules, host_};
+    Diagnosis why_not{.node_count = diagnosis.node_count};
+    std::vector<NodeId> searched;
+    VictimsByNode candidates = FindCandidates(preemptor, diagnosis.resolvable, what_if, why_not, searched);
+    if (std::ranges::any_of(searched, [&](NodeId node) { return preemptor.OutranksGangOn(node); })) {
+      if (auto among_gangs = gangs_.ForLonePod(unit, rules, NodeSet(searched), what_if)) return *std::move(among_gangs);
+    }
+    if (candidates.empty()) return gangs_.GiveUp(unit, why_not.Summary());
+    if (!budgets_.unavailable().empty()) {
+      return gangs_.GiveUp(unit, Cat("PodDisruptionBudgets cannot be read: ", budgets_.unavailable()));
+    }
+    if (auto reviewers = what_if.ReviewersOf(*pod); !reviewers.empty()) {
+      const std::optional<Reviews::Result> reviewed =
+          reviews_.Ask(unit.key, pod, std::move(reviewers), std::move(candidates));
+      if (!reviewed) return {};
+      if (!reviewed->ok()) return {Verdict::Error(Cat("preemption: ", reviewed->status().message()))};
+      candidates = Confirmed(preemptor, **reviewed, what_if);
+      if (candidates.empty()) return gangs_.GiveUp(unit, "no candidate node for preemption");
+    }
+    const auto& [node, victims] = *LeastHarmful(candidates);
+    return evictions_.Start(unit, {.seats = {{pod, Symbol(node)}}, .victims = victims.pods});
   }
 
   // Why the pod must wait for an earlier preemption on its nominated node; empty if it need not.
@@ -127,20 +119,20 @@ class DefaultPreemption final : public PostFilterPlugin, public ClusterObserver 
     if (!node || !diagnosis.resolvable.Contains(*node)) return "";
     std::string why;
     for (const PodPtr& other : cluster_.pods(*node)) {
-      if (other->spec.priority >= pod.spec.priority || !evictor_.IsLeaving(*other)) continue;
-      if (const std::string* failure = evictor_.FailureOf(*other))
+      if (other->spec.priority >= pod.spec.priority || !evictions_.evictor().IsLeaving(*other)) continue;
+      if (const std::string* failure = evictions_.evictor().FailureOf(*other))
         return Cat("evicting a pod failed and is retried: ", *failure, ".");
       why = "not eligible due to a terminating pod on the nominated node.";
     }
     return why;
   }
 
-  VictimsByNode FindCandidates(const Pod& pod, const NodeSet& resolvable, WhatIf& what_if,
-                               Diagnosis& why_not) const {
+  VictimsByNode FindCandidates(const LonePreemptor& preemptor, const NodeSet& resolvable, WhatIf& what_if,
+                               Diagnosis& why_not, std::vector<NodeId>& searched) const {
     NodeSet left(cluster_.nodes());
     Candidates all(left, &why_not);
     all.KeepOnly({Verdict::Code::kUnresolvable, "Preemption is not helpful for scheduling"}, resolvable);
-    if (!AnyBelow(pod)) {
+    if (!AnyBelow(preemptor.rules.priority)) {
       all.Reject({Verdict::Code::kUnresolvable, kNoVictims}, resolvable);
       return {};
     }
@@ -149,13 +141,14 @@ class DefaultPreemption final : public PostFilterPlugin, public ClusterObserver 
     if (nodes.empty()) return {};
     // Each pod starts elsewhere, so that a large cluster's evictions do not all fall on its first nodes.
     std::ranges::rotate(
-        nodes, nodes.begin() + static_cast<ptrdiff_t>(std::hash<std::string>()(pod.uid) % nodes.size()));
+        nodes, nodes.begin() + static_cast<ptrdiff_t>(std::hash<std::string>()(preemptor.pod.uid) % nodes.size()));
 
     const int64_t wanted = std::max(std::ssize(nodes) * args_.percentage / 100, args_.absolute);
     VictimsByNode candidates;
     bool any_within_budgets = false;
     for (const NodeId node : nodes) {
-      std::optional<Victims> victims = SelectVictims(pod, node, budgets_, host_, what_if, why_not);
+      searched.push_back(node);
+      std::optional<Victims> victims = SelectVictims(preemptor, node, budgets_, what_if, why_not);
       if (!victims) continue;
       any_within_budgets = any_within_budgets || victims->budget_violations == 0;
       candidates.emplace(cluster_.node(node).name.text(), *std::move(victims));
@@ -164,21 +157,15 @@ class DefaultPreemption final : public PostFilterPlugin, public ClusterObserver 
     return candidates;
   }
 
-  VictimsByNode Confirmed(const Pod& pod, const VictimsByNode& reviewed, WhatIf& what_if) const {
+  VictimsByNode Confirmed(const LonePreemptor& preemptor, const VictimsByNode& reviewed, WhatIf& what_if) const {
     VictimsByNode confirmed;
     for (const auto& [name, proposed] : reviewed) {
       const std::optional<NodeId> node = cluster_.Find(Symbol(name));
       std::optional<Victims> victims =
-          node ? ConfirmVictims(pod, *node, proposed, host_, what_if) : std::nullopt;
+          node ? ConfirmVictims(preemptor, *node, proposed, what_if) : std::nullopt;
       if (victims) confirmed.emplace(name, *std::move(victims));
     }
     return confirmed;
-  }
-
-  PostFilterResult GiveUp(const PodPtr& pod, const std::string& why) const {
-    PostFilterResult result = NoPreemption(why);
-    if (holds_.Find(pod->uid) != nullptr) result.nominations.push_back({pod, Symbol()});
-    return result;
   }
 
   Args args_;
@@ -186,8 +173,10 @@ class DefaultPreemption final : public PostFilterPlugin, public ClusterObserver 
   const ClusterState& cluster_;
   const HoldLedger& holds_;
   Budgets budgets_;
-  Evictor& evictor_;
+  PreemptionRights& rights_;
+  Evictions evictions_;
   Reviews reviews_;
+  GangPreemption gangs_;
   // Spares the search for victims where no pod anywhere is of lower priority.
   std::map<int32_t, int64_t> pods_by_priority_;
 };

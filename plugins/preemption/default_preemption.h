@@ -4,7 +4,7 @@
 
 namespace muster {
 
-// DefaultPreemption: evicts pods of lower priority from one node to make room for a lone pod.
+// DefaultPreemption: evicts pods of lower priority to make room for a lone pod or a whole gang.
 PluginInfo DefaultPreemptionInfo();
 
 }  // namespace muster

@@ -2,11 +2,11 @@
 
 namespace muster {
 
-std::optional<Reviews::Result> Reviews::Ask(const Unit& unit, std::vector<VictimReviewPlugin*> reviewers,
+std::optional<Reviews::Result> Reviews::Ask(const std::string& unit_key, const PodPtr& preemptor, std::vector<VictimReviewPlugin*> reviewers,
                                             VictimsByNode candidates) {
-  const auto [found, is_new] = reviews_.try_emplace(unit.key);
+  const auto [found, is_new] = reviews_.try_emplace(unit_key);
   if (found->second.result) return std::move(reviews_.extract(found).mapped().result);
-  if (is_new) Continue(unit.key, unit.ready[0], std::move(reviewers), std::move(candidates));
+  if (is_new) Continue(unit_key, preemptor, std::move(reviewers), std::move(candidates));
   return std::nullopt;
 }
 

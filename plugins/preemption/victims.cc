@@ -28,25 +28,32 @@ auto HarmOf(const Victims& victims) {
 
 }  // namespace
 
-bool MayEvict(const Pod& preemptor, const Pod& pod, PluginHost& host) {
-  return pod.spec.priority < preemptor.spec.priority && !pod.promised && host.GangOf(pod) == nullptr;
+bool LonePreemptor::MayEvict(const Pod& victim) const {
+  return rules.MayEvict(victim, nullptr) == VictimRules::Answer::kYes && host.GangOf(victim) == nullptr;
 }
 
-std::optional<Victims> SelectVictims(const Pod& preemptor, NodeId node, const Budgets& budgets,
-                                     PluginHost& host, WhatIf& what_if, Diagnosis& why_not) {
+bool LonePreemptor::OutranksGangOn(NodeId node) const {
+  return std::ranges::any_of(host.cluster().pods(node), [&](const PodPtr& other) {
+    return other->spec.priority < rules.priority && !other->promised && host.GangOf(*other) != nullptr;
+  });
+}
+
+std::optional<Victims> SelectVictims(const LonePreemptor& preemptor, NodeId node, const Budgets& budgets,
+                                     WhatIf& what_if, Diagnosis& why_not) {
   std::vector<PodPtr> evictable;
   bool spared = false;
   for (const PodPtr& pod : what_if.cluster().pods(node)) {
-    if (MayEvict(preemptor, *pod, host)) {
+    if (preemptor.MayEvict(*pod)) {
       evictable.push_back(pod);
-    } else if (pod->spec.priority < preemptor.spec.priority) {
+    } else if (pod->spec.priority < preemptor.rules.priority &&
+               preemptor.rules.MayEvict(*pod, preemptor.host.GangOf(*pod)) == VictimRules::Answer::kAdmitted) {
       spared = true;
     }
   }
   if (evictable.empty()) {
     NodeSet nodes(node);
     Candidates(nodes, &why_not)
-        .Reject({Verdict::Code::kUnresolvable, spared ? "Gang members are not preempted" : kNoVictims},
+        .Reject({Verdict::Code::kUnresolvable, spared ? "Pods that Kueue admitted are not preempted" : kNoVictims},
                 NodeSet(node));
     return std::nullopt;
   }
@@ -55,7 +62,7 @@ std::optional<Victims> SelectVictims(const Pod& preemptor, NodeId node, const Bu
   const size_t start = trial.Checkpoint();
   for (const PodPtr& pod : evictable) trial.RemovePod(*pod, node);
   Victims victims;
-  if (what_if.Fits(preemptor, node, &why_not)) {
+  if (what_if.Fits(preemptor.pod, node, &why_not)) {
     SortByImportance(evictable);
     const std::vector<bool> violations = budgets.Violations(evictable);
     for (const bool violating : {true, false}) {
@@ -63,7 +70,7 @@ std::optional<Victims> SelectVictims(const Pod& preemptor, NodeId node, const Bu
         if (violations[i] != violating) continue;
         const size_t without = trial.Checkpoint();
         trial.AddPod(evictable[i], node);
-        if (what_if.Fits(preemptor, node, nullptr)) continue;
+        if (what_if.Fits(preemptor.pod, node, nullptr)) continue;
         trial.RollBackTo(without);
         victims.pods.push_back(evictable[i]);
         if (violating) ++victims.budget_violations;
@@ -76,18 +83,18 @@ std::optional<Victims> SelectVictims(const Pod& preemptor, NodeId node, const Bu
   return victims;
 }
 
-std::optional<Victims> ConfirmVictims(const Pod& preemptor, NodeId node, const Victims& proposed,
-                                      PluginHost& host, WhatIf& what_if) {
+std::optional<Victims> ConfirmVictims(const LonePreemptor& preemptor, NodeId node, const Victims& proposed,
+                                      WhatIf& what_if) {
   Victims victims{.budget_violations = proposed.budget_violations};
   for (const PodPtr& pod : what_if.cluster().pods(node)) {
     const auto same = [&](const PodPtr& other) { return other->uid == pod->uid; };
     if (std::ranges::none_of(proposed.pods, same)) continue;
-    if (!MayEvict(preemptor, *pod, host)) return std::nullopt;
+    if (!preemptor.MayEvict(*pod)) return std::nullopt;
     victims.pods.push_back(pod);
   }
   const size_t start = what_if.trial().Checkpoint();
   for (const PodPtr& pod : victims.pods) what_if.trial().RemovePod(*pod, node);
-  const bool fits = what_if.Fits(preemptor, node, nullptr);
+  const bool fits = what_if.Fits(preemptor.pod, node, nullptr);
   what_if.trial().RollBackTo(start);
   if (!fits || victims.pods.empty()) return std::nullopt;
   SortByImportance(victims.pods);

@@ -4,14 +4,10 @@
 #include "framework/plugin/registration.h"
 #include "proto/disruption_types.h"
 #include "proto/pod.pb.h"
-#include "tests/support/catch.h"
-#include "tests/world/rules.h"
-#include "tests/world/world.h"
+#include "tests/preemption/gpu_cluster.h"
 
 namespace muster::test {
 namespace {
-
-using Names = std::set<std::string>;
 
 Builder CpuPod(const std::string& name, int priority, int cpu) {
   return MakePod(name, {{"cpu", Cat(cpu)}}).Priority(priority).Labels({{"app", name}});
@@ -21,31 +17,13 @@ Builder StartedAt(Builder pod, int hour) {
   return pod.Status(Cat(R"({"startTime":"2025-01-01T0)", hour, R"(:00:00Z"})"));
 }
 
-Builder BudgetFor(const std::string& app, const std::string& status = "{}") {
-  return Builder(kDisruptionBudgets, "default", app)
-      .Spec(Cat(R"({"selector":{"matchLabels":{"app":")", app, "\"}}}"))
-      .Status(status);
-}
-
 // Two nodes of 4 cpu. A deleted pod stays, terminating, until the test ends it.
-struct Full {
-  explicit Full(const std::vector<PluginInfo>& extra = {}) : world("", extra) {
-    world.PutNodes(2, {{"cpu", "4"}});
-    world.server().store().DeletePodsGracefully();
-  }
-  Names Evicted() {
-    Names names;
-    for (const Object& pod : world.server().store().List(kPods)) {
-      if (MetaOf(*pod).has_deletion_timestamp()) names.insert(MetaOf(*pod).name());
-    }
-    return names;
-  }
+struct Full : GpuCluster {
+  explicit Full(const std::vector<PluginInfo>& extra = {}) : GpuCluster(0, "", 2, extra) { world.PutNodes(2, {{"cpu", "4"}}); }
   void FillWithLowPods() {
     world.Put(CpuPod("low", 1, 4).On("n-0"));
     world.Put(CpuPod("higher", 2, 4).On("n-1"));
   }
-
-  World world;
 };
 
 class HoldAtPermit final : public PermitPlugin {
@@ -155,10 +133,6 @@ TEST_CASE_METHOD(Full, "nothing is evicted in vain, and the pod says why") {
         "0/3 nodes are available: 1 Insufficient cpu, 1 No preemption victims found for incoming pod, 1 "
         "Preemption is not helpful for scheduling.";
   }
-  SECTION("gang members") {
-    for (const char* node : {"n-0", "n-1"}) world.Put(CpuPod(Cat("g-", node), 1, 4).Gang("g", 2).On(node));
-    why = "0/2 nodes are available: 2 Gang members are not preempted.";
-  }
   SECTION("unreadable budgets") {
     FillWithLowPods();
     world.server().SetServed(kDisruptionBudgets, false);
@@ -169,13 +143,6 @@ TEST_CASE_METHOD(Full, "nothing is evicted in vain, and the pod says why") {
   CHECK(Evicted().empty());
   CHECK_THAT(world.Pod("p").message, HasSubstring(" preemption: " + why));
   CHECK(world.Pod("p").nominated.empty());
-}
-
-TEST_CASE_METHOD(Full, "a gang preempts nothing") {
-  FillWithLowPods();
-  world.PutMany(3, "g", CpuPod("g", 10, 4).Gang("g", 3));
-  world.Run();
-  CHECK(Evicted().empty());
 }
 
 TEST_CASE_METHOD(Full, "a pod that avoids its victim binds only when that is gone") {
@@ -282,7 +249,7 @@ TEST_CASE("a victim that waits at Permit loses its place and is not deleted") {
   CHECK(full.Evicted().empty());
 }
 
-TEST_CASE("a profile that knows no gangs still spares those of another") {
+TEST_CASE("a profile that knows no gangs still evicts those of another whole") {
   SchedulerConfig config = ProfileWith("").value();
   config.profiles.push_back(
       ProfileWith("plugins: {multiPoint: {disabled: [{name: GangScheduling}]}}").value().profiles[0]);
@@ -292,7 +259,8 @@ TEST_CASE("a profile that knows no gangs still spares those of another") {
   world.PutMany(2, "g", CpuPod("g", 1, 2).Gang("g", 2).On("n-0"));
   world.Put(CpuPod("p", 10, 2).Spec(R"({"schedulerName":"plain"})"));
   world.Run();
-  CHECK_THAT(world.Pod("p").message, HasSubstring("Gang members are not preempted"));
+  CHECK(world.Bound("p") == 1);
+  CHECK(world.Bound("g") == 0);
 }
 
 TEST_CASE_METHOD(Full, "a long line of preemptors does not wait behind the first one's victims") {

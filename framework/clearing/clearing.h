@@ -1,0 +1,64 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
+
+#include "framework/plugin/cycle_points.h"
+
+// What preemption and reservation both ask: which pods must be gone for a unit to fit?
+namespace muster {
+
+// A pod on a node, as the cluster has it.
+struct Tenant {
+  PodPtr pod;
+  NodeId node{};
+};
+
+// Its extended resources and resource claims.
+int64_t AcceleratorsOf(const Pod& pod);
+
+// Takes the first pods of a list off their nodes, for as long as it lives.
+class Clearing {
+ public:
+  Clearing(WhatIf& what_if, std::vector<Tenant> order);
+  Clearing(const Clearing&) = delete;
+  Clearing& operator=(const Clearing&) = delete;
+  ~Clearing() { MoveTo(0); }
+
+  std::span<const Tenant> cleared() const { return std::span(order_).first(count_); }
+  // The trial is as the last call left it.
+  void MoveTo(size_t count);
+  void ClearAll() { MoveTo(order_.size()); }
+  // Clears the fewest with which `members` of the unit find a place, and returns that plan; empty if all
+  // are too few. `stops`, in rising order, are the only counts to try; by default all from 0.
+  Plan Shortest(size_t members, const NodeSet* within, std::span<const size_t> stops = {});
+
+ private:
+  WhatIf& what_if_;
+  std::vector<Tenant> order_;
+  size_t start_;
+  size_t count_ = 0;
+};
+
+// A plan's members on their nodes, for as long as it lives, to see which cleared pods can stay beside them.
+// It looks at one node at a time, and so misses what a pod does to members on other nodes.
+class SeatedPlan {
+ public:
+  SeatedPlan(WhatIf& what_if, std::span<const Assignment> plan);
+  SeatedPlan(const SeatedPlan&) = delete;
+  SeatedPlan& operator=(const SeatedPlan&) = delete;
+  ~SeatedPlan() { what_if_.trial().RollBackTo(start_); }
+
+  // Puts the pod back if the members on its node still fit then.
+  bool Admit(const Tenant& tenant);
+
+ private:
+  WhatIf& what_if_;
+  size_t start_;
+  absl::flat_hash_map<NodeId, absl::InlinedVector<PodPtr, 1>> members_;
+};
+
+}  // namespace muster
