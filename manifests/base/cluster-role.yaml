@@ -19,6 +19,12 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses, csidrivers, csinodes, csistoragecapacities, volumeattachments]
     verbs: [list, watch]
+  # Devices. Claims are created and deleted only for extended resources.
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceslices, devicetaintrules, resourceclaimtemplates]
+    verbs: [list, watch]
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [list, watch, patch, update, create, delete]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status, resourceclaims/binding], verbs: [patch]}
   # Gangs.
   - {apiGroups: [scheduling.k8s.io], resources: [podgroups], verbs: [list, watch]}
   - {apiGroups: [scheduling.k8s.io], resources: [podgroups/status], verbs: [patch]}
