@@ -4,7 +4,7 @@ kind: ClusterRole
 metadata:
   name: muster
 rules:
-  # Scheduling. Pods are deleted only to preempt them.
+  # Scheduling. Pods are deleted only to preempt them, or under releaseTimeout.
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, delete]}
   - {apiGroups: [""], resources: [pods/binding], verbs: [create]}
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
@@ -25,9 +25,17 @@ rules:
     verbs: [list, watch]
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [list, watch, patch, update, create, delete]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status, resourceclaims/binding], verbs: [patch]}
-  # Gangs.
-  - {apiGroups: [scheduling.k8s.io], resources: [podgroups], verbs: [list, watch]}
-  - {apiGroups: [scheduling.k8s.io], resources: [podgroups/status], verbs: [patch]}
+  # Gangs. A group object is read once more before its pods are bound. Volcano's has no status subresource.
+  - {apiGroups: [scheduling.k8s.io], resources: [podgroups, compositepodgroups, workloads], verbs: [get, list, watch]}
+  - {apiGroups: [scheduling.k8s.io], resources: [podgroups/status, compositepodgroups/status], verbs: [patch]}
+  - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [get, list, watch, patch]}
+  - {apiGroups: [scheduling.x-k8s.io, scheduling.run.ai], resources: [podgroups], verbs: [get, list, watch]}
+  - {apiGroups: [kueue.x-k8s.io], resources: [workloads, resourceflavors, topologies], verbs: [list, watch]}
+  # The templates of a gang's pods that do not exist yet.
+  - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [list, watch]}
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [list, watch]}
+  - {apiGroups: [kubeflow.org], resources: [mpijobs], verbs: [list, watch]}
+  - {apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [list, watch]}
   # Checking who asks for /metrics and /configz.
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}

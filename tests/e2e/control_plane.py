@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import yaml
 
 from api import Api, eventually
 from objects import named
@@ -19,45 +20,28 @@ def rule(group, resources, verbs):
     return {"apiGroups": [group], "resources": resources.split(), "verbs": verbs.split()}
 
 
-# All that Muster may do in any test, so that a call it should not need is noticed.
+def grants_pod_groups(granted):
+    return all(group.startswith("scheduling.") for group in granted["apiGroups"])
+
+
+# Muster has the role that users install, so that a permission that it lacks is noticed. The pod groups are a role
+# of their own here, which a test can withhold.
+INSTALLED_RULES = yaml.safe_load((ROOT / "manifests/base/cluster-role.yaml").read_text())["rules"]
 SCHEDULER_RULES = [
-    rule("", "pods", "get list watch delete"),
-    rule("", "nodes", "list watch"),
-    rule("", "namespaces", "list watch"),
-    rule("", "services", "list watch"),
-    rule("", "replicationcontrollers", "list watch"),
-    rule("apps", "replicasets", "list watch"),
-    rule("apps", "statefulsets", "list watch"),
-    rule("policy", "poddisruptionbudgets", "list watch"),
-    rule("", "persistentvolumes persistentvolumeclaims", "list watch patch"),
-    rule("storage.k8s.io", "storageclasses csidrivers csinodes", "list watch"),
-    rule("storage.k8s.io", "csistoragecapacities volumeattachments", "list watch"),
-    rule("kueue.x-k8s.io", "topologies", "list watch"),
-    rule("resource.k8s.io", "deviceclasses resourceslices devicetaintrules", "list watch"),
-    rule("resource.k8s.io", "resourceclaimtemplates", "list watch"),
-    rule("resource.k8s.io", "resourceclaims", "list watch patch update create delete"),
-    rule("resource.k8s.io", "resourceclaims/status resourceclaims/binding", "patch"),
-    rule("", "pods/binding", "create"),
-    rule("", "pods/status", "patch"),
-    rule("events.k8s.io", "events", "create"),
+    *(each for each in INSTALLED_RULES if not grants_pod_groups(each)),
+    # An installation has these two in kube-system only, and for one Lease.
     rule("coordination.k8s.io", "leases", "get create update"),
-    rule("authentication.k8s.io", "tokenreviews", "create"),
-    rule("authorization.k8s.io", "subjectaccessreviews", "create"),
     {**rule("", "configmaps", "get"), "resourceNames": ["extension-apiserver-authentication"]},
 ]
 POD_GROUP_RULES = [
-    rule("scheduling.k8s.io", "podgroups compositepodgroups workloads", "get list watch"),
-    rule("scheduling.k8s.io", "podgroups/status compositepodgroups/status", "patch"),
-    rule("scheduling.volcano.sh", "podgroups", "get list watch patch"),
-    rule("scheduling.x-k8s.io", "podgroups", "get list watch"),
-    rule("scheduling.run.ai", "podgroups", "get list watch"),
-    rule("kueue.x-k8s.io", "workloads resourceflavors", "list watch"),
-    rule("leaderworkerset.x-k8s.io", "leaderworkersets", "list watch"),
-    rule("jobset.x-k8s.io", "jobsets", "list watch"),
-    rule("kubeflow.org", "mpijobs", "list watch"),
-    rule("sparkoperator.k8s.io", "sparkapplications", "list watch"),
-    rule(STAND_IN_GROUP, "podgroups compositepodgroups workloads", "get list watch"),
-    rule(STAND_IN_GROUP, "podgroups/status compositepodgroups/status", "get patch"),
+    *filter(grants_pod_groups, INSTALLED_RULES),
+    *(
+        {**each, "apiGroups": [STAND_IN_GROUP]}
+        for each in INSTALLED_RULES
+        if "scheduling.k8s.io" in each["apiGroups"]
+    ),
+    # The stand-in reads a status to merge a patch into it.
+    rule(STAND_IN_GROUP, "podgroups/status compositepodgroups/status", "get"),
 ]
 
 # Records Muster's calls, under whatever name it authenticates, and nobody else's.
