@@ -44,7 +44,7 @@ constexpr auto kSchedulingGates = std::to_array<SchedulingGate>({
     {"StorageCapacityScoring", false, "Muster scores storage only if VolumeBinding's args have a shape"},
     {"TopologyAwareWorkloadScheduling", false, "Muster does not place groups by topology"},
     {"VolumeLimitScaling", false, "Muster sees no volume limit on a node that lacks the CSI driver"},
-    {"WorkloadAwarePreemption", false, "Muster preempts only for lone pods"},
+    {"WorkloadAwarePreemption", true, "Muster always preempts and evicts gangs as gangs"},
 });
 
 }  // namespace
