@@ -9,7 +9,8 @@ int64_t AcceleratorsOf(const Pod& pod) {
   constexpr int64_t kMost = 1'000'000;
   int64_t count = std::ssize(pod.spec.resource_claims);
   for (const auto& [name, amount] : pod.spec.requests.amounts) {
-    if (name != CpuResource() && name != MemoryResource() && IsExtendedResource(name)) count += std::min(amount, kMost);
+    if (name != CpuResource() && name != MemoryResource() && IsExtendedResource(name))
+      count += std::min(amount, kMost);
   }
   return std::min(count, kMost);
 }
@@ -26,7 +27,8 @@ void Clearing::MoveTo(size_t count) {
 Plan Clearing::Shortest(size_t members, const NodeSet* within, std::span<const size_t> stops) {
   const size_t stop_count = stops.empty() ? order_.size() + 1 : stops.size();
   const auto move_to = [&](size_t stop) { MoveTo(stops.empty() ? stop : stops[stop]); };
-  // Stops below `low` are too few, and `high` is enough. Steps double until one is, since most answers are small.
+  // Stops below `low` are too few, and `high` is enough. Steps double until one is, since most answers are
+  // small.
   size_t low = 0;
   size_t high = stop_count;
   Plan best;

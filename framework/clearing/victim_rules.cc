@@ -31,12 +31,14 @@ bool VictimRules::MayEvictAllOf(const Unit& unit) const {
 
 int32_t VictimPriority(const Pod& pod, const Unit* unit) {
   if (unit == nullptr || !unit->gang) return pod.spec.priority;
-  return std::max(pod.spec.priority, AreIndependent(*unit->gang) ? unit->gang->priority.value_or(INT32_MIN) : unit->priority);
+  return std::max(pod.spec.priority,
+                  AreIndependent(*unit->gang) ? unit->gang->priority.value_or(INT32_MIN) : unit->priority);
 }
 
 bool AreIndependent(const Gang& gang) {
   const Group& root = gang.root;
-  if (!root.subgroups.empty() || root.disruption == Group::Disruption::kWhole) return gang.members.size() == 1;
+  if (!root.subgroups.empty() || root.disruption == Group::Disruption::kWhole)
+    return gang.members.size() == 1;
   return root.disruption == Group::Disruption::kSingle || root.min_count == 0 || gang.members.size() == 1;
 }
 
@@ -53,7 +55,8 @@ bool PinnedByKueue(const Pod& pod) {
     return entry.key.text().starts_with("kueue.x-k8s.io/podset-") &&
            entry.key.text().find("-topology") != std::string::npos;
   };
-  return pod.spec.node_selector.Find(kHostname) != nullptr || std::ranges::any_of(pod.annotations, asks_topology);
+  return pod.spec.node_selector.Find(kHostname) != nullptr ||
+         std::ranges::any_of(pod.annotations, asks_topology);
 }
 
 std::optional<VictimRules> PreemptionRights::Of(const Unit& unit) const {

@@ -41,7 +41,9 @@ class PreemptionRights {
  public:
   explicit PreemptionRights(PluginHost& /*host*/) {}
 
-  void Grant(const Symbol& scheduler_name, bool evict_admitted) { evicts_admitted_[scheduler_name] = evict_admitted; }
+  void Grant(const Symbol& scheduler_name, bool evict_admitted) {
+    evicts_admitted_[scheduler_name] = evict_admitted;
+  }
   // For a unit with ready pods; nothing if it preempts nobody.
   std::optional<VictimRules> Of(const Unit& unit) const;
 

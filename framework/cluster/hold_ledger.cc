@@ -12,7 +12,8 @@ void ForEachWhere(const ByOwner& holds, const Unit& unit, bool counts, Visit vis
   const Hold* asked = nullptr;
   bool answer = false;
   for (const auto& [key, hold] : holds) {
-    if (asked == nullptr || !asked->yields_to || !hold->yields_to || asked->priority != hold->priority || asked->owner != hold->owner) {
+    if (asked == nullptr || !asked->yields_to || !hold->yields_to || asked->priority != hold->priority ||
+        asked->owner != hold->owner) {
       asked = hold;
       answer = hold->CountsAgainst(unit);
     }

@@ -32,7 +32,8 @@ Budgets::Budgets(PluginHost& host)
 void Budgets::ForEachOf(const Pod& pod, absl::FunctionRef<void(const Budget&)> visit) const {
   if (pod.labels.empty()) return;
   by_selector_.ForEachCandidate(pod.labels, [&](const Budget& budget) {
-    if (budget.ns == pod.ns && budget.selector.Matches(pod.labels) && !budget.disrupted.contains(pod.name)) visit(budget);
+    if (budget.ns == pod.ns && budget.selector.Matches(pod.labels) && !budget.disrupted.contains(pod.name))
+      visit(budget);
   });
 }
 

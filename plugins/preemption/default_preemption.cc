@@ -25,7 +25,8 @@ class DefaultPreemption final : public PostFilterPlugin, public ClusterObserver 
   static Args ReadArgs(const Field& field) {
     field.AllowOnly({"minCandidateNodesPercentage", "minCandidateNodesAbsolute", "evictAdmitted"});
     const Args args{field["minCandidateNodesPercentage"].Int(10, 0, 100),
-                    field["minCandidateNodesAbsolute"].Int(100, 0, INT32_MAX), field["evictAdmitted"].Bool(false)};
+                    field["minCandidateNodesAbsolute"].Int(100, 0, INT32_MAX),
+                    field["evictAdmitted"].Bool(false)};
     if (args.percentage == 0 && args.absolute == 0) {
       field["minCandidateNodesAbsolute"].Fail("expected more than 0, since minCandidateNodesPercentage is 0");
     }
@@ -83,7 +84,8 @@ class DefaultPreemption final : public PostFilterPlugin, public ClusterObserver 
     return !pods_by_priority_.empty() && pods_by_priority_.begin()->first < priority;
   }
 
-  PostFilterResult ForLonePod(const Unit& unit, const VictimRules& rules, const Diagnosis& diagnosis, WhatIf& what_if) {
+  PostFilterResult ForLonePod(const Unit& unit, const VictimRules& rules, const Diagnosis& diagnosis,
+                              WhatIf& what_if) {
     const PodPtr& pod = unit.ready[0];
     if (!pod->spec.may_preempt) return NoPreemption(kNever);
     if (const std::string why = EarlierVictims(*pod, diagnosis); !why.empty()) return NoPreemption(why);
@@ -94,7 +96,8 @@ class DefaultPreemption final : public PostFilterPlugin, public ClusterObserver 
     std::vector<NodeId> searched;
     VictimsByNode candidates = FindCandidates(preemptor, diagnosis.resolvable, what_if, why_not, searched);
     if (std::ranges::any_of(searched, [&](NodeId node) { return preemptor.OutranksGangOn(node); })) {
-      if (auto among_gangs = gangs_.ForLonePod(unit, rules, NodeSet(searched), what_if)) return *std::move(among_gangs);
+      if (auto among_gangs = gangs_.ForLonePod(unit, rules, NodeSet(searched), what_if))
+        return *std::move(among_gangs);
     }
     if (candidates.empty()) return gangs_.GiveUp(unit, why_not.Summary());
     if (!budgets_.unavailable().empty()) {
@@ -141,7 +144,8 @@ class DefaultPreemption final : public PostFilterPlugin, public ClusterObserver 
     if (nodes.empty()) return {};
     // Each pod starts elsewhere, so that a large cluster's evictions do not all fall on its first nodes.
     std::ranges::rotate(
-        nodes, nodes.begin() + static_cast<ptrdiff_t>(std::hash<std::string>()(preemptor.pod.uid) % nodes.size()));
+        nodes,
+        nodes.begin() + static_cast<ptrdiff_t>(std::hash<std::string>()(preemptor.pod.uid) % nodes.size()));
 
     const int64_t wanted = std::max(std::ssize(nodes) * args_.percentage / 100, args_.absolute);
     VictimsByNode candidates;
@@ -157,7 +161,8 @@ class DefaultPreemption final : public PostFilterPlugin, public ClusterObserver 
     return candidates;
   }
 
-  VictimsByNode Confirmed(const LonePreemptor& preemptor, const VictimsByNode& reviewed, WhatIf& what_if) const {
+  VictimsByNode Confirmed(const LonePreemptor& preemptor, const VictimsByNode& reviewed,
+                          WhatIf& what_if) const {
     VictimsByNode confirmed;
     for (const auto& [name, proposed] : reviewed) {
       const std::optional<NodeId> node = cluster_.Find(Symbol(name));

@@ -18,13 +18,15 @@ constexpr int kMostSweeps = 60;
 const metrics::Counter kAttempts =
     metrics::Counters("scheduler_preemption_attempts_total", "Searches for pods to preempt.").With();
 const metrics::Histogram kVictimCounts =
-    metrics::Histograms("scheduler_preemption_victims", "Pods that one preemption chose.", {}, metrics::Exponential(1, 2, 7))
+    metrics::Histograms("scheduler_preemption_victims", "Pods that one preemption chose.", {},
+                        metrics::Exponential(1, 2, 7))
         .With();
 
 Evictor::Cause CauseOf(const Unit& unit, const Sentence& sentence) {
   const PodPtr& pod = unit.ready[0];
   const std::string& scheduler = pod->spec.scheduler_name.text();
-  Evictor::Cause cause{.reason = "PreemptionByScheduler", .event = &kPreempted, .related = pod, .unit_key = unit.key};
+  Evictor::Cause cause{
+      .reason = "PreemptionByScheduler", .event = &kPreempted, .related = pod, .unit_key = unit.key};
   if (unit.gang) {
     cause.message = Cat(scheduler, ": preempting to accommodate a higher priority gang");
     cause.note = Cat("Preempted by the gang of pod ", pod->uid);
@@ -48,7 +50,8 @@ PostFilterResult Evictions::Start(const Unit& unit, const Sentence& sentence) {
   const absl::flat_hash_set<PodPtr> fallen(sentence.fallen.begin(), sentence.fallen.end());
   for (const PodPtr& victim : sentence.victims) {
     // Also those that are leaving already. The differential test reads this line.
-    if (log::Verbose(2)) log::Info("Chose a victim", {{"preemptor", unit.ready[0]->Key()}, {"victim", victim->Key()}});
+    if (log::Verbose(2))
+      log::Info("Chose a victim", {{"preemptor", unit.ready[0]->Key()}, {"victim", victim->Key()}});
     evictor_.Evict(victim, fallen.contains(victim) ? with_group : cause);
   }
   kVictimCounts.Observe(static_cast<double>(sentence.victims.size()));
@@ -60,7 +63,8 @@ PostFilterResult Evictions::Start(const Unit& unit, const Sentence& sentence) {
     if (!nodes.insert(seat.node).second) continue;
     // The room that lower pods were promised there may be gone.
     for (PodPtr& outranked : host_.holds().PromisedBelow(unit.priority, seat.node)) {
-      if (host_.holds().Find(outranked->uid)->owner != unit.key) result.nominations.push_back({std::move(outranked), Symbol()});
+      if (host_.holds().Find(outranked->uid)->owner != unit.key)
+        result.nominations.push_back({std::move(outranked), Symbol()});
     }
   }
   return result;

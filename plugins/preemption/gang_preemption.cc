@@ -16,7 +16,8 @@ constexpr Duration kRememberHistory = std::chrono::minutes(5);
 
 bool CouldEverTake(NodeId node, const Pod& member, WhatIf& what_if, NodeColumn<int64_t>& scratch) {
   const size_t start = what_if.trial().Checkpoint();
-  while (!what_if.cluster().pods(node).empty()) what_if.trial().RemovePod(*what_if.cluster().pods(node).back(), node);
+  while (!what_if.cluster().pods(node).empty())
+    what_if.trial().RemovePod(*what_if.cluster().pods(node).back(), node);
   const NodeSet only(node);
   const bool could = !what_if.Room(member, &only, scratch).empty();
   what_if.trial().RollBackTo(start);
@@ -70,17 +71,20 @@ PostFilterResult GangPreemption::ForGang(const Unit& unit, const VictimRules& ru
     return result;
   }
   if (proposal) return Execute(unit, pool, *proposal, what_if);
-  if (nodes.Count() < host_.cluster().nodes().count()) return GiveUp(unit, "an extender refused the victims.");
-  if (pool.spares_admitted()) return GiveUp(unit, "too little can be freed, as pods that Kueue admitted are not preempted.");
+  if (nodes.Count() < host_.cluster().nodes().count())
+    return GiveUp(unit, "an extender refused the victims.");
+  if (pool.spares_admitted())
+    return GiveUp(unit, "too little can be freed, as pods that Kueue admitted are not preempted.");
   return GiveUp(unit, pool.size() == 0 ? "" : "evicting pods of lower priority would not make enough room.");
 }
 
-std::optional<PostFilterResult> GangPreemption::ForLonePod(const Unit& unit, const VictimRules& rules, NodeSet nodes,
-                                                           WhatIf& what_if) {
+std::optional<PostFilterResult> GangPreemption::ForLonePod(const Unit& unit, const VictimRules& rules,
+                                                           NodeSet nodes, WhatIf& what_if) {
   LeaveOutRefused(unit, nodes);
   const VictimPool pool(sources_, rules, nodes);
   const std::optional<Proposal> proposal = PlanPreemption(unit, pool, &nodes, what_if);
-  if (!proposal || std::ranges::none_of(proposal->victims, [&](VictimId id) { return pool[id].in_gang; })) return std::nullopt;
+  if (!proposal || std::ranges::none_of(proposal->victims, [&](VictimId id) { return pool[id].in_gang; }))
+    return std::nullopt;
   return Execute(unit, pool, *proposal, what_if);
 }
 
@@ -90,7 +94,9 @@ PostFilterResult GangPreemption::GiveUp(const Unit& unit, std::string_view why) 
     if (host_.holds().Find(pod->uid) != nullptr) result.nominations.push_back({pod, Symbol()});
   }
   if (unit.gang && !result.nominations.empty())
-    result.afterwards = [&holds = host_.holds(), key = unit.key] { KeptRoom::Release(holds, kForExpected, key); };
+    result.afterwards = [&holds = host_.holds(), key = unit.key] {
+      KeptRoom::Release(holds, kForExpected, key);
+    };
   return result;
 }
 
@@ -140,20 +146,24 @@ GangPreemption::History& GangPreemption::HistoryOf(const std::string& key) {
 void GangPreemption::LeaveOutRefused(const Unit& unit, NodeSet& nodes) const {
   const auto history = histories_.find(unit.key);
   if (history == histories_.end() || history->second.refused_nodes.empty()) return;
-  nodes.RemoveIf([&](NodeId node) { return history->second.refused_nodes.contains(host_.cluster().node(node).name); });
+  nodes.RemoveIf(
+      [&](NodeId node) { return history->second.refused_nodes.contains(host_.cluster().node(node).name); });
 }
 
-PostFilterResult GangPreemption::Execute(const Unit& unit, const VictimPool& pool, const Proposal& proposal, WhatIf& what_if) {
+PostFilterResult GangPreemption::Execute(const Unit& unit, const VictimPool& pool, const Proposal& proposal,
+                                         WhatIf& what_if) {
   if (proposal.harm.pods > 0) {
     if (const std::string& why = sources_.budgets.unavailable(); !why.empty())
       return GiveUp(unit, Cat("PodDisruptionBudgets cannot be read: ", why));
-    if (std::optional<PostFilterResult> objection = Objection(unit, pool, proposal, what_if)) return *std::move(objection);
+    if (std::optional<PostFilterResult> objection = Objection(unit, pool, proposal, what_if))
+      return *std::move(objection);
   }
   const Sentence sentence = SentenceOf(pool, proposal);
   PostFilterResult result = evictions_.Start(unit, sentence);
   if (!unit.gang) return result;
 
-  if (const auto history = histories_.find(unit.key); history != histories_.end()) history->second.paused_until.reset();
+  if (const auto history = histories_.find(unit.key); history != histories_.end())
+    history->second.paused_until.reset();
   result.verdict.message = NoPreemption(kAwaitingVictims).verdict.message;
   absl::flat_hash_set<std::string_view> seated;
   for (const Nomination& seat : sentence.seats) seated.insert(seat.pod->uid);
@@ -161,20 +171,24 @@ PostFilterResult GangPreemption::Execute(const Unit& unit, const VictimPool& poo
     if (!seated.contains(withdrawal.pod->uid)) result.nominations.push_back(std::move(withdrawal));
   }
   Plan expected;
-  std::ranges::copy_if(proposal.plan, std::back_inserter(expected), [](const Assignment& each) { return each.pod->expected; });
-  result.afterwards = [&holds = host_.holds(), room = KeptRoom(kForExpected, unit, expected)] { room.Keep(holds); };
+  std::ranges::copy_if(proposal.plan, std::back_inserter(expected),
+                       [](const Assignment& each) { return each.pod->expected; });
+  result.afterwards = [&holds = host_.holds(), room = KeptRoom(kForExpected, unit, expected)] {
+    room.Keep(holds);
+  };
   return result;
 }
 
-std::optional<PostFilterResult> GangPreemption::Objection(const Unit& unit, const VictimPool& pool, const Proposal& proposal,
-                                                          WhatIf& what_if) {
+std::optional<PostFilterResult> GangPreemption::Objection(const Unit& unit, const VictimPool& pool,
+                                                          const Proposal& proposal, WhatIf& what_if) {
   const auto reviewed = [&](const PodPtr& pod) { return !what_if.ReviewersOf(*pod).empty(); };
   const auto speaker = std::ranges::find_if(unit.ready, reviewed);
   if (speaker == unit.ready.end()) return std::nullopt;
   VictimsByNode proposed;
   for (const Tenant& tenant : pool.TenantsOf(proposal.victims))
     proposed[host_.cluster().node(tenant.node).name.text()].pods.push_back(tenant.pod);
-  const std::optional<Reviews::Result> answer = reviews_.Ask(unit.key, *speaker, what_if.ReviewersOf(**speaker), proposed);
+  const std::optional<Reviews::Result> answer =
+      reviews_.Ask(unit.key, *speaker, what_if.ReviewersOf(**speaker), proposed);
   if (!answer) return PostFilterResult();
   if (!answer->ok()) return PostFilterResult{Verdict::Error(Cat("preemption: ", answer->status().message()))};
   bool agreed = true;

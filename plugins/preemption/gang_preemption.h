@@ -22,7 +22,8 @@ class GangPreemption {
 
   PostFilterResult ForGang(const Unit& unit, const VictimRules& rules, WhatIf& what_if);
   // Nothing unless the least harm on `nodes` takes members of a gang.
-  std::optional<PostFilterResult> ForLonePod(const Unit& unit, const VictimRules& rules, NodeSet nodes, WhatIf& what_if);
+  std::optional<PostFilterResult> ForLonePod(const Unit& unit, const VictimRules& rules, NodeSet nodes,
+                                             WhatIf& what_if);
   // Withdraws the unit's nominations. With no `why`, it adds nothing to the unit's message.
   PostFilterResult GiveUp(const Unit& unit, std::string_view why) const;
 
@@ -50,9 +51,11 @@ class GangPreemption {
   bool MustPause(const std::string& key);
   History& HistoryOf(const std::string& key);
   void LeaveOutRefused(const Unit& unit, NodeSet& nodes) const;
-  PostFilterResult Execute(const Unit& unit, const VictimPool& pool, const Proposal& proposal, WhatIf& what_if);
+  PostFilterResult Execute(const Unit& unit, const VictimPool& pool, const Proposal& proposal,
+                           WhatIf& what_if);
   // Nothing if every extender that has a say agrees.
-  std::optional<PostFilterResult> Objection(const Unit& unit, const VictimPool& pool, const Proposal& proposal, WhatIf& what_if);
+  std::optional<PostFilterResult> Objection(const Unit& unit, const VictimPool& pool,
+                                            const Proposal& proposal, WhatIf& what_if);
 
   PluginHost& host_;
   VictimPool::Sources sources_;

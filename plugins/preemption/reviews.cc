@@ -2,7 +2,8 @@
 
 namespace muster {
 
-std::optional<Reviews::Result> Reviews::Ask(const std::string& unit_key, const PodPtr& preemptor, std::vector<VictimReviewPlugin*> reviewers,
+std::optional<Reviews::Result> Reviews::Ask(const std::string& unit_key, const PodPtr& preemptor,
+                                            std::vector<VictimReviewPlugin*> reviewers,
                                             VictimsByNode candidates) {
   const auto [found, is_new] = reviews_.try_emplace(unit_key);
   if (found->second.result) return std::move(reviews_.extract(found).mapped().result);

@@ -20,8 +20,8 @@ class Reviews {
 
   // The answer to the last call for this unit, once. Without one, it asks unless it is asking already, and
   // requeues the unit when the answer is there.
-  std::optional<Result> Ask(const std::string& unit_key, const PodPtr& preemptor, std::vector<VictimReviewPlugin*> reviewers,
-                            VictimsByNode candidates);
+  std::optional<Result> Ask(const std::string& unit_key, const PodPtr& preemptor,
+                            std::vector<VictimReviewPlugin*> reviewers, VictimsByNode candidates);
 
  private:
   struct Review {

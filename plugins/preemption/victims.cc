@@ -46,14 +46,16 @@ std::optional<Victims> SelectVictims(const LonePreemptor& preemptor, NodeId node
     if (preemptor.MayEvict(*pod)) {
       evictable.push_back(pod);
     } else if (pod->spec.priority < preemptor.rules.priority &&
-               preemptor.rules.MayEvict(*pod, preemptor.host.GangOf(*pod)) == VictimRules::Answer::kAdmitted) {
+               preemptor.rules.MayEvict(*pod, preemptor.host.GangOf(*pod)) ==
+                   VictimRules::Answer::kAdmitted) {
       spared = true;
     }
   }
   if (evictable.empty()) {
     NodeSet nodes(node);
     Candidates(nodes, &why_not)
-        .Reject({Verdict::Code::kUnresolvable, spared ? "Pods that Kueue admitted are not preempted" : kNoVictims},
+        .Reject({Verdict::Code::kUnresolvable,
+                 spared ? "Pods that Kueue admitted are not preempted" : kNoVictims},
                 NodeSet(node));
     return std::nullopt;
   }

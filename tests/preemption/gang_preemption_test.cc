@@ -7,7 +7,8 @@
 namespace muster::test {
 namespace {
 
-constexpr const char* kEvictAdmitted = "pluginConfig: [{name: DefaultPreemption, args: {evictAdmitted: true}}]";
+constexpr const char* kEvictAdmitted =
+    "pluginConfig: [{name: DefaultPreemption, args: {evictAdmitted: true}}]";
 
 // A whole-node pod `low-N` on each of these nodes.
 void FillWith(GpuCluster& cluster, int priority, const std::vector<int>& nodes) {
@@ -77,8 +78,10 @@ TEST_CASE("a free node is used before anything is evicted") {
   CHECK(cluster.Evicted() == Names{"low-1"});
   CHECK(metrics::Read("muster_evictions_total", {{"result", "deleted"}}) == deleted + 1);
   CHECK(NominatedFor(cluster, 2) == Names{"n-0", "n-1"});
-  CHECK_THAT(cluster.world.Pod("high-0").message, HasSubstring("preemption: waiting for the evicted pods to end."));
-  CHECK_THAT(cluster.world.Events("low-1").at(0), HasSubstring("Preempted: Preempted by the gang of pod uid-"));
+  CHECK_THAT(cluster.world.Pod("high-0").message,
+             HasSubstring("preemption: waiting for the evicted pods to end."));
+  CHECK_THAT(cluster.world.Events("low-1").at(0),
+             HasSubstring("Preempted: Preempted by the gang of pod uid-"));
   cluster.world.Put(GpuPod("rival", 10, 1));
   cluster.world.Run();
   cluster.EndEvicted();
@@ -97,7 +100,8 @@ TEST_CASE("a gang evicts nothing in vain, and says why") {
     cluster.world.Put(GpuPod("mixed-1", 10, 0).Gang("mixed", 2).On("n-2"));
   }
   SECTION("a gang's needs are unknown") {
-    cluster.world.Put(GpuPod("odd", 1, 8).Gang("odd", 1).Annotations({{"muster.sched/min-count", "x"}}).On("n-2"));
+    cluster.world.Put(
+        GpuPod("odd", 1, 8).Gang("odd", 1).Annotations({{"muster.sched/min-count", "x"}}).On("n-2"));
   }
   SECTION("never") {
     member.Spec(R"({"preemptionPolicy":"Never"})");
@@ -125,7 +129,8 @@ TEST_CASE("what Kueue admitted is evicted only on request") {
   cluster.world.Put(lone ? Urgent() : Urgent().Gang("high", 1));
   cluster.world.Run();
   CHECK(cluster.Evicted().size() == (opted_in ? 2 : 0));
-  if (!opted_in) CHECK_THAT(cluster.world.Pod("urgent").message, HasSubstring("that Kueue admitted are not preempted"));
+  if (!opted_in)
+    CHECK_THAT(cluster.world.Pod("urgent").message, HasSubstring("that Kueue admitted are not preempted"));
 }
 
 TEST_CASE("the victims are those that do the least harm") {
@@ -137,7 +142,9 @@ TEST_CASE("the victims are those that do the least harm") {
     return std::vector<Builder>{on(name + "-0", priority, 4, node).Gang(name, min_count),
                                 on(name + "-1", priority, 4, node).Gang(name, min_count)};
   };
-  const auto since = [](Builder pod, int seconds) { return pod.Status(Cat(R"({"startTime":)", WorldTime(-seconds), "}")); };
+  const auto since = [](Builder pod, int seconds) {
+    return pod.Status(Cat(R"({"startTime":)", WorldTime(-seconds), "}"));
+  };
   struct Row {
     std::string name;
     std::vector<Builder> first;
@@ -147,7 +154,10 @@ TEST_CASE("the victims are those that do the least harm") {
   const std::vector<Row> rows{
       {"a budget before priority", pair_on("g", 5, 2, 0), {on("a", 1, 8, 1), BudgetFor("a")}, {"g-0", "g-1"}},
       {"priority before gangs", pair_on("g", 1, 2, 0), {on("a", 2, 8, 1)}, {"g-0", "g-1"}},
-      {"gangs before accelerators", {on("g-0", 1, 1, 0).Gang("g", 2), on("g-1", 1, 1, 0).Gang("g", 2)}, {on("a", 1, 8, 1)}, {"a"}},
+      {"gangs before accelerators",
+       {on("g-0", 1, 1, 0).Gang("g", 2), on("g-1", 1, 1, 0).Gang("g", 2)},
+       {on("a", 1, 8, 1)},
+       {"a"}},
       {"accelerators before work",
        pair_on("g", 1, 2, 0),
        {since(on("h-0", 1, 1, 1).Gang("h", 2), 900), since(on("h-1", 1, 1, 1).Gang("h", 2), 900)},
@@ -178,7 +188,8 @@ TEST_CASE("a gang that requires one rack has all its victims in the cheapest one
   // The cheapest nodes are in different racks, and the cheapest rack is the second.
   const std::map<int, int> gpus_in_use{{0, 1}, {2, 4}, {3, 4}, {5, 1}};
   for (int node = 0; node < racks * 2; ++node)
-    cluster.world.Put(GpuPod(Cat("low-", node), 1, gpus_in_use.contains(node) ? gpus_in_use.at(node) : 8).On(Cat("n-", node)));
+    cluster.world.Put(GpuPod(Cat("low-", node), 1, gpus_in_use.contains(node) ? gpus_in_use.at(node) : 8)
+                          .On(Cat("n-", node)));
   cluster.PutGang("high", 2, Urgent().Annotations({{"muster.sched/required-topology", kRackKey}}));
   cluster.world.Run();
   CHECK(cluster.Evicted() == Names{"low-2", "low-3"});
@@ -188,10 +199,14 @@ TEST_CASE("a gang that requires one rack has all its victims in the cheapest one
 
 TEST_CASE("room for slices is made in whole racks") {
   GpuCluster cluster(80);
-  for (int node = 0; node < 80; ++node) cluster.world.Put(GpuPod(Cat("low-", node), 1, node % 2 == 0 ? 1 : 8).On(Cat("n-", node)));
+  for (int node = 0; node < 80; ++node)
+    cluster.world.Put(GpuPod(Cat("low-", node), 1, node % 2 == 0 ? 1 : 8).On(Cat("n-", node)));
   for (int i = 0; i < 4; ++i) {
-    cluster.world.Put(Urgent().Named(Cat("high-", i)).Gang("high", 4).Annotations(
-        {{"kueue.x-k8s.io/podset-slice-required-topology", kRackKey}, {"kueue.x-k8s.io/podset-slice-size", "2"}}));
+    cluster.world.Put(Urgent()
+                          .Named(Cat("high-", i))
+                          .Gang("high", 4)
+                          .Annotations({{"kueue.x-k8s.io/podset-slice-required-topology", kRackKey},
+                                        {"kueue.x-k8s.io/podset-slice-size", "2"}}));
   }
   cluster.world.Run();
   std::set<int> racks;
@@ -209,7 +224,8 @@ TEST_CASE("a gang that avoids its victim binds only after that is gone") {
   CAPTURE(bystanders, key);
   GpuCluster cluster(3, "", 3);
   cluster.PutNode(2, R"({"unschedulable":true})");
-  cluster.world.Put(GpuPod("low", 1, 0).Labels({{"app", "low"}}).On(key == std::string(kHost) ? "n-0" : "n-2"));
+  cluster.world.Put(
+      GpuPod("low", 1, 0).Labels({{"app", "low"}}).On(key == std::string(kHost) ? "n-0" : "n-2"));
   cluster.world.PutMany(bystanders, "bystander", GpuPod("", 1, 0).On("n-1"));
   cluster.PutGang("high", 2, Urgent().Spec(Required("podAntiAffinity", Term("low", key))));
   cluster.world.Run(10min);
@@ -229,12 +245,18 @@ TEST_CASE("each kind of member gets the room that it needs") {
     cluster.world.Put(GpuPod("low-7", 1, 4).On("n-7"));
     cluster.world.Put(MakePod("cores", {{"cpu", "64"}}).Priority(2).On("n-9"));
     cluster.world.Put(Urgent().Named("high-0").Gang("high", 2));
-    cluster.world.Put(MakePod("high-1", {{"cpu", "1"}}).Priority(10).Gang("high", 2).Spec(R"({"nodeSelector":{"kubernetes.io/hostname":"n-9"}})"));
+    cluster.world.Put(MakePod("high-1", {{"cpu", "1"}})
+                          .Priority(10)
+                          .Gang("high", 2)
+                          .Spec(R"({"nodeSelector":{"kubernetes.io/hostname":"n-9"}})"));
     expected = {"low-7", "cores"};
   }
   SECTION("members that are pinned to a node each") {
     for (int i = 0; i < 12; ++i) {
-      cluster.world.Put(Urgent().Named(Cat("high-", i)).Gang("high", 12).Spec(Cat(R"({"nodeSelector":{"kubernetes.io/hostname":"n-)", 5 * i, "\"}}")));
+      cluster.world.Put(Urgent()
+                            .Named(Cat("high-", i))
+                            .Gang("high", 12)
+                            .Spec(Cat(R"({"nodeSelector":{"kubernetes.io/hostname":"n-)", 5 * i, "\"}}")));
       expected.insert(Cat("low-", 5 * i));
     }
   }
@@ -280,7 +302,8 @@ TEST_CASE_METHOD(Evicting, "after a restart the gang gets its room, and nothing 
   CHECK(Evicted().empty());
 }
 
-TEST_CASE_METHOD(Evicting, "when a nominated node turns bad the gang plans again, and evicts once its victims are gone") {
+TEST_CASE_METHOD(
+    Evicting, "when a nominated node turns bad the gang plans again, and evicts once its victims are gone") {
   SECTION("cordoned") { PutNode(0, R"({"unschedulable":true})"); }
   SECTION("deleted") { world.DeleteNode("n-0"); }
   world.Run(1min);
@@ -322,7 +345,9 @@ TEST_CASE("a member whose deletion failed does not outlive its gang") {
   GpuCluster cluster(2);
   cluster.PutRunning("low", 2, GpuPod("", 1, 8), {0, 1});
   cluster.world.Inject([](const ApiRequest& request) {
-    return request.verb == Verb::kDelete && request.name == "low-1" ? sim::Fault{.reply = ApiReply{.code = 500}} : sim::Fault();
+    return request.verb == Verb::kDelete && request.name == "low-1"
+               ? sim::Fault{.reply = ApiReply{.code = 500}}
+               : sim::Fault();
   });
   cluster.world.Put(Urgent().Spec(R"({"nodeSelector":{"kubernetes.io/hostname":"n-0"}})"));
   cluster.world.Run();

@@ -16,10 +16,13 @@ Builder BudgetFor(const std::string& app, const std::string& status) {
 }
 
 std::string WorldTime(int64_t seconds) {
-  return JsonString(absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", sim::VirtualLoop().WallNow() + absl::Seconds(seconds), absl::UTCTimeZone()));
+  return JsonString(absl::FormatTime(
+      "%Y-%m-%dT%H:%M:%SZ", sim::VirtualLoop().WallNow() + absl::Seconds(seconds), absl::UTCTimeZone()));
 }
 
-GpuCluster::GpuCluster(int nodes, const std::string& profile, int per_rack, const std::vector<PluginInfo>& extra) : world(profile, extra), nodes_per_rack(per_rack) {
+GpuCluster::GpuCluster(int nodes, const std::string& profile, int per_rack,
+                       const std::vector<PluginInfo>& extra)
+    : world(profile, extra), nodes_per_rack(per_rack) {
   for (int i = 0; i < nodes; ++i) PutNode(i);
   world.server().store().DeletePodsGracefully();
 }
@@ -30,7 +33,8 @@ void GpuCluster::PutNode(int index, const std::string& spec) {
                 .Spec(spec));
 }
 
-void GpuCluster::PutRunning(const std::string& name, int min_count, const Builder& pod, const std::vector<int>& nodes) {
+void GpuCluster::PutRunning(const std::string& name, int min_count, const Builder& pod,
+                            const std::vector<int>& nodes) {
   for (size_t i = 0; i < nodes.size(); ++i)
     world.Put(Builder(pod).Named(Cat(name, "-", i)).Gang(name, min_count).On(Cat("n-", nodes[i])));
 }

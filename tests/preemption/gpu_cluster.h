@@ -17,9 +17,11 @@ Builder BudgetFor(const std::string& app, const std::string& status = "{}");
 // The time that many seconds after the world began, as a JSON string.
 std::string WorldTime(int64_t seconds);
 
-// Nodes n-0, n-1 and so on with 8 GPUs, `per_rack` to a rack. A deleted pod stays, terminating, until it is ended.
+// Nodes n-0, n-1 and so on with 8 GPUs, `per_rack` to a rack. A deleted pod stays, terminating, until it is
+// ended.
 struct GpuCluster {
-  explicit GpuCluster(int nodes, const std::string& profile = "", int per_rack = 2, const std::vector<PluginInfo>& extra = {});
+  explicit GpuCluster(int nodes, const std::string& profile = "", int per_rack = 2,
+                      const std::vector<PluginInfo>& extra = {});
 
   void PutNode(int index, const std::string& spec = "{}");
   // Members NAME-0, NAME-1 and so on, one on each of `nodes`.

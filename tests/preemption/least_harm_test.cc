@@ -30,7 +30,10 @@ struct Contest {
     const auto below = [&](size_t limit) { return static_cast<int>(random() % limit); };
     std::array<int, kContestNodes> free{8, 8, 8, 8};
     for (int tries = 0; tries < 20; ++tries) {
-      Running pod{.gpus = 1 << (1 + below(3)), .priority = 1 + below(below(4) == 0 ? 4 : 2), .age = 1 + below(999), .guarded = below(5) == 0};
+      Running pod{.gpus = 1 << (1 + below(3)),
+                  .priority = 1 + below(below(4) == 0 ? 4 : 2),
+                  .age = 1 + below(999),
+                  .guarded = below(5) == 0};
       const int size = 1 + below(4);
       if (size > 1) pod.gang = static_cast<int>(spare.size());
       int placed = 0;
@@ -65,7 +68,9 @@ struct Contest {
     for (size_t i = 0; i < pods.size(); ++i) {
       const bool goes = ((gone >> i) & 1U) != 0;
       if (pods[i].gang >= 0) ++(goes ? lost : left)[pods[i].gang];
-      if (goes) cost = {cost[0] + (pods[i].guarded ? 1 : 0), std::max(cost[1], pods[i].priority), 0, cost[3] + pods[i].gpus};
+      if (goes)
+        cost = {cost[0] + (pods[i].guarded ? 1 : 0), std::max(cost[1], pods[i].priority), 0,
+                cost[3] + pods[i].gpus};
     }
     cost[0] = std::max(cost[0], 0);
     for (size_t gang = 0; gang < spare.size(); ++gang) {
@@ -91,8 +96,11 @@ struct Contest {
     for (size_t i = 0; i < pods.size(); ++i) {
       const Running& pod = pods[i];
       Builder built = GpuPod(Cat("low-", i), pod.priority, pod.gpus).On(Cat("n-", pod.node));
-      built.Status(Cat(R"({"startTime":)", WorldTime(-pod.age), "}")).Labels({{"app", pod.guarded ? "guarded" : "plain"}});
-      if (pod.gang >= 0) built.Gang(Cat("gang-", pod.gang), std::ranges::count(pods, pod.gang, &Running::gang) - spare[pod.gang]);
+      built.Status(Cat(R"({"startTime":)", WorldTime(-pod.age), "}"))
+          .Labels({{"app", pod.guarded ? "guarded" : "plain"}});
+      if (pod.gang >= 0)
+        built.Gang(Cat("gang-", pod.gang),
+                   std::ranges::count(pods, pod.gang, &Running::gang) - spare[pod.gang]);
       cluster.world.Put(built);
     }
     cluster.world.PutMany(bystanders, "bystander", GpuPod("", 1, 0).On("n-0"));
@@ -168,9 +176,10 @@ TEST_CASE("the gap to exhaustive search", "[.gap]") {
   for (const int bystanders : {0, kCrowd}) {
     const Gap gap = GapOver(3000, bystanders);
     CHECK(gap.preemptions > 0);
-    std::cout << Cat(bystanders, " bystanders: of ", gap.preemptions, " preemptions, worse by budgets ", gap.worse[0],
-                     ", by priority ", gap.worse[1], ", by gangs ", gap.worse[2], ", by accelerators ", gap.worse[3], "; ",
-                     gap.accelerators, " accelerators against ", gap.least_accelerators, "\n");
+    std::cout << Cat(bystanders, " bystanders: of ", gap.preemptions, " preemptions, worse by budgets ",
+                     gap.worse[0], ", by priority ", gap.worse[1], ", by gangs ", gap.worse[2],
+                     ", by accelerators ", gap.worse[3], "; ", gap.accelerators, " accelerators against ",
+                     gap.least_accelerators, "\n");
   }
 }
 

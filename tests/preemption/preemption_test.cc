@@ -19,7 +19,9 @@ Builder StartedAt(Builder pod, int hour) {
 
 // Two nodes of 4 cpu. A deleted pod stays, terminating, until the test ends it.
 struct Full : GpuCluster {
-  explicit Full(const std::vector<PluginInfo>& extra = {}) : GpuCluster(0, "", 2, extra) { world.PutNodes(2, {{"cpu", "4"}}); }
+  explicit Full(const std::vector<PluginInfo>& extra = {}) : GpuCluster(0, "", 2, extra) {
+    world.PutNodes(2, {{"cpu", "4"}});
+  }
   void FillWithLowPods() {
     world.Put(CpuPod("low", 1, 4).On("n-0"));
     world.Put(CpuPod("higher", 2, 4).On("n-1"));

@@ -12,7 +12,9 @@ Builder JobPod(const std::string& name, int gpus, int priority = 0) {
   return GpuPod(name, priority, gpus).Spec(R"({"restartPolicy":"Never"})");
 }
 
-Builder WithDeadline(Builder pod, int seconds) { return pod.Spec(Cat(R"({"activeDeadlineSeconds":)", seconds, "}")); }
+Builder WithDeadline(Builder pod, int seconds) {
+  return pod.Spec(Cat(R"({"activeDeadlineSeconds":)", seconds, "}"));
+}
 
 Builder CreatedAt(Builder pod, int64_t seconds) {
   return pod.Json(Cat(R"({"metadata":{"creationTimestamp":)", WorldTime(seconds), "}}"));
@@ -20,7 +22,8 @@ Builder CreatedAt(Builder pod, int64_t seconds) {
 
 // Gangs reserve after a minute.
 struct Reserving : GpuCluster {
-  explicit Reserving(int nodes = 2, const std::string& args = "") : GpuCluster(nodes, ReservingWith("reserveAfter: 1m" + args)) {}
+  explicit Reserving(int nodes = 2, const std::string& args = "")
+      : GpuCluster(nodes, ReservingWith("reserveAfter: 1m" + args)) {}
 
   // A gang of two whole nodes has reserved n-0, which is free, and n-1, where this pod runs.
   void ReserveBehind(Builder blocker, const Builder& member = JobPod("", 8)) {
@@ -37,7 +40,9 @@ struct Reserving : GpuCluster {
     world.DeletePod("probe");
     return bound;
   }
-  bool AdmitsOn(int node) { return Admits(JobPod("", 1).Spec(Cat(R"({"nodeSelector":{"kubernetes.io/hostname":"n-)", node, "\"}}"))); }
+  bool AdmitsOn(int node) {
+    return Admits(JobPod("", 1).Spec(Cat(R"({"nodeSelector":{"kubernetes.io/hostname":"n-)", node, "\"}}")));
+  }
 };
 
 }  // namespace
@@ -67,9 +72,12 @@ TEST_CASE("a large gang starts when the last pod that ran at reservation time en
     world.Put(CreatedAt(small(Cat("later-", minute)), minute * 60));
     waiting.insert(Cat("later-", minute));
     world.Run(2s);
-    std::erase_if(waiting, [&](const std::string& name) { return !world.Pod(name).node.empty() && ends.emplace(name, minute + 32).second; });
+    std::erase_if(waiting, [&](const std::string& name) {
+      return !world.Pod(name).node.empty() && ends.emplace(name, minute + 32).second;
+    });
     if (last_end_when_reserved == 0 && world.Pod("big-0").message.find("is reserved") != std::string::npos)
-      last_end_when_reserved = std::ranges::max(ends, {}, [](const auto& each) { return each.second; }).second;
+      last_end_when_reserved =
+          std::ranges::max(ends, {}, [](const auto& each) { return each.second; }).second;
     CHECK(world.Pod("big-0").nominated.empty());
     if (world.Bound("big") == 4) started = minute;
   }
@@ -166,7 +174,8 @@ TEST_CASE("a gang that requires one rack reserves in the rack that clears soones
   const std::vector<int> deadlines{100, 9000, 400, 500};
   for (int node = 0; node < 4; ++node)
     cluster.world.Put(WithDeadline(JobPod(Cat("job-", node), 4), deadlines[node]).On(Cat("n-", node)));
-  cluster.PutGang("big", 2, CreatedAt(JobPod("", 8), 0).Annotations({{"muster.sched/required-topology", kRackKey}}));
+  cluster.PutGang("big", 2,
+                  CreatedAt(JobPod("", 8), 0).Annotations({{"muster.sched/required-topology", kRackKey}}));
   cluster.world.Run(62s);
   for (int node = 0; node < 4; ++node) CHECK(cluster.AdmitsOn(node) == (node < 2));
 }
@@ -175,17 +184,22 @@ TEST_CASE_METHOD(Reserving, "a gang that no empty cluster would hold reserves no
   int size = 3;
   SECTION("too few nodes") {}
   SECTION("a node's own pod is in the way") {
-    world.Put(GpuPod("daemon", 0, 1).On("n-0").Json(
-        R"({"metadata":{"ownerReferences":[{"apiVersion":"apps/v1","kind":"DaemonSet","name":"d","uid":"d","controller":true}]}})"));
+    world.Put(
+        GpuPod("daemon", 0, 1)
+            .On("n-0")
+            .Json(
+                R"({"metadata":{"ownerReferences":[{"apiVersion":"apps/v1","kind":"DaemonSet","name":"d","uid":"d","controller":true}]}})"));
     size = 2;
   }
   PutGang("big", size, CreatedAt(JobPod("", 8), 0));
   world.Run(62s);
-  CHECK_THAT(world.Pod("big-0").message, HasSubstring("It would not fit even on an empty cluster, so no room is reserved for it."));
+  CHECK_THAT(world.Pod("big-0").message,
+             HasSubstring("It would not fit even on an empty cluster, so no room is reserved for it."));
   CHECK(Admits(JobPod("", 8)));
 }
 
-TEST_CASE_METHOD(Reserving, "a reservation behind a service expires after ten minutes, and rests ever longer") {
+TEST_CASE_METHOD(Reserving,
+                 "a reservation behind a service expires after ten minutes, and rests ever longer") {
   ReserveBehind(GpuPod("service", 0, 8));
   world.Run(9min);
   CHECK_FALSE(Admits(JobPod("", 1)));
@@ -215,7 +229,8 @@ TEST_CASE_METHOD(Reserving, "a reservation behind a long job expires too, and la
 
 TEST_CASE("a stalled reservation moves, once") {
   Reserving cluster(3);
-  for (int node = 0; node < 3; ++node) cluster.world.Put(GpuPod(Cat("service-", node), 0, 4).On(Cat("n-", node)));
+  for (int node = 0; node < 3; ++node)
+    cluster.world.Put(GpuPod(Cat("service-", node), 0, 4).On(Cat("n-", node)));
   cluster.PutGang("big", 1, CreatedAt(JobPod("", 8), 0));
   const auto reserved = [&] {
     std::set<int> nodes;
@@ -239,11 +254,14 @@ TEST_CASE("reservations beyond the first are capped, and the first in the queue 
   Reserving cluster(8, ", maxReservedPercent: 50");
   World& world = cluster.world;
   for (int node = 0; node < 8; ++node) world.Put(JobPod(Cat("job-", node), 8, 9).On(Cat("n-", node)));
-  const auto reserves = [&](const std::string& gang) { return world.Pod(gang + "-0").message.find("is reserved") != std::string::npos; };
+  const auto reserves = [&](const std::string& gang) {
+    return world.Pod(gang + "-0").message.find("is reserved") != std::string::npos;
+  };
   for (int i = 0; i < 3; ++i) cluster.PutGang(Cat("g", i), 2, CreatedAt(JobPod("", 8), i));
   world.Run(65s);
   CHECK(std::vector{reserves("g0"), reserves("g1"), reserves("g2")} == std::vector{true, true, false});
-  CHECK_THAT(world.Pod("g2-0").message, HasSubstring("Gangs ahead of it have reserved as much of the cluster as is allowed."));
+  CHECK_THAT(world.Pod("g2-0").message,
+             HasSubstring("Gangs ahead of it have reserved as much of the cluster as is allowed."));
   cluster.PutGang("huge", 7, CreatedAt(JobPod("", 8, 1), 65));
   world.Run(65s);
   CHECK(reserves("huge"));
@@ -268,9 +286,12 @@ TEST_CASE_METHOD(Reserving, "a restart does not give reserved room away") {
 }
 
 TEST_CASE("bad reservation args are refused") {
-  const auto error = [](const std::string& args) { return std::string(ProfileWith(ReservingWith(args)).status().message()); };
+  const auto error = [](const std::string& args) {
+    return std::string(ProfileWith(ReservingWith(args)).status().message());
+  };
   CHECK_THAT(error("reserveAfter: -1s"), HasSubstring("reserveAfter: expected a time up to a year"));
-  CHECK_THAT(error("reserveTimeout: 0s"), HasSubstring("reserveTimeout: expected a time from a second to a year"));
+  CHECK_THAT(error("reserveTimeout: 0s"),
+             HasSubstring("reserveTimeout: expected a time from a second to a year"));
   CHECK_THAT(error("maxReservedPercent: 101"), HasSubstring("maxReservedPercent"));
 }
 

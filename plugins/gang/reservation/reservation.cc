@@ -5,8 +5,10 @@
 namespace muster {
 namespace {
 
-const metrics::Gauge kReservations = metrics::Gauges("muster_reservations", "Gangs that have reserved room.").With();
-const metrics::Gauge kReservedPods = metrics::Gauges("muster_reserved_pods", "Members for which room is reserved.").With();
+const metrics::Gauge kReservations =
+    metrics::Gauges("muster_reservations", "Gangs that have reserved room.").With();
+const metrics::Gauge kReservedPods =
+    metrics::Gauges("muster_reserved_pods", "Members for which room is reserved.").With();
 
 }  // namespace
 

@@ -27,7 +27,10 @@ NodeSet ExistingOf(std::span<const Symbol> names, const ClusterState& cluster) {
 }  // namespace
 
 Reservations::Reservations(const ReservationArgs& args, PluginHost& host)
-    : args_(args), host_(host), line_(host.shared().Get<WaitingLine>(host)), rights_(host.shared().Get<PreemptionRights>(host)) {}
+    : args_(args),
+      host_(host),
+      line_(host.shared().Get<WaitingLine>(host)),
+      rights_(host.shared().Get<PreemptionRights>(host)) {}
 
 void Reservations::Assessed(const Unit& unit, const Verdict& verdict) {
   if (!verdict.passed()) {
@@ -49,7 +52,8 @@ PostFilterResult Reservations::PostFilter(const Unit& unit, WhatIf& what_if) {
   const auto is_nominated = [&](const PodPtr& pod) { return host_.holds().Find(pod->uid) != nullptr; };
   if (std::ranges::any_of(unit.ready, is_nominated)) return Refrain(waiter, "", {}, "dropped");
   waiter.cap = host_.cluster().nodes().count() * static_cast<size_t>(args_.max_percent) / 100;
-  if (waiter.capped > 0 && !line_.Allows(waiter, waiter.capped)) return Refrain(waiter, Cat(kCapped), {}, "displaced");
+  if (waiter.capped > 0 && !line_.Allows(waiter, waiter.capped))
+    return Refrain(waiter, Cat(kCapped), {}, "displaced");
   waiter.capped = 0;
 
   std::optional<VictimRules> rules = rights_.Of(unit);
@@ -59,7 +63,8 @@ PostFilterResult Reservations::PostFilter(const Unit& unit, WhatIf& what_if) {
   if (site) return Reserve(unit, waiter, *site, std::move(rules));
   if (stalled) return Expire(waiter);
   if (!finder.FitsEmptyCluster())
-    return Refrain(waiter, "It would not fit even on an empty cluster, so no room is reserved for it.", kRestAfterMiss, "dropped");
+    return Refrain(waiter, "It would not fit even on an empty cluster, so no room is reserved for it.",
+                   kRestAfterMiss, "dropped");
   // Any reservation's end may help.
   waiter.capped = 1;
   return Refrain(waiter, "The room that it could reserve is held for others.", kRestAfterMiss, "displaced");
@@ -85,7 +90,8 @@ std::optional<Site> Reservations::NextSite(Waiter& waiter, SiteFinder& finder) {
   return site;
 }
 
-PostFilterResult Reservations::Reserve(const Unit& unit, Waiter& waiter, const Site& site, std::optional<VictimRules> rules) {
+PostFilterResult Reservations::Reserve(const Unit& unit, Waiter& waiter, const Site& site,
+                                       std::optional<VictimRules> rules) {
   absl::flat_hash_set<NodeId> nodes;
   for (const Assignment& seat : site.seats) nodes.insert(seat.node);
   if (!line_.Allows(waiter, nodes.size())) {
@@ -93,17 +99,21 @@ PostFilterResult Reservations::Reserve(const Unit& unit, Waiter& waiter, const S
     return Refrain(waiter, Cat(kCapped), {}, "displaced");
   }
   if (!waiter.reservation) {
-    log::Info("Reserving room", {{"gang", unit.gang->title}, {"nodes", nodes.size()}, {"blockers", site.blockers.size()}});
+    log::Info("Reserving room",
+              {{"gang", unit.gang->title}, {"nodes", nodes.size()}, {"blockers", site.blockers.size()}});
     waiter.reservation.emplace();
   }
   waiter.reservation->Adopt(site, host_.loop().Now(), absl::ToUnixSeconds(host_.loop().WallNow()));
   waiter.reservation->rules = std::move(rules);
   WatchProgress(waiter);
   return {.verdict = {Verdict::Code::kSkip, Cat("Room is reserved for it on ", nodes.size(), " node(s).")},
-          .afterwards = [this, &waiter, room = KeptRoom(WaitingLine::kPurpose, unit, site.seats)] { line_.Hold(waiter, room); }};
+          .afterwards = [this, &waiter, room = KeptRoom(WaitingLine::kPurpose, unit, site.seats)] {
+            line_.Hold(waiter, room);
+          }};
 }
 
-PostFilterResult Reservations::Refrain(Waiter& waiter, std::string why, Duration rest, std::string_view outcome) {
+PostFilterResult Reservations::Refrain(Waiter& waiter, std::string why, Duration rest,
+                                       std::string_view outcome) {
   waiter.not_before = host_.loop().Now() + rest;
   waiter.why_not = why;
   waiter.timer.Cancel();
@@ -118,7 +128,8 @@ PostFilterResult Reservations::Expire(Waiter& waiter) {
                             : std::clamp(waited, args_.timeout, kLongestRestInTimeouts * args_.timeout);
   log::Info("A reservation has expired", {{"unit", waiter.key}, {"rest", FormatGoDuration(rest)}});
   PostFilterResult result =
-      Refrain(waiter, "Its reservation expired, as no pod in its way ended; it reserves again later.", rest, "expired");
+      Refrain(waiter, "Its reservation expired, as no pod in its way ended; it reserves again later.", rest,
+              "expired");
   waiter.timer = host_.loop().After(rest, [this, key = waiter.key] { host_.RequeueUnit(key); });
   return result;
 }
@@ -126,7 +137,8 @@ PostFilterResult Reservations::Expire(Waiter& waiter) {
 Duration Reservations::Patience(const Waiter& waiter) const {
   // Jobs do end, if only after days, so the longer the gang has waited the longer it holds out.
   const Reservation& reservation = *waiter.reservation;
-  return reservation.AwaitsOnlyJobs() ? std::max(args_.timeout, reservation.progress_at - waiter.since) : args_.timeout;
+  return reservation.AwaitsOnlyJobs() ? std::max(args_.timeout, reservation.progress_at - waiter.since)
+                                      : args_.timeout;
 }
 
 bool Reservations::IsStalled(Waiter& waiter) {

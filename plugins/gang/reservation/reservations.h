@@ -20,7 +20,8 @@ class Reservations {
 
   // Only a stall sends a reservation to other busy nodes: it would lose what it has waited for.
   std::optional<Site> NextSite(Waiter& waiter, SiteFinder& finder);
-  PostFilterResult Reserve(const Unit& unit, Waiter& waiter, const Site& site, std::optional<VictimRules> rules);
+  PostFilterResult Reserve(const Unit& unit, Waiter& waiter, const Site& site,
+                           std::optional<VictimRules> rules);
   // Ends the reservation, if there is one, and makes none for `rest`.
   PostFilterResult Refrain(Waiter& waiter, std::string why, Duration rest, std::string_view outcome);
   PostFilterResult Expire(Waiter& waiter);

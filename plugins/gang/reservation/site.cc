@@ -17,7 +17,8 @@ void SortByEnd(std::span<std::pair<double, Tenant>> ends, const ClusterState& cl
     if (a.first != b.first) return a.first < b.first;
     // Equals end node by node, so that the first ones clear a node between them.
     if (a.second.node != b.second.node)
-      return std::pair(cluster.tie_break(a.second.node), a.second.node) < std::pair(cluster.tie_break(b.second.node), b.second.node);
+      return std::pair(cluster.tie_break(a.second.node), a.second.node) <
+             std::pair(cluster.tie_break(b.second.node), b.second.node);
     return a.second.pod->uid < b.second.pod->uid;
   });
 }
@@ -30,13 +31,15 @@ std::optional<int64_t> DeadlineOf(const Pod& pod, int64_t now) {
   return std::min(pod.started_at.value_or(now), kFarAway) + std::min(pod.spec.deadline_seconds, kFarAway);
 }
 
-SiteFinder::SiteFinder(const Unit& unit, const std::optional<VictimRules>& rules, PluginHost& host, WhatIf& what_if)
+SiteFinder::SiteFinder(const Unit& unit, const std::optional<VictimRules>& rules, PluginHost& host,
+                       WhatIf& what_if)
     : unit_(unit),
       rules_(rules),
       host_(host),
       what_if_(what_if),
       now_(absl::ToUnixSeconds(host.loop().WallNow())),
-      wants_accelerators_(std::ranges::any_of(unit.gang->members, [](const Member& member) { return AcceleratorsOf(*member.pod) > 0; })) {
+      wants_accelerators_(std::ranges::any_of(
+          unit.gang->members, [](const Member& member) { return AcceleratorsOf(*member.pod) > 0; })) {
   for (const PodPtr& pod : unit.placed) own_uids_.insert(pod->uid);
 }
 
@@ -54,10 +57,12 @@ bool SiteFinder::IsFixture(const Pod& pod) const {
   static const Symbol kDaemonSet("DaemonSet");
   static const Symbol kNode("Node");  // Owns the mirrors of static pods.
   if (pod.terminating) return false;
-  return own_uids_.contains(pod.uid) || (pod.controller && (pod.controller->kind == kDaemonSet || pod.controller->kind == kNode));
+  return own_uids_.contains(pod.uid) ||
+         (pod.controller && (pod.controller->kind == kDaemonSet || pod.controller->kind == kNode));
 }
 
-void SiteFinder::Forecast(NodeId node, const absl::flat_hash_set<std::string>& stuck, std::vector<std::pair<double, Tenant>>& ends) {
+void SiteFinder::Forecast(NodeId node, const absl::flat_hash_set<std::string>& stuck,
+                          std::vector<std::pair<double, Tenant>>& ends) {
   std::vector<std::pair<double, Tenant>> guessed;
   for (const PodPtr& pod : what_if_.cluster().pods(node)) {
     if (pod->promised || IsFixture(*pod) || stuck.contains(pod->uid)) continue;
@@ -67,7 +72,8 @@ void SiteFinder::Forecast(NodeId node, const absl::flat_hash_set<std::string>& s
     } else if (pod->terminating) {
       ends.emplace_back(kTerminatingLeft, tenant);
     } else if (const std::optional<int64_t> deadline = DeadlineOf(*pod, now_)) {
-      ends.emplace_back(std::max(static_cast<double>(*deadline) - static_cast<double>(now_), kTerminatingLeft), tenant);
+      ends.emplace_back(
+          std::max(static_cast<double>(*deadline) - static_cast<double>(now_), kTerminatingLeft), tenant);
     } else {
       const double age = static_cast<double>(now_) - static_cast<double>(pod->started_at.value_or(now_));
       const double left = pod->spec.runs_to_completion ? std::max(age, kLeastLeft) : kServiceLeft;
@@ -99,7 +105,8 @@ std::optional<Site> SiteFinder::Find(const NodeSet& draining, const absl::flat_h
   SeatedPlan seated(what_if_, site.seats);
   for (size_t i = clearing.cleared().size(); i-- > 0 && ends[i].first > 0;) {
     // The last one is needed, if only through a rule that spans nodes.
-    if (i + 1 == clearing.cleared().size() || !seated.Admit(ends[i].second)) site.blockers.push_back(ends[i].second.pod);
+    if (i + 1 == clearing.cleared().size() || !seated.Admit(ends[i].second))
+      site.blockers.push_back(ends[i].second.pod);
   }
   return site;
 }

@@ -38,7 +38,8 @@ class SiteFinder {
   // Whether the pod stays for as long as the gang waits.
   bool IsFixture(const Pod& pod) const;
   // Appends the node's pods, each with a guess at the seconds until it and those before it have ended.
-  void Forecast(NodeId node, const absl::flat_hash_set<std::string>& stuck, std::vector<std::pair<double, Tenant>>& ends);
+  void Forecast(NodeId node, const absl::flat_hash_set<std::string>& stuck,
+                std::vector<std::pair<double, Tenant>>& ends);
 
   const Unit& unit_;
   const std::optional<VictimRules>& rules_;

@@ -5,7 +5,8 @@
 namespace muster {
 namespace {
 
-const metrics::Counters kOutcomes("muster_reservation_outcomes_total", "Reservations that have ended, by how.", {"outcome"});
+const metrics::Counters kOutcomes("muster_reservation_outcomes_total",
+                                  "Reservations that have ended, by how.", {"outcome"});
 
 WaitingLine::Waiter::Rank RankOf(const Unit& unit, uint64_t arrival) {
   return {-int64_t{unit.priority}, !unit.half_bound(), unit.created_at, arrival};
@@ -91,7 +92,8 @@ bool WaitingLine::YieldsTo(const std::string& key, const Unit& unit) const {
   const Waiter& owner = waiters_.at(key);
   const auto waiting = unit.gang ? waiters_.find(unit.key) : waiters_.end();
   const uint64_t arrival = waiting != waiters_.end() ? std::get<uint64_t>(waiting->second.rank) : UINT64_MAX;
-  return RankOf(unit, arrival) < owner.rank || owner.reservation->Lends(unit, absl::ToUnixSeconds(host_.loop().WallNow()));
+  return RankOf(unit, arrival) < owner.rank ||
+         owner.reservation->Lends(unit, absl::ToUnixSeconds(host_.loop().WallNow()));
 }
 
 }  // namespace muster

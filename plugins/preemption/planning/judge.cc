@@ -64,8 +64,10 @@ void Judge::SplitByNeed(const Proposal& proposal, VictimIds& needed, VictimIds& 
   absl::flat_hash_map<VictimGroupId, size_t> batch_of_gang;
   for (const VictimId id : order) {
     const VictimGroupId group = pool_[id].group;
-    const size_t batch = group == kNoGroup ? batches.size()
-                                           : batch_of_gang.try_emplace(pool_.groups()[group].root, batches.size()).first->second;
+    const size_t batch =
+        group == kNoGroup
+            ? batches.size()
+            : batch_of_gang.try_emplace(pool_.groups()[group].root, batches.size()).first->second;
     (batch < batches.size() ? batches[batch] : batches.emplace_back()).push_back(id);
   }
 
@@ -120,7 +122,8 @@ Proposal Judge::Refine(Proposal best) {
   VictimIds order(pool_.size());
   std::iota(order.begin(), order.end(), 0);
   std::erase_if(order, [&](VictimId id) {
-    return best.harm.budget_violations == 0 && !pool_[id].leaving && pool_[id].priority > best.harm.top_priority;
+    return best.harm.budget_violations == 0 && !pool_[id].leaving &&
+           pool_[id].priority > best.harm.top_priority;
   });
   if (order.size() > kLargestPoolToRefine || best.harm.pods == 0) return best;
   SortCheapestFirst(order, pool_);

@@ -23,15 +23,17 @@ struct Demand {
 
 bool NeedSameRoom(const PodSpec& a, const PodSpec& b) {
   return a.requests.amounts == b.requests.amounts && a.node_selector == b.node_selector &&
-         a.node_affinity == b.node_affinity && a.tolerations == b.tolerations && a.host_ports == b.host_ports &&
-         a.resource_claims.size() == b.resource_claims.size();
+         a.node_affinity == b.node_affinity && a.tolerations == b.tolerations &&
+         a.host_ports == b.host_ports && a.resource_claims.size() == b.resource_claims.size();
 }
 
 // The plan's members by kind, the largest kind first; nothing if there are too many.
 std::vector<Demand> DemandsOf(std::span<const Assignment> plan) {
   std::vector<Demand> demands;
   for (const Assignment& assignment : plan) {
-    const auto alike = [&](const Demand& demand) { return NeedSameRoom(demand.sample->spec, assignment.pod->spec); };
+    const auto alike = [&](const Demand& demand) {
+      return NeedSameRoom(demand.sample->spec, assignment.pod->spec);
+    };
     if (const auto found = std::ranges::find_if(demands, alike); found != demands.end()) {
       ++found->count;
     } else if (demands.size() < kMostKindsToCount) {
@@ -42,7 +44,8 @@ std::vector<Demand> DemandsOf(std::span<const Assignment> plan) {
   }
   std::ranges::sort(demands, std::greater(), [](const Demand& demand) {
     const Pod& pod = *demand.sample;
-    return std::tuple(AcceleratorsOf(pod), pod.spec.requests.scored_cpu, pod.spec.requests.scored_memory, pod.name);
+    return std::tuple(AcceleratorsOf(pod), pod.spec.requests.scored_cpu, pod.spec.requests.scored_memory,
+                      pod.name);
   });
   return demands;
 }
@@ -61,7 +64,8 @@ class PlannerBelowCeiling {
         demands_(DemandsOf(plan)) {
     const Victim& top = pool[victims.back()];
     for (const Demand& demand : demands_) {
-      searches_.emplace_back(what_if.cluster(), pool, chosen_, meters_.emplace_back(what_if, demand.sample, within),
+      searches_.emplace_back(what_if.cluster(), pool, chosen_,
+                             meters_.emplace_back(what_if, demand.sample, within),
                              top.leaving ? INT32_MIN : top.priority);
     }
   }
@@ -74,7 +78,9 @@ class PlannerBelowCeiling {
     } else {
       AddGuess(nullptr, guesses);
     }
-    std::ranges::sort(guesses, [](const Guess& a, const Guess& b) { return a.harm != b.harm ? a.harm < b.harm : a.position < b.position; });
+    std::ranges::sort(guesses, [](const Guess& a, const Guess& b) {
+      return a.harm != b.harm ? a.harm < b.harm : a.position < b.position;
+    });
     guesses.resize(std::min(guesses.size(), kMostDomainsToTry));
 
     std::optional<Proposal> best;
@@ -110,7 +116,8 @@ class PlannerBelowCeiling {
       chosen_.Add(found.victims);
       enough = found.enough;
       if (!enough || kind + 1 == demands_.size()) break;
-      for (const Tenant& tenant : pool_.TenantsOf(chosen_.Since(before))) trial.RemovePod(*tenant.pod, tenant.node);
+      for (const Tenant& tenant : pool_.TenantsOf(chosen_.Since(before)))
+        trial.RemovePod(*tenant.pod, tenant.node);
       auto likeness = std::make_shared<Pod>(*demands_[kind].sample);
       likeness->picks.clear();
       for (const NodeId seat : found.seats) trial.AddPod(likeness, seat);
@@ -163,7 +170,8 @@ void SortIntoLevels(const VictimPool& pool, VictimIds& order, std::vector<size_t
 
 }  // namespace
 
-std::optional<Proposal> PlanPreemption(const Unit& unit, const VictimPool& pool, const NodeSet* within, WhatIf& what_if) {
+std::optional<Proposal> PlanPreemption(const Unit& unit, const VictimPool& pool, const NodeSet* within,
+                                       WhatIf& what_if) {
   VictimIds order;
   std::vector<size_t> ends;
   SortIntoLevels(pool, order, ends);
@@ -183,7 +191,8 @@ std::optional<Proposal> PlanPreemption(const Unit& unit, const VictimPool& pool,
   for (size_t level = lowest; level < ends.size() && (!best || best->harm.budget_violations > 0); ++level) {
     if (level > lowest + kMostHigherCeilings) level = ends.size() - 1;
     clearing.MoveTo(ends[level]);
-    PlannerBelowCeiling planner(what_if, pool, std::span(order).first(ends[level]), std::span(plan).first(members), within);
+    PlannerBelowCeiling planner(what_if, pool, std::span(order).first(ends[level]),
+                                std::span(plan).first(members), within);
     clearing.MoveTo(0);
     std::optional<Proposal> proposal = planner.Run();
     if (proposal && (!best || proposal->harm < best->harm)) best = std::move(proposal);

@@ -6,8 +6,8 @@ namespace muster {
 namespace {
 
 bool MindsOtherPods(const PodSpec& spec) {
-  return !spec.host_ports.empty() || !spec.pod_affinity.empty() || !spec.spread.empty() || !spec.volumes.empty() ||
-         !spec.resource_claims.empty();
+  return !spec.host_ports.empty() || !spec.pod_affinity.empty() || !spec.spread.empty() ||
+         !spec.volumes.empty() || !spec.resource_claims.empty();
 }
 
 }  // namespace
@@ -32,7 +32,8 @@ void SlotMeter::Survey(const NodeSet& nodes) {
   NodeBitset open;
   if (!minds) open.Unite(what_if_.Room(*sample_, &nodes, room_));
   nodes.ForEach([&](NodeId node) {
-    asks_filters_.Set(node, minds || SlotsBySums(node) != (open.Test(node) ? std::min(room_[node], most_[node]) : 0));
+    asks_filters_.Set(
+        node, minds || SlotsBySums(node) != (open.Test(node) ? std::min(room_[node], most_[node]) : 0));
   });
 }
 
@@ -68,7 +69,8 @@ void SlotMeter::Sum(const Victim& victim, int sign) {
   free_[first] += sign;
   for (size_t i = 1; i < requests_.size(); ++i) {
     // Unsigned, so that absurd requests wrap and come back instead of being undefined.
-    const auto amount = static_cast<uint64_t>(sign * AmountOf(victim.pod->spec.requests.amounts, requests_[i].name));
+    const auto amount =
+        static_cast<uint64_t>(sign * AmountOf(victim.pod->spec.requests.amounts, requests_[i].name));
     free_[first + i] = static_cast<int64_t>(static_cast<uint64_t>(free_[first + i]) + amount);
   }
 }

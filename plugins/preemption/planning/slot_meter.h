@@ -6,8 +6,8 @@
 
 namespace muster {
 
-// How many pods like one member a node would take as victims leave it. An estimate, never too low. It does sums
-// where resources are all that is in the way, and otherwise asks the filters, in the trial.
+// How many pods like one member a node would take as victims leave it. An estimate, never too low. It does
+// sums where resources are all that is in the way, and otherwise asks the filters, in the trial.
 class SlotMeter {
  public:
   struct Mark {

@@ -10,8 +10,8 @@ constexpr int kMostOffersToBreakOneGroup = 4;
 
 }  // namespace
 
-SlotSearch::SlotSearch(const ClusterState& cluster, const VictimPool& pool, VictimSet& chosen, SlotMeter& meter,
-                       int32_t ceiling)
+SlotSearch::SlotSearch(const ClusterState& cluster, const VictimPool& pool, VictimSet& chosen,
+                       SlotMeter& meter, int32_t ceiling)
     : cluster_(cluster), pool_(pool), chosen_(chosen), meter_(meter), ceiling_(ceiling) {
   slots_.Grow(cluster.slots());
 }
@@ -38,7 +38,8 @@ SlotSearch::Found SlotSearch::Run(const NodeSet* area, int64_t wanted) {
 
   Found found{.enough = lacking_ <= 0, .victims = WithoutNeedlessMoves()};
   nodes.ForEach([&](NodeId node) {
-    if (found.enough) found.seats.insert(found.seats.end(), std::min(slots_[node], wanted - std::ssize(found.seats)), node);
+    if (found.enough)
+      found.seats.insert(found.seats.end(), std::min(slots_[node], wanted - std::ssize(found.seats)), node);
   });
   chosen_.RollBackTo(start);
   meter_.RollBackTo(meter_start);
@@ -68,11 +69,13 @@ SlotSearch::Steps SlotSearch::StepsOn(NodeId node) const {
       steps.push_back({id});
       continue;
     }
-    auto* const step = std::ranges::find(breaking, taken.back(), [&](const auto& each) { return falls_with(each[0]); });
+    auto* const step =
+        std::ranges::find(breaking, taken.back(), [&](const auto& each) { return falls_with(each[0]); });
     (step != breaking.end() ? *step : breaking.emplace_back()).push_back(id);
   }
   // Breaking a gang is worse than all but overdrawing a budget.
-  auto* const overdrawing = std::ranges::find_if(steps, [&](const auto& step) { return chosen_.Overdraws(step[0]); });
+  auto* const overdrawing =
+      std::ranges::find_if(steps, [&](const auto& step) { return chosen_.Overdraws(step[0]); });
   steps.insert(overdrawing, breaking.begin(), breaking.end());
   return steps;
 }
@@ -110,8 +113,8 @@ SlotSearch::Move SlotSearch::Apply(NodeId node, const Steps& steps) {
   const Harm& after = chosen_.harm();
   const auto per_slot = [&](auto part) { return static_cast<double>(after.*part - start.harm.*part) / gain; };
   return {{per_slot(&Harm::budget_violations), per_slot(&Harm::gangs_broken), per_slot(&Harm::accelerators),
-           per_slot(&Harm::priority_sum), per_slot(&Harm::work_lost), per_slot(&Harm::lone_pods), per_slot(&Harm::pods),
-           per_slot(&Harm::seniority)},
+           per_slot(&Harm::priority_sum), per_slot(&Harm::work_lost), per_slot(&Harm::lone_pods),
+           per_slot(&Harm::pods), per_slot(&Harm::seniority)},
           cluster_.tie_break(node),
           node};
 }

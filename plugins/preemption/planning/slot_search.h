@@ -12,8 +12,8 @@
 namespace muster {
 
 // Opens slots for look-alike members, always by the move that does the least harm for each slot that it
-// gains, and then takes back the moves that later ones made needless. A move is what it takes to open the next
-// slot on one node; a gang that it breaks frees room on other nodes too. Leaves the trial as it was.
+// gains, and then takes back the moves that later ones made needless. A move is what it takes to open the
+// next slot on one node; a gang that it breaks frees room on other nodes too. Leaves the trial as it was.
 class SlotSearch {
  public:
   struct Found {
@@ -24,8 +24,10 @@ class SlotSearch {
     std::vector<NodeId> seats;
   };
 
-  // `chosen` has the victims so far, which the trial has cleared; it is left as it was. No victim is above `ceiling`.
-  SlotSearch(const ClusterState& cluster, const VictimPool& pool, VictimSet& chosen, SlotMeter& meter, int32_t ceiling);
+  // `chosen` has the victims so far, which the trial has cleared; it is left as it was. No victim is above
+  // `ceiling`.
+  SlotSearch(const ClusterState& cluster, const VictimPool& pool, VictimSet& chosen, SlotMeter& meter,
+             int32_t ceiling);
 
   // `area` is null for the whole cluster.
   Found Run(const NodeSet* area, int64_t wanted);
@@ -45,7 +47,8 @@ class SlotSearch {
   Steps StepsOn(NodeId node) const;
   // The fewest steps that open one more slot there; empty if all do not.
   Steps StepsToOpen(NodeId node);
-  // Makes the move in `chosen_` and the meter, and leaves in `touched_` where it changed the slots, and to what.
+  // Makes the move in `chosen_` and the meter, and leaves in `touched_` where it changed the slots, and to
+  // what.
   Move Apply(NodeId node, const Steps& steps);
   void Offer(NodeId node);
   void MakeBestMove();

@@ -54,7 +54,8 @@ VictimId VictimPool::Add(PodPtr pod, std::optional<NodeId> node, int32_t priorit
   if (victim.leaving) return id;
   lowest_priority_ = std::min(lowest_priority_, priority);
   victim.accelerators = AcceleratorsOf(*victim.pod);
-  const double seconds = static_cast<double>(now_) - static_cast<double>(victim.pod->started_at.value_or(now_));
+  const double seconds =
+      static_cast<double>(now_) - static_cast<double>(victim.pod->started_at.value_or(now_));
   victim.work = std::max(seconds, 0.0) * static_cast<double>(std::max<int64_t>(victim.accelerators, 1));
   sources_.budgets.ForEachOf(*victim.pod, [&](const Budgets::Budget& budget) {
     const auto [entry, is_new] = budget_indexes_.try_emplace(&budget, allowances_.size());
@@ -66,7 +67,8 @@ VictimId VictimPool::Add(PodPtr pod, std::optional<NodeId> node, int32_t priorit
 
 void VictimPool::AddGang(const Unit& unit) {
   const Gang& gang = *unit.gang;
-  // Any member's loss may take the others along, so it is all of them or none, at the priority of the highest.
+  // Any member's loss may take the others along, so it is all of them or none, at the priority of the
+  // highest.
   int32_t priority = INT32_MIN;
   for (const Member& member : gang.members) {
     if (member.state != Member::State::kPlaced) continue;

@@ -85,7 +85,8 @@ class VictimPool {
   VictimId Add(PodPtr pod, std::optional<NodeId> node, int32_t priority);
   void AddGang(const Unit& unit);
   // `ids` has the victim for each member that is one.
-  void AddGroup(const Gang& gang, const Group& group, VictimGroupId parent, std::span<const std::optional<VictimId>> ids);
+  void AddGroup(const Gang& gang, const Group& group, VictimGroupId parent,
+                std::span<const std::optional<VictimId>> ids);
 
   const Sources& sources_;
   const VictimRules& rules_;
