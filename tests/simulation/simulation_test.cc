@@ -1,0 +1,102 @@
+#include "tests/simulation/simulation.h"
+
+#include <cstdlib>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "framework/cluster/hold_ledger.h"
+#include "framework/plugin/evictor.h"
+#include "framework/plugin/registration.h"
+#include "proto/device_types.h"
+#include "tests/support/catch.h"
+
+namespace muster::test {
+namespace {
+
+// "7", or "1-1000".
+std::pair<unsigned, unsigned> Seeds() {
+  const char* given = std::getenv("MUSTER_SEEDS");  // NOLINT(concurrency-mt-unsafe): one thread.
+  const std::string text = given != nullptr ? given : "1-300";
+  return {std::stoul(text), std::stoul(text.substr(text.find('-') + 1))};
+}
+
+// Forgets to give back a little room.
+class Leak final : public PostBindPlugin {
+ public:
+  explicit Leak(PluginHost& host) : host_(host) {}
+
+  void PostBind(const BindContext& context) override {
+    auto likeness = std::make_shared<Pod>(Pod{.uid = "leak"});
+    likeness->spec.requests.amounts = {{CpuResource(), 1}};
+    host_.holds().Add({.pod = likeness, .node = context.node});
+  }
+
+ private:
+  PluginHost& host_;
+};
+
+// Evicts what it has just bound.
+class Wrecker final : public PostBindPlugin {
+ public:
+  explicit Wrecker(PluginHost& host) : evictor_(host.shared().Get<Evictor>(host)) {}
+
+  void PostBind(const BindContext& context) override {
+    static constexpr EventRecorder::Kind kEvent{"Normal", "Wrecked", "Wrecking"};
+    evictor_.Evict(std::make_shared<Pod>(context.pod), {.reason = "Wrecked", .event = &kEvent});
+  }
+
+ private:
+  Evictor& evictor_;
+};
+
+Plant Without(const std::string& plugin) { return {Cat("{multiPoint: {disabled: [{name: ", plugin, "}]}}")}; }
+
+Plant BlindTo(const ResourceType& type, WatchEvent::Type change) {
+  return {.blindness = [&type, change](const WatchSpec& spec, const WatchEvent& event) {
+    return spec.type == &type && event.type == change;
+  }};
+}
+
+}  // namespace
+
+TEST_CASE("two replicas keep every rule through seeded faults, and then finish all jobs") {
+  const auto [first, last] = Seeds();
+  log::Configure(log::Format::kText, first == last ? 2 : -1);
+  for (unsigned seed = first; seed <= last; ++seed) {
+    INFO("To run this alone, with the scheduler's log: MUSTER_SEEDS=" << seed
+                                                                      << " build/bin/simulation_test 'two*'");
+    CHECK(Simulate(seed) == "");  // NOLINT(readability-container-size-empty): a failure shows the text.
+  }
+}
+
+TEST_CASE("the checker finds faults that are planted") {
+  log::Configure(log::Format::kText, -1);
+  const auto [plant, finding] = GENERATE(table<Plant, std::string>({
+      {Without("NodeResourcesFit"), "overfull"},
+      {Without("SchedulingGates"), "gated"},
+      {Without("TaintToleration"), "taint is broken"},
+      {Without("InterPodAffinity"), "anti-affinity is broken"},
+      {Without("TopologyPlacement"), "rack is broken"},
+      {Without("GangScheduling"), "bound in part"},
+      {Without("DynamicResources"), "devices are lacking"},
+      {BlindTo(kPods, WatchEvent::Type::kDelete), "fits and is not bound"},
+      {{.extra = {DescribePlugin<Leak>("Leak")}}, "still held"},
+      {{.extra = {DescribePlugin<Wrecker>("Wrecker")}}, "needless eviction"},
+  }));
+  CAPTURE(finding);
+  std::string violation;
+  for (unsigned seed = 1; seed <= 40 && violation.find(finding) == std::string::npos; ++seed)
+    violation = Simulate(seed, plant);
+  CHECK_THAT(violation, HasSubstring(finding));
+}
+
+TEST_CASE("the checker finds a device that is given twice") {
+  Dice dice(1);
+  const Scenario scenario(dice);
+  const Facts truth{.allocations = {{"a", {"n0/d0"}}, {"b", {"n0/d1", "n0/d0"}}}};
+  Checker checker(scenario, truth);
+  checker.OnDone({.type = &kResourceClaims});
+  CHECK_THAT(checker.violation(), HasSubstring("n0/d0 is given twice"));
+}
+
+}  // namespace muster::test
