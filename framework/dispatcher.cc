@@ -63,7 +63,7 @@ Dispatcher::Dispatcher(const SchedulerConfig& config, std::span<const std::uniqu
       cycle_(context_.cluster, context_.holds),
       binder_(context_.loop, context_.api, context_.cluster, context_.pods, context_.holds, context_.events,
               *this),
-      committer_(context_.loop, context_.holds, binder_, *this) {
+      committer_(context_.loop, context_.cluster, context_.holds, binder_, *this) {
   for (const auto& profile : profiles) UnitMeter::Announce(*profile);
 }
 
@@ -232,8 +232,13 @@ void Dispatcher::HoldNomination(const PodPtr& pod, const Symbol& node) {
   }
   std::string key = units_.KeyOf(*pod);
   const QueuedUnit* queued = units_.Find(key);
-  const int32_t priority = queued != nullptr && queued->unit.gang ? queued->unit.priority : pod->spec.priority;
-  context_.holds.Add({.kind = Hold::Kind::kPromised, .owner = std::move(key), .pod = pod, .node = node, .priority = priority});
+  const int32_t priority =
+      queued != nullptr && queued->unit.gang ? queued->unit.priority : pod->spec.priority;
+  context_.holds.Add({.kind = Hold::Kind::kPromised,
+                      .owner = std::move(key),
+                      .pod = pod,
+                      .node = node,
+                      .priority = priority});
 }
 
 void Dispatcher::OnPodChanged(const PodPtr& before, const PodPtr& after) {
@@ -259,6 +264,11 @@ void Dispatcher::CountIfOurBind(const Pod& pod, const Symbol& node) {
 
 void Dispatcher::OnNodeRemoved(const Symbol& node) {
   committer_.WithdrawFromNode(node);
+  stages_.Doubt(node);
+}
+
+void Dispatcher::OnNodeTightened(const Symbol& node) {
+  committer_.OnNodeTightened(node);
   stages_.Doubt(node);
 }
 

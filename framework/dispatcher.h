@@ -40,7 +40,7 @@ class Dispatcher final : public CommitListener {
   void OnPodChanged(const PodPtr& before, const PodPtr& after);
   void OnNodeRemoved(const Symbol& node);
   // The node has changed, or has a pod that we did not put there.
-  void OnNodeTightened(const Symbol& node) { stages_.Doubt(node); }
+  void OnNodeTightened(const Symbol& node);
 
   // As in PluginHost.
   void RequeueUnit(const std::string& key);

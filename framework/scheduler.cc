@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "framework/cluster_feed.h"
 #include "framework/model/from_wire.h"
+#include "framework/plugin/evictor.h"
 #include "framework/plugin/host.h"
 #include "proto/node.pb.h"
 #include "proto/pod.pb.h"
@@ -63,12 +64,14 @@ class Scheduler::Parts {
         dispatcher_(config, profiles_,
                     {loop, api_, cluster_, pods_, holds_, events_, reporter_,
                      [this] { return scheduling_ && synced_ && api_.has_room(); }}),
-        feed_(cluster_, holds_, dispatcher_) {}
+        feed_(cluster_, holds_, dispatcher_) {
+    if (config.forbid_pod_deletion) shared_.Get<Evictor>(hosts_.front()).Forbid();
+  }
 
   void StartWatching(Task on_synced) {
     on_synced_ = std::move(on_synced);
     watches_.Add({.type = &kNodes}, [this](const WatchEvent& event) { nodes_.Apply(event); });
-    watches_.Add({.type = &kPods, .field_selector = "status.phase!=Succeeded,status.phase!=Failed"},
+    watches_.Add({.type = &kPods, .field_selector = kUnfinishedPods},
                  [this](const WatchEvent& event) { pods_.Apply(event); });
     watches_.Start(api_, [this] {
       synced_ = watches_.synced();

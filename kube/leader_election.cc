@@ -14,11 +14,23 @@ namespace {
 
 constexpr int kLeaseNotFound = 404;
 constexpr int kLeaseConflict = 409;
+constexpr const char* kNoteAnnotation = "muster.sched/handover";
 
 void SetLeaseTime(k8s::MicroTime& stamp, absl::Time time) {
   const int64_t micros = absl::ToUnixMicros(time);
   stamp.set_seconds(micros / 1'000'000);
   stamp.set_nanos(static_cast<int32_t>(micros % 1'000'000 * 1000));
+}
+
+std::string TakeNote(k8s::Lease& lease) {
+  auto& annotations = *lease.mutable_metadata()->mutable_annotations();
+  for (auto entry = annotations.begin(); entry != annotations.end(); ++entry) {
+    if (entry->key() != kNoteAnnotation) continue;
+    std::string note = entry->value();
+    annotations.erase(entry);
+    return note;
+  }
+  return "";
 }
 
 bool CarriesLease(const ApiReply& reply) {
@@ -97,6 +109,7 @@ void LeaderElector::Claim(bool exists) {
     const bool counts = exists && spec.lease_transitions() < std::numeric_limits<int32_t>::max();
     spec.set_lease_transitions(spec.lease_transitions() + (counts ? 1 : 0));
     spec.set_holder_identity(options_.identity);
+    inherited_note_ = TakeNote(*claim);
     SetLeaseTime(*spec.mutable_acquire_time(), loop_.WallNow());
   }
   // Rounded up: others must never wait less than we assume.
@@ -169,7 +182,8 @@ void LeaderElector::Lose(const std::string& why) {
   callbacks_.on_lost(why);
 }
 
-void LeaderElector::Resign(Task on_done) {
+void LeaderElector::Resign(Task on_done, std::string note) {
+  parting_note_ = std::move(note);
   role_ = Role::kOut;
   AbandonRequest();
   next_attempt_.Cancel();
@@ -192,6 +206,11 @@ void LeaderElector::OnReadToRelease(const ApiReply& reply) {
   if (spec.holder_identity() != options_.identity) {
     std::exchange(on_resigned_, nullptr)();
     return;
+  }
+  if (!parting_note_.empty()) {
+    k8s::StringEntry& note = *lease->mutable_metadata()->add_annotations();
+    note.set_key(kNoteAnnotation);
+    note.set_value(parting_note_);
   }
   spec.set_holder_identity("");
   spec.set_lease_duration_seconds(1);

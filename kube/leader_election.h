@@ -50,8 +50,10 @@ class LeaderElector {
   // Exact even when the loop is late with its timers, as after the process was frozen.
   bool Leads() const;
   // Leaves the election, and frees the Lease if it is ours. Calls `on_done` within a bounded time, whether or
-  // not that worked, and no other callback.
-  void Resign(Task on_done);
+  // not that worked, and no other callback. A `note` stays in the Lease until the next leader takes it out.
+  void Resign(Task on_done, std::string note = "");
+  // What the last leader left when it resigned; empty if nothing.
+  const std::string& inherited_note() const { return inherited_note_; }
 
  private:
   enum class Role : uint8_t { kCandidate, kLeader, kOut };
@@ -91,6 +93,8 @@ class LeaderElector {
   std::string last_failure_;
   int release_attempts_ = 0;
   Task on_resigned_;
+  std::string parting_note_;
+  std::string inherited_note_;
 
   std::shared_ptr<bool> awaited_;  // A reply counts only while this lives.
   Timer request_timeout_;

@@ -5,6 +5,7 @@
 #   control-plane.sh down DIR             stop it and discard its objects; DIR and its logs stay
 #   control-plane.sh stop-apiserver DIR   stop the API server alone
 #   control-plane.sh start-apiserver DIR  start it again, with the same address and objects
+#   control-plane.sh crash DIR PROGRAM    kill -9 etcd or kube-apiserver, and start it again
 #   control-plane.sh assets               print the folder of its programs, installing them if need be
 #
 # DIR gets an administrator's kubeconfig, and the same facts one to a file: server, token, ca.crt.
@@ -84,18 +85,26 @@ apiserver_ready() {
   done
 }
 
-# start_etcd ASSETS CLIENT_PORT PEER_PORT
-start_etcd() {
+# write_etcd_command ASSETS CLIENT_PORT PEER_PORT
+write_etcd_command() {
   local client=http://127.0.0.1:$2 peer=http://127.0.0.1:$3 parent=$dir
   # Memory is faster than a disk, but a container's default 64 MiB cannot hold etcd's log.
   if [[ -w /dev/shm ]] && (($(df --output=avail -k /dev/shm | tail -n 1) > 1024 * 1024)); then parent=/dev/shm; fi
   mktemp -d "$parent/muster-etcd.XXXXXX" >"$dir/etcd.data-folder"
   local environment=()
   [[ $(uname -m) != aarch64 ]] || environment=(ETCD_UNSUPPORTED_ARCH=arm64) # etcd 3.4 asks for it.
-  daemon_start "$dir" etcd env "${environment[@]}" "$1/etcd" --data-dir "$(<"$dir/etcd.data-folder")" \
+  printf '%s\n' env "${environment[@]}" "$1/etcd" --data-dir "$(<"$dir/etcd.data-folder")" \
     --listen-client-urls "$client" --advertise-client-urls "$client" \
-    --listen-peer-urls "$peer" --initial-advertise-peer-urls "$peer" --initial-cluster "default=$peer"
-  daemon_await "$dir" etcd 60 probe "$client/health"
+    --listen-peer-urls "$peer" --initial-advertise-peer-urls "$peer" --initial-cluster "default=$peer" \
+    >"$dir/etcd.command"
+  echo "$client" >"$dir/etcd.url"
+}
+
+start_etcd() {
+  local command
+  mapfile -t command <"$dir/etcd.command"
+  daemon_start "$dir" etcd "${command[@]}"
+  daemon_await "$dir" etcd 60 probe "$(<"$dir/etcd.url")/health"
 }
 
 start_apiserver() {
@@ -106,6 +115,14 @@ start_apiserver() {
     daemon_start "$dir" kube-apiserver "${command[@]}"
   fi
   daemon_await "$dir" kube-apiserver 120 apiserver_ready
+}
+
+crash() {
+  [[ $1 == etcd || $1 == kube-apiserver ]] || die "crash needs a program: etcd or kube-apiserver"
+  daemon_running "$dir" "$1" || die "$1 is not running in $dir"
+  daemon_stop "$dir" "$1" 0
+  if [[ $1 == etcd ]]; then start_etcd; fi
+  start_apiserver
 }
 
 down() {
@@ -138,7 +155,8 @@ up() {
   make_credentials
   write_kubeconfig
   write_apiserver_command "$assets" "${ports[0]}" "${ports[1]}" "$@"
-  start_etcd "$assets" "${ports[1]}" "${ports[2]}"
+  write_etcd_command "$assets" "${ports[1]}" "${ports[2]}"
+  start_etcd
   start_apiserver
   trap - EXIT
 }
@@ -150,7 +168,7 @@ case ${1:-} in
     exit
     ;;
   -h | --help) usage; exit ;;
-  up | down | stop-apiserver | start-apiserver) [[ -n ${2:-} ]] || die "$1 needs a folder" ;;
+  up | down | stop-apiserver | start-apiserver | crash) [[ -n ${2:-} ]] || die "$1 needs a folder" ;;
   *) usage >&2; exit 2 ;;
 esac
 dir=$(realpath --canonicalize-missing "$2")
@@ -159,4 +177,5 @@ case $1 in
   down) down ;;
   stop-apiserver) daemon_stop "$dir" kube-apiserver 2 ;;
   start-apiserver) start_apiserver ;;
+  crash) crash "${3:-}" ;;
 esac

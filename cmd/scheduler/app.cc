@@ -20,6 +20,7 @@
 #include "cmd/scheduler/replica.h"
 #include "cmd/scheduler/serving.h"
 #include "cmd/scheduler/settings.h"
+#include "cmd/scheduler/shadow.h"
 #include "cmd/scheduler/stop_signal.h"
 #include "cmd/scheduler/version.h"
 #include "kube/client.h"
@@ -69,6 +70,7 @@ absl::Status RunScheduler(const Flags& flags, SchedulerConfig config, const Plug
       ConnectExtenders(config.extenders, loop, [&replica] { return replica && replica->MayWrite(); });
   if (!webhooks.ok()) return webhooks.status();
   AddExtenders(*webhooks, config);
+  if (flags.shadow) MakeShadow(config);
   const absl::StatusOr<kube::ClusterConfig> cluster =
       kube::LoadClusterConfig({.kubeconfig = config.client_connection.kubeconfig, .master = flags.master});
   if (!cluster.ok()) return cluster.status();
@@ -82,6 +84,8 @@ absl::Status RunScheduler(const Flags& flags, SchedulerConfig config, const Plug
       flags.serving, {.health = health, .cluster = *cluster, .client = client, .config_page = *config_page});
   if (!serving.ok()) return serving.status();
 
+  const std::unique_ptr<ApiServer> shadow = flags.shadow ? ShadowOf(**api, loop) : nullptr;
+  if (shadow) log::Warning("Running as a shadow: nothing is written, and no pod is bound");
   std::random_device random;
   const std::string hostname = Hostname();
   // Unwinding would give the client's thread time to send what is still queued, without the Lease.
@@ -90,7 +94,7 @@ absl::Status RunScheduler(const Flags& flags, SchedulerConfig config, const Plug
                                                       .identity = Cat(hostname, "_", RandomUuid(random)),
                                                       .seed = random(),
                                                       .exit = [](int code) { std::_Exit(code); }},
-                                     loop, **api, health);
+                                     loop, shadow ? *shadow : **api, health);
   const StopSignal signal([&] {
     log::Info("Stopping; a second signal exits at once");
     loop.Post([&running] { running.Stop(); });

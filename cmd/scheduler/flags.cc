@@ -132,6 +132,13 @@ void AddClusterFlags(CLI::App& app, Flags& flags) {
            "Try a waiting pod again after this long, even if nothing changed (5m)");
 }
 
+void AddCautionFlags(CLI::App& app) {
+  app.option_defaults()->group("For a first trial");
+  app.add_flag("--shadow")->description("Decide and log, but write nothing and take no Lease");
+  app.add_flag("--forbid-pod-deletion")
+      ->description("Never delete a pod: no preemption, and no gang is released");
+}
+
 void AddElectionFlags(CLI::App& app, Flags& flags) {
   app.option_defaults()->group("Leader election (these override the file)");
   app.add_flag("--leader-elect")
@@ -280,6 +287,8 @@ absl::Status ReadSwitch(const CLI::App& app, const std::string& name, Target& ta
 absl::Status ReadSwitches(const CLI::App& app, Flags& flags) {
   absl::Status read = ReadSwitch(app, "--leader-elect", flags.leader_elect);
   read.Update(ReadSwitch(app, "--authentication-skip-lookup", flags.serving.access.skip_lookup));
+  read.Update(ReadSwitch(app, "--shadow", flags.shadow));
+  read.Update(ReadSwitch(app, "--forbid-pod-deletion", flags.forbid_pod_deletion));
   if (!read.ok()) return read;
   if (const CLI::Option& version = *app.get_option("--version"); version.count() > 0) {
     if (version.results().back() != "false") flags.output = Cat("muster ", Version(), "\n");
@@ -304,6 +313,7 @@ absl::StatusOr<Flags> ParseFlags(const std::vector<std::string>& arguments) {
   app.set_help_flag();
   app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   AddClusterFlags(app, flags);
+  AddCautionFlags(app);
   AddElectionFlags(app, flags);
   AddServingFlags(app, flags);
   AddAccessFlags(app, flags.serving);

@@ -39,6 +39,9 @@ struct Flags {
   std::optional<int32_t> burst;
   std::optional<std::string> content_type;
 
+  bool shadow = false;
+  bool forbid_pod_deletion = false;
+
   std::optional<bool> leader_elect;
   std::optional<Duration> lease_duration;
   std::optional<Duration> renew_deadline;

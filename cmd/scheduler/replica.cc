@@ -43,7 +43,9 @@ Replica::Replica(const SchedulerConfig& config, Options options, EventLoop& loop
       loop_(loop),
       health_(health),
       fenced_api_(std::make_unique<FencedApiServer>(api, [this] { return MayWrite(); })),
-      scheduler_(config, {.instance = options_.hostname, .seed = options_.seed}, loop, *fenced_api_) {
+      handover_(*fenced_api_, loop),
+      scheduler_(config, {.instance = options_.hostname, .seed = options_.seed}, loop,
+                 config.leader_election.enabled ? handover_ : *fenced_api_) {
   const LeaderElectionConfig& election = config.leader_election;
   if (!election.enabled) return;
   leads_.emplace(kLeaderStatus.With({election.resource_name}));
@@ -84,6 +86,16 @@ void Replica::Lead() {
     log::Info("Leading", {{"lease", LeaseKey(config_.leader_election)}, {"identity", options_.identity}});
   }
   if (config_.delay_cache_until_active) Watch();
+  // A first list is newer than any note.
+  if (elector_ && !config_.delay_cache_until_active) {
+    handover_.AfterCatchingUp(elector_->inherited_note(), [this] { Schedule(); });
+  } else {
+    Schedule();
+  }
+}
+
+void Replica::Schedule() {
+  if (phase_ != Phase::kRunning) return;
   scheduling_ = true;
   scheduler_.StartScheduling();
 }
@@ -114,7 +126,7 @@ void Replica::Stop() {
     log::Warning("Stopping with writes unfinished", {{"waited", FormatGoDuration(kDrainLimit)}});
     Release();
   });
-  scheduler_.Drain([this] { Release(); });
+  scheduler_.Drain([this] { handover_.AfterOwnBinds([this] { Release(); }); });
 }
 
 void Replica::Release() {
@@ -129,7 +141,9 @@ void Replica::Release() {
                  {{"lease", LeaseKey(config_.leader_election)}});
     Exit(0);
   });
-  elector_->Resign([this] { Exit(0); });
+  // One that never scheduled passes on what it has not caught up with.
+  elector_->Resign([this] { Exit(0); },
+                   scheduling_ && synced_ ? handover_.Note() : elector_->inherited_note());
 }
 
 void Replica::Exit(int code) {

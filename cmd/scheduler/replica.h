@@ -9,6 +9,7 @@
 
 #include "base/event_loop.h"
 #include "base/metrics.h"
+#include "cmd/scheduler/handover.h"
 #include "framework/config/config.h"
 #include "framework/scheduler.h"
 #include "kube/leader_election.h"
@@ -51,6 +52,7 @@ class Replica {
 
   void Watch();
   void Lead();
+  void Schedule();
   void OnOtherLeader(const std::string& holder);
   void OnLeaseLost(const std::string& why);
   void Release();
@@ -63,6 +65,7 @@ class Replica {
   service::Health& health_;
   std::optional<kube::LeaderElector> elector_;
   std::unique_ptr<ApiServer> fenced_api_;
+  Handover handover_;
   Scheduler scheduler_;
 
   std::optional<metrics::Share> leads_;  // With an election.

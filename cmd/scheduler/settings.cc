@@ -61,13 +61,15 @@ absl::StatusOr<SchedulerConfig> LoadSettings(const Flags& flags, const PluginCat
   if (!config.ok()) return config;
   config->warnings.insert(config->warnings.end(), flags.warnings.begin(), flags.warnings.end());
   config->max_unschedulable_wait = flags.max_unschedulable_wait.value_or(config->max_unschedulable_wait);
+  config->forbid_pod_deletion = flags.forbid_pod_deletion;
   ApplyConnectionFlags(flags, *config);
   ApplyElectionFlags(flags, config->leader_election);
   if (const auto mistake = FindElectionMistake(config->leader_election)) {
     return absl::InvalidArgumentError(
         Cat(mistake->flag, " (leaderElection.", mistake->field, "): ", mistake->problem));
   }
-  if (const auto warning = SharedLeaseWarning(*config)) config->warnings.push_back(*warning);
+  if (const auto warning = SharedLeaseWarning(*config); warning && !flags.shadow)
+    config->warnings.push_back(*warning);
   return config;
 }
 

@@ -49,6 +49,8 @@ struct Committer::Commit {
   bool is_gang = false;
   std::string group_uid;
   size_t needed = 1;
+  // When its members were last known to fit, by RoomCheck::now.
+  uint64_t fitted_at = 0;
   std::vector<Member> members;
   Phase phase = Phase::kReserved;
   TimePoint phase_began;
@@ -80,7 +82,8 @@ void Committer::Open(const Unit& unit, const Profile& profile, Plan plan, size_t
                                                       .profile = &profile,
                                                       .is_gang = unit.gang.has_value(),
                                                       .group_uid = unit.gang ? unit.gang->group_uid : "",
-                                                      .needed = needed});
+                                                      .needed = needed,
+                                                      .fitted_at = room_.now()});
   commits_.emplace(commit->serial, commit);
   commit->members = std::vector<Member>(plan.size());
   for (size_t i = 0; i < plan.size(); ++i) {
@@ -193,6 +196,10 @@ void Committer::WithdrawFromNode(const Symbol& node) {
   }
 }
 
+void Committer::OnNodeTightened(const Symbol& node) {
+  if (!commits_.empty()) room_.NoteTightened(node);
+}
+
 void Committer::StopWaiting() {
   stopping_ = true;
   for (const auto& [serial, commit] : commits_) {
@@ -213,6 +220,7 @@ void Committer::AdvanceSoon(const CommitPtr& commit) {
 void Committer::Advance(const CommitPtr& commit) {
   const auto viable = [&] { return commit->members.size() - commit->failed >= commit->needed; };
   while (true) {
+    if (commit->phase == Commit::Phase::kPreBind && commit->awaited == 0) DropThoseWithoutRoom(commit);
     ReturnDropouts(commit);
     if (viable() && commit->awaited > 0) {
       commit->advance_posted = false;
@@ -237,6 +245,7 @@ void Committer::Advance(const CommitPtr& commit) {
     }
   }
   commits_.erase(commit->serial);
+  if (commits_.empty()) room_.Forget();
   listener_.OnCommitClosed(commit->unit_key, commit->serial, viable());
 }
 
@@ -266,6 +275,21 @@ void Committer::ReturnDropouts(const CommitPtr& commit) {
       why.message = Cat("member ", first.assignment.pod->name, ": ", why.message);
     for (size_t i = 0; i < commit->members.size(); ++i) DropOut(commit, i, why);
     give_back(std::exchange(commit->dropouts, {}), why);
+  }
+}
+
+void Committer::DropThoseWithoutRoom(const CommitPtr& commit) {
+  if (commit->fitted_at == room_.now()) return;
+  std::vector<size_t> staying;
+  std::vector<const Assignment*> assignments;
+  for (size_t i = 0; i < commit->members.size(); ++i) {
+    if (commit->members[i].failure) continue;
+    staying.push_back(i);
+    assignments.push_back(&commit->members[i].assignment);
+  }
+  const std::vector<Verdict> verdicts = room_.Run(assignments, *commit->profile, commit->fitted_at);
+  for (size_t i = 0; i < verdicts.size(); ++i) {
+    if (!verdicts[i].passed()) DropOut(commit, staying[i], verdicts[i]);
   }
 }
 

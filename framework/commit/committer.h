@@ -7,6 +7,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "framework/commit/binder.h"
+#include "framework/commit/room_check.h"
 
 namespace muster {
 
@@ -14,8 +15,9 @@ namespace muster {
 // members. A member that fails drops out, and if too few are left, all do and none is bound.
 class Committer {
  public:
-  Committer(EventLoop& loop, HoldLedger& holds, Binder& binder, CommitListener& listener)
-      : loop_(loop), holds_(holds), binder_(binder), listener_(listener) {}
+  Committer(EventLoop& loop, ClusterState& cluster, HoldLedger& holds, Binder& binder,
+            CommitListener& listener)
+      : loop_(loop), holds_(holds), binder_(binder), listener_(listener), room_(cluster, holds) {}
 
   // Holds the plan's room at once. `unit` is the one that the plan was made for, and `needed` how many of
   // the plan's members must stay in. Returns the number of the commit, or 0 if they are independent.
@@ -24,6 +26,8 @@ class Committer {
   // These take effect only on pods whose binds have not left.
   bool Withdraw(const Pod& pod, const std::string& why);
   void WithdrawFromNode(const Symbol& node);
+  // The node has changed, or has a pod that we did not put there.
+  void OnNodeTightened(const Symbol& node);
   // Returns all that wait at Permit, now or later, for a shutdown.
   void StopWaiting();
 
@@ -44,12 +48,14 @@ class Committer {
   void AdvanceSoon(const CommitPtr& commit);
   void Advance(const CommitPtr& commit);
   void ReturnDropouts(const CommitPtr& commit);
+  void DropThoseWithoutRoom(const CommitPtr& commit);
   void Bind(const CommitPtr& commit);
 
   EventLoop& loop_;
   HoldLedger& holds_;
   Binder& binder_;
   CommitListener& listener_;
+  RoomCheck room_;
   std::map<uint64_t, CommitPtr> commits_;
   uint64_t commits_opened_ = 0;
   // A commit's serial number and the member's place in it, by pod UID.

@@ -53,6 +53,7 @@ struct SchedulerConfig {
   // A waiting unit is tried again after this long even if no event woke it.
   Duration max_unschedulable_wait = std::chrono::minutes(5);
   bool delay_cache_until_active = false;
+  bool forbid_pod_deletion = false;
   LeaderElectionConfig leader_election;
   ClientConnectionConfig client_connection;
   std::vector<ExtenderConfig> extenders;

@@ -16,7 +16,8 @@ namespace {
 constexpr Duration kRememberEviction = std::chrono::minutes(5);
 constexpr Duration kPauseAfterFailure = std::chrono::seconds(5);
 
-const metrics::Counters kEvictions("muster_evictions_total", "Evictions that the API server has answered, or failed to.", {"result"});
+const metrics::Counters kEvictions("muster_evictions_total",
+                                   "Evictions that the API server has answered, or failed to.", {"result"});
 const metrics::Counter kEvictionsDeleted = kEvictions.With({"deleted"});
 const metrics::Counter kEvictionsFailed = kEvictions.With({"failed"});
 
@@ -35,6 +36,7 @@ std::string DisruptionPatch(const Pod& victim, const Evictor::Cause& cause, absl
 }  // namespace
 
 void Evictor::Evict(const PodPtr& victim, const Cause& cause) {
+  if (forbidden_) return;
   if (victim->terminating || evictions_.contains(victim->uid) || host_.Withdraw(*victim, cause.message))
     return;
   log::Info("Evicting pod", {{"victim", victim->Key()}, {"reason", cause.reason}, {"note", cause.note}});

@@ -26,6 +26,10 @@ class Evictor {
 
   explicit Evictor(PluginHost& host) : host_(host) {}
 
+  // With --forbid-pod-deletion. Evict then does nothing, so a plugin asks before it plans or promises.
+  void Forbid() { forbidden_ = true; }
+  bool forbidden() const { return forbidden_; }
+
   // Does nothing to a pod that is leaving already. One that has not been bound loses only its place.
   void Evict(const PodPtr& victim, const Cause& cause);
 
@@ -50,6 +54,7 @@ class Evictor {
   void Finish(const Job& job, const ApiReply& reply);
 
   PluginHost& host_;
+  bool forbidden_ = false;
   // By the victim's UID.
   absl::flat_hash_map<std::string, Eviction> evictions_;
 };

@@ -26,9 +26,9 @@ class ApiError(Exception):
         self.body = body
 
 
-def eventually(check):
+def eventually(check, timeout=PATIENCE):
     """Calls `check` until it stops failing its assertions, and returns what it returns."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + timeout
     while True:
         try:
             return check()

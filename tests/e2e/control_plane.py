@@ -90,8 +90,8 @@ class ControlPlane:
             pytest.skip(f"{self.assets} has no {name}")
         return self.assets / name
 
-    def script(self, command):
-        run(SCRIPT, command, self.folder)
+    def script(self, command, *arguments):
+        run(SCRIPT, command, self.folder, *arguments)
 
     def grant(self, role, user):
         """Binds a ClusterRole to a user, and waits until that has taken effect."""

@@ -34,6 +34,7 @@ GangStages::GangStages(const GangArgs& args, PluginHost& host, GangKeyOf key_of)
       key_of_(std::move(key_of)),
       progress_(host, args.hold_timeout),
       succeeded_(host, key_of_, progress_, [this](const std::string& key) { gaps_.OnSucceeded(key); }),
+      rejected_(host, key_of_, args.hold_timeout),
       gaps_(host, succeeded_),
       short_gangs_(host, args.release_timeout, succeeded_),
       workloads_(host, [this](const std::string& key) { progress_.OnOwnerChanged(key); }) {
@@ -66,6 +67,7 @@ void GangStages::Complete(Reading& reading) const {
   gang.hold_for = was_whole && reading.serving ? Duration::zero() : progress_.TimeLeft(gang);
   const bool starting = !was_whole && gang.hold_for > Duration::zero();
   if (missing > 0 && (starting || !is_replacing) && ExpectMissing(reading, missing, starting)) return;
+  if (missing > 0 && !reading.serving && ExpectReplacements(reading, missing)) return;
   if (missing <= 0 && starting && args_.check_whole_group) ExpectRemainder(reading);
   // A start that was cut short is finished whole, even for a serving group.
   if (is_replacing && !(starting && std::ranges::all_of(unit.placed, IsPlacedByMuster)))
@@ -92,6 +94,18 @@ bool GangStages::ExpectMissing(Reading& reading, int64_t missing, bool starting)
       answer == kMaybeStaged && ((forecast.started() && starting) || progress_.IsQuiet(reading.unit));
   if ((answer == kStaged || presumed) && !admitted_->List(forecast))
     GuessMembers(missing, RemainderOf(forecast), host_.cluster(), forecast);
+  if (!forecast.full()) return false;
+  AddExpected(forecast, reading.gang);
+  return true;
+}
+
+bool GangStages::ExpectReplacements(Reading& reading, int64_t missing) const {
+  const Unit& unit = reading.unit;
+  if (unit.placed.empty() || !args_.check_whole_group || reading.gang.hold_for <= Duration::zero())
+    return false;
+  if (!rejected_.AnyOf(unit.key)) return false;
+  Forecast forecast(reading, key_of_, std::min(missing, kMostExpected), true);
+  rejected_.Foresee(forecast);
   if (!forecast.full()) return false;
   AddExpected(forecast, reading.gang);
   return true;

@@ -6,6 +6,7 @@
 #include "plugins/gang/gang_args.h"
 #include "plugins/gang/kueue/admitted_jobs.h"
 #include "plugins/gang/stages/guesses.h"
+#include "plugins/gang/stages/rejected_members.h"
 #include "plugins/gang/stages/short_gangs.h"
 #include "plugins/gang/stages/stage_gaps.h"
 
@@ -33,6 +34,8 @@ class GangStages {
   Owner::Answer AskOwners(Forecast& forecast) const;
   // For a gang that lacks pods. False if it must wait for them.
   bool ExpectMissing(Reading& reading, int64_t missing, bool starting) const;
+  // For a gang that has members on nodes. False if kubelets did not turn away all that it lacks.
+  bool ExpectReplacements(Reading& reading, int64_t missing) const;
   // For a starting gang that has its minimum of pods.
   void ExpectRemainder(Reading& reading) const;
   void AddExpected(Forecast& forecast, Gang& gang) const;
@@ -42,6 +45,7 @@ class GangStages {
   GangKeyOf key_of_;
   GangProgress progress_;
   SucceededPods succeeded_;
+  RejectedMembers rejected_;
   StageGaps gaps_;
   ShortGangs short_gangs_;
   KueueWorkloads workloads_;

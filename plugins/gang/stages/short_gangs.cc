@@ -74,6 +74,7 @@ void ShortGangs::Assessed(const Unit& unit, const Verdict& verdict, bool startin
   spell.release.Cancel();
   // What is left of a serving group may still serve.
   const Gang& gang = *unit.gang;
+  if (evictor_.forbidden()) return;
   if (!gang.release_after && (gang.serving || release_timeout_ == Duration::zero())) return;
   const Duration limit = gang.release_after.value_or(release_timeout_);
   spell.release = loop.After(std::max(limit - (loop.Now() - spell.since), Duration::zero()),

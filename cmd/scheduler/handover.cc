@@ -1,0 +1,108 @@
+#include "cmd/scheduler/handover.h"
+
+#include <algorithm>
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+
+#include "base/log.h"
+#include "framework/scheduler.h"
+#include "proto/pod.pb.h"
+
+namespace muster {
+namespace {
+
+// Whatever was written before that, a standby that works has seen.
+constexpr Duration kLately = std::chrono::seconds(15);
+
+}  // namespace
+
+void Handover::Watch(WatchSpec spec, WatchHandler handler) {
+  // The further watches of pods, which select one phase or keep whole objects, decide no room.
+  if (spec.type == &kPods && (spec.whole || spec.field_selector != kUnfinishedPods)) {
+    api_.Watch(std::move(spec), std::move(handler));
+    return;
+  }
+  std::string resource(spec.type->plural);
+  api_.Watch(std::move(spec), [this, resource = std::move(resource),
+                               handler = std::move(handler)](std::vector<WatchEvent> events) {
+    for (const WatchEvent& event : events) OnEvent(resource, event);
+    handler(std::move(events));
+    GoOnIfReady();
+  });
+}
+
+void Handover::OnEvent(const std::string& resource, const WatchEvent& event) {
+  if (!event.object) return;
+  const k8s::ObjectMeta& meta = MetaOf(*event.object);
+  if (uint64_t version = 0; absl::SimpleAtoi(meta.resource_version(), &version)) {
+    uint64_t& seen = seen_[resource];
+    seen = std::max(seen, version);
+  }
+  const auto* pod = unseen_binds_.empty() ? nullptr : dynamic_cast<const k8s::Pod*>(event.object.get());
+  if (pod != nullptr && (event.type == WatchEvent::Type::kDelete || !pod->spec().node_name().empty()))
+    unseen_binds_.erase(meta.uid());
+}
+
+void Handover::Send(ApiRequest request, ReplyHandler on_reply) {
+  const TimePoint now = loop_.Now();
+  // A relist shows no event for a pod that was bound and deleted meanwhile.
+  if (const auto pods = written_at_.find(&kPods); pods != written_at_.end() && now - pods->second > kLately)
+    unseen_binds_.clear();
+  if (request.verb != Verb::kGet) written_at_[request.type] = now;
+  if (request.subresource != "binding") {
+    api_.Send(std::move(request), std::move(on_reply));
+    return;
+  }
+  std::string uid = MetaOf(*request.body).uid();
+  unseen_binds_.insert(uid);
+  api_.Send(std::move(request),
+            [this, uid = std::move(uid), on_reply = std::move(on_reply)](const ApiReply& reply) mutable {
+              // The binder learns the outcome of such a bind itself, before the scheduler has drained.
+              if (!reply.ok()) unseen_binds_.erase(uid);
+              on_reply(reply);
+            });
+}
+
+std::string Handover::Note() const {
+  std::map<std::string, uint64_t> versions;
+  for (const auto& [type, time] : written_at_) {
+    const auto seen = seen_.find(std::string(type->plural));
+    if (seen != seen_.end() && loop_.Now() - time <= kLately + kPatience) versions.insert(*seen);
+  }
+  return absl::StrJoin(versions, " ", absl::PairFormatter("="));
+}
+
+void Handover::AfterOwnBinds(Task then) {
+  wanted_.clear();
+  Await(std::move(then));
+}
+
+void Handover::AfterCatchingUp(const std::string& note, Task then) {
+  for (const absl::string_view entry : absl::StrSplit(note, ' ', absl::SkipEmpty())) {
+    const std::pair<std::string, std::string> parts = absl::StrSplit(entry, '=');
+    if (uint64_t version = 0; absl::SimpleAtoi(parts.second, &version)) wanted_[parts.first] = version;
+  }
+  Await(std::move(then));
+}
+
+void Handover::Await(Task then) {
+  then_ = std::move(then);
+  patience_ = loop_.After(kPatience, [this] {
+    log::Info("Going on, though the watches have not shown the leader's last writes");
+    std::exchange(then_, nullptr)();
+  });
+  GoOnIfReady();
+}
+
+void Handover::GoOnIfReady() {
+  if (!then_ || !unseen_binds_.empty()) return;
+  for (const auto& [resource, version] : wanted_) {
+    if (seen_[resource] < version) return;
+  }
+  patience_.Cancel();
+  std::exchange(then_, nullptr)();
+}
+
+}  // namespace muster
