@@ -37,8 +37,6 @@ struct HostPort {
 // An entry of spec.resourceClaims, with what the status says of it.
 struct PodClaim {
   bool operator==(const PodClaim&) const = default;
-  // The name of the claim that it stands for; empty while there is none.
-  const Symbol& resolved() const { return claim_name.empty() && generated ? *generated : claim_name; }
 
   Symbol name;
   Symbol claim_name;     // As the spec names it.

@@ -101,12 +101,6 @@ class FilterPlugin : public virtual Plugin {
   // may leave it too high, and never too low.
   virtual void LimitRoom(const PodContext& /*context*/, const NodeSet& /*nodes*/,
                          NodeColumn<int64_t>& /*room*/) const {}
-  // For a filter of Scope::kNode that hands out something besides resources, such as devices: sets for each
-  // of `nodes` a key of what is left there, and returns true. Nodes whose keys differ are not look-alikes.
-  virtual bool SignStock(const PodContext& /*context*/, const NodeSet& /*nodes*/,
-                         NodeColumn<int64_t>& /*keys*/) const {
-    return false;
-  }
   // For a filter that picks something for the pod, such as devices: its pick on the node that has won. The
   // pod carries it in Pod::picks through the trial, the plan and its hold, where observers see it.
   virtual std::shared_ptr<const Pick> PickOn(const PodContext& /*context*/, NodeId /*node*/) const {

@@ -52,9 +52,8 @@ class PluginHost {
   virtual void Requeue(const std::function<bool(const Pod&)>& helps) = 0;
   // Assesses and tries again the unit with this key, if there is one.
   virtual void RequeueUnit(const std::string& key) = 0;
-  // Tries again the waiting units with a pod that uses this PodVolume::id, or the ResourceClaim of this
-  // "namespace/name", whichever plugin keeps them.
-  virtual void RequeueUsersOf(const Symbol& claim) = 0;
+  // Tries again the waiting units with a pod that uses this PodVolume::id, whichever plugin keeps them.
+  virtual void RequeueUsersOf(const Symbol& volume) = 0;
   // For a change to the plugin's own objects that counts as one to this existing node: what is cached for the
   // node is redone, and the waiting units that now fit there are tried again. Not during a trial.
   virtual void TouchNode(NodeId node) = 0;

@@ -35,15 +35,10 @@ Survey::Survey(Draft& draft, const NodePicker::Area& area, std::span<const Membe
     outlook.open = possible;
     if (outlook.awaits_siblings) prepared.Filter(outlook.open);
     for (const auto& [hook, scope] : prepared.filters()) {
-      const auto fold_into = [&](absl::flat_hash_map<NodeId, uint64_t>& keys) {
-        possible.ForEach([&](NodeId node) { keys[node] = Fold(keys[node], column[node]); });
-      };
-      if (scope == Scope::kDomain) {
-        hook->FilterDomains(prepared.ContextFor(hook.index), possible, column);
-        fold_into(outlook.domains);
-      } else if (hook->SignStock(prepared.ContextFor(hook.index), possible, column)) {
-        fold_into(outlook.stocks);
-      }
+      if (scope != Scope::kDomain) continue;
+      hook->FilterDomains(prepared.ContextFor(hook.index), possible, column);
+      possible.ForEach(
+          [&](NodeId node) { outlook.domains[node] = Fold(outlook.domains[node], column[node]); });
     }
     // Tables by node cost several times what a filter's pass does.
     picker.CountSteps(4 * outlook.rooms.size());
@@ -98,7 +93,6 @@ absl::flat_hash_map<NodeId, uint64_t> Survey::Signatures() const {
       uint64_t& signature = signatures[node];
       signature = Fold(Fold(Fold(signature, kind), most), outlook.open.Contains(node) ? 1 : 0);
       if (domain != outlook.domains.end()) signature = Fold(signature, domain->second);
-      if (!outlook.stocks.empty()) signature = Fold(signature, outlook.stocks.at(node));
       for (const auto& [name, amount] : requests) demands[name][node] += absl::int128(most) * amount;
     }
   }

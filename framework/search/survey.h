@@ -22,8 +22,6 @@ class Survey {
     bool awaits_siblings = false;
     // What the rules between pods tell nodes apart by; empty if there are none that span nodes.
     absl::flat_hash_map<NodeId, uint64_t> domains;
-    // By FilterPlugin::SignStock; empty if no filter has one.
-    absl::flat_hash_map<NodeId, uint64_t> stocks;
   };
 
   // `left` says how many of each kind are still to be placed.
