@@ -36,10 +36,37 @@ std::string JudgeCloseness(const sim::Figures& ours, const std::string& name, co
       100 * ours.allocation_while_jobs_wait, 100 * peer.allocation_while_jobs_wait);
 }
 
+std::string WithoutReservation(const std::string& profile) {
+  return (profile.empty() ? "pluginConfig:" : profile) +
+         "\n- name: GangScheduling\n  args: {reserveAfter: 0s}";
+}
+
+std::string JudgeReservation(const sim::Figures& with, const sim::Figures& without) {
+  constexpr double kLeastCut = 3;
+  constexpr double kMostPointsLost = 3;
+  if (with.waits_by_gpus.empty() || without.waits_by_gpus.empty()) return "MISSED: no job ran";
+  const auto& [gpus, waits] = *without.waits_by_gpus.rbegin();
+  const auto reserving = with.waits_by_gpus.find(gpus);
+  if (reserving == with.waits_by_gpus.end()) return "MISSED: with reservation, the largest jobs never ran";
+  using Hours = std::chrono::duration<double, std::ratio<3600>>;
+  const double before = Hours(waits.p99).count();
+  const double after = Hours(reserving->second.p99).count();
+  const bool met =
+      before >= kLeastCut * after && 100 * (without.allocation - with.allocation) <= kMostPointsLost;
+  return absl::StrFormat(
+      "%s: reservation cuts the p99 wait of %d-GPU jobs at least threefold (%.1f hours to %.1f), for at most "
+      "3 "
+      "points of allocation (%.1f%% to %.1f%%)",
+      met ? "met" : "MISSED", gpus, before, after, 100 * without.allocation, 100 * with.allocation);
+}
+
 }  // namespace
 
 std::vector<Contestant> Contestants(const sim::TraceCluster& cluster) {
-  return {{"kube-scoring", kKubeScoring}, {"bin-packing", kBinPacking}, {"muster", CloseProfile(cluster)}};
+  return {{"kube-scoring", kKubeScoring},
+          {"bin-packing", kBinPacking},
+          {"muster", CloseProfile(cluster)},
+          {"no-reservation", WithoutReservation(CloseProfile(cluster))}};
 }
 
 std::vector<std::string> JudgeTargets(const std::map<std::string, sim::Figures>& by_name) {
@@ -48,6 +75,8 @@ std::vector<std::string> JudgeTargets(const std::map<std::string, sim::Figures>&
     if (by_name.contains("muster") && by_name.contains(peer))
       lines.push_back(JudgeCloseness(by_name.at("muster"), peer, by_name.at(peer)));
   }
+  if (by_name.contains("muster") && by_name.contains("no-reservation"))
+    lines.push_back(JudgeReservation(by_name.at("muster"), by_name.at("no-reservation")));
   return lines;
 }
 
