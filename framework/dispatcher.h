@@ -63,7 +63,7 @@ class Dispatcher final : public CommitListener {
   void Turn();
   void Admit(QueuedUnit& queued);
   // Tells the gang's plugin of an assessment.
-  static void Announce(QueuedUnit& queued, const Verdict& verdict);
+  void Announce(QueuedUnit& queued, const Verdict& verdict);
   // The unit has no member of ours any more.
   void Abandon(QueuedUnit& queued);
   // Returns the steps that it took.
