@@ -10,7 +10,7 @@ export MUSTER_DATA_DIR ?= $(abspath ../shared/data)
 endif
 
 .NOTPARALLEL:
-.PHONY: build demo test lint format bench fuzz package clean help
+.PHONY: build demo test lint format bench sanitize fuzz package clean help
 
 build: ## Build build/bin/muster
 	@$(INSTALL_DEPS) build
@@ -45,13 +45,13 @@ bench: ## Benchmark the engine, replay a job trace, then race kube-scheduler on 
 	build/bin/muster-replay-bench
 	bench/race/run.sh
 
-fuzz: ## Fuzz the CEL evaluator for a minute; FUZZ_SECONDS changes that
+sanitize: ## Run the tests under ASan with UBSan, then TSan; SANITIZERS=asan picks one
+	@$(INSTALL_DEPS) build cpp-tests control-plane e2e
+	scripts/sanitize.sh $(or $(SANITIZERS),asan tsan)
+
+fuzz: ## Fuzz each parser for a minute; FUZZ_SECONDS changes that, and ONLY=watch picks some
 	@$(INSTALL_DEPS) build cpp-tests fuzz
-	$(CONFIGURE) fuzz
-	cmake --build build/fuzz --target cel_fuzzer
-	@mkdir -p build/fuzz/corpus && split --lines=1 tests/cel/cases.txt build/fuzz/corpus/case-
-	cd build/fuzz && bin/cel_fuzzer -max_total_time=$(or $(FUZZ_SECONDS),60) -timeout=20 \
-	  -dict=$(CURDIR)/tests/fuzz/cel.dict corpus
+	scripts/fuzz.sh $(or $(FUZZ_SECONDS),60) $(ONLY)
 
 package: build ## Write a .deb and a tarball to build/packages
 	@$(INSTALL_DEPS) package

@@ -12,6 +12,8 @@ foreach(schema IN LISTS schemas)
 endforeach()
 
 add_library(muster_schema STATIC ${generated})
+# Generated files share the names of their statics.
+set_target_properties(muster_schema PROPERTIES UNITY_BUILD OFF)
 target_include_directories(muster_schema SYSTEM PUBLIC $<BUILD_INTERFACE:${generated_root}>)
 target_link_libraries(muster_schema PUBLIC protobuf::libprotobuf)
 

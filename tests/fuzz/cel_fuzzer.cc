@@ -1,23 +1,14 @@
 // Any text, taken as a selector, ends in a result or an error with a message, and always in the same one.
-#include <cstddef>
-#include <cstdint>
 #include <string>
 #include <vector>
 
-#include "base/check.h"
-#include "base/text.h"
-#include "base/utf8.h"
 #include "cel/device.h"
+#include "tests/fuzz/fuzz_target.h"
 
-namespace muster::cel {
-namespace {
+namespace muster::fuzz {
 
-void CheckMessage(const absl::Status& status) {
-  const std::string_view message = FromAbsl(status.message());
-  Check(status.ok() || (!message.empty() && IsUtf8(message)), "an error has a message that fits on a pod");
-}
-
-void TrySelector(std::string_view expression) {
+void TryCel(std::string_view text) {
+  using cel::AttributeScalar, cel::Device, cel::Quantity, cel::Selector, cel::Semver;
   static const Device kDevice({.driver = "d",
                                .attributes = {{"i", int64_t{3}},
                                               {"b", true},
@@ -25,7 +16,7 @@ void TrySelector(std::string_view expression) {
                                               {"v", Semver{1, 2, 3, "rc.1"}},
                                               {"e/l", std::vector<AttributeScalar>{int64_t{1}, int64_t{2}}}},
                                .capacity = {{"q", Quantity(1024)}}});
-  const absl::StatusOr<Selector> selector = Selector::Compile(expression);
+  const absl::StatusOr<Selector> selector = Selector::Compile(text);
   CheckMessage(selector.status());
   if (!selector.ok()) return;
   const absl::StatusOr<bool> matches = selector->Matches(kDevice);
@@ -33,10 +24,4 @@ void TrySelector(std::string_view expression) {
   Check(matches == selector->Matches(kDevice), "a device always gives the same result");
 }
 
-}  // namespace
-}  // namespace muster::cel
-
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  muster::cel::TrySelector({reinterpret_cast<const char*>(data), size});
-  return 0;
-}
+}  // namespace muster::fuzz

@@ -69,6 +69,8 @@ TEST_CASE("memory stays flat while pods, gangs and nodes with ever-new names com
     if (round == rounds / 2) at_half_time = BytesInUse();
     LiveAndDie(world, round);
   }
+  // A sanitizer's allocator gives no figures.
+  if (at_half_time == 0) return;
   const int64_t growth = BytesInUse() - at_half_time;
   CAPTURE(at_half_time);
   // A leak of one small string for each round would be more.

@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# sanitize.sh PRESET...: builds each preset, and runs the Catch2 programs and the end-to-end tests with it.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+for preset in "$@"; do
+  cmake --log-level=WARNING --preset "$preset"
+  cmake --build "build/$preset"
+  # These runs are many times slower, so the long loops are cut.
+  MUSTER_SEEDS=1-20 MUSTER_SOAK_PODS=2000 \
+    ctest --test-dir "build/$preset" --parallel "$(nproc)" --output-on-failure --timeout 1800
+  # The two that are left out install the build, which then needs the sanitizer's libraries.
+  MUSTER_BIN=$PWD/build/$preset/bin/muster /usr/bin/python3 -m pytest tests/e2e \
+    --ignore tests/e2e/test_package.py --ignore tests/e2e/test_plugin_example.py
+done
