@@ -10,6 +10,7 @@ pytest.register_assert_rewrite(
 
 from cluster import Cluster  # noqa: E402
 from control_plane import ControlPlane  # noqa: E402
+from installation import arguments_outside_a_pod, kustomized  # noqa: E402
 from processes import MUSTER, Launcher  # noqa: E402
 
 LOG_LINES_SHOWN = 60
@@ -25,6 +26,11 @@ def control_plane(tmp_path_factory):
         yield plane
     finally:
         plane.script("down")
+
+
+@pytest.fixture(scope="session")
+def deployment_arguments(control_plane, tmp_path_factory):
+    return arguments_outside_a_pod(kustomized(control_plane), tmp_path_factory.mktemp("mount") / "config")
 
 
 @pytest.fixture
@@ -43,12 +49,13 @@ def launch(tmp_path, control_plane, cluster):
         pytest.fail(f"{process.popen.args} ended with {process.popen.returncode}:\n{process.log()}")
     for process in launcher.processes:
         assert control_plane.muster.token not in process.log(), "a credential was logged"
+        assert "Sanitizer" not in process.log(), process.log()
 
 
 @pytest.fixture
-def muster(launch, cluster):
-    """Muster with no configuration, under its least-privilege ServiceAccount, and watching already."""
-    process = launch.muster()
+def muster(launch, cluster, deployment_arguments):
+    """Muster as the manifests run it, and watching already."""
+    process = launch.muster(*deployment_arguments)
     cluster.settle()
     yield process
     assert [call for call in cluster.calls() if call.code in (401, 403)] == []

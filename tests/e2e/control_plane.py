@@ -24,8 +24,8 @@ def grants_pod_groups(granted):
     return all(group.startswith("scheduling.") for group in granted["apiGroups"])
 
 
-# Muster has the role that users install, so that a permission that it lacks is noticed. The pod groups are a role
-# of their own here, which a test can withhold.
+# Muster runs under the account that the manifests install, so that a permission that it lacks is noticed. Tests give
+# other accounts the same in two roles, so that they can withhold the pod groups.
 INSTALLED_RULES = yaml.safe_load((ROOT / "manifests/base/cluster-role.yaml").read_text())["rules"]
 SCHEDULER_RULES = [
     *(each for each in INSTALLED_RULES if not grants_pod_groups(each)),
@@ -75,14 +75,16 @@ class ControlPlane:
         self.url = (self.folder / "server").read_text().strip()
         self.admin = Api(self.url, (self.folder / "token").read_text().strip(), self.ca_file)
 
+        run(self.assets / "kubectl", "--kubeconfig", self.kubeconfig, "apply", "-k", ROOT / "manifests")
         self.admin.create(
-            named(f"{RBAC}/v1", "ClusterRole", "muster", rules=SCHEDULER_RULES),
+            named(f"{RBAC}/v1", "ClusterRole", "muster-core", rules=SCHEDULER_RULES),
             named(f"{RBAC}/v1", "ClusterRole", "muster-pod-groups", rules=POD_GROUP_RULES),
             named("scheduling.k8s.io/v1", "PriorityClass", "high", value=1000),
             named("scheduling.k8s.io/v1", "PriorityClass", "lowest", value=-1000),
             named("v1", "Namespace", "other"),
         )
-        self.muster = self.service_account("muster", "muster", "muster-pod-groups")
+        self.grant("muster-pod-groups", "system:serviceaccount:kube-system:muster")
+        self.muster = self.client_of("muster")
 
     def optional_program(self, name):
         """Skips the test without it: KUBEBUILDER_ASSETS often has only etcd, the API server and kubectl."""

@@ -36,7 +36,7 @@ def test_the_kubeconfig_is_found_beside_a_config_file(cluster, launch, lone, sou
 def test_a_client_certificate_authenticates(control_plane, cluster, launch, lone):
     signer = authority_of(control_plane).as_signer()
     key, certificate = new_certificate(launch.folder, "certified", *signer, *FOR_CLIENTS)
-    control_plane.grant("muster", "certified")
+    control_plane.grant("muster-core", "certified")
     launch.muster(
         kubeconfig=launch.kubeconfig(user={"client-certificate": certificate.name, "client-key": key.name})
     )

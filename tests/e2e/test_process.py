@@ -111,7 +111,7 @@ def test_only_the_leader_schedules_and_the_standby_takes_over_from_a_crash(contr
     leader = launch.muster(*SHORT_LEASE)
     cluster.settle()
     first_holder = holder(cluster)
-    port, account = free_port(), control_plane.service_account("standby", "muster", "muster-pod-groups")
+    port, account = free_port(), control_plane.service_account("standby", "muster-core", "muster-pod-groups")
     launch.muster(*SHORT_LEASE, kubeconfig=launch.kubeconfig(account), port=port)
     await_status(port, "/readyz")
 

@@ -136,7 +136,7 @@ def test_lowering_the_minimum_releases_an_incomplete_group(cluster, workloads, s
 
 
 def test_forbidden_pod_groups_stop_only_their_members(control_plane, cluster, workloads, start_muster):
-    start_muster(control_plane.service_account("no-pod-groups", "muster"))
+    start_muster(control_plane.service_account("no-pod-groups", "muster-core"))
     members, labelled = group_members("train", 2), gang("labelled", 2)
     workloads.create(*gpu_nodes(4), pod_group("train", 2), *members, *labelled)
     cluster.await_bound(*labelled)
