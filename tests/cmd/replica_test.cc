@@ -1,6 +1,7 @@
 #include "cmd/scheduler/replica.h"
 
 #include <chrono>
+#include <deque>
 #include <memory>
 #include <optional>
 #include <string>
@@ -80,19 +81,52 @@ struct Deployment {
   sim::FakeApiServer server{loop};
 };
 
+// One process's connection, whose watch events can be kept back.
+class Link final : public ApiServer {
+ public:
+  explicit Link(sim::FakeApiServer& server) : api_(server.Connect()) {}
+
+  void Watch(WatchSpec spec, WatchHandler handler) override {
+    api_->Watch(std::move(spec), [this, handler = std::move(handler)](const std::vector<WatchEvent>& events) {
+      for (const WatchEvent& event : events) held_.emplace_back([handler, event] { handler({event}); });
+      if (!holding_) DeliverAll();
+    });
+  }
+  void Send(ApiRequest request, ReplyHandler on_reply) override {
+    binds += request.subresource == "binding" ? 1 : 0;
+    api_->Send(std::move(request), std::move(on_reply));
+  }
+
+  void Hold() { holding_ = true; }
+  void Deliver(size_t events) {
+    for (; events > 0; --events, held_.pop_front()) held_.front()();
+  }
+  void DeliverAll() {
+    holding_ = false;
+    Deliver(held_.size());
+  }
+
+  int binds = 0;
+
+ private:
+  std::unique_ptr<ApiServer> api_;
+  std::deque<std::function<void()>> held_;
+  bool holding_ = false;
+};
+
 struct Process {
   Process(Deployment& deployment, const std::string& name)
-      : api(deployment.server.Connect()),
+      : link(deployment.server),
         replica(deployment.config,
                 {.hostname = name, .identity = name, .exit = [this](int code) { exit_code = code; }},
-                deployment.loop, *api, health) {
+                deployment.loop, link, health) {
     replica.Start();
     deployment.loop.Advance(1s);
   }
 
   std::optional<int> exit_code;
   service::Health health;
-  std::unique_ptr<ApiServer> api;
+  Link link;
   Replica replica;
 };
 
@@ -113,6 +147,40 @@ TEST_CASE_METHOD(Deployment, "a standby is ready, binds nothing, and takes over 
   CHECK(Holder() == "b");
   CHECK(Bound("p"));
   CHECK(standby.health.readiness() == Readiness::kReady);
+}
+
+TEST_CASE_METHOD(Deployment, "a new leader decides nothing until it has seen the old one's binds") {
+  Process leader(*this, "a");
+  Process standby(*this, "b");
+  standby.link.Hold();
+  AddPod("first");
+  loop.Advance(1s);
+  leader.replica.Stop();
+  loop.Advance(6s);
+  REQUIRE(Holder() == "b");
+  // It would know of a pod that waits, and not that the pod has been bound.
+  standby.link.Deliver(1);
+  loop.Advance(1s);
+  CHECK(standby.link.binds == 0);
+
+  standby.link.DeliverAll();
+  AddPod("second");
+  loop.Advance(0s);
+  CHECK(Bound("second"));
+  CHECK(standby.link.binds == 1);
+  CHECK(server.store().Get<k8s::Lease>(kLeases, "kube-system", "muster")->metadata().annotations().empty());
+}
+
+TEST_CASE_METHOD(Deployment, "a new leader whose watch never shows the old one's writes goes on in the end") {
+  Process leader(*this, "a");
+  Process standby(*this, "b");
+  standby.link.Hold();
+  AddPod("first");
+  loop.Advance(1s);
+  leader.replica.Stop();
+  standby.link.Deliver(1);
+  loop.Advance(6s + Handover::kPatience);
+  CHECK(standby.link.binds == 1);
 }
 
 TEST_CASE_METHOD(Deployment, "without an election it schedules at once and writes no Lease") {

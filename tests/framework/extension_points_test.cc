@@ -1,4 +1,5 @@
 #include <map>
+#include <set>
 
 #include "base/text.h"
 #include "framework/plugin/per_node.h"
@@ -225,6 +226,32 @@ TEST_CASE_METHOD(Probed, "a gang at Permit binds nothing once a member or a node
   world.Run(1min);
   CHECK(world.Requests("binding") == 0);
   CHECK(Calls("Unreserve g-0") == 1);
+}
+
+TEST_CASE_METHOD(Probed, "a plan whose room has gone by the time of its binds is made again") {
+  script.slow_pre_bind = true;
+  PutGang();
+  world.Run();
+  bool still_fits = false;
+  SECTION("another scheduler takes the room") { world.Put(MakePod("theirs", {{"cpu", "1"}}).On("n-1")); }
+  SECTION("the node is cordoned") {
+    world.Put(MakeNode("n-1", {{"cpu", "1"}}).Spec(R"({"unschedulable":true})"));
+  }
+  SECTION("the node shrinks") { world.Put(MakeNode("n-1", {{"cpu", "500m"}})); }
+  SECTION("another scheduler takes only what is spare") {
+    world.Put(MakePod("theirs").On("n-1"));
+    still_fits = true;
+  }
+  world.Run();
+  script.slow_pre_bind = false;
+  for (const auto& [name, done] : std::map(script.pre_binds)) done(Verdict::Success());
+  world.Run(0s);
+  CHECK(world.Requests("binding") == (still_fits ? 2 : 0));
+  if (still_fits) return;
+  CHECK_THAT(world.Pod("g-0").message, HasSubstring("node n-1 changed before the bind: "));
+  world.Put(MakeNode("spare", {{"cpu", "1"}}));
+  world.Run(5s);
+  CHECK(std::set{world.Pod("g-0").node, world.Pod("g-1").node} == std::set<std::string>{"n-0", "spare"});
 }
 
 TEST_CASE_METHOD(Probed, "a rejected member beyond the minimum does not hold up the others") {

@@ -10,6 +10,10 @@
 
 namespace muster {
 
+namespace k8s {
+class Pod;
+}
+
 // The members of gangs that a kubelet has turned away, as when another scheduler took the same room. Their
 // controllers replace them, and until then the gang expects pods like them.
 class RejectedMembers {
@@ -19,22 +23,26 @@ class RejectedMembers {
 
   // Adds a likeness of each one that has not been replaced, until the forecast is full.
   void Foresee(Forecast& forecast) const;
-  bool AnyOf(const std::string& key) const { return by_gang_.contains(key); }
+  bool AnyOf(const std::string& key) const { return rejected_.contains(key) || suspected_.contains(key); }
 
  private:
-  // They are kept for as long as room could be held, since a controller may delete them first.
   struct Rejections {
     // The newest first.
     std::deque<PodPtr> pods;
     Timer forget;
   };
 
-  void OnFailed(const Object& object);
+  using ByGang = absl::flat_hash_map<std::string, Rejections>;
+
+  void Note(const k8s::Pod& wire, ByGang& gangs, Duration lifetime);
 
   PluginHost& host_;
   const GangKeyOf& key_of_;
   Duration hold_timeout_;
-  absl::flat_hash_map<std::string, Rejections> by_gang_;
+  // Kept for as long as room could be held, since a controller may delete them first.
+  ByGang rejected_;
+  // Those that have ended without ever starting. Their room is free a moment before another watch says why.
+  ByGang suspected_;
 };
 
 }  // namespace muster
