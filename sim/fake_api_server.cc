@@ -6,12 +6,13 @@
 namespace muster::sim {
 namespace {
 
-// The field selectors in use take the pods that have succeeded, or those that have not finished.
+// The field selectors in use take the pods of one phase, or those that have not finished.
 bool Selected(const WatchSpec& spec, const Object& object) {
   if (!object) return false;
   if (spec.type != &kPods || spec.field_selector.empty()) return true;
   const std::string& phase = dynamic_cast<const k8s::Pod&>(*object).status().phase();
-  if (spec.field_selector == "status.phase=Succeeded") return phase == "Succeeded";
+  constexpr std::string_view kOnePhase = "status.phase=";
+  if (spec.field_selector.starts_with(kOnePhase)) return phase == spec.field_selector.substr(kOnePhase.size());
   return phase != "Succeeded" && phase != "Failed";
 }
 

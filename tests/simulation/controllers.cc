@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "proto/device_types.h"
 
@@ -116,6 +117,20 @@ void Controllers::ReplacePod() {
   if (pod.terminating) return;
   server_.store().Delete(kPods, "default", name);
   CreatePod(pod.job, std::stoi(name.substr(name.find('-') + 1)));
+}
+
+void Controllers::LogPods() const {
+  for (const auto& [name, facts] : truth_.pods) {
+    const auto pod = server_.store().Get<k8s::Pod>(kPods, "default", name);
+    const Job& job = scenario_.jobs[facts.job];
+    log::Info("At the end", {{"pod", name},
+                             {"node", pod->spec().node_name()},
+                             {"nominated", pod->status().nominated_node_name()},
+                             {"state", facts.terminating ? "terminating" : ""},
+                             {"minimum", job.min_count},
+                             {"priority", job.priority},
+                             {"asks", Cat(job.asks.cpu, "/", job.asks.gpus, "/", job.asks.devices)}});
+  }
 }
 
 bool Controllers::all_finished() const {

@@ -29,6 +29,7 @@ class Controllers {
   void LoseNode();
   void ReplacePod();
 
+  void LogPods() const;
   bool all_finished() const;
   std::string Unfinished() const;
   const Facts& truth() const { return truth_; }

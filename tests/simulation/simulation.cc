@@ -41,6 +41,7 @@ class Simulation {
       PassSecond();
     }
     if (checker_.violation().empty()) FillEveryNode();
+    if (!checker_.violation().empty()) cluster_.LogPods();
     return checker_.violation();
   }
 
