@@ -1,11 +1,27 @@
 """What preemption writes on the real API server. The differential test checks whom it chooses."""
 
 from api import eventually
-from objects import condition, gang, named, node, pod
+from objects import condition, gang, gpu_nodes, member, named, node, pod
+
+RACK = "example.com/rack"
 
 
 def slow_to_stop(name, node_name, **fields):
     return pod(name, "4", nodeName=node_name, terminationGracePeriodSeconds=600, **fields)
+
+
+def running_gang(name, nodes, min_count=None):
+    fields = {"terminationGracePeriodSeconds": 600}
+    return [member(name, i, min_count or len(nodes), nodeName=on, **fields) for i, on in enumerate(nodes)]
+
+
+def deleted_by_muster(cluster):
+    return sorted(call.name for call in cluster.calls("pods") if call.verb == "delete")
+
+
+def end(cluster, *pods):
+    for each in pods:
+        cluster.api.delete_at_once(cluster.path_of(each))
 
 
 def await_eviction(cluster, victim):
@@ -43,10 +59,10 @@ def test_the_victim_is_marked_and_its_room_kept_through_a_restart(cluster, launc
     cluster.create(rival)
     launch.muster()
     cluster.settle()
-    cluster.api.delete_at_once(cluster.path_of(victim))
+    end(cluster, victim)
     assert cluster.await_bound(urgent) == ["a"]
     assert cluster.states(rival)[0].reason == "Unschedulable"
-    assert [call.name for call in cluster.calls("pods") if call.verb == "delete"] == ["victim"]
+    assert deleted_by_muster(cluster) == ["victim"]
 
 
 def test_a_disruption_budget_steers_the_choice(cluster, launch):
@@ -64,11 +80,70 @@ def test_a_disruption_budget_steers_the_choice(cluster, launch):
         cluster.delete(budget)
 
 
-def test_a_running_gang_is_not_broken(cluster, muster):
-    members, urgent = gang("g", 2), pod("urgent", gpus=8, priorityClassName="high")
-    cluster.create(node("a", gpus=8), node("b", gpus=8), *members)
-    cluster.await_bound(*members)
-    cluster.create(urgent)
-    why = "0/2 nodes are available: 2 Insufficient nvidia.com/gpu."
-    why += " preemption: 0/2 nodes are available: 2 Gang members are not preempted."
-    cluster.await_waiting([urgent], "Unschedulable", why)
+def test_a_lone_pod_takes_a_spare_member_and_the_next_takes_the_whole_gang(cluster, muster):
+    low = running_gang("low", ["gpu-0", "gpu-1", "gpu-2"], min_count=2)
+    first, second = (pod(name, gpus=8, priorityClassName="high") for name in ("first", "second"))
+    cluster.create(*gpu_nodes(3), *low)
+    cluster.settle()
+    cluster.create(first)
+    await_nomination(cluster, first, "gpu-2")
+    await_eviction(cluster, low[2])
+    cluster.settle()
+    assert deleted_by_muster(cluster) == ["low-2"]
+
+    cluster.create(second)
+    for victim in low[:2]:
+        assert "along with the members" in cluster.await_event(victim, "Preempted")["note"]
+    end(cluster, *low)
+    cluster.await_bound(first, second)
+
+
+def test_a_gang_clears_one_rack_and_gets_it_after_a_crash(cluster, launch):
+    nodes = [node(f"gpu-{i}", gpus=8, labels={RACK: f"rack-{i // 2}"}) for i in range(6)]
+    # Only the middle rack can be had by breaking a single gang.
+    cheap = running_gang("cheap", ["gpu-2", "gpu-3"])
+    others = running_gang("left", ["gpu-0", "gpu-4"]) + running_gang("right", ["gpu-1", "gpu-5"])
+    urgent = gang("urgent", 2, priorityClassName="high")
+    for each in urgent:
+        each["metadata"]["annotations"]["muster.sched/required-topology"] = RACK
+    cluster.create(*nodes, *cheap, *others, *urgent)
+    first = launch.muster()
+
+    for victim in cheap:
+        mark = condition(await_eviction(cluster, victim), "DisruptionTarget")
+        assert mark["message"] == "muster: preempting to accommodate a higher priority gang"
+    cluster.await_message(urgent, "preemption: waiting for the evicted pods to end.")
+    assert {cluster.read(each)["status"]["nominatedNodeName"] for each in urgent} == {"gpu-2", "gpu-3"}
+
+    first.kill()
+    rival = pod("rival", gpus=8)
+    cluster.create(rival)
+    end(cluster, cheap[0])
+    launch.muster("--leader-elect=false")
+    cluster.settle()
+    assert cluster.calls("pods/binding") == []
+    end(cluster, cheap[1])
+    assert sorted(cluster.await_bound(*urgent)) == ["gpu-2", "gpu-3"]
+    assert cluster.states(rival)[0].reason == "Unschedulable"
+    assert deleted_by_muster(cluster) == ["cheap-0", "cheap-1"]
+
+
+def test_nothing_is_evicted_for_a_gang_that_would_still_not_fit(cluster, muster):
+    peer = pod("peer", gpus=8, nodeName="gpu-2", priorityClassName="high")
+    cluster.create(*gpu_nodes(3), *running_gang("low", ["gpu-0", "gpu-1"]), peer)
+    cluster.settle()
+    urgent = gang("urgent", 3, priorityClassName="high")
+    cluster.create(*urgent)
+    cluster.await_message(urgent, "preemption: evicting pods of lower priority would not make enough room.")
+    assert deleted_by_muster(cluster) == []
+
+
+def test_with_deletion_forbidden_nothing_is_evicted_or_nominated(cluster, launch):
+    urgent = [*gang("urgent", 2, priorityClassName="high"), pod("lone", gpus=8, priorityClassName="high")]
+    low = running_gang("low", ["gpu-0", "gpu-1"])
+    cluster.create(*gpu_nodes(2), *low, *urgent)
+    launch.muster("--forbid-pod-deletion")
+    cluster.await_message(urgent, "preemption: off, as the scheduler runs with --forbid-pod-deletion.")
+    assert [cluster.read(each)["status"].get("nominatedNodeName") for each in urgent] == [None] * 3
+    assert [condition(cluster.read(each), "DisruptionTarget") for each in low] == [None] * 2
+    assert deleted_by_muster(cluster) == []
