@@ -44,6 +44,7 @@ class PreemptionRights {
   void Grant(const Symbol& scheduler_name, bool evict_admitted) {
     evicts_admitted_[scheduler_name] = evict_admitted;
   }
+  void Revoke(const Symbol& scheduler_name) { evicts_admitted_.erase(scheduler_name); }
   // For a unit with ready pods; nothing if it preempts nobody.
   std::optional<VictimRules> Of(const Unit& unit) const;
 

@@ -13,6 +13,7 @@ namespace muster {
 namespace {
 
 constexpr std::string_view kNever = "not eligible due to preemptionPolicy=Never.";
+constexpr std::string_view kForbidden = "off, as the scheduler runs with --forbid-pod-deletion.";
 
 class DefaultPreemption final : public PostFilterPlugin, public ClusterObserver {
  public:
@@ -52,17 +53,18 @@ class DefaultPreemption final : public PostFilterPlugin, public ClusterObserver 
   std::vector<RequeueHint> EventsToRegister() const override {
     // What is still in the way on that node may be all of lower priority now.
     const auto may_evict_there = [this](const Pod& waiting, const ClusterEvent& event) {
-      const auto lower = [&](const PodPtr& pod) { return pod->spec.priority < waiting.spec.priority; };
-      return waiting.spec.may_preempt && event.node && AnyBelow(waiting.spec.priority) &&
+      const int32_t reach = ReachOf(waiting);
+      const auto lower = [&](const PodPtr& pod) { return pod->spec.priority < reach; };
+      return waiting.spec.may_preempt && event.node && AnyBelow(reach) &&
              std::ranges::any_of(cluster_.pods(*event.node), lower);
     };
     // Its victims have left, or its node has, so it may preempt again if it still does not fit.
-    const auto was_outranked = [](const Pod& waiting, const ClusterEvent& event) {
+    const auto was_outranked = [this](const Pod& waiting, const ClusterEvent& event) {
       return waiting.spec.may_preempt && event.node && event.pod->preempted &&
-             event.pod->spec.priority < waiting.spec.priority;
+             event.pod->spec.priority < ReachOf(waiting);
     };
     const auto may_evict = [this](const Pod& waiting, const ClusterEvent&) {
-      return waiting.spec.may_preempt && AnyBelow(waiting.spec.priority);
+      return waiting.spec.may_preempt && AnyBelow(ReachOf(waiting));
     };
     return {{ClusterEvent::Kind::kPodRemoved, may_evict_there},
             {ClusterEvent::Kind::kNodeChanged, may_evict_there},
@@ -71,15 +73,30 @@ class DefaultPreemption final : public PostFilterPlugin, public ClusterObserver 
   }
 
   PostFilterResult PostFilter(const Unit& unit, const Diagnosis& diagnosis, WhatIf& what_if) override {
+    const bool forbidden = evictions_.evictor().forbidden();
+    if (forbidden && AnyBelow(unit.priority)) return gangs_.GiveUp(unit, kForbidden);
     const VictimRules rules{unit.key, unit.priority, args_.evict_admitted};
     if (!unit.gang) return ForLonePod(unit, rules, diagnosis, what_if);
+    for (const PodPtr& member : unit.ready) {
+      if (ReachOf(*member) < unit.priority) raised_to_[member->spec.priority] = unit.priority;
+    }
     // Only a call shows that the profile runs this plugin at postFilter.
-    rights_.Grant(host_.scheduler_name(), args_.evict_admitted);
+    if (forbidden || !budgets_.unavailable().empty()) {
+      rights_.Revoke(host_.scheduler_name());
+    } else {
+      rights_.Grant(host_.scheduler_name(), args_.evict_admitted);
+    }
     if (!MayPreempt(unit)) return NoPreemption(AnyBelow(unit.priority) ? kNever : "");
     return AnyBelow(unit.priority) ? gangs_.ForGang(unit, rules, what_if) : gangs_.GiveUp(unit, "");
   }
 
  private:
+  // The highest priority at which a waiting pod like this one may preempt.
+  int32_t ReachOf(const Pod& waiting) const {
+    const auto raised = raised_to_.find(waiting.spec.priority);
+    return raised == raised_to_.end() ? waiting.spec.priority : raised->second;
+  }
+
   bool AnyBelow(int32_t priority) const {
     return !pods_by_priority_.empty() && pods_by_priority_.begin()->first < priority;
   }
@@ -184,6 +201,8 @@ class DefaultPreemption final : public PostFilterPlugin, public ClusterObserver 
   GangPreemption gangs_;
   // Spares the search for victims where no pod anywhere is of lower priority.
   std::map<int32_t, int64_t> pods_by_priority_;
+  // By a member's own priority, the highest that a group has given such a pod. A hint sees only the pod.
+  std::map<int32_t, int32_t> raised_to_;
 };
 
 }  // namespace

@@ -55,17 +55,17 @@ PostFilterResult NoPreemption(std::string_view why) {
 
 PostFilterResult GangPreemption::ForGang(const Unit& unit, const VictimRules& rules, WhatIf& what_if) {
   const Aftermath aftermath = AftermathOf(unit, what_if);
-  if (aftermath.stranded.empty()) {
-    if (!aftermath.awaited.empty()) return NoPreemption(aftermath.awaited);
-    if (aftermath.nominated && MustPause(unit.key))
-      return NoPreemption("the room that was freed is not enough now; planning again shortly.");
-  }
+  if (aftermath.stranded.empty() && !aftermath.awaited.empty()) return NoPreemption(aftermath.awaited);
   CountPreemptionAttempt();
   NodeSet nodes(host_.cluster().nodes());
   LeaveOutRefused(unit, nodes);
   const VictimPool pool(sources_, rules, nodes);
   const std::optional<Proposal> proposal = PlanPreemption(unit, pool, nullptr, what_if);
-  if (proposal && proposal->harm.pods > 0 && !aftermath.awaited.empty()) {
+  // As when the victim that it still waits for is on another node.
+  const bool needs_only_time = proposal && proposal->harm.pods == 0;
+  if (!needs_only_time && aftermath.nominated && aftermath.stranded.empty() && MustPause(unit.key))
+    return NoPreemption("the room that was freed is not enough now; planning again shortly.");
+  if (proposal && !needs_only_time && !aftermath.awaited.empty()) {
     PostFilterResult result = NoPreemption(aftermath.awaited);
     for (const PodPtr& pod : aftermath.stranded) result.nominations.push_back({pod, Symbol()});
     return result;
@@ -167,14 +167,18 @@ PostFilterResult GangPreemption::Execute(const Unit& unit, const VictimPool& poo
   result.verdict.message = NoPreemption(kAwaitingVictims).verdict.message;
   absl::flat_hash_set<std::string_view> seated;
   for (const Nomination& seat : sentence.seats) seated.insert(seat.pod->uid);
-  for (Nomination& withdrawal : GiveUp(unit, "").nominations) {
+  std::vector<Nomination> withdrawals = GiveUp(unit, "").nominations;
+  const bool newly_nominated = withdrawals.empty() && !seated.empty();
+  for (Nomination& withdrawal : withdrawals) {
     if (!seated.contains(withdrawal.pod->uid)) result.nominations.push_back(std::move(withdrawal));
   }
   Plan expected;
   std::ranges::copy_if(proposal.plan, std::back_inserter(expected),
                        [](const Assignment& each) { return each.pod->expected; });
-  result.afterwards = [&holds = host_.holds(), room = KeptRoom(kForExpected, unit, expected)] {
-    room.Keep(holds);
+  result.afterwards = [this, newly_nominated, key = unit.key, room = KeptRoom(kForExpected, unit, expected)] {
+    room.Keep(host_.holds());
+    // So that a reservation, which it needs no longer, ends.
+    if (newly_nominated) host_.RequeueUnit(key);
   };
   return result;
 }

@@ -2,6 +2,7 @@
 
 #include "base/metrics.h"
 #include "proto/disruption_types.h"
+#include "proto/group_types.h"
 #include "tests/preemption/gpu_cluster.h"
 
 namespace muster::test {
@@ -16,6 +17,15 @@ void FillWith(GpuCluster& cluster, int priority, const std::vector<int>& nodes) 
 }
 
 Builder Urgent(int gpus = 8) { return GpuPod("urgent", 10, gpus); }
+
+void PutOldPodGroup(World& world, const std::string& name, int min_count, const std::string& spec) {
+  world.server().SetServed(kPodGroups, false);
+  world.server().SetServed(kPodGroupsV1alpha3, false);
+  world.server().SetServed(kPodGroupsV1alpha2, true);
+  world.Put(Builder(kPodGroupsV1alpha2, "default", name)
+                .Spec(Cat(R"({"schedulingPolicy":{"gang":{"minCount":)", min_count, "}}}"))
+                .Spec(spec));
+}
 
 Names NominatedFor(GpuCluster& cluster, int size) {
   Names nodes;
@@ -59,6 +69,64 @@ TEST_CASE("a victim gang loses single members down to its minimum, and below tha
   CHECK(cluster.Evicted().contains("low-0") == (evicted == 11));
   cluster.EndEvicted();
   CHECK(cluster.world.Bound("urgent") == 1);
+}
+
+TEST_CASE("a group's disruption mode and priority decide what is taken from it, and a serving group loses one") {
+  const bool lone = GENERATE(false, true);
+  // On 1.36, where a group's priority may differ from its pods'.
+  const auto [min_count, spec, evicted] =
+      GENERATE(table<int, std::string, size_t>({{3, "{}", 3},
+                                                {3, R"({"disruptionMode":"Pod"})", 1},
+                                                {1, R"({"disruptionMode":"PodGroup"})", 3},
+                                                {1, R"({"priority":10})", 0},
+                                                {3, "serving", 1}}));
+  CAPTURE(lone, min_count, spec);
+  GpuCluster cluster(3);
+  Builder member = GpuPod("", 1, 8);
+  if (spec == "serving") {
+    member.Annotations({{"kueue.x-k8s.io/pod-group-name", "low"},
+                        {"kueue.x-k8s.io/pod-group-total-count", Cat(min_count)},
+                        {"kueue.x-k8s.io/pod-group-serving", "true"}});
+  } else {
+    member.Spec(R"({"schedulingGroup":{"podGroupName":"low"}})");
+    PutOldPodGroup(cluster.world, "low", min_count, spec);
+  }
+  for (int i = 0; i < 3; ++i) cluster.world.Put(Builder(member).Named(Cat("low-", i)).On(Cat("n-", i)));
+  cluster.world.Put(lone ? Urgent() : Urgent().Gang("high", 1));
+  cluster.world.Run(1min);
+  CHECK(cluster.Evicted().size() == evicted);
+}
+
+TEST_CASE("a gang preempts at its group's priority, also once a peer has left") {
+  GpuCluster cluster(1, "pluginConfig: [{name: GangScheduling, args: {reserveAfter: 0s}}]");
+  cluster.world.Put(GpuPod("low", 5, 4).On("n-0"));
+  cluster.world.Put(GpuPod("peer", 10, 4).On("n-0"));
+  PutOldPodGroup(cluster.world, "high", 1, R"({"priority":10})");
+  cluster.world.Put(GpuPod("high-0", 1, 8).Spec(R"({"schedulingGroup":{"podGroupName":"high"}})"));
+  cluster.world.Run(1min);
+  CHECK(cluster.Evicted().empty());
+  cluster.world.DeletePod("peer");
+  cluster.world.Run();
+  CHECK(cluster.Evicted() == Names{"low"});
+}
+
+TEST_CASE("with deletion forbidden nothing is planned or nominated, and the pod says why") {
+  const bool lone = GENERATE(false, true);
+  SchedulerConfig config = ProfileWith("").value();
+  config.forbid_pod_deletion = true;
+  World world(config);
+  world.PutNodes(1, {{"nvidia.com/gpu", "8"}});
+  world.Put(GpuPod("low", 1, 8).On("n-0"));
+  // As an earlier scheduler without the flag may have left it.
+  const Builder urgent = Urgent().Status(GENERATE("{}", R"({"nominatedNodeName":"n-0"})"));
+  const double attempts = metrics::Read("scheduler_preemption_attempts_total");
+  world.Put(lone ? urgent : Builder(urgent).Gang("high", 1));
+  world.Run(1min);
+  CHECK(world.Bound("low") == 1);
+  CHECK(world.Pod("urgent").nominated.empty());
+  CHECK_THAT(world.Pod("urgent").message,
+             HasSubstring("preemption: off, as the scheduler runs with --forbid-pod-deletion."));
+  CHECK(metrics::Read("scheduler_preemption_attempts_total") == attempts);
 }
 
 TEST_CASE("two preemptors do not both take a gang's one spare member") {
@@ -230,6 +298,7 @@ TEST_CASE("a gang that avoids its victim binds only after that is gone") {
   cluster.PutGang("high", 2, Urgent().Spec(Required("podAntiAffinity", Term("low", key))));
   cluster.world.Run(10min);
   CHECK(cluster.Evicted() == Names{"low"});
+  CHECK_THAT(cluster.world.Pod("high-0").message, HasSubstring("waiting for the evicted pods to end."));
   CHECK(cluster.world.Bound("high") == 0);
   cluster.EndEvicted();
   CHECK(cluster.world.Bound("high") == 2);

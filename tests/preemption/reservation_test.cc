@@ -1,4 +1,5 @@
 #include "base/metrics.h"
+#include "proto/disruption_types.h"
 #include "tests/preemption/gpu_cluster.h"
 
 namespace muster::test {
@@ -131,6 +132,23 @@ TEST_CASE_METHOD(Reserving, "a reservation lets in what cannot delay the gang, o
     ReserveBehind(WithDeadline(JobPod("blocker", 4), 500));
     CHECK_FALSE(Admits(WithDeadline(JobPod("", 1), 10)));
   }
+  SECTION("until that one has ended") {
+    world.Put(JobPod("endless", 4).On("n-1"));
+    ReserveBehind(WithDeadline(JobPod("blocker", 4), 500));
+    world.Put(CreatedAt(WithDeadline(JobPod("brief", 1), 10), 60));
+    world.Run();
+    CHECK(world.Bound("brief") == 0);
+    world.DeletePod("endless");
+    world.Run();
+    CHECK(world.Bound("brief") == 1);
+  }
+  SECTION("a blocker that ends early takes its deadline along") {
+    world.Put(WithDeadline(JobPod("early", 4), 9000).On("n-1"));
+    ReserveBehind(WithDeadline(JobPod("blocker", 4), 500));
+    CHECK(Admits(WithDeadline(JobPod("", 1), 5000)));
+    world.DeletePod("early");
+    CHECK_FALSE(Admits(WithDeadline(JobPod("", 1), 5000)));
+  }
   SECTION("and a pod that is not in the way needs none") {
     world.Put(GpuPod("agent", 0, 0).On("n-1"));
     ReserveBehind(WithDeadline(JobPod("blocker", 4), 500));
@@ -148,6 +166,7 @@ TEST_CASE_METHOD(Reserving, "a lower pod that used reserved room is preempted wh
   world.DeletePod("blocker");
   world.Run();
   CHECK(Evicted() == Names{"filler"});
+  CHECK(metrics::Read("muster_reservations") == 0);
   EndEvicted();
   CHECK(world.Bound("big") == 2);
 }
@@ -283,6 +302,22 @@ TEST_CASE_METHOD(Reserving, "a restart does not give reserved room away") {
   world.DeletePod("blocker");
   world.Run();
   CHECK(world.Bound("big") == 2);
+}
+
+TEST_CASE("reserved room is not lent to a lower pod that could not be evicted") {
+  SchedulerConfig config = ProfileWith(ReservingWith("reserveAfter: 1m")).value();
+  config.forbid_pod_deletion = GENERATE(false, true);
+  const bool budgets_readable = GENERATE(false, true);
+  CAPTURE(config.forbid_pod_deletion, budgets_readable);
+  World world(config);
+  world.server().SetServed(kDisruptionBudgets, budgets_readable);
+  world.PutNodes(2, {{"nvidia.com/gpu", "8"}});
+  world.Put(JobPod("blocker", 8, 5).On("n-1"));
+  world.PutMany(2, "big", JobPod("", 8, 5).Gang("big", 2));
+  world.Run(62s);
+  world.Put(JobPod("lower", 1, 4));
+  world.Run();
+  CHECK(world.Bound("lower") == (budgets_readable && !config.forbid_pod_deletion ? 1 : 0));
 }
 
 TEST_CASE("bad reservation args are refused") {

@@ -24,6 +24,11 @@ NodeSet ExistingOf(std::span<const Symbol> names, const ClusterState& cluster) {
   return NodeSet(nodes);
 }
 
+// Whether a preemption is making room for it.
+bool IsNominated(const Unit& unit, const HoldLedger& holds) {
+  return std::ranges::any_of(unit.ready, [&](const PodPtr& pod) { return holds.Find(pod->uid) != nullptr; });
+}
+
 }  // namespace
 
 Reservations::Reservations(const ReservationArgs& args, PluginHost& host)
@@ -37,6 +42,8 @@ void Reservations::Assessed(const Unit& unit, const Verdict& verdict) {
     line_.Leave(unit.key, "dropped");
   } else if (unit.needed == 0 || unit.ready.empty()) {
     line_.Leave(unit.key, "bound");
+  } else if (Waiter* waiter = line_.Find(unit.key); waiter != nullptr && IsNominated(unit, host_.holds())) {
+    line_.EndReservation(*waiter, "nominated");
   }
 }
 
@@ -48,9 +55,7 @@ PostFilterResult Reservations::PostFilter(const Unit& unit, WhatIf& what_if) {
     waiter.timer = host_.loop().After(due - now, [this, key = unit.key] { host_.RequeueUnit(key); });
     return {{Verdict::Code::kSkip, waiter.why_not}};
   }
-  // A preemption is making room for it.
-  const auto is_nominated = [&](const PodPtr& pod) { return host_.holds().Find(pod->uid) != nullptr; };
-  if (std::ranges::any_of(unit.ready, is_nominated)) return Refrain(waiter, "", {}, "dropped");
+  if (IsNominated(unit, host_.holds())) return Refrain(waiter, "", {}, "nominated");
   waiter.cap = host_.cluster().nodes().count() * static_cast<size_t>(args_.max_percent) / 100;
   if (waiter.capped > 0 && !line_.Allows(waiter, waiter.capped))
     return Refrain(waiter, Cat(kCapped), {}, "displaced");
@@ -83,7 +88,7 @@ std::optional<Site> Reservations::NextSite(Waiter& waiter, SiteFinder& finder) {
   for (const PodPtr& pod : reservation.blockers) stuck.insert(pod->uid);
   std::optional<Site> site = stuck.empty() ? std::nullopt : finder.Find(everywhere, stuck);
   if (site) {
-    reservation.Adopt(*site, host_.loop().Now(), absl::ToUnixSeconds(host_.loop().WallNow()));
+    reservation.Adopt(*site, host_.loop().Now());
     reservation.progress_at = host_.loop().Now();
     reservation.moved = true;
   }
@@ -103,7 +108,7 @@ PostFilterResult Reservations::Reserve(const Unit& unit, Waiter& waiter, const S
               {{"gang", unit.gang->title}, {"nodes", nodes.size()}, {"blockers", site.blockers.size()}});
     waiter.reservation.emplace();
   }
-  waiter.reservation->Adopt(site, host_.loop().Now(), absl::ToUnixSeconds(host_.loop().WallNow()));
+  waiter.reservation->Adopt(site, host_.loop().Now());
   waiter.reservation->rules = std::move(rules);
   WatchProgress(waiter);
   return {.verdict = {Verdict::Code::kSkip, Cat("Room is reserved for it on ", nodes.size(), " node(s).")},
