@@ -11,7 +11,8 @@ namespace {
 constexpr std::string_view kForExpected = "preempted-for";
 constexpr std::string_view kAwaitingVictims = "waiting for the evicted pods to end.";
 constexpr Duration kFirstPause = std::chrono::seconds(2);
-constexpr int kMostDoublings = 5;
+// The nominated nodes idle meanwhile.
+constexpr int kMostDoublings = 2;
 constexpr Duration kRememberHistory = std::chrono::minutes(5);
 
 bool CouldEverTake(NodeId node, const Pod& member, WhatIf& what_if, NodeColumn<int64_t>& scratch) {

@@ -78,7 +78,7 @@ TEST_CASE("a large gang starts when the last pod that ran at reservation time en
     });
     if (last_end_when_reserved == 0 && world.Pod("big-0").message.find("is reserved") != std::string::npos)
       last_end_when_reserved =
-          std::ranges::max(ends, {}, [](const auto& each) { return each.second; }).second;
+          std::ranges::max_element(ends, {}, [](const auto& each) { return each.second; })->second;
     CHECK(world.Pod("big-0").nominated.empty());
     if (world.Bound("big") == 4) started = minute;
   }

@@ -48,7 +48,10 @@ bool VictimPool::Allows(const Pod& pod, const Unit* unit) {
 
 VictimId VictimPool::Add(PodPtr pod, std::optional<NodeId> node, int32_t priority) {
   const auto id = static_cast<VictimId>(victims_.size());
-  Victim& victim = victims_.emplace_back(Victim{.pod = std::move(pod), .node = node, .priority = priority});
+  Victim& victim = victims_.emplace_back();
+  victim.pod = std::move(pod);
+  victim.node = node;
+  victim.priority = priority;
   if (node) by_node_[*node].push_back(id);
   victim.leaving = victim.pod->terminating || sources_.evictor.IsLeaving(*victim.pod);
   if (victim.leaving) return id;
