@@ -38,12 +38,17 @@ def eventually(check, timeout=PATIENCE):
         time.sleep(0.05)
 
 
+def plural_of(kind):
+    if kind.endswith("y"):
+        return f"{kind.lower()[:-1]}ies"
+    return kind.lower() + ("es" if kind.endswith("s") else "s")
+
+
 def collection_of(obj):
     prefix = "/api/v1" if obj["apiVersion"] == "v1" else f"/apis/{obj['apiVersion']}"
     if namespace := obj["metadata"].get("namespace"):
         prefix += f"/namespaces/{namespace}"
-    plural = obj["kind"].lower() + ("es" if obj["kind"].endswith("s") else "s")
-    return f"{prefix}/{plural}"
+    return f"{prefix}/{plural_of(obj['kind'])}"
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from api import PODS, eventually
+from api import PODS, eventually, plural_of
 from control_plane import ROOT, run
 from objects import named
 
@@ -21,9 +21,9 @@ def await_served(admin, group, version, plural):
     eventually(served)
 
 
-def install_crd(admin, group, kind, versions, status=None):
+def install_crd(admin, group, kind, versions, status=None, scope="Namespaced"):
     """With a schema for its `status`, that is a subresource. Does nothing if the CRD exists."""
-    plural = f"{kind.lower()}s"
+    plural = plural_of(kind)
     if admin.exists(f"{CRDS}/{plural}.{group}"):
         return
     schema = {"type": "object", "properties": {"spec": ANY_OBJECT, "status": status or ANY_OBJECT}}
@@ -32,7 +32,7 @@ def install_crd(admin, group, kind, versions, status=None):
         common["subresources"] = {"status": {}}
     spec = {
         "group": group,
-        "scope": "Namespaced",
+        "scope": scope,
         "names": {"kind": kind, "plural": plural},
         "versions": [{"name": name, "storage": name == versions[0], **common} for name in versions],
     }

@@ -19,6 +19,11 @@ Builder Asking(int min_count, const std::string& annotation, const std::string& 
   return GpuPod(8).Gang("g", min_count).Annotations({{annotation, level}});
 }
 
+Builder OfJob(Builder pod) {
+  return pod.Json(R"({"metadata":{"ownerReferences":[
+      {"apiVersion":"batch/v1","kind":"Job","name":"train","uid":"job-1","controller":true}]}})");
+}
+
 Fabric::Fabric(const std::string& args)
     : World(TopologyProfile(Cat("levels: [", kBlock, ", ", kRack, ", kubernetes.io/hostname], ", args))) {}
 

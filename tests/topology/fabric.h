@@ -15,6 +15,12 @@ inline constexpr const char* kBlock = "example.com/block";
 inline constexpr const char* kRack = "example.com/rack";
 inline constexpr const char* kRequired = "muster.sched/required-topology";
 inline constexpr const char* kPreferred = "muster.sched/preferred-topology";
+inline constexpr const char* kWhenTooSmall = "muster.sched/when-domain-too-small";
+inline constexpr const char* kPodSetRequired = "kueue.x-k8s.io/podset-required-topology";
+inline constexpr const char* kPodSetPreferred = "kueue.x-k8s.io/podset-preferred-topology";
+inline constexpr const char* kSliceLevel = "kueue.x-k8s.io/podset-slice-required-topology";
+inline constexpr const char* kSliceSize = "kueue.x-k8s.io/podset-slice-size";
+inline constexpr const char* kSliceLayers = "kueue.x-k8s.io/podset-slice-required-topology-constraints";
 inline constexpr const char* kCompletionIndex = "batch.kubernetes.io/job-completion-index";
 
 using Names = std::vector<std::string>;
@@ -25,6 +31,7 @@ Builder RackNode(const std::string& name, int gpus);
 Builder GpuPod(int gpus, const std::string& name = "");
 // One of gang "g", with 8 GPUs and an annotation that names a level.
 Builder Asking(int min_count, const std::string& annotation, const std::string& level);
+Builder OfJob(Builder pod);
 
 class Fabric : public World {
  public:

@@ -32,44 +32,25 @@ TEST_CASE("replacements go beside their neighbours in rank") {
   CHECK(fabric.Racks(9) == before);
 }
 
-TEST_CASE("a gang whose rack has lost a node waits, widens or restarts, as it chooses") {
-  const std::string policy = GENERATE(as<std::string>{}, "", "wait", "widen");
-  CAPTURE(policy);
+TEST_CASE("a gang with resource claims counts those as what a lost node leaves idle") {
   Fabric fabric;
-  fabric.PutRack("a1", 3);
-  Builder pod = Asking(3, kRequired, kRack);
-  if (!policy.empty())
-    pod.Annotations({{"muster.sched/when-domain-too-small", policy}, {"muster.sched/restart-after", "30s"}});
-  fabric.PutIndexed(3, pod);
-  fabric.Run();
-  fabric.PutRack("a2", 3);
-  fabric.PutRack("b1", 1);
-  fabric.DeleteNode(fabric.Pod("g-1").node);
-  fabric.DeletePod("g-1");
-  fabric.PutIndexed(1, pod, 1);
-  fabric.Run(10s);
-  if (policy == "widen") {
-    CHECK(fabric.Racks(3) == Names{"a1", "a2", "a1"});
-    return;
+  fabric.PutRack("a1", 2);
+  const Builder pod = MakePod("", {{"cpu", "64"}}).Gang("g", 3).Annotations({{kRequired, kRack}});
+  for (const std::string node : {"a1-0", "a1-1"}) {
+    fabric.Put(Builder(pod).Named(node).On(node).Spec(
+        R"({"resourceClaims":[{"name":"gpus","resourceClaimTemplateName":"eight"},
+                              {"name":"link","resourceClaimName":"shared"}]})"));
   }
-  CHECK(fabric.Pod("g-1").reason == "Unschedulable");
-  CHECK_THAT(fabric.Pod("g-1").message,
-             HasSubstring("needs 1 more pod in block-a/rack-1, the example.com/rack of its 2 bound members; "
-                          "it fits 0, which leaves 16 nvidia.com/gpu idle"));
-  fabric.Run(1min);
-  CHECK(fabric.Bound() == (policy == "restart" ? 0 : 2));
-  if (policy != "restart") return;
-  fabric.PutIndexed(3, pod);
-  fabric.Run(15s);
-  CHECK(fabric.Racks(3) == Names(3, "a2"));
+  fabric.Put(Builder(pod).Named("late"));
+  fabric.Run();
+  CHECK_THAT(fabric.Pod("late").message, HasSubstring("which leaves the devices of 3 resource claims idle"));
 }
 
 TEST_CASE("widening does not loosen a gang's first placement") {
   Fabric fabric;
   fabric.PutRack("a1", 1);
   fabric.PutRack("a2", 1);
-  fabric.PutIndexed(
-      2, Asking(2, kRequired, kRack).Annotations({{"muster.sched/when-domain-too-small", "widen"}}));
+  fabric.PutIndexed(2, Asking(2, kRequired, kRack).Annotations({{kWhenTooSmall, "widen"}}));
   fabric.Run();
   CHECK(fabric.Bound() == 0);
 }

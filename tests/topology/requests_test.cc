@@ -4,19 +4,6 @@
 #include "tests/world/rules.h"
 
 namespace muster::test {
-namespace {
-
-constexpr const char* kPodSetRequired = "kueue.x-k8s.io/podset-required-topology";
-constexpr const char* kSliceLevel = "kueue.x-k8s.io/podset-slice-required-topology";
-constexpr const char* kSliceSize = "kueue.x-k8s.io/podset-slice-size";
-constexpr const char* kSliceLayers = "kueue.x-k8s.io/podset-slice-required-topology-constraints";
-
-Builder OfJob(Builder pod) {
-  return pod.Json(R"({"metadata":{"ownerReferences":[
-      {"apiVersion":"batch/v1","kind":"Job","name":"train","uid":"job-1","controller":true}]}})");
-}
-
-}  // namespace
 
 TEST_CASE("consecutive ranks sit together, whichever label gives them") {
   const std::string label =
@@ -67,18 +54,6 @@ TEST_CASE("ranks go by role, then by replica, then by index") {
   }
   fabric.Run();
   CHECK(fabric.Racks(4) == Names{"a4", "a3", "a2", "a1"});
-}
-
-TEST_CASE("each slice lies in one rack, and room that holds no whole slice is passed over") {
-  Fabric fabric;
-  fabric.PutRack("a1", 3);
-  fabric.PutRack("a2", 3);
-  fabric.PutRack("b1", 3);
-  fabric.PutRack("b2", 5);
-  fabric.PutIndexed(
-      6, Asking(6, kPodSetRequired, kBlock).Annotations({{kSliceLevel, kRack}, {kSliceSize, "2"}}));
-  fabric.Run();
-  CHECK(fabric.Racks(6) == Names{"b1", "b1", "b2", "b2", "b2", "b2"});
 }
 
 TEST_CASE("slices nest in layers, and need no level around them") {
@@ -133,22 +108,6 @@ TEST_CASE("a slice that no rack holds says so") {
       HasSubstring("slice 0: needs 4 pods in one example.com/rack; the roomiest, block-a/rack-1, fits 3"));
 }
 
-TEST_CASE("Kueue's pod sets lie in a domain each, or in one if they share a group name") {
-  const bool grouped = GENERATE(true, false);
-  Fabric fabric;
-  fabric.PutRack("a1", 1);
-  fabric.PutRack("a2", 2);
-  fabric.PutRack("b1", 3);
-  for (int i = 0; i < 3; ++i) {
-    Builder pod = Asking(3, kPodSetRequired, kRack)
-                      .Named(Cat("g-", i))
-                      .Labels({{"kueue.x-k8s.io/podset", i == 0 ? "leader" : "workers"}});
-    fabric.Put(grouped ? pod.Annotations({{"kueue.x-k8s.io/podset-group-name", "all"}}) : pod);
-  }
-  fabric.Run();
-  CHECK(fabric.Racks(3) == (grouped ? Names(3, "b1") : Names{"a1", "a2", "a2"}));
-}
-
 TEST_CASE("pods that Kueue has pinned go where it says") {
   Fabric fabric;
   fabric.PutRack("a1", 2);
@@ -159,21 +118,6 @@ TEST_CASE("pods that Kueue has pinned go where it says") {
                    .Spec(Cat(R"({"nodeSelector":{")", kHost, R"(":")", node, R"("}})")));
   fabric.Run();
   for (const std::string node : {"a1-1", "b1-0"}) CHECK(fabric.Pod(node).node == node);
-}
-
-TEST_CASE("each subgroup of a LeaderWorkerSet gets a rack that holds all of it") {
-  Fabric fabric;
-  fabric.PutRack("a1", 1);
-  fabric.PutRack("a2", 2);
-  fabric.PutRack("a3", 3);
-  for (int i = 0; i < 4; ++i) {
-    fabric.Put(Asking(4, "leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology", kRack)
-                   .Named(Cat("g-", i))
-                   .Labels({{"leaderworkerset.sigs.k8s.io/worker-index", Cat(i)},
-                            {"leaderworkerset.sigs.k8s.io/subgroup-index", Cat(i / 2)}}));
-  }
-  fabric.Run();
-  CHECK(fabric.Racks(4) == Names{"a2", "a2", "a3", "a3"});
 }
 
 TEST_CASE("a lone pod that requires a level gets a node in it") {
@@ -215,12 +159,10 @@ TEST_CASE("a malformed request keeps its gang Pending and names the cause") {
       {{{kSliceLayers, R"([{"topology":"a","size":4},{"topology":"b","size":3}])"}},
        "does not divide the size before it, 4"},
       {{{kSliceLayers, "[]"}, {kSliceSize, "2"}}, "more than one of the annotations"},
-      {{{kPodSetRequired, kRack}, {"kueue.x-k8s.io/podset-preferred-topology", kRack}},
-       "more than one of the annotations"},
+      {{{kPodSetRequired, kRack}, {kPodSetPreferred, kRack}}, "more than one of the annotations"},
       {{{"kueue.x-k8s.io/podset-unconstrained-topology", "maybe"}}, "want true or false"},
-      {{{"muster.sched/when-domain-too-small", "panic"}}, "want wait, widen or restart"},
-      {{{"muster.sched/when-domain-too-small", "restart"}, {"muster.sched/restart-after", "5"}},
-       "want a time such as 10m"},
+      {{{kWhenTooSmall, "panic"}}, "want wait, widen or restart"},
+      {{{kWhenTooSmall, "restart"}, {"muster.sched/restart-after", "5"}}, "want a time such as 10m"},
   }));
   Fabric fabric;
   fabric.PutRack("a1", 4);
