@@ -13,8 +13,9 @@ constexpr int64_t kFewestTriesForWish = 8;
 
 int64_t SlotsHopedFor(const PlacementSearch& search, int64_t slots) {
   const Group& group = search.group();
+  const bool has_minimum = group.min_count > 0 || group.min_groups > 0;
   // Nothing says how many will follow the first of independent members, so they start where most could.
-  if (&group == &search.gang().root && group.min_count == 0 && !group.closeness.empty()) return INT64_MAX;
+  if (&group == &search.gang().root && !has_minimum && !group.closeness.empty()) return INT64_MAX;
   return slots + std::ranges::count_if(group.members, [&](MemberId id) {
            return search.gang().members[id].state == Member::State::kBlocked;
          });

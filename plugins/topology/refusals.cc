@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include <absl/container/flat_hash_set.h>
 #include <absl/strings/str_join.h>
 
 #include "base/text.h"
@@ -20,19 +21,38 @@ std::string Counted(int64_t count, std::string_view noun) {
   return Cat(count, " ", noun, count == 1 ? "" : "s");
 }
 
-// Of a gang that cannot work until its missing members have a place.
-std::string IdleAccelerators(const Unit& unit) {
-  std::map<std::string, int64_t> idle;
-  for (const PodPtr& pod : unit.placed) {
-    for (const auto& [name, amount] : pod->spec.requests.amounts) {
-      if (IsExtendedResource(name)) idle[name.text()] = std::min(idle[name.text()] + amount, kMaxAmount);
+// A claim from a template is one pod's own, and a named one may be shared.
+int64_t CountClaims(const std::vector<PodPtr>& pods) {
+  int64_t own = 0;
+  absl::flat_hash_set<Symbol> named;
+  for (const PodPtr& pod : pods) {
+    for (const PodClaim& claim : pod->spec.resource_claims) {
+      if (claim.claim_name.empty()) {
+        ++own;
+      } else {
+        named.insert(claim.claim_name);
+      }
     }
   }
-  if (unit.needed == 0 || idle.empty()) return "";
-  const auto format = [](std::string* out, const auto& entry) {
-    *out += Cat(entry.second, " ", entry.first);
-  };
-  return Cat(", which leaves ", absl::StrJoin(idle, " and ", format), " idle");
+  return own + std::ssize(named);
+}
+
+// Of a gang that cannot work until its missing members have a place.
+std::string IdleAccelerators(const Unit& unit) {
+  if (unit.needed == 0) return "";
+  std::map<std::string, int64_t> amounts;
+  for (const PodPtr& pod : unit.placed) {
+    for (const auto& [name, amount] : pod->spec.requests.amounts) {
+      if (IsExtendedResource(name))
+        amounts[name.text()] = std::min(amounts[name.text()] + amount, kMaxAmount);
+    }
+  }
+  std::vector<std::string> idle;
+  idle.reserve(amounts.size() + 1);
+  for (const auto& [name, amount] : amounts) idle.push_back(Cat(amount, " ", name));
+  if (const int64_t claims = CountClaims(unit.placed); claims > 0)
+    idle.push_back(Cat("the devices of ", Counted(claims, "resource claim")));
+  return idle.empty() ? "" : Cat(", which leaves ", absl::StrJoin(idle, " and "), " idle");
 }
 
 }  // namespace

@@ -40,6 +40,11 @@ bool KueueRequests::IsPinned(const Pod& pod) const {
   if (spec.node_selector.Find(hostname_) != nullptr || std::ranges::count(spec.gates, gate_) > 0) return true;
   if (pod.annotations.Find(workload_) == nullptr) return false;
   // With no host level, Kueue selects each of its levels.
+  if (std::vector<SliceLayer> layers; pod.annotations.Find(slice_layers_) != nullptr &&
+                                      ReadLayers(pod, layers).passed() &&
+                                      spec.node_selector.Find(layers[0].key) != nullptr) {
+    return true;
+  }
   return std::ranges::any_of(std::array{&required_, &preferred_, &slice_level_},
                              [&](const Symbol* annotation) {
                                const Symbol* key = pod.annotations.Find(*annotation);

@@ -26,6 +26,8 @@ void Widen(const Gang& gang, Group& group) {
   if (std::ranges::none_of(group.members, is_placed)) return;
   for (Closeness& request : group.closeness) {
     if (request.kind == Closeness::Kind::kRequired) request.kind = Closeness::Kind::kPreferred;
+    // Only the hierarchy knows which other domains are near.
+    request.by_value_alone = false;
   }
   for (Group& subgroup : group.subgroups) Widen(gang, subgroup);
 }

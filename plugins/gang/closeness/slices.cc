@@ -13,18 +13,34 @@ namespace {
 // in their slices.
 using Numbering = std::vector<std::pair<int64_t, MemberId>>;
 
+// The index at which the first slice begins. `members` are in the order of their ranks.
+int64_t FirstIndex(const Gang& gang, std::span<const MemberId> members,
+                   const std::vector<JobPosition>& positions, int64_t slice_size, const Ranks& ranks) {
+  const auto [least, most] = std::ranges::minmax(positions, {}, &JobPosition::index);
+  if (*least.index == 0) return 0;
+  // A leader, or a whole pod set, may have the indexes before.
+  const uint32_t rank = gang.members[members[0]].rank;
+  if (const auto before = std::ranges::find(gang.members, rank - 1, &Member::rank);
+      before != gang.members.end()) {
+    const JobPosition other = ranks.PositionOf(*before->pod);
+    if (other.role == least.role && other.replica == least.replica && other.index &&
+        other.index < least.index)
+      return *other.index + 1;
+  }
+  // Workers count from 1 where their launcher is 0.
+  return *least.index == 1 && *most.index % slice_size == 0 ? 1 : 0;
+}
+
 // Empty unless the indexes tell all members apart.
 Numbering NumberByIndex(std::span<const MemberId> members, const std::vector<JobPosition>& positions,
-                        int64_t slice_size) {
-  if (!std::ranges::all_of(positions, [](const JobPosition& each) { return each.index.has_value(); }))
-    return {};
-  const auto [least, most] = std::ranges::minmax(positions, {}, &JobPosition::index);
-  // Workers count from 1 where their leader is 0.
-  const int64_t first = *least.index == 1 && *most.index % slice_size == 0 ? 1 : 0;
+                        int64_t first) {
+  // The last index that exists may not be the last of all, so a sole replica's number must not count.
+  const bool has_replicas = positions.front().replica != positions.back().replica;
+  const int64_t stride =
+      has_replicas ? *std::ranges::max(positions, {}, &JobPosition::index).index + 1 - first : 0;
   Numbering numbering;
   for (size_t i = 0; i < members.size(); ++i) {
-    const int64_t number =
-        (positions[i].replica.value_or(0) * (*most.index + 1 - first)) + *positions[i].index - first;
+    const int64_t number = (positions[i].replica.value_or(0) * stride) + *positions[i].index - first;
     if (!numbering.empty() && number <= numbering.back().first) return {};
     numbering.emplace_back(number, members[i]);
   }
@@ -92,7 +108,9 @@ Verdict AddSlices(Gang& gang, std::span<const MemberId> members, std::span<const
     return Verdict::Invalid(
         Cat(title, "slice size ", layers[0].size, " does not divide the number of pods, ", members.size()));
   } else {
-    numbering = NumberByIndex(members, positions, layers.back().size);
+    if (std::ranges::all_of(positions, [](const JobPosition& each) { return each.index.has_value(); }))
+      numbering =
+          NumberByIndex(members, positions, FirstIndex(gang, members, positions, layers.back().size, ranks));
     if (numbering.empty()) numbering = NumberByPlace(gang, members, layers, cluster);
   }
 
