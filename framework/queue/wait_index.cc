@@ -28,11 +28,7 @@ bool IsOutdated(const WaitClass& waiting, const PreparedPod& sample, const Diagn
 }  // namespace
 
 void WaitIndex::Add(QueuedUnit& unit, std::vector<WaitCondition> conditions) {
-  for (const PodPtr& pod : unit.unit.ready) {
-    for (const PodVolume& volume : pod->spec.volumes) {
-      if (by_volume_[volume.id].insert(&unit).second) volumes_of_[&unit].push_back(volume.id);
-    }
-  }
+  NoteClaims(unit);
   for (WaitCondition& condition : conditions) {
     PodPtr pod = std::move(condition.pod);
     condition.key =
@@ -52,18 +48,35 @@ void WaitIndex::Add(QueuedUnit& unit, std::vector<WaitCondition> conditions) {
   }
 }
 
-void WaitIndex::ForgetVolumes(QueuedUnit& unit) {
-  const auto entry = volumes_of_.extract(&unit);
+void WaitIndex::NoteClaims(QueuedUnit& unit) {
+  const auto note = [&](const Symbol& claim) {
+    if (by_claim_[claim].insert(&unit).second) claims_of_[&unit].push_back(claim);
+  };
+  const auto note_devices = [&](const PodPtr& pod) {
+    for (const PodClaim& entry : pod->spec.resource_claims) {
+      const Symbol name = entry.claim_name.empty() ? entry.generated.value_or(Symbol()) : entry.claim_name;
+      if (!name.empty()) note(Symbol(Cat(pod->ns.text(), "/", name.text())));
+    }
+  };
+  for (const PodPtr& pod : unit.unit.ready) {
+    for (const PodVolume& volume : pod->spec.volumes) note(volume.id);
+    note_devices(pod);
+  }
+  std::ranges::for_each(unit.unit.blocked, note_devices);
+}
+
+void WaitIndex::ForgetClaims(QueuedUnit& unit) {
+  const auto entry = claims_of_.extract(&unit);
   if (!entry) return;
-  for (const Symbol& volume : entry.mapped()) {
-    const auto users = by_volume_.find(volume);
+  for (const Symbol& claim : entry.mapped()) {
+    const auto users = by_claim_.find(claim);
     users->second.erase(&unit);
-    if (users->second.empty()) by_volume_.erase(users);
+    if (users->second.empty()) by_claim_.erase(users);
   }
 }
 
 void WaitIndex::Remove(QueuedUnit& unit) {
-  ForgetVolumes(unit);
+  ForgetClaims(unit);
   for (WaitClass* waiting : std::exchange(unit.wait_classes, {})) {
     waiting->waiters.erase(PlaceInClass(unit));
     if (!waiting->waiters.empty()) continue;
@@ -105,9 +118,9 @@ void WaitIndex::Requeue(const Profile& profile, size_t plugin, const std::functi
   Wake(FirstInLine(helped), Cause::kHint);
 }
 
-void WaitIndex::RequeueUsersOf(const Symbol& volume) {
-  const auto users = by_volume_.find(volume);
-  if (users == by_volume_.end()) return;
+void WaitIndex::RequeueUsersOf(const Symbol& claim) {
+  const auto users = by_claim_.find(claim);
+  if (users == by_claim_.end()) return;
   Wake({users->second.begin(), users->second.end()}, Cause::kRoom);
 }
 

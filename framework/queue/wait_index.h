@@ -51,8 +51,8 @@ class WaitIndex {
   void OnEvent(const ClusterEvent& event);
   // A plugin's own news; see PluginHost::Requeue.
   void Requeue(const Profile& profile, size_t plugin, const std::function<bool(const Pod&)>& helps);
-  // See PluginHost::RequeueUsersOf.
-  void RequeueUsersOf(const Symbol& volume);
+  // See PluginHost::RequeueUsersOf. A ResourceClaim goes by "namespace/name" too.
+  void RequeueUsersOf(const Symbol& claim);
 
   // The node changed or lost a pod. Such nodes are gathered, and looked at together by CheckLoosenedNodes.
   void NoteLoosened(NodeId node);
@@ -61,7 +61,8 @@ class WaitIndex {
  private:
   using ClassSet = absl::flat_hash_set<WaitClass*>;
 
-  void ForgetVolumes(QueuedUnit& unit);
+  void NoteClaims(QueuedUnit& unit);
+  void ForgetClaims(QueuedUnit& unit);
   static std::vector<QueuedUnit*> FirstInLine(const std::vector<WaitClass*>& classes);
   void Wake(const std::vector<QueuedUnit*>& units, Cause cause);
 
@@ -72,8 +73,8 @@ class WaitIndex {
   ClassSet want_nodes_;
   absl::flat_hash_map<const Profile::Instance*, ClassSet> by_plugin_;
   // Pods of one shape use different claims, so a class's pod cannot speak for the others here.
-  absl::flat_hash_map<Symbol, absl::flat_hash_set<QueuedUnit*>> by_volume_;
-  absl::flat_hash_map<QueuedUnit*, std::vector<Symbol>> volumes_of_;
+  absl::flat_hash_map<Symbol, absl::flat_hash_set<QueuedUnit*>> by_claim_;
+  absl::flat_hash_map<QueuedUnit*, std::vector<Symbol>> claims_of_;
   NodeSet loosened_;
 };
 

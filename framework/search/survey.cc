@@ -35,10 +35,14 @@ Survey::Survey(Draft& draft, const NodePicker::Area& area, std::span<const Membe
     outlook.open = possible;
     if (outlook.awaits_siblings) prepared.Filter(outlook.open);
     for (const auto& [hook, scope] : prepared.filters()) {
-      if (scope != Scope::kDomain) continue;
+      if (scope != Scope::kDomain && scope != Scope::kNode) continue;
+      possible.ForEach([&](NodeId node) { column[node] = 0; });
       hook->FilterDomains(prepared.ContextFor(hook.index), possible, column);
-      possible.ForEach(
-          [&](NodeId node) { outlook.domains[node] = Fold(outlook.domains[node], column[node]); });
+      const bool spans_nodes = scope == Scope::kDomain;
+      auto& keys = spans_nodes ? outlook.domains : outlook.stocks;
+      possible.ForEach([&](NodeId node) {
+        if (spans_nodes || column[node] != 0) keys[node] = Fold(keys[node], column[node]);
+      });
     }
     // Tables by node cost several times what a filter's pass does.
     picker.CountSteps(4 * outlook.rooms.size());
@@ -93,6 +97,8 @@ absl::flat_hash_map<NodeId, uint64_t> Survey::Signatures() const {
       uint64_t& signature = signatures[node];
       signature = Fold(Fold(Fold(signature, kind), most), outlook.open.Contains(node) ? 1 : 0);
       if (domain != outlook.domains.end()) signature = Fold(signature, domain->second);
+      if (const auto stock = outlook.stocks.find(node); stock != outlook.stocks.end())
+        signature = Fold(signature, stock->second);
       for (const auto& [name, amount] : requests) demands[name][node] += absl::int128(most) * amount;
     }
   }

@@ -22,6 +22,8 @@ class Survey {
     bool awaits_siblings = false;
     // What the rules between pods tell nodes apart by; empty if there are none that span nodes.
     absl::flat_hash_map<NodeId, uint64_t> domains;
+    // The keys of filters of Scope::kNode, for what they have left to hand out there; 0 is left out.
+    absl::flat_hash_map<NodeId, uint64_t> stocks;
   };
 
   // `left` says how many of each kind are still to be placed.
