@@ -42,10 +42,10 @@ double MedianMs(Work work) {
 class Stopwatch final : public PostFilterPlugin {
  public:
   Stopwatch(Timing* timing, PluginHost& host)
-      : timing_(timing), host_(host), budgets_(host), evictor_(host) {}
+      : timing_(timing), host_(host), budgets_(host), evictor_(host), devices_(host) {}
 
   PostFilterResult PostFilter(const Unit& unit, const Diagnosis& /*diagnosis*/, WhatIf& what_if) override {
-    const VictimPool::Sources sources{host_, budgets_, evictor_};
+    const VictimPool::Sources sources{host_, budgets_, evictor_, devices_};
     const VictimRules rules{unit.key, unit.priority};
     const NodeSet nodes(host_.cluster().nodes());
     timing_->planning_ms = MedianMs([&] {
@@ -66,6 +66,7 @@ class Stopwatch final : public PostFilterPlugin {
   PluginHost& host_;
   Budgets budgets_;
   Evictor evictor_;
+  ClaimedDevices devices_;
 };
 
 struct Load {

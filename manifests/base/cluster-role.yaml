@@ -24,7 +24,7 @@ rules:
     resources: [deviceclasses, resourceslices, devicetaintrules, resourceclaimtemplates]
     verbs: [list, watch]
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [list, watch, patch, update, create, delete]}
-  - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status, resourceclaims/binding], verbs: [patch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status, resourceclaims/binding], verbs: [patch, update]}
   # Gangs. A group object is read once more before its pods are bound. Volcano's has no status subresource.
   - {apiGroups: [scheduling.k8s.io], resources: [podgroups, compositepodgroups, workloads], verbs: [get, list, watch]}
   - {apiGroups: [scheduling.k8s.io], resources: [podgroups/status, compositepodgroups/status], verbs: [patch]}

@@ -10,6 +10,7 @@ namespace muster::dra {
 namespace {
 
 constexpr std::string_view kCannotAllocate = "cannot allocate all claims";
+constexpr std::string_view kKeptForNominee = "the devices are kept for a nominated pod";
 // For one node. Each node on which the search gives up halves it for the next, so that a hopeless claim costs
 // a large cluster little more than a small one.
 constexpr int64_t kMostSteps = 200'000;
@@ -33,6 +34,17 @@ void SetReach(std::span<const Device* const> devices, const Symbol& node, Alloca
   }
 }
 
+// Partitions also compete through their counters.
+Mask Contested(const Shelf& shelf, Mask devices) {
+  return (devices & shelf.drawing) == 0 ? devices : devices | shelf.drawing;
+}
+
+absl::flat_hash_set<Symbol> IdsOf(std::span<const Need> needs) {
+  absl::flat_hash_set<Symbol> ids;
+  for (const Need& need : needs) ids.insert(need.choice.id);
+  return ids;
+}
+
 void KeepAvailable(const ClusterState& cluster, const Needs& needs, NodeSet& nodes) {
   for (const Need& need : needs.allocated) {
     if (need.failed) nodes.Clear();
@@ -42,10 +54,10 @@ void KeepAvailable(const ClusterState& cluster, const Needs& needs, NodeSet& nod
 
 }  // namespace
 
-Allocator::NeedList Allocator::OpenOf(const Needs& needs) {
-  NeedList open;
-  for (const Need& need : needs.open) open.push_back(&need);
-  return open;
+Allocator::NeedList Allocator::ListOf(std::span<const Need> needs) {
+  NeedList list;
+  for (const Need& need : needs) list.push_back(&need);
+  return list;
 }
 
 Allocator::Task Allocator::TaskOn(NodeId node, std::span<const Need* const> open) const {
@@ -71,8 +83,8 @@ Allocator::Task Allocator::TaskOn(NodeId node, std::span<const Need* const> open
   return task;
 }
 
-Offer Allocator::OfferFor(const Task& task, std::optional<View> view) const {
-  return {task.claims, task.shelves, devices_.inventory(), devices_.matcher(), view};
+Offer Allocator::OfferFor(const Task& task, std::optional<View> view, const ShelfMasks& kept) const {
+  return {task.claims, task.shelves, devices_.inventory(), devices_.matcher(), view, kept};
 }
 
 void Allocator::Filter(const Needs& needs, Candidates& candidates) const {
@@ -82,14 +94,14 @@ void Allocator::Filter(const Needs& needs, Candidates& candidates) const {
     candidates.KeepOnly({Verdict::Code::kUnresolvable, kClaimElsewhere}, available);
   }
   if (needs.open.empty()) return;
-  const NeedList open = OpenOf(needs);
+  const NeedList open = ListOf(needs.open);
   std::map<std::pair<Verdict::Code, std::string>, NodeSet> rejected;
   // Nodes that see the same network devices, and no others, have the same answer.
   absl::flat_hash_map<std::pair<NeedList, decltype(Task::shelves)>, Verdict> answers;
   int64_t steps = kMostSteps;
   candidates.nodes().ForEach([&](NodeId node) {
     const Task task = TaskOn(node, open);
-    const auto answer = [&] { return Try(task, node, needs.view, steps, nullptr); };
+    const auto answer = [&] { return Try(task, node, needs, steps, nullptr); };
     Verdict verdict;
     if (needs.wide && !devices_.ledger().HasBarePromise(node)) {
       const auto [known, is_new] = answers.try_emplace({task.needs, task.shelves});
@@ -109,13 +121,25 @@ std::optional<std::vector<Choice>> Allocator::Choose(const Needs& needs, NodeId 
   std::vector<Choice> choices;
   for (const Need& need : needs.allocated) choices.push_back(need.choice);
   int64_t steps = kMostSteps;
-  if (!Try(TaskOn(node, OpenOf(needs)), node, needs.view, steps, &choices).passed()) return std::nullopt;
+  if (!Try(TaskOn(node, ListOf(needs.open)), node, needs, steps, &choices).passed()) return std::nullopt;
   return choices;
 }
 
 int64_t Allocator::Room(std::span<const Need* const> open, NodeId node, std::optional<View> view) const {
   const Task task = TaskOn(node, open);
   return task.claims.size() < task.needs.size() ? 0 : OfferFor(task, view).Room();
+}
+
+int64_t Allocator::StockKey(const Needs& needs, NodeId node) const {
+  // A prime above any likely count.
+  constexpr uint64_t kBase = 1'000'003;
+  const Task task = TaskOn(node, ListOf(needs.open));
+  const Offer offer = OfferFor(task, needs.view);
+  auto key = static_cast<uint64_t>(offer.Room());
+  for (const Offer::Line& line : offer.lines()) {
+    for (const Offer::Option& option : line.options) key = (key * kBase) + CountOf(option.open);
+  }
+  return static_cast<int64_t>(key);
 }
 
 Verdict Allocator::FindSelectorError(const Pod& pod, const Needs& needs) const {
@@ -131,13 +155,13 @@ Verdict Allocator::FindSelectorError(const Pod& pod, const Needs& needs) const {
   int64_t steps = kMostSteps;
   nodes.ForEach([&](NodeId node) {
     if (!error.passed() || !AdmitsPod(cluster_.node(node).taints, pod.spec.tolerations)) return;
-    Verdict verdict = Try(TaskOn(node, OpenOf(needs)), node, needs.view, steps, nullptr);
+    Verdict verdict = Try(TaskOn(node, ListOf(needs.open)), node, needs, steps, nullptr);
     if (verdict.code == Verdict::Code::kError) error = std::move(verdict);
   });
   return error;
 }
 
-Verdict Allocator::Try(const Task& task, NodeId node, View view, int64_t& steps,
+Verdict Allocator::Try(const Task& task, NodeId node, const Needs& needs, int64_t& steps,
                        std::vector<Choice>* choices) const {
   if (task.needs.empty()) return Verdict::Success();
   for (const Need* need : task.needs) {
@@ -148,10 +172,15 @@ Verdict Allocator::Try(const Task& task, NodeId node, View view, int64_t& steps,
     if (solution.outcome == Solution::Outcome::kGaveUp) steps = std::max(steps / 2, kFewestSteps);
     return solution;
   };
-  const Offer offer = OfferFor(task, view);
+  const ShelfMasks kept = needs.kept.AgainstPodOn(node);
+  const Offer offer = OfferFor(task, needs.view, kept);
   const Solution solution = solve(offer);
   if (solution.outcome != Solution::Outcome::kFound) return Explain(task, offer, solution);
-  const std::vector<Need> rivals = RivalsOn(node, task);
+  std::vector<Need> rivals;
+  if (devices_.ledger().HasBarePromise(node)) {
+    absl::flat_hash_set<Symbol> seen = IdsOf(needs.open);
+    rivals = RivalsOn(node, seen);
+  }
   if (!AnyWants(rivals, offer, solution)) {
     AddChoices(task, offer, solution, node, choices);
     return Verdict::Success();
@@ -160,21 +189,53 @@ Verdict Allocator::Try(const Task& task, NodeId node, View view, int64_t& steps,
   NeedList all = task.needs;
   for (const Need& rival : rivals) all.push_back(&rival);
   const Task joint_task = TaskOn(node, all);
-  const Offer joint_offer = OfferFor(joint_task, view);
+  const Offer joint_offer = OfferFor(joint_task, needs.view, kept);
   const Solution joint = solve(joint_offer);
-  if (joint.outcome != Solution::Outcome::kFound)
-    return CannotAllocate("the devices are kept for a nominated pod");
+  if (joint.outcome != Solution::Outcome::kFound) return CannotAllocate(kKeptForNominee);
   AddChoices(task, joint_offer, joint, node, choices);
   return Verdict::Success();
 }
 
-// The unallocated claims of pods that were promised the node without devices, as a nomination that is read
-// from the pod's status is.
-std::vector<Need> Allocator::RivalsOn(NodeId node, const Task& task) const {
+Kept Allocator::KeptFrom(const Needs& needs) const {
+  Kept kept;
+  absl::flat_hash_set<Symbol> seen = IdsOf(needs.open);
+  devices_.ledger().NodesWithBarePromises().ForEach([&](NodeId node) {
+    const std::vector<Need> rivals = RivalsOn(node, seen);
+    for (const auto& [shelf, mask] : WantedBy(rivals, node, needs.view, kept.all)) {
+      if (!shelf->wide) continue;
+      kept.all[shelf] |= mask;
+      kept.by_node[node][shelf] = mask;
+    }
+  });
+  return kept;
+}
+
+// Those that would serve them; or, while too few are free, all that could.
+ShelfMasks Allocator::WantedBy(std::span<const Need> rivals, NodeId node, View view,
+                               const ShelfMasks& kept) const {
+  ShelfMasks wanted;
+  const Task task = TaskOn(node, ListOf(rivals));
+  if (std::ranges::none_of(task.shelves, &Shelf::wide)) return wanted;
+  const Offer offer = OfferFor(task, view, kept);
+  const auto want = [&](const Ask& ask, size_t shelf, Mask mask) {
+    if (!ask.admin && mask != 0) wanted[task.shelves[shelf]] |= Contested(*task.shelves[shelf], mask);
+  };
+  if (const Solution solution = Solve(offer, kFewestSteps); solution.outcome == Solution::Outcome::kFound) {
+    for (const Solution::Taken& taken : solution.taken)
+      want(*taken.ask, taken.spot.shelf, Bit(taken.spot.index));
+    return wanted;
+  }
+  for (const Offer::Line& line : offer.lines()) {
+    for (const Offer::Option& option : line.options) {
+      for (size_t s = 0; s < task.shelves.size(); ++s)
+        want(*option.ask, s, devices_.matcher().MatchesOf(*option.ask, *task.shelves[s]).usable);
+    }
+  }
+  return wanted;
+}
+
+std::vector<Need> Allocator::RivalsOn(NodeId node, absl::flat_hash_set<Symbol>& seen) const {
   std::vector<Need> rivals;
-  if (!devices_.ledger().HasBarePromise(node)) return rivals;
-  absl::flat_hash_set<Symbol> seen;
-  for (const Need* need : task.needs) seen.insert(need->choice.id);
   for (const PodPtr& pod : cluster_.pods(node)) {
     if (!pod->promised || DevicePick::Of(*pod) != nullptr || !reader_.MayNeed(*pod)) continue;
     Needs needs = reader_.Read(*pod);
@@ -191,9 +252,7 @@ bool Allocator::AnyWants(std::span<const Need> rivals, const Offer& offer, const
     return std::ranges::any_of(solution.taken, [&](const Solution::Taken& taken) {
       const Shelf& shelf = *offer.shelves()[taken.spot.shelf];
       const Mask usable = devices_.matcher().MatchesOf(ask, shelf).usable;
-      // Partitions also compete through their counters.
-      const Mask contested = Bit(taken.spot.index) | (offer.At(taken.spot).draws.empty() ? 0 : shelf.drawing);
-      return !taken.ask->admin && (usable & contested) != 0;
+      return !taken.ask->admin && (usable & Contested(shelf, Bit(taken.spot.index))) != 0;
     });
   };
   return std::ranges::any_of(rivals, [&](const Need& rival) {
@@ -213,6 +272,7 @@ Verdict Allocator::Explain(const Task& task, const Offer& offer, const Solution&
     return CannotAllocate("the search gave up at its work limit");
   if (!offer.pool_problem().empty())
     return CannotAllocate(Cat("all devices are wanted, and ", offer.pool_problem()));
+  if (offer.any_kept()) return CannotAllocate(kKeptForNominee);
   if (offer.refused() != nullptr)
     return CannotAllocate(Cat("a matching device ", Unsupported(offer.refused()->defect)));
   return Verdict::Unschedulable(std::string(kCannotAllocate));

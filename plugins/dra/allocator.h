@@ -21,6 +21,11 @@ class Allocator {
   std::optional<std::vector<Choice>> Choose(const Needs& needs, NodeId node) const;
   // No more pods than this can each have claims like `open` on the node.
   int64_t Room(std::span<const Need* const> open, NodeId node, std::optional<View> view) const;
+  // Equal for nodes that have equally many devices left for each request.
+  int64_t StockKey(const Needs& needs, NodeId node) const;
+  // What a pod with these needs must leave, on other nodes, to the pods that were promised a node without
+  // devices. A nomination that is read from a pod's status is such a promise.
+  Kept KeptFrom(const Needs& needs) const;
   // An error if a selector fails on a device that the search comes to, on a node that the pod's own rules
   // allow. Going to another node instead would read the failure as "no match".
   Verdict FindSelectorError(const Pod& pod, const Needs& needs) const;
@@ -34,12 +39,15 @@ class Allocator {
     absl::InlinedVector<const Shelf*, 2> shelves;
   };
 
-  static NeedList OpenOf(const Needs& needs);
+  static NeedList ListOf(std::span<const Need> needs);
   Task TaskOn(NodeId node, std::span<const Need* const> open) const;
-  Offer OfferFor(const Task& task, std::optional<View> view) const;
+  Offer OfferFor(const Task& task, std::optional<View> view, const ShelfMasks& kept = {}) const;
   // Adds to `choices`, unless that is null. `steps` falls if the search gives up.
-  Verdict Try(const Task& task, NodeId node, View view, int64_t& steps, std::vector<Choice>* choices) const;
-  std::vector<Need> RivalsOn(NodeId node, const Task& task) const;
+  Verdict Try(const Task& task, NodeId node, const Needs& needs, int64_t& steps,
+              std::vector<Choice>* choices) const;
+  // The unallocated claims of the node's promised pods, less those in `seen`, to which it adds.
+  std::vector<Need> RivalsOn(NodeId node, absl::flat_hash_set<Symbol>& seen) const;
+  ShelfMasks WantedBy(std::span<const Need> rivals, NodeId node, View view, const ShelfMasks& kept) const;
   bool AnyWants(std::span<const Need> rivals, const Offer& offer, const Solution& solution) const;
   Verdict Explain(const Task& task, const Offer& offer, const Solution& solution) const;
   void AddChoices(const Task& task, const Offer& offer, const Solution& solution, NodeId node,

@@ -124,15 +124,17 @@ std::string AllocationJson(const Claim& claim, const Allocation& allocation, abs
   return ToJson(wire);
 }
 
+k8s::ClaimConsumer WireOf(const Consumer& consumer) {
+  k8s::ClaimConsumer wire;
+  if (!consumer.api_group.empty()) wire.set_api_group(consumer.api_group.text());
+  wire.set_resource(consumer.resource.text());
+  wire.set_name(consumer.name);
+  wire.set_uid(consumer.uid);
+  return wire;
+}
+
 std::string ReservedFor(std::span<const Consumer> consumers) {
-  const auto write = [](std::string* out, const Consumer& consumer) {
-    k8s::ClaimConsumer wire;
-    if (!consumer.api_group.empty()) wire.set_api_group(consumer.api_group.text());
-    wire.set_resource(consumer.resource.text());
-    wire.set_name(consumer.name);
-    wire.set_uid(consumer.uid);
-    *out += ToJson(wire);
-  };
+  const auto write = [](std::string* out, const Consumer& consumer) { *out += ToJson(WireOf(consumer)); };
   return Cat(R"("reservedFor":[)", absl::StrJoin(consumers, ",", write), "]");
 }
 
@@ -180,6 +182,16 @@ ApiRequest SetAllocation(const Claim& claim, const Allocation& allocation,
 
 ApiRequest SetConsumers(const Claim& claim, std::span<const Consumer> consumers) {
   return StatusPatch(claim, ReservedFor(consumers));
+}
+
+ApiRequest SetConsumersByUpdate(const Claim& claim, std::span<const Consumer> consumers) {
+  auto body = std::make_shared<k8s::ResourceClaim>(*claim.wire);
+  body->mutable_status()->clear_reserved_for();
+  for (const Consumer& consumer : consumers) *body->mutable_status()->add_reserved_for() = WireOf(consumer);
+  ApiRequest request = RequestFor(claim, Verb::kUpdate);
+  request.subresource = "status";
+  request.body = std::move(body);
+  return request;
 }
 
 ApiRequest ClearAllocation(const Claim& claim) {

@@ -138,7 +138,7 @@ void ClaimWriter::Step(const WorkPtr& work) {
       if (const WorkPtr alive = weak.lock()) OnReply(alive, reply);
     });
   } else {
-    if (!work->leaving.empty()) devices_.WakeUsersOf(work->id);
+    if (!work->leaving.empty()) host_.RequeueUsersOf(work->id);
     if (work->doubt.pending()) return;
     work->leaving.clear();
     if (work->joining.empty()) End(work);
@@ -162,6 +162,7 @@ bool ClaimWriter::Stays(const Work& work, const Consumer& consumer) const {
 }
 
 std::optional<ApiRequest> ClaimWriter::NextRequest(Work& work, const Claim& claim) {
+  work.has_second_form = false;
   if (work.discard) {
     if (claim.Protected()) return SetProtection(claim, false);
     return claim.terminating ? std::nullopt : std::optional(DeleteClaim(claim));
@@ -177,16 +178,17 @@ std::optional<ApiRequest> ClaimWriter::NextRequest(Work& work, const Claim& clai
       (left > 0 && !work.keep_allocation) || work.unwanted_version == claim.resource_version;
   if (consumers.empty() && unwanted) return ClearAllocation(claim);
   if (left == 0 && consumers.size() == staying) return std::nullopt;
-  return SetConsumers(claim, consumers);
+  work.has_second_form = claim.wire != nullptr;
+  return claim.wire && work.use_second_form ? SetConsumersByUpdate(claim, consumers)
+                                            : SetConsumers(claim, consumers);
 }
 
 std::optional<ApiRequest> ClaimWriter::Allocate(Work& work, const Claim& claim) {
   const auto first = std::ranges::find_if(work.joining, [](const auto& entry) { return entry.second.fresh; });
   if (first == work.joining.end()) return std::nullopt;
   if (!claim.Protected()) {
-    if (!claim.wire || work.protecting == Work::Protecting::kByPatch) return SetProtection(claim, true);
-    work.protecting = Work::Protecting::kByUpdate;
-    return ProtectByUpdate(claim);
+    work.has_second_form = claim.wire != nullptr;
+    return claim.wire && !work.use_second_form ? ProtectByUpdate(claim) : SetProtection(claim, true);
   }
   const Choice& choice = first->second;
   std::vector<Consumer> consumers;
@@ -231,13 +233,11 @@ void ClaimWriter::OnReply(const WorkPtr& work, const ApiReply& reply) {
   // After a conflict the watch brings the version to decide on, and after a 404 the deletion.
   if (reply.ok() || reply.code == 409 || (reply.code == 404 && reply.reason == "NotFound")) {
     work->failures = 0;
+    work->use_second_form = false;
     return;
   }
   work->replaces.clear();
-  if (reply.code == 422 && work->protecting == Work::Protecting::kByUpdate) {
-    work->protecting = Work::Protecting::kByPatch;
-    return;
-  }
+  if (reply.code == 422 && work->has_second_form && !std::exchange(work->use_second_form, true)) return;
   const bool for_pod = !work->joining.empty() && work->refusal.empty();
   if (!reply.refused()) {
     work->doubt =

@@ -62,8 +62,9 @@ class ClaimWriter {
     std::string replaces;
     // The allocation in that request. Its devices stay used until the watch says what came of it.
     std::optional<Choice> sent;
-    // An update in JSON can be refused where a patch is not.
-    enum class Protecting : uint8_t { kUntried, kByUpdate, kByPatch } protecting = Protecting::kUntried;
+    // Opaque parameters can make the server refuse a patch where it takes an update, and in JSON the reverse.
+    bool has_second_form = false;
+    bool use_second_form = false;
     int failures = 0;
     std::string refusal;
     Timer pause;

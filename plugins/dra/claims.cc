@@ -120,7 +120,11 @@ Claim ClaimFromWire(const k8s::ResourceClaim& wire) {
     if (std::string unknown = UnknownField(config); !unknown.empty())
       claim.config_defect = std::move(unknown);
   }
-  if (!claim.config.empty() && !claim.Protected()) claim.wire = std::make_shared<k8s::ResourceClaim>(wire);
+  const bool has_parameters_at_stake = wire.status().has_allocation()
+                                           ? !wire.status().allocation().devices().config().empty()
+                                           : !claim.config.empty() && !claim.Protected();
+  if (has_parameters_at_stake && UnknownField(wire).empty())
+    claim.wire = std::make_shared<k8s::ResourceClaim>(wire);
   for (const k8s::ClaimConsumer& each : wire.status().reserved_for())
     claim.consumers.push_back({Symbol(each.api_group()), Symbol(each.resource()), each.name(), each.uid()});
   if (wire.status().has_allocation()) {

@@ -70,6 +70,8 @@ struct Consumer {
 
 // How far the drivers are with an allocation's binding conditions.
 struct Readiness {
+  bool operator==(const Readiness&) const = default;
+
   std::string awaited;  // The first condition that is not True yet, with its device.
   std::string failure;  // The first failure condition that is.
 };
@@ -91,7 +93,7 @@ struct Claim {
   RequestsPtr requests;
   std::vector<OpaqueConfig> config;
   std::string config_defect;
-  // Kept only while ProtectByUpdate may need it.
+  // Kept only while an update may have to stand in for a patch, and would lose nothing.
   std::shared_ptr<const k8s::ResourceClaim> wire;
   AllocationPtr allocation;
   std::vector<Consumer> consumers;

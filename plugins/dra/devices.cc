@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "framework/plugin/claimed_devices.h"
 #include "framework/plugin/delegated_resources.h"
 #include "proto/device_types.h"
 #include "proto/devices.pb.h"
@@ -28,6 +29,13 @@ GroupClaims GroupClaimsFromWire(const google::protobuf::Message& object) {
 template <typename Ptr>
 bool SameVersion(const Ptr& before, const Ptr& after) {
   return before && after && before->resource_version == after->resource_version;
+}
+
+// That helps none of the pods that wait for it, and they may be many.
+bool OnlyGainedConsumers(const Claim& before, const Claim& after) {
+  return before.uid == after.uid && before.allocation && after.allocation &&
+         before.allocation->SameDevices(*after.allocation) && before.readiness == after.readiness &&
+         after.consumers.size() > before.consumers.size();
 }
 
 }  // namespace
@@ -68,10 +76,12 @@ Devices::Devices(PluginHost& host)
   host.Watch({.type = &kResourceSlices, .optional = true}, Feeding(slices_));
   host.Watch({.type = &kDeviceClasses, .optional = true}, Feeding(classes_));
   host.Watch({.type = &kResourceClaimTemplates, .optional = true}, Feeding(templates_));
+  host.shared().Get<ClaimedDevices>(host).CountWith(
+      [this](const Pod& pod) { return DevicesBeyondOneEach(pod); });
 }
 
-void Devices::AddProfile(PluginHost& host, IsWide is_wide) {
-  profiles_.push_back({&host, std::move(is_wide)});
+void Devices::AddProfile(PluginHost& host, MayHelp may_help) {
+  profiles_.push_back({&host, std::move(may_help)});
   host.shared().Get<DelegatedResources>(host).Delegate(
       host.scheduler_name(), [this](const Symbol& resource) { return served_.contains(resource); });
 }
@@ -126,12 +136,9 @@ void Devices::OnClaim(const ClaimPtr& before, const ClaimPtr& after) {
   Inventory::Effect effect;
   ledger_.SetClaim(id, after, effect);
   Spread(effect);
-  WakeUsersOf(id);
+  if (!before || !after || !OnlyGainedConsumers(*before, *after)) host_.RequeueUsersOf(id);
   // Pods may be waiting for its devices, instead of preempting.
-  const bool stays = was_leaving && after && after->allocation && !ledger_.Leaving(id);
-  // It may come back asking for something else, and its pod may wait behind a look-alike.
-  const bool replaceable = !after && !before->controller;
-  if (stays || replaceable) PendingWakes().all = true;
+  if (was_leaving && after && after->allocation && !ledger_.Leaving(id)) PendingWakes().all = true;
   for (const ClaimListener& listener : listeners_) listener(before, after);
 }
 
@@ -149,6 +156,18 @@ void Devices::OnClass(const ClassPtr& before, const ClassPtr& after) {
   matcher_.SetClass((after ? after : before)->name, after);
   ServeResources();
   Outdate();
+}
+
+// The pods that share a claim each count their part of it.
+int64_t Devices::DevicesBeyondOneEach(const Pod& pod) const {
+  size_t count = 0;
+  for (const PodClaim& entry : pod.spec.resource_claims) {
+    const ClaimPtr claim = ledger_.FindClaim(ClaimId(pod.ns, ClaimNameOf(entry)));
+    if (!claim || !claim->allocation) continue;
+    const size_t part = claim->allocation->grants.size() / std::max<size_t>(claim->consumers.size(), 1);
+    count += std::max<size_t>(part, 1) - 1;
+  }
+  return static_cast<int64_t>(count);
 }
 
 void Devices::ServeResources() {
@@ -180,8 +199,6 @@ void Devices::Outdate() {
   PendingWakes().all = true;
 }
 
-void Devices::WakeUsersOf(const Symbol& claim) { PendingWakes().claims.insert(claim); }
-
 Devices::Wakes& Devices::PendingWakes() {
   if (!wakes_) {
     wakes_.emplace();
@@ -193,13 +210,7 @@ Devices::Wakes& Devices::PendingWakes() {
 void Devices::Wake() {
   const Wakes wakes = *std::exchange(wakes_, std::nullopt);
   for (const Profile& profile : profiles_) {
-    profile.host->Requeue([&](const Pod& pod) {
-      const auto changed = [&](const PodClaim& entry) {
-        return !ClaimNameOf(entry).empty() && wakes.claims.contains(ClaimId(pod.ns, ClaimNameOf(entry)));
-      };
-      return wakes.all || std::ranges::any_of(pod.spec.resource_claims, changed) ||
-             (wakes.wide && profile.is_wide(pod));
-    });
+    profile.host->Requeue([&](const Pod& pod) { return profile.may_help(pod, !wakes.all); });
   }
 }
 

@@ -24,13 +24,14 @@ class Devices final : public ClusterObserver {
  public:
   // `before` is null for a new claim and `after` for a deleted one.
   using ClaimListener = std::function<void(const ClaimPtr& before, const ClaimPtr& after)>;
-  // Whether a pod may get a device that matters to more than one node.
-  using IsWide = std::function<bool(const Pod&)>;
+  // Whether a change may help a waiting pod. `wide_only`: it is to the use of devices that matter to more
+  // than one node.
+  using MayHelp = std::function<bool(const Pod&, bool wide_only)>;
 
   explicit Devices(PluginHost& host);
 
   // While plugins are constructed.
-  void AddProfile(PluginHost& host, IsWide is_wide);
+  void AddProfile(PluginHost& host, MayHelp may_help);
   void Listen(ClaimListener listener) { listeners_.push_back(std::move(listener)); }
 
   const Inventory& inventory() const { return inventory_; }
@@ -57,8 +58,6 @@ class Devices final : public ClusterObserver {
   void Keep(const Choice& choice, int sign);
   // Whether the allocation, added to those that the API server shows, would overcommit a device; and which.
   const DeviceId* Clash(const Allocation& allocation);
-  // Tries again the waiting pods that use the claim.
-  void WakeUsersOf(const Symbol& claim);
 
   void AddPod(const Pod& pod, NodeId node) override { ledger_.CountPod(pod, node, 1); }
   void RemovePod(const Pod& pod, NodeId node) override { ledger_.CountPod(pod, node, -1); }
@@ -69,13 +68,12 @@ class Devices final : public ClusterObserver {
  private:
   struct Profile {
     PluginHost* host = nullptr;
-    IsWide is_wide;
+    MayHelp may_help;
   };
   // Whom to wake, gathered over one turn of the loop.
   struct Wakes {
     bool all = false;
     bool wide = false;
-    absl::flat_hash_set<Symbol> claims;
   };
 
   template <typename T>
@@ -83,6 +81,7 @@ class Devices final : public ClusterObserver {
   void OnClaim(const ClaimPtr& before, const ClaimPtr& after);
   void OnSlice(const SlicePtr& before, const SlicePtr& after);
   void OnClass(const ClassPtr& before, const ClassPtr& after);
+  int64_t DevicesBeyondOneEach(const Pod& pod) const;
   void ServeResources();
   void Spread(const Inventory::Effect& effect);
   void Outdate();

@@ -59,10 +59,10 @@ class DynamicResources final : public PreEnqueuePlugin,
         binder_(host.shared().Get<ClaimBinder>(host)),
         extended_(host.shared().Get<ExtendedClaims>(host)),
         reader_(devices_, writer_, host.loop(), timeouts),
-        allocator_(devices_, reader_, host.cluster()) {
+        allocator_(devices_, reader_, host.cluster()),
+        gang_claims_(host) {
     host.shared().Get<OverlapWatch>(host);
-    devices_.AddProfile(host,
-                        [this](const Pod& pod) { return reader_.MayNeed(pod) && reader_.Read(pod).wide; });
+    devices_.AddProfile(host, [this](const Pod& pod, bool wide_only) { return MayHelp(pod, wide_only); });
   }
 
   void StartLeading() override {
@@ -74,19 +74,22 @@ class DynamicResources final : public PreEnqueuePlugin,
     // A pod that does not get to its node gives up devices, or a place in a claim, that others can use
     // elsewhere.
     return {{ClusterEvent::Kind::kPodRemoved, [this](const Pod& waiting, const ClusterEvent& event) {
-               if (DevicePick::Of(*event.pod) == nullptr || !reader_.MayNeed(waiting)) return false;
-               const Needs needs = reader_.Read(waiting);
+               const DevicePick* pick = DevicePick::Of(*event.pod);
+               if ((pick == nullptr && !event.pod->promised) || !reader_.MayNeed(waiting)) return false;
                const auto own = [&](const Choice& choice) {
                  return std::ranges::any_of(waiting.spec.resource_claims, [&](const PodClaim& entry) {
                    return ClaimId(waiting.ns, ClaimNameOf(entry)) == choice.id;
                  });
                };
-               return needs.wide || std::ranges::any_of(DevicePick::Of(*event.pod)->choices, own);
+               return reader_.Read(waiting).wide || std::ranges::any_of(ChoicesOf(*event.pod), own);
              }}};
   }
 
   Verdict PreEnqueue(const Pod& pod) const override {
-    return pod.spec.resource_claims.empty() ? Verdict::Success() : reader_.CheckClaims(pod);
+    if (pod.spec.resource_claims.empty()) return Verdict::Success();
+    // A gang comes through here after every change to its members.
+    gang_claims_.Forget();
+    return reader_.CheckClaims(pod);
   }
 
   Verdict GeneratePlacements(PlacementSearch& search) const override {
@@ -104,14 +107,18 @@ class DynamicResources final : public PreEnqueuePlugin,
     const Needs& needs = NeedsOf(context);
     if (!needs.verdict.passed()) return Scope::kAttempt;
     // The journal knows only the pod's own node, so the use of other nodes' devices is signed.
-    key.Add(needs.wide ? devices_.inventory().wide_stamp() : 0);
+    key.Add(needs.wide ? devices_.inventory().wide_stamp() + devices_.ledger().promise_stamp() : 0);
     key.Add(devices_.epoch(), needs.view, needs.allocated.size(), needs.open.size());
     // The name keeps a pod that waits for its claim's node apart from those that a deallocation does not
     // help.
     for (const Need& need : needs.allocated)
       key.Add(need.choice.id, need.failed, need.choice.allocation->reach);
-    for (const Need& need : needs.open)
-      key.Add(need.requests->serial, need.choice.resource, need.obstacle, need.own);
+    for (const Need& need : needs.open) {
+      // Members that share one claim are not interchangeable with those that share another.
+      const GangClaims::Use use = gang_claims_.UseOf(context.pod, need);
+      key.Add(need.requests->serial, need.choice.resource, need.obstacle, use,
+              use == GangClaims::Use::kShared ? need.choice.id : Symbol());
+    }
     return needs.open.empty() ? Scope::kStatic : Scope::kNode;
   }
 
@@ -124,12 +131,16 @@ class DynamicResources final : public PreEnqueuePlugin,
     }
   }
 
+  void FilterDomains(const PodContext& context, const NodeSet& nodes,
+                     NodeColumn<int64_t>& keys) const override {
+    nodes.ForEach([&](NodeId node) { keys[node] = allocator_.StockKey(NeedsOf(context), node); });
+  }
+
   void LimitRoom(const PodContext& context, const NodeSet& nodes, NodeColumn<int64_t>& room) const override {
     // A claim that the gang shares takes its devices only once.
     std::vector<const Need*> per_pod;
     for (const Need& need : NeedsOf(context).open) {
-      const Unit* gang = need.own ? nullptr : host_.GangOf(context.pod);
-      if (need.own || (gang != nullptr && !SharedInGang(*gang, context.pod, need))) per_pod.push_back(&need);
+      if (gang_claims_.UseOf(context.pod, need) == GangClaims::Use::kAlone) per_pod.push_back(&need);
     }
     if (per_pod.empty()) return;
     const View view = NeedsOf(context).view;
@@ -146,7 +157,7 @@ class DynamicResources final : public PreEnqueuePlugin,
   }
 
   PostFilterResult PostFilter(const Unit& unit, const Diagnosis& diagnosis, WhatIf& what_if) override {
-    if (std::ranges::none_of(unit.ready, [&](const PodPtr& pod) { return reader_.MayNeed(*pod); })) return {};
+    if (!AnyMayNeed(unit)) return {};
     // Either success keeps a preemption from evicting pods for room that is about to come.
     if (const std::string claim = ReleaseIdleClaims(unit, diagnosis); !claim.empty())
       return {{Verdict::Code::kSuccess, Cat("deallocating ", claim, " to try other nodes")}};
@@ -227,9 +238,22 @@ class DynamicResources final : public PreEnqueuePlugin,
   }
 
  private:
+  bool MayHelp(const Pod& waiting, bool wide_only) const {
+    if (reader_.MayNeed(waiting)) return !wide_only || reader_.Read(waiting).wide;
+    // Devices may be why another member took its place.
+    const Unit* gang = wide_only ? nullptr : host_.GangOf(waiting);
+    return gang != nullptr && AnyMayNeed(*gang);
+  }
+
+  bool AnyMayNeed(const Unit& unit) const {
+    return std::ranges::any_of(unit.ready, [&](const PodPtr& pod) { return reader_.MayNeed(*pod); });
+  }
+
   const Needs& NeedsOf(const PodContext& context) const {
     if (const auto* known = context.state.Find<Needs>()) return *known;
-    return context.state.Emplace<Needs>() = reader_.Read(context.pod);
+    Needs& needs = context.state.Emplace<Needs>() = reader_.Read(context.pod);
+    if (needs.wide) needs.kept = allocator_.KeptFrom(needs);
+    return needs;
   }
 
   static std::span<const Choice> ChoicesOf(const Pod& pod) {
@@ -269,6 +293,7 @@ class DynamicResources final : public PreEnqueuePlugin,
   ExtendedClaims& extended_;
   NeedsReader reader_;
   Allocator allocator_;
+  GangClaims gang_claims_;
 };
 
 }  // namespace

@@ -82,6 +82,9 @@ struct Shelf {
   std::tuple<bool, std::string_view, std::string_view, size_t> rank;
 };
 
+// Some devices of some shelves.
+using ShelfMasks = absl::flat_hash_map<const Shelf*, Mask>;
+
 // The usable devices by node, and what allocations take of them.
 class Inventory {
  public:

@@ -31,6 +31,7 @@ void Ledger::CountPod(const Pod& pod, NodeId node, int sign) {
   const DevicePick* pick = DevicePick::Of(pod);
   if (pod.promised && pick == nullptr) {
     AddToCount(bare_promises_, node, sign);
+    ++promise_stamp_;
     return;
   }
   const bool has_claims =
@@ -158,6 +159,13 @@ bool Ledger::InUse(const Symbol& id) const {
 bool Ledger::InUseBy(const Symbol& id, const std::string& pod_uid) const {
   const Entry* entry = Find(id);
   return entry != nullptr && entry->users.contains(pod_uid);
+}
+
+NodeSet Ledger::NodesWithBarePromises() const {
+  NodeSet nodes;
+  for (const auto& [node, count] : bare_promises_) nodes.Add(node);
+  nodes.Intersect(host_.cluster().nodes());
+  return nodes;
 }
 
 bool Ledger::Leaving(const Symbol& id) const {

@@ -53,6 +53,9 @@ class Ledger {
   bool any_leaving() const { return leaving_ > 0; }
   // Whether room on the node is promised to a pod that carries no devices.
   bool HasBarePromise(NodeId node) const { return bare_promises_.contains(node); }
+  // Those nodes, and a number that changes with their promises.
+  NodeSet NodesWithBarePromises() const;
+  uint64_t promise_stamp() const { return promise_stamp_; }
 
   // kSoon inside a trial that has removed a running pod, where the question is what an eviction would bring.
   View view() const {
@@ -95,6 +98,7 @@ class Ledger {
   // The UIDs of the pods that a trial has taken off their nodes.
   absl::flat_hash_set<std::string> lifted_;
   absl::flat_hash_map<NodeId, int> bare_promises_;
+  uint64_t promise_stamp_ = 0;
   int64_t leaving_ = 0;
   int looking_ahead_ = 0;
 };

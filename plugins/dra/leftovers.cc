@@ -37,7 +37,7 @@ OverlapWatch::OverlapWatch(PluginHost& host) : host_(host), devices_(host.shared
     if (before && before->allocation && before->allocation->SameDevices(*after->allocation)) return;
     if (devices_.inventory().Overcommitted(*after->allocation, View::kWritten) == nullptr) return;
     suspects_.push_back(after);
-    if (!check_.pending()) check_ = host_.loop().After(Duration::zero(), [this] { Check(); });
+    if (!check_.pending()) Check();
   });
 }
 

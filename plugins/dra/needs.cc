@@ -38,6 +38,14 @@ Duration BindingTimeLeft(const Allocation& allocation, Duration timeout, absl::T
   return absl::ToChronoNanoseconds(std::max(absl::FromChrono(timeout) - waited, absl::ZeroDuration()));
 }
 
+ShelfMasks Kept::AgainstPodOn(NodeId node) const {
+  ShelfMasks against = all;
+  if (const auto own = by_node.find(node); own != by_node.end()) {
+    for (const auto& [shelf, mask] : own->second) against[shelf] &= ~mask;
+  }
+  return against;
+}
+
 std::string Need::Title() const {
   if (choice.claim) return ClaimTitle(choice.claim->name);
   return choice.resource.empty() ? "a resourceclaim to come" : Cat("resource ", choice.resource.text());

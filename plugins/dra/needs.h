@@ -30,6 +30,15 @@ struct Need {
   std::vector<const Shelf*> erring;
 };
 
+// The devices of wide shelves that nominated pods will need.
+struct Kept {
+  // Less those for the node's own nominees, whose claims are solved together with the pod's.
+  ShelfMasks AgainstPodOn(NodeId node) const;
+
+  ShelfMasks all;
+  absl::flat_hash_map<NodeId, ShelfMasks> by_node;
+};
+
 struct Needs {
   bool empty() const { return allocated.empty() && open.empty(); }
 
@@ -40,6 +49,8 @@ struct Needs {
   View view = View::kNow;
   // What is placed on one node can change the answer for another.
   bool wide = false;
+  // Not set by NeedsReader.
+  Kept kept;
 };
 
 // Finds the claims of pods.

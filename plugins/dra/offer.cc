@@ -20,17 +20,18 @@ int64_t CountOf(const Masks& masks) {
 }
 
 Offer::Offer(std::span<const Requests* const> claims, std::span<const Shelf* const> shelves,
-             const Inventory& inventory, const Matcher& matcher, std::optional<View> view)
+             const Inventory& inventory, const Matcher& matcher, std::optional<View> view,
+             const ShelfMasks& kept)
     : claims_(claims), shelves_(shelves), inventory_(inventory), view_(view) {
   for (size_t claim = 0; claim < claims.size(); ++claim) {
     for (const Request& request : claims[claim]->list) {
       Line& line = lines_.emplace_back(Line{claim, &request});
-      for (const Ask& ask : request.asks) line.options.push_back(OptionFor(ask, matcher));
+      for (const Ask& ask : request.asks) line.options.push_back(OptionFor(ask, matcher, kept));
     }
   }
 }
 
-Offer::Option Offer::OptionFor(const Ask& ask, const Matcher& matcher) {
+Offer::Option Offer::OptionFor(const Ask& ask, const Matcher& matcher, const ShelfMasks& kept) {
   Option option{.ask = &ask, .exclusive = !ask.admin};
   int64_t selected_count = 0;
   for (size_t s = 0; s < shelves_.size(); ++s) {
@@ -46,6 +47,10 @@ Offer::Option Offer::OptionFor(const Ask& ask, const Matcher& matcher) {
     ForEachBit(open & shelf.drawing, [&](size_t index) {
       if (!HasCounters({s, index})) open &= ~Bit(index);
     });
+    if (const auto others = kept.find(&shelf); others != kept.end() && !ask.admin) {
+      any_kept_ |= (open & others->second) != 0;
+      open &= ~others->second;
+    }
     ForEachBit(selected & ~matches.usable, [&](size_t index) {
       if (!At({s, index}).device->defect.empty()) refused_ = At({s, index}).device;
     });

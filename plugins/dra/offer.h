@@ -45,9 +45,9 @@ class Offer {
     absl::InlinedVector<Option, 1> options;
   };
 
-  // With no `view`, every device is idle. The arguments outlive the offer.
+  // With no `view`, every device is idle. The other arguments but `kept` outlive the offer.
   Offer(std::span<const Requests* const> claims, std::span<const Shelf* const> shelves,
-        const Inventory& inventory, const Matcher& matcher, std::optional<View> view);
+        const Inventory& inventory, const Matcher& matcher, std::optional<View> view, const ShelfMasks& kept);
 
   std::span<const Requests* const> claims() const { return claims_; }
   std::span<const Shelf* const> shelves() const { return shelves_; }
@@ -59,6 +59,8 @@ class Offer {
   std::string_view pool_problem() const { return pool_problem_; }
   // A selected device that uses something unsupported; may be null.
   const Device* refused() const { return refused_; }
+  // Whether it left out a free device because that is kept.
+  bool any_kept() const { return any_kept_; }
   bool any_erring() const { return any_erring_; }
 
   // No more sets of these claims than this can be served. 0 is a sure no, and all else a maybe.
@@ -69,7 +71,7 @@ class Offer {
   Quantity Left(const Counter& counter) const;
 
  private:
-  Option OptionFor(const Ask& ask, const Matcher& matcher);
+  Option OptionFor(const Ask& ask, const Matcher& matcher, const ShelfMasks& kept);
   bool HasCounters(Spot spot) const;
   // How many times the ask could have the device.
   int64_t TimesLeft(const Ask& ask, Spot spot) const;
@@ -83,6 +85,7 @@ class Offer {
   absl::InlinedVector<Line, 2> lines_;
   std::string_view pool_problem_;
   const Device* refused_ = nullptr;
+  bool any_kept_ = false;
   bool any_erring_ = false;
 };
 

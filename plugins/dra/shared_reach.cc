@@ -54,10 +54,19 @@ NodeColumn<int64_t> RoomOfGroup(PlacementSearch& search, const NodeSet* within) 
 
 }  // namespace
 
-bool SharedInGang(const Unit& unit, const Pod& pod, const Need& need) {
-  return !unit.gang || std::ranges::any_of(unit.gang->members, [&](const Member& member) {
-    return member.pod->uid != pod.uid && NamesClaim(*member.pod, need);
-  });
+GangClaims::Use GangClaims::UseOf(const Pod& pod, const Need& need) const {
+  if (need.own) return Use::kAlone;
+  const Unit* unit = host_.GangOf(pod);
+  if (unit == nullptr || !unit->gang) return Use::kUnknown;
+  if (unit->key != gang_key_) {
+    gang_key_ = unit->key;
+    users_.clear();
+    for (const Member& member : unit->gang->members) {
+      for (const PodClaim& entry : member.pod->spec.resource_claims) ++users_[ClaimNameOf(entry)];
+    }
+  }
+  const auto users = users_.find(Symbol(need.choice.claim->name));
+  return users != users_.end() && users->second > 1 ? Use::kShared : Use::kAlone;
 }
 
 Verdict OfferSharedReaches(const Devices& devices, const NeedsReader& reader, PlacementSearch& search) {

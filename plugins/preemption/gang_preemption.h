@@ -18,7 +18,10 @@ PostFilterResult NoPreemption(std::string_view why);
 class GangPreemption {
  public:
   GangPreemption(PluginHost& host, const Budgets& budgets, Evictions& evictions, Reviews& reviews)
-      : host_(host), sources_{host, budgets, evictions.evictor()}, evictions_(evictions), reviews_(reviews) {}
+      : host_(host),
+        sources_{host, budgets, evictions.evictor(), host.shared().Get<ClaimedDevices>(host)},
+        evictions_(evictions),
+        reviews_(reviews) {}
 
   PostFilterResult ForGang(const Unit& unit, const VictimRules& rules, WhatIf& what_if);
   // Nothing unless the least harm on `nodes` takes members of a gang.

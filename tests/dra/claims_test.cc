@@ -218,5 +218,19 @@ TEST_CASE("the plugin's timeouts are checked") {
   CHECK_THAT(problem("bindingTimeout: 10ms"), HasSubstring("expected 1s or more"));
 }
 
+TEST_CASE("a waiting pod follows its claim once that is allocated, though a look-alike waits ahead of it") {
+  DeviceWorld world({0});
+  world.PutUser("a", Exactly(1));
+  world.PutUser("b", Exactly(1));
+  world.Run();
+  // Nothing tells Muster of this device but the claim.
+  world.PatchClaim(
+      "b",
+      R"({"allocation":{"devices":{"results":[{"request":"r","driver":"gpu","pool":"x","device":"d"}]}}})");
+  world.Run();
+  CHECK(world.Pod("b").node == "n-0");
+  CHECK(world.Bound("a") == 0);
+}
+
 }  // namespace
 }  // namespace muster::test

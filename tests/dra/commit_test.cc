@@ -145,12 +145,17 @@ TEST_CASE("a gang that does not fit writes nothing, and after 100 failures one t
     CHECK(request.type != &kResourceClaims);
     return false;
   });
+  const auto failures = [] {
+    return metrics::Read("scheduler_schedule_attempts_total", {{"result", "unschedulable"}});
+  };
+  const double earlier = failures();
   for (int i = 0; i < 100; ++i) {
     // A change to a member has the gang tried again.
     world.PatchPod("large-0", Cat(R"({"metadata":{"labels":{"try-)", i, R"(":"x"}}})"));
     world.Run(11s);
   }
   CHECK_THAT(world.Pod("large-0").message, HasSubstring("4 of 5 fit"));
+  CHECK(failures() >= earlier + 100);
   world.Inject(nullptr);
   world.PutGang("small", 4, Exactly(2));
   world.Run();

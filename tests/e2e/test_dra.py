@@ -146,6 +146,25 @@ def test_opaque_parameters_reach_the_allocation_however_they_were_spelled(cluste
     assert claim_writes(cluster) == [("update", "resourceclaims"), ("patch", "resourceclaims/status")]
 
 
+def test_a_pod_joins_an_allocation_however_its_parameters_were_spelled(cluster, muster):
+    claim, its_pod = user("p")
+    *_, live = cluster.create(*device_nodes(1), claim)
+    device = {"driver": DRIVER, "pool": "n-0", "device": "d0"}
+    config = {"source": "FromClass", "opaque": {"driver": DRIVER, "parameters": {"z": 1, "a": 2}}}
+    network = {"interfaceName": "net0", "ips": ["10.0.0.1/24"], "hardwareAddress": "ea:9f:cb:40:b1:7b"}
+    live["status"] = {
+        "allocation": {"devices": {"results": [{"request": "r", **device}], "config": [config]}},
+        "devices": [{**device, "data": {"a": 1}, "networkData": network}],
+    }
+    before = cluster.api.request("PUT", f"{cluster.path_of(claim)}/status", live)["status"]
+    cluster.create(its_pod)
+    cluster.await_bound(its_pod)
+    after = cluster.read(claim)["status"]
+    assert [each["name"] for each in after.pop("reservedFor")] == ["p"]
+    assert after == before
+    assert claim_writes(cluster) == [("patch", "resourceclaims/status"), ("update", "resourceclaims/status")]
+
+
 def test_32_devices_of_31_are_refused_and_a_failing_selector_is_shown(cluster, muster):
     greedy = user("greedy", wanting(32))
     mistaken = user(

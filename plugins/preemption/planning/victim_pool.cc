@@ -56,7 +56,7 @@ VictimId VictimPool::Add(PodPtr pod, std::optional<NodeId> node, int32_t priorit
   victim.leaving = victim.pod->terminating || sources_.evictor.IsLeaving(*victim.pod);
   if (victim.leaving) return id;
   lowest_priority_ = std::min(lowest_priority_, priority);
-  victim.accelerators = AcceleratorsOf(*victim.pod);
+  victim.accelerators = AcceleratorsOf(*victim.pod) + sources_.devices.BeyondOneEach(*victim.pod);
   const double seconds =
       static_cast<double>(now_) - static_cast<double>(victim.pod->started_at.value_or(now_));
   victim.work = std::max(seconds, 0.0) * static_cast<double>(std::max<int64_t>(victim.accelerators, 1));

@@ -9,6 +9,7 @@
 
 #include "framework/clearing/clearing.h"
 #include "framework/clearing/victim_rules.h"
+#include "framework/plugin/claimed_devices.h"
 #include "framework/plugin/evictor.h"
 #include "plugins/preemption/budgets.h"
 
@@ -63,6 +64,7 @@ class VictimPool {
     PluginHost& host;
     const Budgets& budgets;
     const Evictor& evictor;
+    const ClaimedDevices& devices;
   };
 
   VictimPool(const Sources& sources, const VictimRules& rules, const NodeSet& nodes);
