@@ -1,11 +1,14 @@
 """The custom resources of other projects: their real CRDs where MUSTER_DATA_DIR has them, else minimal ones."""
 
+import functools
 import os
 from pathlib import Path
 from typing import NamedTuple
 
-from api import PODS, eventually, plural_of
-from control_plane import ROOT, run
+import yaml
+
+from api import PODS, collection_of, eventually, plural_of
+from control_plane import ROOT
 from objects import named
 
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
@@ -21,11 +24,19 @@ def await_served(admin, group, version, plural):
     eventually(served)
 
 
-def install_crd(admin, group, kind, versions, status=None, scope="Namespaced"):
-    """With a schema for its `status`, that is a subresource. Does nothing if the CRD exists."""
-    plural = plural_of(kind)
-    if admin.exists(f"{CRDS}/{plural}.{group}"):
-        return
+@functools.cache
+def real_crds():
+    folder = os.environ.get("MUSTER_DATA_DIR")
+    files = Path(folder, "crds").glob("*.yaml") if folder else []
+    return {crd["metadata"]["name"]: crd for file in files for crd in objects_in(file)}
+
+
+def objects_in(file):
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    return [each for each in yaml.load_all(file.read_text(), loader) if each]
+
+
+def minimal_crd(group, kind, plural, versions, status, scope):
     schema = {"type": "object", "properties": {"spec": ANY_OBJECT, "status": status or ANY_OBJECT}}
     common = {"served": True, "schema": {"openAPIV3Schema": schema}}
     if status:
@@ -36,19 +47,26 @@ def install_crd(admin, group, kind, versions, status=None, scope="Namespaced"):
         "names": {"kind": kind, "plural": plural},
         "versions": [{"name": name, "storage": name == versions[0], **common} for name in versions],
     }
-    admin.create(named("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{plural}.{group}", spec=spec))
+    return named("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{plural}.{group}", spec=spec)
+
+
+def install_crd(admin, group, kind, versions, status=None, scope="Namespaced"):
+    """With a schema for its `status`, that is a subresource. Does nothing if the CRD exists."""
+    plural = plural_of(kind)
+    if admin.exists(f"{CRDS}/{plural}.{group}"):
+        return
+    admin.create(
+        real_crds().get(f"{plural}.{group}") or minimal_crd(group, kind, plural, versions, status, scope)
+    )
     for version in versions:
         await_served(admin, group, version, plural)
 
 
-def kubectl_create(launch, api, manifest):
-    kubectl = (launch.control_plane.assets / "kubectl", "--kubeconfig", launch.kubeconfig(api))
-    run(*kubectl, "create", "--validate=false", "-f", manifest, env={"HOME": str(launch.folder)})
-
-
-def create_example(launch, api, name):
-    """Returns its pods."""
-    kubectl_create(launch, api, ROOT / f"examples/{name}.yaml")
+def create_example(api, name):
+    """Returns its pods. A field that the schema lacks is an error."""
+    for each in objects_in(ROOT / f"examples/{name}.yaml"):
+        each["metadata"]["namespace"] = "default"
+        api.request("POST", f"{collection_of(each)}?fieldValidation=Strict", each)
     return [{"apiVersion": "v1", "kind": "Pod", **pod} for pod in api.items(PODS)]
 
 
@@ -57,13 +75,7 @@ class PodGroupApi(NamedTuple):
     group: str
     version: str
 
-    def install(self, launch):
-        admin = launch.control_plane.admin
-        folder = os.environ.get("MUSTER_DATA_DIR")
-        real = Path(folder or "", "crds", f"{self.name}-podgroup.yaml")
-        if folder and real.exists() and not admin.exists(f"{CRDS}/podgroups.{self.group}"):
-            kubectl_create(launch, admin, real.resolve())
-            await_served(admin, self.group, self.version, "podgroups")
+    def install(self, admin):
         install_crd(admin, self.group, "PodGroup", [self.version])
 
     def uninstall(self, admin):

@@ -5,8 +5,8 @@ from collections import Counter
 from typing import NamedTuple
 
 from api import PODS, eventually
-from crds import COSCHEDULING, VOLCANO, create_example, install_crd
-from objects import container, pod
+from crds import ANY_OBJECT, COSCHEDULING, VOLCANO, create_example, install_crd
+from objects import container, named, pod
 
 KUEUE = "kueue.x-k8s.io/"
 LWS = "leaderworkerset.sigs.k8s.io/"
@@ -23,14 +23,13 @@ class JobApi(NamedTuple):
         return f"/apis/{self.group}/{self.version}/namespaces/default/{self.kind.lower()}s"
 
     def install(self, admin):
-        install_crd(admin, self.group, self.kind, [self.version])
+        install_crd(admin, self.group, self.kind, [self.version], status=ANY_OBJECT)
 
-    def create_example(self, launch, name):
+    def create_example(self, admin, name):
         """Returns the object as it is stored."""
-        admin = launch.control_plane.admin
         if "." in self.group:
             self.install(admin)
-        create_example(launch, admin, name)
+        create_example(admin, name)
         (created,) = admin.items(self.collection())
         return {"apiVersion": f"{self.group}/{self.version}", "kind": self.kind, **created}
 
@@ -142,15 +141,11 @@ def admit(cluster, job, count):
     WORKLOADS.install(cluster.api)
     name = f"job-{job['metadata']['name']}-1a2b3"
     sets = [{"name": "main", "count": job["spec"]["parallelism"], "template": job["spec"]["template"]}]
-    cluster.create(
-        {
-            "apiVersion": "kueue.x-k8s.io/v1beta2",
-            "kind": "Workload",
-            "metadata": {"name": name, "namespace": "default", "ownerReferences": owned_by(job)},
-            "spec": {"podSets": sets},
-            "status": {"admission": {"podSetAssignments": [{"name": "main", "count": count}]}},
-        }
-    )
+    workload = named("kueue.x-k8s.io/v1beta2", "Workload", name, "default", spec={"podSets": sets})
+    workload["metadata"]["ownerReferences"] = owned_by(job)
+    cluster.create(workload)
+    admission = {"clusterQueue": "team-a", "podSetAssignments": [{"name": "main", "count": count}]}
+    cluster.patch(workload, {"status": {"admission": admission}}, "/status")
     marks = {"labels": {f"{KUEUE}podset": "main"}, "annotations": {f"{KUEUE}workload": name}}
     cluster.patch(job, {"spec": {"suspend": False, "parallelism": count, "template": {"metadata": marks}}})
 
@@ -185,10 +180,26 @@ def jobs_of(job_set):
         }
         spec = {"completionMode": "Indexed", "completions": 1, **copy.deepcopy(role["template"]["spec"])}
         for field in ("labels", "annotations"):
-            spec["template"]["metadata"][field].update({JOB_SET + key: value for key, value in marks.items()})
+            spec["template"]["metadata"].setdefault(field, {}).update(
+                {JOB_SET + key: value for key, value in marks.items()}
+            )
         metadata = {"name": name, "namespace": "default", "ownerReferences": owned_by(job_set)}
         jobs.append({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec})
     return jobs
+
+
+def as_trainer_makes_it(cluster, job_set):
+    """Kubeflow Trainer 2 links the templates of its JobSet to a PodGroup for all their pods. Returns that JobSet."""
+    name, roles = job_set["metadata"]["name"], job_set["spec"]["replicatedJobs"]
+    pods = []
+    for job in (role["template"]["spec"] for role in roles):
+        job["template"]["metadata"] = {"labels": {"scheduling.x-k8s.io/pod-group": name}}
+        pods += [job["template"]] * job.get("parallelism", 1)
+    group = COSCHEDULING.pod_group(
+        name, minMember=len(pods), minResources=total_requests(pods), scheduleTimeoutSeconds=60
+    )
+    cluster.create(group)
+    return cluster.patch(job_set, {"spec": {"replicatedJobs": roles}})
 
 
 def kubeflow_pods(job, replica_specs, operator):

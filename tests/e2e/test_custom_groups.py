@@ -1,6 +1,7 @@
 """The PodGroups of Coscheduling, Volcano and KAI, as custom resources of the real API server."""
 
 import threading
+from dataclasses import replace
 
 import pytest
 
@@ -37,9 +38,9 @@ def await_phase(cluster, group, phase):
 
 @pytest.mark.parametrize("api", [COSCHEDULING, VOLCANO, KAI], ids=lambda api: api.name)
 def test_the_example_binds_whole(cluster, launch, api):
-    api.install(launch)
+    api.install(cluster.api)
     cluster.create(*gpu_nodes(1))
-    pods = create_example(launch, cluster.api, api.name)
+    pods = create_example(cluster.api, api.name)
     launch.muster()
     cluster.await_message(pods, "fit: short of 8")
     assert cluster.calls("pods/binding") == []
@@ -59,7 +60,7 @@ def test_a_crd_that_comes_and_goes_concerns_only_its_own_waiting_pods(cluster, l
     unserved = "cannot be read: the cluster does not serve podgroups in scheduling.x-k8s.io/v1alpha1"
     cluster.await_message(first, unserved)
 
-    COSCHEDULING.install(launch)
+    COSCHEDULING.install(cluster.api)
     cluster.create(COSCHEDULING.pod_group("train", minMember=2))
     nodes = cluster.await_bound(*first)
 
@@ -83,7 +84,7 @@ class LaggingGroups(JsonProxy):
 
 
 def test_two_pods_that_overtake_a_raised_minimum_do_not_bind_where_one_fits(cluster, launch, serve):
-    COSCHEDULING.install(launch)
+    COSCHEDULING.install(cluster.api)
     proxy = serve(LaggingGroups(launch.control_plane.muster))
     launch.muster(kubeconfig=launch.kubeconfig(proxy.api))
     group = COSCHEDULING.pod_group("train", minMember=2)
@@ -102,10 +103,24 @@ def test_two_pods_that_overtake_a_raised_minimum_do_not_bind_where_one_fits(clus
     assert sorted(call.name for call in cluster.calls("pods/binding")) == ["a", "b"]
 
 
-def test_a_volcano_group_goes_through_its_phases_and_its_queue_draws_one_warning(cluster, launch):
-    VOLCANO.install(launch)
+class StrictPatches(JsonProxy):
+    """Has the server refuse a patch with a field that the schema lacks, which it would otherwise drop."""
+
+    def edit_request(self, request):
+        if request.method != "PATCH":
+            return request
+        return replace(
+            request, path=f"{request.path}{'&' if '?' in request.path else '?'}fieldValidation=Strict"
+        )
+
+
+def test_a_volcano_group_goes_through_its_phases_and_its_queue_draws_one_warning(cluster, launch, serve):
+    VOLCANO.install(cluster.api)
     profile = {"pluginConfig": [{"name": "GangScheduling", "args": {"admitVolcanoGroups": True}}]}
-    muster = launch.muster("--config", launch.config(profiles=[{"schedulerName": "muster", **profile}]))
+    strict = launch.kubeconfig(serve(StrictPatches(launch.control_plane.muster)).api)
+    muster = launch.muster(
+        "--config", launch.config(profiles=[{"schedulerName": "muster", **profile}]), kubeconfig=strict
+    )
     train, tune = (VOLCANO.pod_group(name, minMember=2, queue="research") for name in ("train", "tune"))
     cluster.create(*gpu_nodes(3), train, tune)
     await_phase(cluster, train, "Inqueue")
@@ -125,3 +140,4 @@ def test_a_volcano_group_goes_through_its_phases_and_its_queue_draws_one_warning
     assert await_phase(cluster, train, "Completed")["status"]["succeeded"] == 2
     await_phase(cluster, tune, "Running")
     assert muster.log().count("spec.queue") == 1
+    assert [call for call in cluster.calls("podgroups") if call.code in (400, 422)] == []

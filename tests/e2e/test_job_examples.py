@@ -37,14 +37,14 @@ def is_kept_waiting(cluster, title, **requests):
 
 def test_kueue_pod_group(cluster, launch):
     cluster.create(*gpu_nodes(1))
-    pods = create_example(launch, cluster.api, "kueue-pod-group")
+    pods = create_example(cluster.api, "kueue-pod-group")
     start_muster(launch)
     binds_only_with_one_more_node(cluster, pods)
 
 
 def test_kueue_job(cluster, launch):
     cluster.create(*gpu_nodes(1))
-    operators.admit(cluster, operators.JOBS.create_example(launch, "kueue-job"), 2)
+    operators.admit(cluster, operators.JOBS.create_example(cluster.api, "kueue-job"), 2)
     start_muster(launch)
     start_controllers(launch)
     binds_only_with_one_more_node(cluster, await_pods(cluster, "train", 2))
@@ -52,7 +52,7 @@ def test_kueue_job(cluster, launch):
 
 def test_stateful_set(cluster, launch):
     cluster.create(*gpu_nodes(2))
-    operators.STATEFUL_SETS.create_example(launch, "stateful-set")
+    operators.STATEFUL_SETS.create_example(cluster.api, "stateful-set")
     start_muster(launch)
     start_controllers(launch)
     binds_only_with_one_more_node(cluster, await_pods(cluster, "serve", 1))
@@ -64,7 +64,7 @@ def test_stateful_set(cluster, launch):
 
 
 def test_leader_worker_set(cluster, launch):
-    lws = operators.LEADER_WORKER_SETS.create_example(launch, "leader-worker-set")
+    lws = operators.LEADER_WORKER_SETS.create_example(cluster.api, "leader-worker-set")
     leader, *workers = operators.leader_and_workers(lws)
     cluster.create(*gpu_nodes(1), leader)
     start_muster(launch)
@@ -74,8 +74,13 @@ def test_leader_worker_set(cluster, launch):
     cluster.await_bound(*workers)
 
 
-def test_job_set(cluster, launch):
-    download, workers = operators.jobs_of(operators.JOB_SETS.create_example(launch, "job-set"))
+@pytest.mark.parametrize("maker", ["user", "Kubeflow Trainer"])
+def test_job_set(cluster, launch, maker):
+    job_set = operators.JOB_SETS.create_example(cluster.api, "job-set")
+    if maker != "user":
+        COSCHEDULING.install(cluster.api)
+        job_set = operators.as_trainer_makes_it(cluster, job_set)
+    download, workers = operators.jobs_of(job_set)
     cluster.create(*gpu_nodes(1), download)
     start_muster(launch)
     start_controllers(launch)
@@ -93,8 +98,8 @@ def test_job_set(cluster, launch):
 
 
 def test_kubeflow(cluster, launch):
-    VOLCANO.install(launch)
-    job = operators.PYTORCH_JOBS.create_example(launch, "operators/pytorch-job")
+    VOLCANO.install(cluster.api)
+    job = operators.PYTORCH_JOBS.create_example(cluster.api, "operators/pytorch-job")
     pods = operators.kubeflow_pods(job, job["spec"]["pytorchReplicaSpecs"], "pytorchjob-controller")
     group = grouped(VOLCANO, "train", job, pods)
     cluster.create(*gpu_nodes(1), group)
@@ -109,8 +114,8 @@ def test_kubeflow(cluster, launch):
 
 
 def test_mpi(cluster, launch):
-    COSCHEDULING.install(launch)
-    job = operators.MPI_JOBS.create_example(launch, "operators/mpi-job")
+    COSCHEDULING.install(cluster.api)
+    job = operators.MPI_JOBS.create_example(cluster.api, "operators/mpi-job")
     launcher, *workers = operators.kubeflow_pods(job, job["spec"]["mpiReplicaSpecs"], "mpi-operator")
     cluster.create(*gpu_nodes(1), grouped(COSCHEDULING, "train", job, [launcher, *workers]), *workers)
     start_muster(launch)
@@ -124,8 +129,8 @@ def test_mpi(cluster, launch):
 
 
 def test_kuberay(cluster, launch):
-    COSCHEDULING.install(launch)
-    ray = operators.RAY_CLUSTERS.create_example(launch, "operators/ray-cluster")
+    COSCHEDULING.install(cluster.api)
+    ray = operators.RAY_CLUSTERS.create_example(cluster.api, "operators/ray-cluster")
     pods = operators.ray_pods(ray)
     cluster.create(*gpu_nodes(1), grouped(COSCHEDULING, "train", ray, pods), *pods)
     start_muster(launch)
@@ -134,8 +139,8 @@ def test_kuberay(cluster, launch):
 
 @pytest.mark.parametrize("readable", [True, False], ids=["application", "minResources alone"])
 def test_of_ten_spark_drivers_with_room_for_two_applications_two_bind(cluster, launch, readable):
-    VOLCANO.install(launch)
-    example = operators.SPARK_APPLICATIONS.create_example(launch, "operators/spark-application")
+    VOLCANO.install(cluster.api)
+    example = operators.SPARK_APPLICATIONS.create_example(cluster.api, "operators/spark-application")
     applications = [
         {**example, "metadata": {"name": f"pi-{i}", "namespace": "default", "uid": str(i)}} for i in range(10)
     ]

@@ -7,7 +7,7 @@ import pytest
 
 from api import eventually
 from objects import GPU, MIN_COUNT, condition, gang, gpu_nodes, named, node, pod
-from operators import KUEUE, await_pods, become_ready, clear_jobs, live_pods, start_controllers, succeed
+from operators import JOBS, KUEUE, await_pods, become_ready, clear_jobs, live_pods, start_controllers, succeed
 
 
 @pytest.fixture(autouse=True)
@@ -51,6 +51,12 @@ def test_sixty_gangs_that_arrive_interleaved_all_finish_and_none_stays_partly_bo
             assert len({each["metadata"]["annotations"]["muster.sched/commit"] for each in pods}) == 1
             succeed(cluster, *pods)
             del sizes[name]
+
+    def all_complete():
+        jobs = cluster.api.items(JOBS.collection())
+        assert [(condition(each, "Complete") or {}).get("status") for each in jobs] == ["True"] * 60
+
+    eventually(all_complete)
 
 
 def test_a_gang_of_ten_with_room_for_nine_keeps_no_lone_pod_waiting(cluster, launch, muster):

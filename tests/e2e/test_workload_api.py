@@ -161,7 +161,7 @@ def test_forbidden_pod_groups_stop_only_their_members(control_plane, cluster, wo
         ("1.37", "composite-pod-group", "v1alpha3/compositepodgroups/serve", f"Composite{SCHEDULED}"),
     ],
 )
-def test_the_example_binds_whole(cluster, launch, workloads, start_muster, example, group, condition_type):
+def test_the_example_binds_whole(cluster, workloads, start_muster, example, group, condition_type):
     def await_condition(status, reason):
         if group:
             version, plural, name = group.split("/")
@@ -169,7 +169,7 @@ def test_the_example_binds_whole(cluster, launch, workloads, start_muster, examp
             await_group_condition(workloads, name, status, reason, collection, condition_type)
 
     cluster.create(*gpu_nodes(1))
-    pods = create_example(launch, workloads, example)
+    pods = create_example(workloads, example)
     start_muster()
     assert "fit: short of 8" in cluster.await_event(pods[0], "FailedScheduling")["note"]
     await_condition("False", "Unschedulable")
