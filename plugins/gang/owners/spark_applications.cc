@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
 
 #include "base/text.h"
 #include "plugins/gang/owners/likeness.h"
@@ -17,17 +18,44 @@ struct SparkApplication : OwnerIdentity {
   Pod executor;
 };
 
-// Spark's "4g" or "512m", in MiB, which is also the unit of a bare number. 0 if it is no such size.
-int64_t SparkMebibytes(const std::string& size) {
+// Spark's "4g" or "512m", in MiB. 0 if it is no such size.
+int64_t SparkMebibytes(const std::string& size, char default_unit = 'm') {
   const std::string text = absl::AsciiStrToLower(size);
   const size_t unit = std::min(text.find_first_not_of("0123456789"), text.size());
-  const int64_t number = std::min(ParseInt64(text.substr(0, unit)).value_or(0), int64_t{1} << 32);
-  const size_t power = std::string_view("kmgt").find(unit == text.size() ? 'm' : text[unit]);
-  return power == std::string_view::npos ? 0 : (number << (10 * power)) >> 10;
+  const size_t power = std::string_view("bkmgt").find(unit == text.size() ? default_unit : text[unit]);
+  if (power == std::string_view::npos) return 0;
+  constexpr int64_t kMostBytes = int64_t{1} << 60;
+  const int64_t number = std::min(ParseInt64(text.substr(0, unit)).value_or(0), kMostBytes >> (10 * power));
+  return (number << (10 * power)) >> 20;
+}
+
+std::string SparkSetting(const k8s::SparkApplication::Spec& spec, std::string_view key) {
+  const auto found = std::ranges::find(spec.spark_conf(), key, &k8s::StringEntry::key);
+  return found == spec.spark_conf().end() ? "" : found->value();
+}
+
+// What Spark requests for an executor: its heap, an overhead, and what is set aside outside the heap.
+int64_t ExecutorMebibytes(const k8s::SparkApplication::Spec& spec) {
+  constexpr int64_t kLeastOverhead = 384;
+  constexpr double kLargestFactor = 1000;
+  const k8s::SparkApplication::Executor& executor = spec.executor();
+  const bool python = spec.type() == "Python";
+  double factor = 0;
+  const bool given =
+      absl::SimpleAtod(spec.memory_overhead_factor(), &factor) && factor >= 0 && factor <= kLargestFactor;
+  if (!given) factor = python || spec.type() == "R" ? 0.4 : 0.1;
+  const int64_t heap = SparkMebibytes(executor.memory());
+  int64_t total =
+      heap + (executor.has_memory_overhead()
+                  ? SparkMebibytes(executor.memory_overhead())
+                  : std::max(static_cast<int64_t>(factor * static_cast<double>(heap)), kLeastOverhead));
+  if (python) total += SparkMebibytes(SparkSetting(spec, "spark.executor.pyspark.memory"));
+  if (SparkSetting(spec, "spark.memory.offHeap.enabled") == "true")
+    total += SparkMebibytes(SparkSetting(spec, "spark.memory.offHeap.size"), 'b');
+  return total;
 }
 
 Pod ExecutorFromWire(const k8s::SparkApplication& wire) {
-  constexpr int64_t kLeastOverheadMebibytes = 384;
   const k8s::SparkApplication::Executor& executor = wire.spec().executor();
   k8s::PodTemplate pod = executor.template_();
   k8s::PodSpec& spec = *pod.mutable_spec();
@@ -43,10 +71,7 @@ Pod ExecutorFromWire(const k8s::SparkApplication& wire) {
     entry.mutable_value()->set_text(amount);
   };
   request("cpu", executor.has_core_request() ? executor.core_request() : Cat(executor.cores()));
-  const int64_t heap = SparkMebibytes(executor.memory());
-  const int64_t overhead = executor.has_memory_overhead() ? SparkMebibytes(executor.memory_overhead())
-                                                          : std::max(heap / 10, kLeastOverheadMebibytes);
-  request("memory", Cat(heap + overhead, "Mi"));
+  request("memory", Cat(ExecutorMebibytes(wire.spec()), "Mi"));
   if (!executor.gpu().name().empty()) request(executor.gpu().name(), Cat(executor.gpu().quantity()));
   return PodFromTemplate(pod, wire.metadata().namespace_());
 }
