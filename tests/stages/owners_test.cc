@@ -173,6 +173,17 @@ TEST_CASE("a Job that starts once another is complete does not need room beside 
   world.Put(InJobSet(Gpus(""), "a", 0, 0).Gang("j", 2));
   world.Run();
   CHECK(world.Bound() == (status == "Complete" ? 1 : 0));
+  if (status != "Complete") return;
+
+  world.Put(Gpus("lone"));
+  world.Run();
+  Succeed(world, "a-0-0");
+  world.Run(20s);
+  CHECK_THAT(world.Pod("lone").message, HasSubstring("gang default/j"));
+  const bool comes = GENERATE(true, false);
+  if (comes) world.Put(InJobSet(Gpus(""), "b", 0, 0).Gang("j", 2));
+  world.Run(1min);
+  CHECK(world.Bound(comes ? "b-" : "lone") == 1);
 }
 
 TEST_CASE("an MPI launcher that is created last has its room held") {
@@ -229,13 +240,26 @@ TEST_CASE("of ten Spark drivers with room for two applications, two bind and the
 }
 
 TEST_CASE("a Spark application gives the memory and GPUs that minResources leaves out") {
-  const auto [memory, bound] = GENERATE(table<std::string, int>({{"22528Mi", 1}, {"22527Mi", 0}}));
+  const auto [settings, mebibytes] = GENERATE(table<std::string, int>({
+      {R"({"type":"Scala"})", 11264},
+      {R"({"type":"Python"})", 14336},
+      {R"({"type":"Python","memoryOverheadFactor":"0.25"})", 12800},
+      {R"({"memoryOverheadFactor":"nan"})", 11264},
+      {R"({"memoryOverheadFactor":"0"})", 10624},
+      {R"({"type":"Python","executor":{"memoryOverhead":"100"},"sparkConf":{"spark.executor.pyspark.memory":"1g"}})",
+       11364},
+      {R"({"sparkConf":{"spark.memory.offHeap.enabled":"true","spark.memory.offHeap.size":"2097152"}})",
+       11266},
+  }));
+  const int bound = GENERATE(1, 0);
+  CAPTURE(settings);
   World world;
-  world.Put(MakeNode("n", {{"cpu", "64"}, {"memory", memory}, {"nvidia.com/gpu", "8"}}));
+  world.Put(MakeNode(
+      "n", {{"cpu", "64"}, {"memory", Cat((2 * mebibytes) - 1 + bound, "Mi")}, {"nvidia.com/gpu", "8"}}));
   world.Put(
       Builder(kSparkApplications, "default", "a")
-          .Spec(
-              R"({"executor":{"instances":2,"memory":"10g","gpu":{"name":"nvidia.com/gpu","quantity":1}}})"));
+          .Spec(R"({"executor":{"instances":2,"memory":"10g","gpu":{"name":"nvidia.com/gpu","quantity":1}}})")
+          .Spec(settings));
   PutSparkDriver(world, "a", R"({"cpu":"3"})");
   world.Run();
   CHECK(world.Bound() == bound);
@@ -257,6 +281,17 @@ TEST_CASE(
   CHECK(FreeHosts(world) == 1);
   world.Run(1h);
   CHECK(world.Events("driver-a").size() == 1);
+}
+
+TEST_CASE("an application that ends without having used its minResources frees that room at once") {
+  World world;
+  PutHosts(world, 1);
+  PutSparkDriver(world, "a", R"({"cpu":"1","nvidia.com/gpu":"8"})");
+  world.Run();
+  REQUIRE(FreeHosts(world) == 0);
+  Succeed(world, "driver-a");
+  world.Run();
+  CHECK(FreeHosts(world) == 1);
 }
 
 TEST_CASE("devices in minResources are held on nodes that the first pod could not use") {

@@ -10,8 +10,8 @@
 namespace muster {
 
 // A stage that starts once another is complete leaves a moment in which the gang has no pod. The framework
-// keeps its room for a second then, and this prolongs that if the pods have succeeded and were not just
-// deleted.
+// keeps the held room for a second then. This adds the room of the last pods, which the next stage may count
+// on, and prolongs both if those pods have succeeded and were not just deleted.
 class StageGaps {
  public:
   // `succeeded` outlives it.
@@ -22,14 +22,19 @@ class StageGaps {
   void OnSucceeded(const std::string& key);
 
  private:
-  // Pod UIDs, as of the gang's last assessment.
+  // As of the gang's last assessment.
   struct Stage {
-    std::vector<std::string> placed;
-    std::vector<std::string> expected;
+    std::vector<Member> placed;
+    // The pod UIDs of its holds.
+    std::vector<std::string> held;
+    std::string title;
+    int32_t priority = 0;
     Duration hold_for{};
     // Pending once the gang has no pod.
     Timer forget;
   };
+
+  void HoldRoomOf(const Member& member, const std::string& key, Stage& stage);
 
   PluginHost& host_;
   const SucceededPods& succeeded_;
