@@ -20,8 +20,6 @@ struct Reading {
   // The UID and creation time of the object that names the gang; empty and 0 if the pods alone do.
   std::string group_uid;
   int64_t group_created_at = 0;
-  // What controls that object, such as an MPIJob.
-  std::optional<OwnerRef> group_owner;
   // What the whole group takes, where that may be more than its members do.
   ResourceList min_resources;
   // How many members of its minimum have finished for good, whether or not their pods are still there.

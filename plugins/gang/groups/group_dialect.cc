@@ -91,7 +91,6 @@ Verdict GroupDialect::ReadTraits(Reading& reading) const {
   GroupPtr root;
   if (Verdict verdict = FindRoot(reading.unit, reading.sample, root); !verdict.passed()) return verdict;
   const GroupSpec& spec = root->spec;
-  if (!reading.group_owner) reading.group_owner = spec.owner;
   if (reading.min_resources.empty()) reading.min_resources = spec.min_resources;
   if (spec.disruption != Group::Disruption::kDownToMinimum) reading.gang.root.disruption = spec.disruption;
   return ReadGroupPriority(spec, reading);

@@ -46,7 +46,6 @@ struct GroupSpec {
   // What is wrong with it, starting with the field.
   std::string problem;
   bool terminating = false;
-  std::optional<OwnerRef> owner;
   // The CompositePodGroup above it.
   std::string parent;
 

@@ -31,11 +31,6 @@ GroupObject GroupWithMeta(const k8s::ObjectMeta& meta) {
                     .generation = meta.generation(),
                     .created_at = meta.creation_timestamp().seconds()};
   group.spec.terminating = meta.has_deletion_timestamp();
-  for (const k8s::OwnerReference& owner : meta.owner_references()) {
-    if (!owner.controller()) continue;
-    group.spec.owner = {Symbol(owner.api_version()), Symbol(owner.kind()), Symbol(owner.name()),
-                        Symbol(owner.uid())};
-  }
   return group;
 }
 

@@ -105,15 +105,6 @@ void MakePiece(const std::string& gang_key, Pod& pod) {
 
 }  // namespace
 
-Remainder::Remainder(const ResourceList& min_resources) : amounts_(min_resources) {
-  // Volcano's minResources also has the names of a ResourceQuota.
-  std::erase_if(amounts_, [](const ResourceAmount& each) {
-    const std::string& name = each.name.text();
-    return each.name == PodsResource() || name.starts_with("count/") || name.starts_with("requests.") ||
-           name.starts_with("limits.");
-  });
-}
-
 bool Remainder::Take(const Pod& pod) {
   bool took = false;
   for (auto& [name, amount] : amounts_) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "framework/cluster/cluster_state.h"
 #include "plugins/gang/owners/forecast.h"
 
@@ -9,7 +11,7 @@ namespace muster {
 // The part of a group's minResources that no pod has taken up yet.
 class Remainder {
  public:
-  explicit Remainder(const ResourceList& min_resources);
+  explicit Remainder(ResourceList min_resources) : amounts_(std::move(min_resources)) {}
 
   // False if the pod asks for nothing that remains.
   bool Take(const Pod& pod);
