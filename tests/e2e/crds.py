@@ -47,7 +47,10 @@ def minimal_crd(group, kind, plural, versions, status, scope):
         "names": {"kind": kind, "plural": plural},
         "versions": [{"name": name, "storage": name == versions[0], **common} for name in versions],
     }
-    return named("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{plural}.{group}", spec=spec)
+    crd = named("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{plural}.{group}", spec=spec)
+    if group.endswith(".k8s.io"):
+        crd["metadata"]["annotations"] = {"api-approved.kubernetes.io": "unapproved, a test's stand-in"}
+    return crd
 
 
 def install_crd(admin, group, kind, versions, status=None, scope="Namespaced"):
