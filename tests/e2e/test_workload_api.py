@@ -136,6 +136,7 @@ def test_lowering_the_minimum_releases_an_incomplete_group(cluster, workloads, s
 
 
 def test_forbidden_pod_groups_stop_only_their_members(control_plane, cluster, workloads, start_muster):
+    account = "system:serviceaccount:kube-system:no-pod-groups"
     start_muster(control_plane.service_account("no-pod-groups", "muster-core"))
     members, labelled = group_members("train", 2), gang("labelled", 2)
     workloads.create(*gpu_nodes(4), pod_group("train", 2), *members, *labelled)
@@ -146,9 +147,9 @@ def test_forbidden_pod_groups_stop_only_their_members(control_plane, cluster, wo
             assert isinstance(state, tuple) and "PodGroup" in state.message
 
     eventually(members_say_why)
-    assert {call.code for call in cluster.calls("podgroups")} == {403}
+    assert {call.code for call in cluster.calls("podgroups") if call.user == account} == {403}
 
-    control_plane.grant("muster-pod-groups", "system:serviceaccount:kube-system:no-pod-groups")
+    control_plane.grant("muster-pod-groups", account)
     cluster.await_bound(*members)
 
 
