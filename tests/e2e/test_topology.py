@@ -1,12 +1,9 @@
 """Placement by topology on the real API server, with the real Job and StatefulSet controllers."""
 
-import os
-from pathlib import Path
-
 import pytest
 
 from api import eventually
-from crds import CRDS, VOLCANO, await_served, install_crd, kubectl_create
+from crds import CRDS, VOLCANO, install_crd
 from objects import GPU, MIN_COUNT, gang, named, node, pod
 from operators import clear_jobs, live_pods, start_controllers
 
@@ -21,12 +18,8 @@ def no_jobs_left(cluster):
 
 
 @pytest.fixture
-def kueue_topology(cluster, launch):
+def kueue_topology(cluster):
     """A Topology of blocks and racks, not yet created, and Kueue's own CRD if MUSTER_DATA_DIR has it."""
-    real = Path(os.environ.get("MUSTER_DATA_DIR", ""), "crds/kueue-topology.yaml")
-    if real.exists():
-        kubectl_create(launch, cluster.api, real.resolve())
-        await_served(cluster.api, "kueue.x-k8s.io", "v1beta2", "topologies")
     install_crd(cluster.api, "kueue.x-k8s.io", "Topology", ["v1beta2"], scope="Cluster")
     levels = [{"nodeLabel": key} for key in (BLOCK, RACK, "kubernetes.io/hostname")]
     yield named("kueue.x-k8s.io/v1beta2", "Topology", "fabric", spec={"levels": levels})
@@ -102,7 +95,7 @@ def test_a_kueue_topology_tells_racks_of_one_name_apart_until_a_node_is_relabell
 
 
 def test_volcanos_subgroups_take_a_rack_each_inside_one_block(cluster, launch):
-    VOLCANO.install(launch)
+    VOLCANO.install(cluster.api)
     pairs = {"name": "tp", "subGroupSize": 2, "matchLabelKeys": ["part"], "labelSelector": {}}
     pairs["networkTopology"] = {"mode": "hard", "highestTierAllowed": 1}
     group = VOLCANO.pod_group(
