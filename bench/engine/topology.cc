@@ -1,6 +1,6 @@
 // What closeness costs inside the engine, on 5,000 nodes in 10 blocks of 25 racks.
 
-#include <chrono>
+#include <ctime>
 
 #include <benchmark/benchmark.h>
 
@@ -19,24 +19,31 @@ std::string RackedProfile(bool packs) {
              packs ? "true" : "false", "}}]");
 }
 
+Builder PodWithGpus(int64_t gpus) {
+  return MakePod("", {{"cpu", "4"}, {"memory", "32Gi"}, {"nvidia.com/gpu", Cat(gpus)}});
+}
+
 std::vector<PodPtr> GpuPods(int64_t count, int64_t gpus) {
   std::vector<PodPtr> pods;
   pods.reserve(count);
-  for (int64_t i = 0; i < count; ++i)
-    pods.push_back(
-        ToPod(MakePod(Cat("pod-", i), {{"cpu", "4"}, {"memory", "32Gi"}, {"nvidia.com/gpu", Cat(gpus)}})));
+  for (int64_t i = 0; i < count; ++i) pods.push_back(ToPod(PodWithGpus(gpus).Named(Cat("pod-", i))));
   return pods;
 }
 
+Builder RackedNode(int index) {
+  const int rack = index / 20;
+  return MakeNode(Cat("node-", index), {{"cpu", "64"}, {"memory", "512Gi"}, {"nvidia.com/gpu", "8"}})
+      .Labels({{"block", Cat(rack / 25)}, {"rack", Cat(rack % 25)}});
+}
+
 // Each rack has 0 to 12 of its 20 nodes taken, so that domains differ.
+bool IsTaken(int node) { return node % 20 < node / 20 * 7 % 13; }
+
 void AddRacks(BareEngine& engine) {
   const PodPtr running = GpuPods(1, 8)[0];
   for (int i = 0; i < kRackedNodes; ++i) {
-    const int rack = i / 20;
-    const std::string name = Cat("node-", i);
-    engine.Put(MakeNode(name, {{"cpu", "64"}, {"memory", "512Gi"}, {"nvidia.com/gpu", "8"}})
-                   .Labels({{"block", Cat(rack / 25)}, {"rack", Cat(rack % 25)}}));
-    if (i % 20 < rack * 7 % 13) engine.cluster().AddPod(running, Symbol(name));
+    engine.Put(RackedNode(i));
+    if (IsTaken(i)) engine.cluster().AddPod(running, Symbol(Cat("node-", i)));
   }
 }
 
@@ -53,26 +60,40 @@ void PlaceAlone(BareEngine& engine, Cycle& cycle, const std::vector<PodPtr>& pod
   for (size_t i = 0; i < pods.size(); ++i) engine.cluster().RemovePod(*pods[i], nodes[i]);
 }
 
-// A gang against its pods as lone ones, in turns. Those go without the packing score, which would slow them.
+template <typename Work>
+double CpuSecondsOf(Work work) {
+  const std::clock_t began = std::clock();
+  work();
+  return static_cast<double>(std::clock() - began) / CLOCKS_PER_SEC;
+}
+
+// In turns. Each function returns the seconds that it took.
+template <typename Together, typename Alone>
+void RaceInTurns(benchmark::State& state, Together together, Alone alone) {
+  double gang_seconds = 0;
+  double lone_seconds = 0;
+  for ([[maybe_unused]] auto iteration : state) {
+    const double seconds = together();
+    state.SetIterationTime(seconds);
+    gang_seconds += seconds;
+    lone_seconds += alone();
+  }
+  const double ratio = gang_seconds / lone_seconds;
+  state.counters["times_lone_pods"] = ratio;
+  state.SetLabel(
+      Cat(ratio <= kMostTimesLonePods ? "meets" : "MISSES", " the target of ", kMostTimesLonePods));
+}
+
+// A gang against its pods as lone ones. Those go without the packing score, which would slow them.
 void RaceLonePods(benchmark::State& state, const Unit& unit) {
-  using Clock = std::chrono::steady_clock;
   BareEngine engine(RackedProfile(false));
   AddRacks(engine);
   Cycle cycle(engine.cluster(), engine.holds());
-  std::chrono::duration<double> together{};
-  std::chrono::duration<double> alone{};
-  for ([[maybe_unused]] auto iteration : state) {
-    const Clock::time_point start = Clock::now();
+  const auto together = [&] {
     benchmark::DoNotOptimize(cycle.Decide(unit, engine.profile()).plan.at(unit.needed - 1).node);
-    const Clock::time_point middle = Clock::now();
-    PlaceAlone(engine, cycle, unit.ready);
-    together += middle - start;
-    alone += Clock::now() - middle;
-    state.SetIterationTime(std::chrono::duration<double>(middle - start).count());
-  }
-  state.counters["times_lone_pods"] = together / alone;
-  state.SetLabel(Cat(together / alone <= kMostTimesLonePods ? "meets" : "MISSES", " the target of ",
-                     kMostTimesLonePods));
+  };
+  const auto alone = [&] { PlaceAlone(engine, cycle, unit.ready); };
+  RaceInTurns(state, [&] { return CpuSecondsOf(together); }, [&] { return CpuSecondsOf(alone); });
 }
 
 Unit CloseGang(int64_t size, int64_t gpus, Closeness::Kind kind, std::string_view level) {
@@ -98,6 +119,32 @@ void GangOf1000InSlicesOf8(benchmark::State& state) {
   RaceLonePods(state, unit);
 }
 
+// From watch events to bindings, so that reading ranks and slices counts, as does the simulated server.
+void GangOf1000InSlicesOf8OnSim(benchmark::State& state) {
+  constexpr int kMembers = 1000;
+  World world(RackedProfile(false));
+  for (int i = 0; i < kRackedNodes; ++i) {
+    world.Put(RackedNode(i));
+    if (IsTaken(i)) world.Put(PodWithGpus(8).Named(Cat("old-", i)).On(Cat("node-", i)));
+  }
+  world.Run();
+  const auto place = [&](const Builder& pod) {
+    for (int i = 0; i < kMembers; ++i)
+      world.Put(Builder(pod).Named(Cat("pod-", i)).Labels({{"apps.kubernetes.io/pod-index", Cat(i)}}));
+    const double seconds = CpuSecondsOf([&] { world.Run(); });
+    if (world.Bound("pod-") != kMembers) state.SkipWithError("not every pod was bound");
+    for (int i = 0; i < kMembers; ++i) world.DeletePod(Cat("pod-", i));
+    world.Run();
+    return seconds;
+  };
+  const Builder member = PodWithGpus(8)
+                             .Gang("g", kMembers)
+                             .Annotations({{"kueue.x-k8s.io/podset-preferred-topology", "block"},
+                                           {"kueue.x-k8s.io/podset-slice-required-topology", "rack"},
+                                           {"kueue.x-k8s.io/podset-slice-size", "8"}});
+  RaceInTurns(state, [&] { return place(member); }, [&] { return place(PodWithGpus(8)); });
+}
+
 void GangOf4InOneRack(benchmark::State& state) {
   BareEngine engine(RackedProfile(true));
   AddRacks(engine);
@@ -118,6 +165,7 @@ void PackedGpuPod(benchmark::State& state) {
 BENCHMARK(GangOf1000InOneBlock)->UseManualTime()->Unit(benchmark::kMillisecond);
 BENCHMARK(GangOf1000AcrossBlocks)->UseManualTime()->Unit(benchmark::kMillisecond);
 BENCHMARK(GangOf1000InSlicesOf8)->UseManualTime()->Unit(benchmark::kMillisecond);
+BENCHMARK(GangOf1000InSlicesOf8OnSim)->UseManualTime()->Iterations(10)->Unit(benchmark::kMillisecond);
 BENCHMARK(GangOf4InOneRack)->Unit(benchmark::kMicrosecond);
 BENCHMARK(PackedGpuPod)->Unit(benchmark::kMicrosecond);
 
