@@ -6,6 +6,7 @@
 
 #include <CLI/CLI.hpp>
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
 
 #include "base/text.h"
 #include "bench/replay/contestants.h"
@@ -83,7 +84,8 @@ absl::Status RunAll(const Settings& settings) {
   if (settings.racks > 0) sim::KeepRacks(*cluster, settings.racks);
   std::cout << absl::StrFormat("%d jobs arrive over %.1f days at %d hosts of %d GPUs\n", jobs->size(),
                                HoursIn(jobs->back().submitted) / 24, cluster->hosts.size(),
-                               cluster->gpus_per_host);
+                               cluster->gpus_per_host)
+            << "Their levels: " << absl::StrJoin(cluster->levels, ", ") << '\n';
 
   std::map<std::string, sim::Figures> by_name;
   for (const Contestant& contestant : *contestants) {
