@@ -14,9 +14,9 @@ std::string MembersLacking(const Gang& gang, const Group& group, int64_t usable)
     gated = gated && !gang.members[id].pod->spec.gates.empty();
   }
   const int64_t all = usable + blocked;
-  std::string exist = all <= group.min_count
-                          ? Cat(all, " of ", group.min_count, " members exist")
-                          : Cat(all, " members exist and ", group.min_count, group.min_count == 1 ? " is" : " are", " needed");
+  std::string exist = all <= group.min_count ? Cat(all, " of ", group.min_count, " members exist")
+                                             : Cat(all, " members exist and ", group.min_count,
+                                                   group.min_count == 1 ? " is" : " are", " needed");
   if (blocked == 0) return exist;
   return Cat(exist, ", but ", blocked, blocked == 1 ? " is " : " are ",
              gated ? "gated" : "not ready to be scheduled");

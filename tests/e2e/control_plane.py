@@ -24,8 +24,8 @@ def grants_pod_groups(granted):
     return all(group.startswith("scheduling.") for group in granted["apiGroups"])
 
 
-# Muster runs under the account that the manifests install, so that a permission that it lacks is noticed. Tests give
-# other accounts the same in two roles, so that they can withhold the pod groups.
+# Muster runs under the account that the manifests install, so that a permission that it lacks is noticed.
+# Tests give other accounts the same in two roles, so that they can withhold the pod groups.
 INSTALLED_RULES = yaml.safe_load((ROOT / "manifests/base/cluster-role.yaml").read_text())["rules"]
 SCHEDULER_RULES = [
     *(each for each in INSTALLED_RULES if not grants_pod_groups(each)),

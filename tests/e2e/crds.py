@@ -1,4 +1,4 @@
-"""The custom resources of other projects: their real CRDs where MUSTER_DATA_DIR has them, else minimal ones."""
+"""Other projects' custom resources: their real CRDs where MUSTER_DATA_DIR has them, else minimal ones."""
 
 import functools
 import os

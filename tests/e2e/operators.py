@@ -189,7 +189,7 @@ def jobs_of(job_set):
 
 
 def as_trainer_makes_it(cluster, job_set):
-    """Kubeflow Trainer 2 links the templates of its JobSet to a PodGroup for all their pods. Returns that JobSet."""
+    """Returns the JobSet, its templates linked to one PodGroup for all their pods, as in Kubeflow Trainer 2."""
     name, roles = job_set["metadata"]["name"], job_set["spec"]["replicatedJobs"]
     pods = []
     for job in (role["template"]["spec"] for role in roles):
@@ -234,7 +234,7 @@ def ray_pods(ray):
 
 
 def spark_parts(application):
-    """The PodGroup, the driver and the executors. The operator cannot read memory such as 4g, and leaves it out."""
+    """The PodGroup, driver and executors. The operator cannot read memory such as 4g, and leaves it out."""
     name, spec = application["metadata"]["name"], application["spec"]
 
     def make(pod_name, role):

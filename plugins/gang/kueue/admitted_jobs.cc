@@ -28,6 +28,7 @@ std::vector<KueuePodSet::Domain> FreeDomains(const KueuePodSet& set, const std::
   absl::flat_hash_map<std::vector<Symbol>, int64_t> taken;
   for (const Pod* pod : sent) {
     std::vector<Symbol> values;
+    values.reserve(set.levels.size());
     for (const Symbol& level : set.levels) values.emplace_back(MarkOf(pod->spec.node_selector, level));
     ++taken[values];
   }
