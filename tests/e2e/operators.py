@@ -189,7 +189,7 @@ def jobs_of(job_set):
 
 
 def as_trainer_makes_it(cluster, job_set):
-    """Returns the JobSet, its templates linked to one PodGroup for all their pods, as in Kubeflow Trainer 2."""
+    """Returns the JobSet with its templates linked to one PodGroup, as Kubeflow Trainer 2 makes it."""
     name, roles = job_set["metadata"]["name"], job_set["spec"]["replicatedJobs"]
     pods = []
     for job in (role["template"]["spec"] for role in roles):
