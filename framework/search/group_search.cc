@@ -200,7 +200,8 @@ std::optional<size_t> GroupSearch::FillParts(const Parts& parts, const Placement
     const int64_t members = std::max(part.shortfall, still_wanted() - available_later);
     const bool must =
         part.optional ? groups_lacking > optional_later || still_wanted() > available_later : members > 0;
-    if (!must && !demand.extras && !(part.optional && (groups_lacking > 0 || still_wanted() > 0))) continue;
+    const bool helps = part.optional && (groups_lacking > 0 || still_wanted() > 0);
+    if (!must && !helps && !demand.extras) continue;
     bool met = false;
     if (part.subgroup != nullptr) {
       met = PlaceGroup(*part.subgroup, placement, {std::max<int64_t>(members, 1), demand.extras});

@@ -106,6 +106,7 @@ bool MemberSearch::TryOtherOrders(std::span<const MemberKind> kinds, const Surve
 
   // A member that is tied to a few nodes must not find them taken by one that could go anywhere.
   std::vector<std::pair<size_t, size_t>> by_nodes;
+  by_nodes.reserve(kinds.size());
   for (size_t kind = 0; kind < kinds.size(); ++kind) by_nodes.emplace_back(survey[kind].rooms.size(), kind);
   std::ranges::sort(by_nodes);
   std::vector<Seeker> fewest_nodes_first;

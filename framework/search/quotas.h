@@ -37,9 +37,10 @@ class Quotas {
   size_t deepest() const { return std::ranges::max(quotas_, {}, &Quota::depth).depth; }
   // An unmet one with none below it; null if all are met.
   const Quota* Unmet() const {
-    const auto found =
-        std::find_if(quotas_.rbegin(), quotas_.rend(), [](const Quota& each) { return each.lack > 0; });
-    return found == quotas_.rend() ? nullptr : &*found;
+    for (size_t quota = quotas_.size(); quota-- > 0;) {
+      if (quotas_[quota].lack > 0) return &quotas_[quota];
+    }
+    return nullptr;
   }
   // Whether one more member of `quota` helps it, or a group around it, at `depth` or deeper.
   bool Wants(size_t quota, size_t depth = 0) const {

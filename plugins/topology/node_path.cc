@@ -1,6 +1,7 @@
 #include "plugins/topology/node_path.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace muster {
 namespace {
@@ -35,9 +36,8 @@ PathStep* StepFor(const Closeness& request, const Node& node, const Levels& leve
 
 // The position after the narrowest step that a request has marked.
 size_t BelowMarks(const std::vector<PathStep>& path) {
-  return path.rend() - std::find_if(path.rbegin(), path.rend(), [](const PathStep& step) {
-           return step.bound || step.preferred || step.layer;
-         });
+  const auto is_marked = [](const PathStep& step) { return step.bound || step.preferred || step.layer; };
+  return path.rend() - std::ranges::find_if(std::views::reverse(path), is_marked);
 }
 
 }  // namespace

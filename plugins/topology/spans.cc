@@ -1,6 +1,7 @@
 #include "plugins/topology/spans.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/check.h"
 
@@ -133,7 +134,7 @@ void Spans::Split(DomainId id, int64_t slots, std::vector<Share>& shares) {
   for (size_t i = 0; slots > 0; ++i) {
     if (LeastFor(tails[i + 1], slots) <= budget) continue;
     const Frontier& frontier = FrontierOf(children[i]);
-    const auto reach = std::find_if(frontier.rbegin(), frontier.rend(), [&](const Reach& each) {
+    const auto reach = std::ranges::find_if(std::views::reverse(frontier), [&](const Reach& each) {
       return each.span <= budget && LeastFor(tails[i + 1], slots - each.slots) <= budget - each.span;
     });
     Check(reach != frontier.rend(), "a span that the children reach together has a share for each");

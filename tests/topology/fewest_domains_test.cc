@@ -60,6 +60,24 @@ RackRooms PutRandomRacks(World& world, std::mt19937& random) {
   return rooms;
 }
 
+// The most pods that whole slices of a block, made of whole slices of a rack, hold in one zone.
+int MostInSlices(const RackRooms& rooms, int per_block, int per_rack) {
+  std::map<std::string, int> blocks;
+  for (const auto& [rack, room] : rooms) blocks[rack.substr(0, 2)] += room - (room % per_rack);
+  std::array<int, 3> zones{};
+  for (const auto& [block, room] : blocks) zones.at(block[0] - '0') += room - (room % per_block);
+  return std::ranges::max(zones);
+}
+
+// Whether each run of `size` of the first pods lies in one domain of that depth.
+bool AreInRuns(const World& world, int pods, int size, size_t depth) {
+  const auto domain_of = [&](int rank) { return world.Pod(Cat("g-", rank)).node.substr(0, depth); };
+  for (int rank = 0; rank < pods; ++rank) {
+    if (domain_of(rank).empty() || domain_of(rank) != domain_of(rank - (rank % size))) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 TEST_CASE("exhaustive search finds no placement in fewer domains, and a ring crosses each rack once") {
@@ -92,6 +110,48 @@ TEST_CASE("exhaustive search finds no placement in fewer domains, and a ring cro
   // The seeds reach the hard cases.
   CHECK(spread_out > 20);
   CHECK(refused > 20);
+}
+
+TEST_CASE("layers of slices are placed whenever they fit, and stay whole when members are replaced") {
+  int placed = 0;
+  for (uint32_t seed = 0; seed < 300; ++seed) {
+    std::mt19937 random(seed);
+    const auto up_to = [&](uint32_t most) { return 1 + static_cast<int>(random() % most); };
+    World world(TopologyProfile("levels: [zone, block, rack]"));
+    const RackRooms rooms = PutRandomRacks(world, random);
+    const int per_rack = up_to(3);
+    const int per_block = per_rack * up_to(2);
+    const int pods = per_block * up_to(3);
+    CAPTURE(seed, pods, per_block, per_rack);
+    const std::string layers =
+        Cat(R"([{"topology":"block","size":)", per_block, R"(},{"topology":"rack","size":)", per_rack, "}]");
+    const auto put = [&](int rank) {
+      world.Put(MakePod(Cat("g-", rank), {{kGpu, "2"}})
+                    .Gang("g", pods)
+                    .Labels({{kCompletionIndex, Cat(rank)}})
+                    .Annotations({{kPodSetRequired, "zone"}, {kSliceLayers, layers}}));
+    };
+    const auto is_whole = [&] {
+      return AreInRuns(world, pods, pods, 1) && AreInRuns(world, pods, per_block, 2) &&
+             AreInRuns(world, pods, per_rack, 3);
+    };
+    for (int rank = 0; rank < pods; ++rank) put(rank);
+    world.Run();
+    const bool fits = MostInSlices(rooms, per_block, per_rack) >= pods;
+    REQUIRE(world.Bound() == (fits ? pods : 0));
+    if (!fits) continue;
+    ++placed;
+    REQUIRE(is_whole());
+
+    const std::set<int> lost{up_to(pods) - 1, up_to(pods) - 1, up_to(pods) - 1};
+    for (const int rank : lost) world.DeletePod(Cat("g-", rank));
+    world.Restart();
+    for (const int rank : lost) put(rank);
+    world.Run();
+    REQUIRE(is_whole());
+  }
+  CHECK(placed > 100);
+  CHECK(placed < 250);
 }
 
 }  // namespace muster::test
