@@ -25,7 +25,7 @@ Verdict ReadLevel(const Pod& pod, const Symbol& annotation, Closeness::Kind kind
   return Verdict::Success();
 }
 
-Verdict AddCloseGroup(Gang& gang, std::string name, std::vector<MemberId> members,
+Verdict AddCloseGroup(Gang& gang, const std::string& name, std::vector<MemberId> members,
                       std::vector<Closeness> requests) {
   if (requests.empty()) return Verdict::Success();
   std::ranges::sort(members);

@@ -17,7 +17,7 @@ Verdict ReadLevel(const Pod& pod, const Symbol& annotation, Closeness::Kind kind
                   std::vector<Closeness>& requests);
 
 // Nests a group that asks only for closeness. A wish that cuts across another group is dropped.
-Verdict AddCloseGroup(Gang& gang, std::string name, std::vector<MemberId> members,
+Verdict AddCloseGroup(Gang& gang, const std::string& name, std::vector<MemberId> members,
                       std::vector<Closeness> requests);
 
 }  // namespace muster
