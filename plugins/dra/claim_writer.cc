@@ -4,7 +4,6 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "plugins/dra/claim_patches.h"
 #include "proto/pod.pb.h"
 
 namespace muster::dra {
@@ -162,9 +161,9 @@ bool ClaimWriter::Stays(const Work& work, const Consumer& consumer) const {
 }
 
 std::optional<ApiRequest> ClaimWriter::NextRequest(Work& work, const Claim& claim) {
-  work.has_second_form = false;
+  work.patch_would_do = false;
   if (work.discard) {
-    if (claim.Protected()) return SetProtection(claim, false);
+    if (claim.Protected()) return Unprotect(claim);
     return claim.terminating ? std::nullopt : std::optional(DeleteClaim(claim));
   }
   const bool may_join = work.refusal.empty() && !claim.terminating;
@@ -178,25 +177,26 @@ std::optional<ApiRequest> ClaimWriter::NextRequest(Work& work, const Claim& clai
       (left > 0 && !work.keep_allocation) || work.unwanted_version == claim.resource_version;
   if (consumers.empty() && unwanted) return ClearAllocation(claim);
   if (left == 0 && consumers.size() == staying) return std::nullopt;
-  work.has_second_form = claim.wire != nullptr;
-  return claim.wire && work.use_second_form ? SetConsumersByUpdate(claim, consumers)
-                                            : SetConsumers(claim, consumers);
+  return SetConsumers(claim, consumers, ChooseForm(work, claim));
 }
 
 std::optional<ApiRequest> ClaimWriter::Allocate(Work& work, const Claim& claim) {
   const auto first = std::ranges::find_if(work.joining, [](const auto& entry) { return entry.second.fresh; });
   if (first == work.joining.end()) return std::nullopt;
-  if (!claim.Protected()) {
-    work.has_second_form = claim.wire != nullptr;
-    return claim.wire && !work.use_second_form ? ProtectByUpdate(claim) : SetProtection(claim, true);
-  }
+  if (!claim.Protected()) return Protect(claim, ChooseForm(work, claim));
   const Choice& choice = first->second;
   std::vector<Consumer> consumers;
   AddJoining(work.joining, *choice.allocation, consumers);
   work.sent = choice;
   work.keep_allocation = false;
   devices_.Keep(choice, 1);
-  return SetAllocation(claim, *choice.allocation, consumers, host_.loop().WallNow());
+  return SetAllocation(claim, *choice.allocation, consumers, host_.loop().WallNow(),
+                       claim.wire ? Form::kUpdate : Form::kPatch);
+}
+
+Form ClaimWriter::ChooseForm(Work& work, const Claim& claim) {
+  work.patch_would_do = claim.wire && !work.update_refused;
+  return work.patch_would_do ? Form::kUpdate : Form::kPatch;
 }
 
 void ClaimWriter::Confirm(const WorkPtr& work, const Claim& claim) {
@@ -233,11 +233,13 @@ void ClaimWriter::OnReply(const WorkPtr& work, const ApiReply& reply) {
   // After a conflict the watch brings the version to decide on, and after a 404 the deletion.
   if (reply.ok() || reply.code == 409 || (reply.code == 404 && reply.reason == "NotFound")) {
     work->failures = 0;
-    work->use_second_form = false;
     return;
   }
   work->replaces.clear();
-  if (reply.code == 422 && work->has_second_form && !std::exchange(work->use_second_form, true)) return;
+  if (reply.code == 422 && work->patch_would_do) {
+    work->update_refused = true;
+    return;
+  }
   const bool for_pod = !work->joining.empty() && work->refusal.empty();
   if (!reply.refused()) {
     work->doubt =

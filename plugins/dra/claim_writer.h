@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "plugins/dra/claim_requests.h"
 #include "plugins/dra/devices.h"
 
 namespace muster::dra {
@@ -62,9 +63,9 @@ class ClaimWriter {
     std::string replaces;
     // The allocation in that request. Its devices stay used until the watch says what came of it.
     std::optional<Choice> sent;
-    // Opaque parameters can make the server refuse a patch where it takes an update, and in JSON the reverse.
-    bool has_second_form = false;
-    bool use_second_form = false;
+    // An update in JSON can be refused where a patch is not.
+    bool patch_would_do = false;
+    bool update_refused = false;
     int failures = 0;
     std::string refusal;
     Timer pause;
@@ -81,6 +82,8 @@ class ClaimWriter {
   void ForgetSent(Work& work);
   std::optional<ApiRequest> NextRequest(Work& work, const Claim& claim);
   std::optional<ApiRequest> Allocate(Work& work, const Claim& claim);
+  // For a request that adds no opaque parameters.
+  static Form ChooseForm(Work& work, const Claim& claim);
   bool Stays(const Work& work, const Consumer& consumer) const;
   void Confirm(const WorkPtr& work, const Claim& claim);
   void OnReply(const WorkPtr& work, const ApiReply& reply);

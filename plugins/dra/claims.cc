@@ -120,10 +120,9 @@ Claim ClaimFromWire(const k8s::ResourceClaim& wire) {
     if (std::string unknown = UnknownField(config); !unknown.empty())
       claim.config_defect = std::move(unknown);
   }
-  const bool has_parameters_at_stake = wire.status().has_allocation()
-                                           ? !wire.status().allocation().devices().config().empty()
-                                           : !claim.config.empty() && !claim.Protected();
-  if (has_parameters_at_stake && UnknownField(wire).empty())
+  const bool patches_will_do =
+      wire.status().has_allocation() && wire.status().allocation().devices().config().empty();
+  if (!patches_will_do && UnknownField(wire.status()).empty())
     claim.wire = std::make_shared<k8s::ResourceClaim>(wire);
   for (const k8s::ClaimConsumer& each : wire.status().reserved_for())
     claim.consumers.push_back({Symbol(each.api_group()), Symbol(each.resource()), each.name(), each.uid()});

@@ -93,7 +93,7 @@ struct Claim {
   RequestsPtr requests;
   std::vector<OpaqueConfig> config;
   std::string config_defect;
-  // Kept only while an update may have to stand in for a patch, and would lose nothing.
+  // For an update; see claim_requests.h. Null once a patch will do, and if it has fields that we do not know.
   std::shared_ptr<const k8s::ResourceClaim> wire;
   AllocationPtr allocation;
   std::vector<Consumer> consumers;

@@ -62,6 +62,7 @@ void ExtendedClaims::Submit(const JobPtr& job, const k8s::Pod& pod, const std::v
   job->choice.id = ClaimId(Symbol(meta.namespace_()), Symbol(name));
   job->choice.allocation = std::make_shared<Allocation>(std::move(request.allocation));
   job->status = ToJson(request.status);
+  job->joins_requests = request.joins_requests;
   host_.api().Send({.verb = Verb::kCreate,
                     .lane = Lane::kBind,
                     .type = &kResourceClaims,
@@ -97,6 +98,7 @@ void ExtendedClaims::OnClaim(const ClaimPtr& before, const ClaimPtr& after) {
 void ExtendedClaims::Record(const Pod& pod, Completion done) {
   const auto job = jobs_.find(pod.uid);
   const bool names_claim = job != jobs_.end();
+  const bool joins_requests = names_claim && job->second->joins_requests;
   const std::string patch =
       Cat(R"({"metadata":{"uid":)", JsonString(pod.uid), R"(},"status":{"extendedResourceClaimStatus":)",
           names_claim ? job->second->status : "null", "}}");
@@ -109,10 +111,17 @@ void ExtendedClaims::Record(const Pod& pod, Completion done) {
        .subresource = "status",
        .patch = patch,
        .decode_reply = true},
-      [names_claim, done = std::move(done)](const ApiReply& reply) {
+      [names_claim, joins_requests, done = std::move(done)](const ApiReply& reply) {
         const auto* wire = dynamic_cast<const k8s::Pod*>(reply.object.get());
         if (wire != nullptr && wire->status().has_extended_resource_claim_status() == names_claim) {
           done(Verdict::Success());
+          return;
+        }
+        if (joins_requests && reply.code == 422) {
+          done(
+              Verdict::Error(Cat("an init container asks for more devices than any later container, which "
+                                 "this API server does not allow: ",
+                                 FailureOf(reply))));
           return;
         }
         done(Verdict::Error(Cat(

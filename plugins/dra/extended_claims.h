@@ -38,6 +38,7 @@ class ExtendedClaims {
     Made made;
     // The value of status.extendedResourceClaimStatus.
     std::string status;
+    bool joins_requests = false;
     Timer deadline;
   };
   using JobPtr = std::shared_ptr<Job>;

@@ -1,7 +1,8 @@
 #include "plugins/dra/extended_request.h"
 
 #include <algorithm>
-#include <set>
+#include <functional>
+#include <span>
 
 #include "base/text.h"
 #include "framework/model/requests.h"
@@ -9,12 +10,20 @@
 namespace muster::dra {
 namespace {
 
-// The devices of one container, as positions among those of one resource.
+// What one container asks of one resource.
 struct Portion {
   const k8s::Container* container = nullptr;
   size_t container_index = 0;
-  size_t begin = 0;
-  size_t end = 0;
+  size_t count = 0;
+  bool keeps_running = false;
+};
+
+// One request of the claim.
+struct Lot {
+  Symbol name;
+  size_t count = 0;
+  // The container that keeps it; nothing if only init containers need it.
+  std::optional<size_t> owner;
 };
 
 size_t CountAsked(const k8s::Container& container, const Symbol& resource) {
@@ -26,14 +35,12 @@ size_t CountAsked(const k8s::Container& container, const Symbol& resource) {
   return 0;
 }
 
-std::vector<Portion> PortionsOf(const k8s::Pod& pod, const Symbol& resource, size_t devices) {
+std::vector<Portion> PortionsOf(const k8s::Pod& pod, const Symbol& resource) {
   std::vector<Portion> portions;
   size_t index = 0;
-  size_t kept = 0;
   const auto add = [&](const k8s::Container& container, bool keeps_running) {
-    const size_t end = std::min(kept + CountAsked(container, resource), devices);
-    if (end > kept) portions.push_back({&container, index, kept, end});
-    if (keeps_running) kept = end;
+    if (const size_t count = CountAsked(container, resource); count > 0)
+      portions.push_back({&container, index, count, keeps_running});
     ++index;
   };
   for (const k8s::Container& container : pod.spec().init_containers()) add(container, IsSidecar(container));
@@ -41,34 +48,66 @@ std::vector<Portion> PortionsOf(const k8s::Pod& pod, const Symbol& resource, siz
   return portions;
 }
 
-// One request for each run of devices that the same containers use.
+Symbol AddRequest(size_t container_index, const ClassPtr& device_class, std::span<const Grant> grants,
+                  ExtendedRequest& out) {
+  k8s::DeviceClaim& spec = *out.claim.mutable_spec()->mutable_devices();
+  Symbol name(Cat("container-", container_index, "-request-", spec.requests_size()));
+  k8s::DeviceRequest& request = *spec.add_requests();
+  request.set_name(name.text());
+  request.mutable_exactly()->set_device_class_name(device_class->name.text());
+  request.mutable_exactly()->set_allocation_mode("ExactCount");
+  request.mutable_exactly()->set_count(std::ssize(grants));
+  out.allocation.answers.push_back({name, name, nullptr, device_class});
+  for (const Grant& grant : grants) out.allocation.grants.emplace_back(grant).request = name;
+  return name;
+}
+
+// An init container borrows from those that start after it. One lot is best, even if it has devices to spare,
+// because Kubernetes 1.34 takes only one request for a container and resource.
+std::vector<Lot> LotsFor(const Portion& portion, std::vector<Lot> lots) {
+  std::erase_if(lots, [&](const Lot& lot) {
+    return portion.keeps_running ? lot.owner != portion.container_index
+                                 : lot.owner && *lot.owner < portion.container_index;
+  });
+  const auto enough = [&](const Lot& lot) { return lot.count >= portion.count; };
+  if (std::ranges::any_of(lots, enough)) {
+    std::erase_if(lots, std::not_fn(enough));
+    return {std::ranges::min(lots, {}, &Lot::count)};
+  }
+  size_t taken = 0;
+  for (size_t devices = 0; taken < lots.size() && devices < portion.count; ++taken)
+    devices += lots[taken].count;
+  lots.resize(taken);
+  return lots;
+}
+
 void AddResource(const k8s::Pod& pod, const Choice& choice, ExtendedRequest& out) {
-  const Allocation& chosen = *choice.allocation;
-  const std::vector<Portion> portions = PortionsOf(pod, choice.resource, chosen.grants.size());
-  std::set<size_t> cuts{chosen.grants.size()};
-  for (const Portion& portion : portions) cuts.insert(portion.end);
-  size_t begin = 0;
-  for (const size_t end : cuts) {
-    const auto uses = [&](const Portion& portion) { return portion.begin <= begin && end <= portion.end; };
-    const auto user = std::ranges::find_if(portions, uses);
-    k8s::DeviceClaim& spec = *out.claim.mutable_spec()->mutable_devices();
-    const Symbol name(Cat("container-", user == portions.end() ? 0 : user->container_index, "-request-",
-                          spec.requests_size()));
-    k8s::DeviceRequest& request = *spec.add_requests();
-    request.set_name(name.text());
-    request.mutable_exactly()->set_device_class_name(chosen.answers[0].device_class->name.text());
-    request.mutable_exactly()->set_allocation_mode("ExactCount");
-    request.mutable_exactly()->set_count(static_cast<int64_t>(end - begin));
-    out.allocation.answers.push_back({name, name, nullptr, chosen.answers[0].device_class});
-    for (size_t i = begin; i < end; ++i) out.allocation.grants.emplace_back(chosen.grants[i]).request = name;
-    for (const Portion& portion : portions) {
-      if (!uses(portion)) continue;
+  const std::vector<Portion> portions = PortionsOf(pod, choice.resource);
+  std::span<const Grant> left = choice.allocation->grants;
+  std::vector<Lot> lots;
+  const auto deal = [&](size_t container_index, size_t count, std::optional<size_t> owner) {
+    count = std::min(count, left.size());
+    if (count == 0) return;
+    lots.push_back(
+        {AddRequest(container_index, choice.allocation->answers[0].device_class, left.first(count), out),
+         count, owner});
+    left = left.subspan(count);
+  };
+  for (const Portion& portion : portions) {
+    if (portion.keeps_running) deal(portion.container_index, portion.count, portion.container_index);
+  }
+  const auto first_init = std::ranges::find(portions, false, &Portion::keeps_running);
+  deal(first_init == portions.end() ? 0 : first_init->container_index, left.size(), std::nullopt);
+
+  for (const Portion& portion : portions) {
+    const std::vector<Lot> its_lots = LotsFor(portion, lots);
+    out.joins_requests |= its_lots.size() > 1;
+    for (const Lot& lot : its_lots) {
       k8s::ExtendedRequestMapping& mapping = *out.status.add_request_mappings();
       mapping.set_container_name(portion.container->name());
       mapping.set_resource_name(choice.resource.text());
-      mapping.set_request_name(name.text());
+      mapping.set_request_name(lot.name.text());
     }
-    begin = end;
   }
 }
 

@@ -17,6 +17,8 @@ struct ExtendedRequest {
   k8s::ResourceClaim claim;
   Allocation allocation;
   k8s::ExtendedClaimStatus status;
+  // Some container has several requests for one resource.
+  bool joins_requests = false;
 };
 
 }  // namespace muster::dra

@@ -193,7 +193,8 @@ class DeviceDuel:
             live = self.stage.get(path_of(pod))
             if condition(live, "PodScheduled"):
                 return live
-            for claim in self._claims_of(probe, live):
+            # The pod's status names the claim for an extended resource only after the wait.
+            for claim in self.stage.get(CLAIMS)["items"] if probe.extended else self._claims_of(probe, live):
                 self._attach(claim)
         raise AssertionError(f"Muster ignores case {probe.case}")
 
@@ -211,4 +212,4 @@ class DeviceDuel:
             if "bindingConditions" in result
         ]
         if devices and "devices" not in claim["status"]:
-            self.stage.patch(f"{path_of(claim)}/status", {"status": {"devices": devices}})
+            self.stage.patch(f"{CLAIMS}/{claim['metadata']['name']}/status", {"status": {"devices": devices}})

@@ -2,6 +2,8 @@
 #include <set>
 
 #include "base/metrics.h"
+#include "proto/json.h"
+#include "proto/meta.pb.h"
 #include "tests/dra/device_fixtures.h"
 
 namespace muster::test {
@@ -23,7 +25,8 @@ TEST_CASE("a claim costs a finalizer and a status write, both guarded, and the b
   DeviceWorld world({1});
   std::vector<std::string> writes;
   world.Inject([&](const ApiRequest& request) {
-    if (request.type == &kResourceClaims) CHECK_THAT(request.patch, HasSubstring(world.ClaimVersion("c")));
+    if (request.type == &kResourceClaims)
+      CHECK(MetaOf(*request.body).resource_version() == world.ClaimVersion("c"));
     if (request.type != &kEvents) writes.push_back(Cat(request.type->plural, "/", request.subresource));
     return sim::Fault{};
   });
@@ -33,6 +36,33 @@ TEST_CASE("a claim costs a finalizer and a status write, both guarded, and the b
   std::vector<std::string> expected{"resourceclaims/", "resourceclaims/status"};
   expected.resize(2 + pods, "pods/binding");
   CHECK(writes == expected);
+}
+
+TEST_CASE("a claim with a field that Muster does not know is patched, since an update would drop the field") {
+  DeviceWorld world({1});
+  int patches = 0;
+  world.Inject([&](const ApiRequest& request) {
+    if (request.type != &kResourceClaims) return sim::Fault{};
+    CHECK_THAT(request.patch, HasSubstring(world.ClaimVersion("p")));
+    ++patches;
+    return sim::Fault{};
+  });
+  world.Put(DeviceClaim("p", Exactly(1)).Status(R"({"mood":"fine"})"));
+  world.Put(ClaimingPod("p", {"p"}));
+  world.Run();
+  CHECK(patches == 2);
+  CHECK(world.Devices("p") == "n-0/d0");
+  CHECK(world.Bound() == 1);
+}
+
+TEST_CASE("a finalizer that the server refuses as an update is written as a patch") {
+  DeviceWorld world({1});
+  world.FailIf(422, [](const ApiRequest& request) {
+    return request.verb == Verb::kUpdate && request.subresource.empty();
+  });
+  world.PutUser("p", Exactly(1));
+  world.Run(0ms);
+  CHECK(world.Bound() == 1);
 }
 
 TEST_CASE("N devices and N+1 pods, with the watch of claims delayed, give N distinct devices") {
@@ -100,7 +130,7 @@ TEST_CASE("a claim that someone else allocates meanwhile is followed, not overwr
   std::string theirs;
   world.Inject([&](const ApiRequest& request) {
     if (WritesStatusOf(request, "p") && theirs.empty()) {
-      theirs = request.patch.find("n-0") == std::string::npos ? "n-0" : "n-1";
+      theirs = ToJson(*request.body).find("n-0") == std::string::npos ? "n-0" : "n-1";
       world.Put(HeldClaim("p", theirs, {"d0"}));
     }
     return sim::Fault{};

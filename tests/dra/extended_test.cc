@@ -69,16 +69,20 @@ TEST_CASE("init containers reuse the devices of the containers after them") {
     return Cat(R"({"name":")", name, R"(","resources":{"requests":{"example.com/gpu":")", count, "\"}}", more,
                "}");
   };
+  const auto [for_init, mappings, devices] = GENERATE(table<int, std::string, std::string>({
+      {1, "init:container-2-request-1", "n-0/d0 n-0/d1 n-0/d2"},
+      {2, "init:container-2-request-1", "n-0/d0 n-0/d1 n-0/d2"},
+      {3, "init:container-2-request-1 init:container-1-request-2", "n-0/d0 n-0/d1 n-0/d2 n-0/d3"},
+  }));
   DeviceWorld world({4});
   world.Put(ServingClass());
   world.Put(MakePod("p", {{kGpu, "2"}})
                 .Spec(Cat(R"({"initContainers":[)", container("side", 1, R"(,"restartPolicy":"Always")"), ",",
-                          container("init", 3), "]}")));
+                          container("init", for_init), "]}")));
   world.Run();
-  CHECK(world.Devices(ExtendedClaimOf(world, "p")) == "n-0/d0 n-0/d1 n-0/d2 n-0/d3");
+  CHECK(world.Devices(ExtendedClaimOf(world, "p")) == devices);
   CHECK(MappingsOf(world, "p") ==
-        "side:container-0-request-0 init:container-1-request-1 main:container-1-request-1 "
-        "init:container-1-request-2");
+        Cat("side:container-0-request-0 ", mappings, " main:container-2-request-1"));
 }
 
 TEST_CASE("the claim of a pod that is not bound after all is deleted") {

@@ -28,7 +28,7 @@ def control_plane(tmp_path_factory):
         plane.script("down")
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def deployment_arguments(control_plane, tmp_path_factory):
     return arguments_outside_a_pod(kustomized(control_plane), tmp_path_factory.mktemp("mount") / "config")
 

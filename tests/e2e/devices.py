@@ -80,6 +80,10 @@ def await_devices(cluster, claim, devices):
 def devices_cleared(cluster):
     """As an autouse fixture it ends after the test's programs, so no controller undoes the clearing."""
     yield
+    # A patch would spell the opaque parameters otherwise than these tests do, which is refused as a change.
+    for claim in cluster.api.items(CLAIMS):
+        if claim["metadata"].pop("finalizers", None):
+            cluster.api.request("PUT", f"{CLAIMS}/{claim['metadata']['name']}", claim)
     cluster.clear_collections(DEVICE_COLLECTIONS)
 
 

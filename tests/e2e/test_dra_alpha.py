@@ -97,21 +97,33 @@ def test_the_bind_waits_for_the_driver_and_a_failure_deallocates(cluster, muster
     await_devices(cluster, claim, ["n-0/d0"])
 
 
-@pytest.mark.parametrize("for_init", [2, 1, 3])
-def test_an_extended_resource_is_served_through_a_claim_of_the_pods_own(cluster, muster, for_init):
-    its_pod = pod("p", gpus=2, initContainers=[container("init", gpus=for_init)])
+def serve_with_init_container(cluster, gpus_for_init):
+    its_pod = pod("p", gpus=2, initContainers=[container("init", gpus=gpus_for_init)])
     cluster.create(
         device_class(extendedResourceName=GPU), node("n-0"), resource_slice("n-0", gpus(3)), its_pod
     )
+    return its_pod
+
+
+@pytest.mark.parametrize("for_init", [1, 2])
+def test_an_extended_resource_is_served_through_a_claim_of_the_pods_own(cluster, muster, for_init):
+    its_pod = serve_with_init_container(cluster, for_init)
     cluster.await_bound(its_pod)
     [claim] = cluster.api.items(CLAIMS)
     live = cluster.read(its_pod)
     assert claim["metadata"]["ownerReferences"][0]["uid"] == live["metadata"]["uid"]
-    status = live["status"]["extendedResourceClaimStatus"]
-    assert status["resourceClaimName"] == claim["metadata"]["name"]
-    for name, count in (("init", for_init), ("main", 2)):
-        requests = [
-            each["requestName"] for each in status["requestMappings"] if each["containerName"] == name
-        ]
-        assert sum(result["request"] in requests for result in results_of(claim)) == count
-    assert len(devices_of(claim)) == max(2, for_init)
+    request = "container-1-request-0"
+    assert [result["request"] for result in results_of(claim)] == [request] * 2
+    assert live["status"]["extendedResourceClaimStatus"] == {
+        "resourceClaimName": claim["metadata"]["name"],
+        "requestMappings": [
+            {"containerName": name, "resourceName": GPU, "requestName": request} for name in ("init", "main")
+        ],
+    }
+
+
+def test_an_init_container_that_needs_two_requests_is_told_why_1_34_refuses_it(cluster, muster):
+    if cluster.api.get("/version")["minor"] != "34":
+        pytest.skip("the limit is that of Kubernetes 1.34")
+    its_pod = serve_with_init_container(cluster, 3)
+    cluster.await_error([its_pod], "an init container asks for more devices than any later container")

@@ -1,4 +1,4 @@
-#include "plugins/dra/claim_patches.h"
+#include "plugins/dra/claim_requests.h"
 
 #include <algorithm>
 #include <random>
@@ -103,7 +103,7 @@ void WriteConfigs(const Claim& claim, const Allocation& allocation, k8s::Allocat
   }
 }
 
-std::string AllocationJson(const Claim& claim, const Allocation& allocation, absl::Time now) {
+k8s::AllocationResult WireOf(const Claim& claim, const Allocation& allocation, absl::Time now) {
   k8s::AllocationResult wire;
   k8s::AllocationResult::Devices& devices = *wire.mutable_devices();
   for (size_t i = 0; i < allocation.grants.size(); ++i) {
@@ -121,7 +121,7 @@ std::string AllocationJson(const Claim& claim, const Allocation& allocation, abs
   }
   if (allocation.HasBindingConditions())
     wire.mutable_allocation_timestamp()->set_seconds(absl::ToUnixSeconds(now));
-  return ToJson(wire);
+  return wire;
 }
 
 k8s::ClaimConsumer WireOf(const Consumer& consumer) {
@@ -151,9 +151,20 @@ ApiRequest StatusPatch(const Claim& claim, const std::string& members) {
   return request;
 }
 
-}  // namespace
+ApiRequest StatusUpdate(const Claim& claim, std::optional<k8s::AllocationResult> allocation,
+                        std::span<const Consumer> consumers) {
+  auto body = std::make_shared<k8s::ResourceClaim>(*claim.wire);
+  k8s::ResourceClaim::Status& status = *body->mutable_status();
+  if (allocation) *status.mutable_allocation() = *std::move(allocation);
+  status.clear_reserved_for();
+  for (const Consumer& consumer : consumers) *status.add_reserved_for() = WireOf(consumer);
+  ApiRequest request = RequestFor(claim, Verb::kUpdate);
+  request.subresource = "status";
+  request.body = std::move(body);
+  return request;
+}
 
-ApiRequest SetProtection(const Claim& claim, bool wanted) {
+ApiRequest ProtectionPatch(const Claim& claim, bool wanted) {
   std::vector<std::string> finalizers;
   for (const Symbol& each : claim.finalizers) {
     if (each.text() != kDeleteProtection) finalizers.push_back(JsonString(each.text()));
@@ -165,33 +176,29 @@ ApiRequest SetProtection(const Claim& claim, bool wanted) {
   return request;
 }
 
-ApiRequest ProtectByUpdate(const Claim& claim) {
+}  // namespace
+
+ApiRequest Protect(const Claim& claim, Form form) {
+  if (form == Form::kPatch) return ProtectionPatch(claim, true);
   auto body = std::make_shared<k8s::ResourceClaim>(*claim.wire);
-  body->clear_status();
   body->mutable_metadata()->add_finalizers(std::string(kDeleteProtection));
   ApiRequest request = RequestFor(claim, Verb::kUpdate);
   request.body = std::move(body);
   return request;
 }
 
+ApiRequest Unprotect(const Claim& claim) { return ProtectionPatch(claim, false); }
+
 ApiRequest SetAllocation(const Claim& claim, const Allocation& allocation,
-                         std::span<const Consumer> consumers, absl::Time now) {
-  return StatusPatch(
-      claim, Cat(R"("allocation":)", AllocationJson(claim, allocation, now), ",", ReservedFor(consumers)));
+                         std::span<const Consumer> consumers, absl::Time now, Form form) {
+  k8s::AllocationResult wire = WireOf(claim, allocation, now);
+  if (form == Form::kUpdate) return StatusUpdate(claim, std::move(wire), consumers);
+  return StatusPatch(claim, Cat(R"("allocation":)", ToJson(wire), ",", ReservedFor(consumers)));
 }
 
-ApiRequest SetConsumers(const Claim& claim, std::span<const Consumer> consumers) {
-  return StatusPatch(claim, ReservedFor(consumers));
-}
-
-ApiRequest SetConsumersByUpdate(const Claim& claim, std::span<const Consumer> consumers) {
-  auto body = std::make_shared<k8s::ResourceClaim>(*claim.wire);
-  body->mutable_status()->clear_reserved_for();
-  for (const Consumer& consumer : consumers) *body->mutable_status()->add_reserved_for() = WireOf(consumer);
-  ApiRequest request = RequestFor(claim, Verb::kUpdate);
-  request.subresource = "status";
-  request.body = std::move(body);
-  return request;
+ApiRequest SetConsumers(const Claim& claim, std::span<const Consumer> consumers, Form form) {
+  return form == Form::kUpdate ? StatusUpdate(claim, std::nullopt, consumers)
+                               : StatusPatch(claim, ReservedFor(consumers));
 }
 
 ApiRequest ClearAllocation(const Claim& claim) {
