@@ -14,9 +14,10 @@
 namespace muster::test {
 namespace {
 
-constexpr int kRounds = 11;
+constexpr int kRounds = 21;
 constexpr int kBaseNodes = 2000;
-constexpr int kBaseVictims = 700;
+constexpr int kVictims = 700;
+constexpr int kGrowth = 4;
 constexpr double kMostTimesPlacement = 20;
 
 struct Timing {
@@ -25,8 +26,9 @@ struct Timing {
   size_t victims = 0;
 };
 
+// Other work on the machine only ever adds time.
 template <typename Work>
-double MedianMs(Work work) {
+double FastestMs(Work work) {
   std::vector<double> times;
   for (int round = 0; round < kRounds; ++round) {
     const auto began = std::chrono::steady_clock::now();
@@ -34,8 +36,7 @@ double MedianMs(Work work) {
     times.push_back(
         std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - began).count());
   }
-  std::ranges::sort(times);
-  return times[times.size() / 2];
+  return std::ranges::min(times);
 }
 
 // Takes DefaultPreemption's place, to run its planning many times and evict nobody.
@@ -48,7 +49,7 @@ class Stopwatch final : public PostFilterPlugin {
     const VictimPool::Sources sources{host_, budgets_, evictor_, devices_};
     const VictimRules rules{unit.key, unit.priority};
     const NodeSet nodes(host_.cluster().nodes());
-    timing_->planning_ms = MedianMs([&] {
+    timing_->planning_ms = FastestMs([&] {
       timing_->victims =
           PlanPreemption(unit, VictimPool(sources, rules, nodes), nullptr, what_if).value().victims.size();
     });
@@ -57,7 +58,7 @@ class Stopwatch final : public PostFilterPlugin {
         what_if.trial().RemovePod(*host_.cluster().pods(node).back(), node);
     });
     timing_->placing_ms =
-        MedianMs([&] { Check(!what_if.PlaceUnit(nullptr).empty(), "the gang fits an empty cluster"); });
+        FastestMs([&] { Check(!what_if.PlaceUnit(nullptr).empty(), "the gang fits an empty cluster"); });
     return {};
   }
 
@@ -75,13 +76,12 @@ struct Load {
   int pods_per_gang;
 };
 
-Timing Measure(const Load& load, int scale) {
+Timing Measure(const Load& load, int nodes) {
   Timing timing;
   const PluginInfo stopwatch{.name = "Stopwatch",
                              .points = PointsOf<Stopwatch>(),
                              .configure = [&](const Field&) { return FactoryOf<Stopwatch>(&timing); }};
   World world("plugins: {multiPoint: {disabled: [{name: DefaultPreemption}]}}", {stopwatch});
-  const int nodes = kBaseNodes * scale;
   world.PutNodes(nodes, {{"cpu", "64"}, {"memory", "512Gi"}, {"nvidia.com/gpu", "8"}});
   const Builder pod =
       MakePod("", {{"cpu", "4"}, {"memory", "32Gi"}, {"nvidia.com/gpu", Cat(load.gpus_per_pod)}});
@@ -91,29 +91,29 @@ Timing Measure(const Load& load, int scale) {
     low.Status(Cat(R"({"startTime":"2025-12-)", 10 + (job * 7 % 20), "T", 10 + (job % 13), R"(:00:00Z"})"));
     world.Put(load.pods_per_gang > 1 ? low.Gang(Cat("low-", job), load.pods_per_gang) : low);
   }
-  world.PutMany(kBaseVictims * scale, "high", Builder(pod).Priority(10).Gang("high", kBaseVictims * scale));
+  world.PutMany(kVictims, "high", Builder(pod).Priority(10).Gang("high", kVictims));
   world.Run();
-  Check(std::cmp_equal(timing.victims, kBaseVictims * scale), "there is one victim for each member");
+  Check(std::cmp_equal(timing.victims, kVictims), "there is one victim for each member");
   return timing;
 }
 
 int Main() {
-  std::cout
-      << "Full nodes of 8 GPUs; the target is at most " << kMostTimesPlacement << " times the placement at "
-      << kBaseNodes << " nodes\n"
-      << "running pods               nodes  victims  planning ms  placing ms  times placing  us a node\n";
-  for (const Load& load :
-       {Load{"lone, 8 GPUs", 8, 1}, Load{"gangs of 10, 8 GPUs", 8, 10}, Load{"lone, 1 GPU", 1, 1}}) {
-    for (const int scale : {1, 2, 4}) {
-      const Timing timing = Measure(load, scale);
-      const double ratio = timing.planning_ms / timing.placing_ms;
-      std::cout << absl::StrFormat("%-24s %7d %8d %12.2f %11.2f %14.1f %10.2f  %s\n", load.name,
-                                   kBaseNodes * scale, timing.victims, timing.planning_ms, timing.placing_ms,
-                                   ratio, 1000 * timing.planning_ms / (kBaseNodes * scale),
-                                   scale > 1                      ? ""
-                                   : ratio <= kMostTimesPlacement ? "met"
-                                                                  : "MISSED");
-    }
+  std::cout << absl::StrFormat("Planning for %d victims on full nodes of 8 GPUs\n", kVictims);
+  const auto verdict = [](bool met) { return met ? "met" : "MISSED"; };
+  for (const Load& load : {Load{"lone pods of 8 GPUs", 8, 1}, Load{"gangs of 10 pods of 8 GPUs", 8, 10},
+                           Load{"lone pods of 1 GPU", 1, 1}}) {
+    const Timing base = Measure(load, kBaseNodes);
+    const Timing grown = Measure(load, kGrowth * kBaseNodes);
+    const double ratio = base.planning_ms / base.placing_ms;
+    const double growth = grown.planning_ms / base.planning_ms;
+    std::cout << load.name << '\n'
+              << absl::StrFormat(
+                     "  %d nodes: %.1f ms, %.1f times the placement's %.1f ms (at most %.0f: %s)\n",
+                     kBaseNodes, base.planning_ms, ratio, base.placing_ms, kMostTimesPlacement,
+                     verdict(ratio <= kMostTimesPlacement))
+              << absl::StrFormat("  %d nodes: %.1f ms, %.1f times as long (at most %d: %s)\n",
+                                 kGrowth * kBaseNodes, grown.planning_ms, growth, kGrowth,
+                                 verdict(growth <= kGrowth));
   }
   return 0;
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "framework/clearing/prefetch.h"
+
 namespace muster {
 
 int64_t AcceleratorsOf(const Pod& pod) {
@@ -19,9 +21,23 @@ Clearing::Clearing(WhatIf& what_if, std::vector<Tenant> order)
     : what_if_(what_if), order_(std::move(order)), start_(what_if.trial().Checkpoint()) {}
 
 void Clearing::MoveTo(size_t count) {
-  count_ = std::min(count, count_);
-  what_if_.trial().RollBackTo(start_ + count_);
-  for (; count_ < count; ++count_) what_if_.trial().RemovePod(*order_[count_].pod, order_[count_].node);
+  constexpr size_t kAhead = 4;
+  Trial& trial = what_if_.trial();
+  trial.RollBackTo(start_ + count_);
+  for (; count_ > count; --count_) {
+    if (count_ > 2 * kAhead) {
+      PrefetchPod(*order_[count_ - (2 * kAhead)].pod);
+      PrefetchRequests(*order_[count_ - kAhead].pod);
+    }
+    trial.RollBackTo(start_ + count_ - 1);
+  }
+  for (; count_ < count; ++count_) {
+    if (count_ + (2 * kAhead) < count) {
+      PrefetchPod(*order_[count_ + (2 * kAhead)].pod);
+      PrefetchRequests(*order_[count_ + kAhead].pod);
+    }
+    trial.RemovePod(*order_[count_].pod, order_[count_].node);
+  }
 }
 
 Plan Clearing::Shortest(size_t members, const NodeSet* within, std::span<const size_t> stops) {

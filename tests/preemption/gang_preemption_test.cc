@@ -71,7 +71,8 @@ TEST_CASE("a victim gang loses single members down to its minimum, and below tha
   CHECK(cluster.world.Bound("urgent") == 1);
 }
 
-TEST_CASE("a group's disruption mode and priority decide what is taken from it, and a serving group loses one") {
+TEST_CASE(
+    "a group's disruption mode and priority decide what is taken from it, and a serving group loses one") {
   const bool lone = GENERATE(false, true);
   // On 1.36, where a group's priority may differ from its pods'.
   const auto [min_count, spec, evicted] =

@@ -36,7 +36,8 @@ void Reservation::Adopt(const Site& site, TimePoint now) {
 }
 
 void Reservation::Poll(PluginHost& host) {
-  const size_t ended = std::erase_if(blockers, [&](const PodPtr& pod) { return !CurrentVersionOf(*pod, host); });
+  const size_t ended =
+      std::erase_if(blockers, [&](const PodPtr& pod) { return !CurrentVersionOf(*pod, host); });
   if (ended == 0) return;
   fewest_blockers_ = std::min(fewest_blockers_, blockers.size());
   progress_at = host.loop().Now();

@@ -4,6 +4,8 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include "framework/clearing/prefetch.h"
+
 namespace muster {
 namespace {
 
@@ -23,9 +25,13 @@ VictimPool::VictimPool(const Sources& sources, const VictimRules& rules, const N
     : sources_(sources), rules_(rules), now_(absl::ToUnixSeconds(sources.host.loop().WallNow())) {
   const ClusterState& cluster = sources.host.cluster();
   by_node_.Grow(cluster.slots());
-  victims_.reserve(nodes.Count());
+  size_t pods = 0;
+  nodes.ForEach([&](NodeId node) { pods += cluster.pods(node).size(); });
+  victims_.reserve(pods);
   absl::flat_hash_set<const Unit*> seen;
   nodes.ForEach([&](NodeId node) {
+    for (const PodPtr& pod : cluster.pods(node)) PrefetchPod(*pod);
+    for (const PodPtr& pod : cluster.pods(node)) PrefetchRequests(*pod);
     for (const PodPtr& pod : cluster.pods(node)) {
       if (pod->promised || pod->spec.priority >= rules.priority) continue;
       const Unit* unit = sources.host.GangOf(*pod);
