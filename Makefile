@@ -43,6 +43,7 @@ bench: ## Benchmark the engine, replay a job trace, then race kube-scheduler on 
 	build/bin/muster-engine-bench
 	build/bin/muster-preemption-bench
 	build/bin/muster-replay-bench
+	build/bin/muster-replay-bench --compress 1.4 --only muster no-reservation
 	bench/race/run.sh
 
 sanitize: ## Run the tests under ASan with UBSan, then TSan; SANITIZERS=asan picks one

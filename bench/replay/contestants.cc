@@ -44,6 +44,9 @@ std::string WithoutReservation(const std::string& profile) {
 std::string JudgeReservation(const sim::Figures& with, const sim::Figures& without) {
   constexpr double kLeastCut = 3;
   constexpr double kMostPointsLost = 3;
+  constexpr double kUnderLoad = 0.25;
+  if (without.time_with_jobs_waiting < kUnderLoad)
+    return "not judged: reservation's target is for a cluster under load; try --compress 1.4";
   if (with.waits_by_gpus.empty() || without.waits_by_gpus.empty()) return "MISSED: no job ran";
   const auto& [gpus, waits] = *without.waits_by_gpus.rbegin();
   const auto reserving = with.waits_by_gpus.find(gpus);
@@ -55,8 +58,7 @@ std::string JudgeReservation(const sim::Figures& with, const sim::Figures& witho
       before >= kLeastCut * after && 100 * (without.allocation - with.allocation) <= kMostPointsLost;
   return absl::StrFormat(
       "%s: reservation cuts the p99 wait of %d-GPU jobs at least threefold (%.1f hours to %.1f), for at most "
-      "3 "
-      "points of allocation (%.1f%% to %.1f%%)",
+      "3 points of allocation (%.1f%% to %.1f%%)",
       met ? "met" : "MISSED", gpus, before, after, 100 * without.allocation, 100 * with.allocation);
 }
 

@@ -14,7 +14,7 @@ struct ReservationArgs {
   // How long a reservation may go without progress.
   Duration timeout = std::chrono::minutes(10);
   // Any but the first is made only if all together then cover at most this share of the nodes.
-  int64_t max_percent = 25;
+  int64_t max_percent = 10;
 };
 
 ReservationArgs ReadReservationArgs(const Field& args);
