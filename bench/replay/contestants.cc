@@ -15,6 +15,7 @@ pluginConfig:
 - name: NodeResourcesFit
   args: {scoringStrategy: {type: MostAllocated, resources: [{name: nvidia.com/gpu, weight: 1}]}})";
 
+// NOLINTBEGIN(modernize-use-std-format): g++ 12 has no std::format.
 // What docs/topology.md recommends: the levels, and the narrowest as every gang's preference.
 std::string CloseProfile(const sim::TraceCluster& cluster) {
   if (cluster.levels.empty()) return "";
@@ -61,6 +62,7 @@ std::string JudgeReservation(const sim::Figures& with, const sim::Figures& witho
       "3 points of allocation (%.1f%% to %.1f%%)",
       met ? "met" : "MISSED", gpus, before, after, 100 * without.allocation, 100 * with.allocation);
 }
+// NOLINTEND(modernize-use-std-format)
 
 }  // namespace
 

@@ -42,6 +42,7 @@ absl::StatusOr<sim::Figures> Run(const Contestant& contestant, std::span<const s
   return sim::FiguresOf(jobs, cluster, sim::Replay(jobs, cluster, loop, world.server(), contestant.options));
 }
 
+// NOLINTBEGIN(modernize-use-std-format): g++ 12 has no std::format.
 void Print(const std::string& name, const sim::Figures& figures, double cpu_seconds) {
   std::cout << absl::StrFormat("\n%s (%.1f s of CPU)\n", name, cpu_seconds)
             << absl::StrFormat("  racks per multi-node gang  %.3f (least possible %.3f)\n",
@@ -98,6 +99,7 @@ absl::Status RunAll(const Settings& settings) {
   for (const std::string& line : JudgeTargets(by_name)) std::cout << '\n' << line << '\n';
   return absl::OkStatus();
 }
+// NOLINTEND(modernize-use-std-format)
 
 int Main(int argc, char** argv) {
   Settings settings;
