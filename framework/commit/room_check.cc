@@ -1,9 +1,39 @@
 #include "framework/commit/room_check.h"
 
+#include <algorithm>
+
 #include "base/text.h"
-#include "framework/cycle/prepared_pod.h"
 
 namespace muster {
+
+namespace {
+
+// Null if the plugin does not run at that point.
+template <typename Point>
+const Hook<Point>* HookOf(const std::vector<Hook<Point>>& hooks, size_t plugin) {
+  const auto found = std::ranges::find(hooks, plugin, &Hook<Point>::index);
+  return found == hooks.end() ? nullptr : &*found;
+}
+
+Verdict Ask(const Hook<FilterPlugin>& filter, const Profile& profile, const Pod& pod, NodeId node,
+            const ClusterState& cluster) {
+  PluginState state;
+  const PodContext context{pod, state, cluster};
+  if (const auto* pre_filter = HookOf(profile.pre_filter, filter.index)) {
+    Verdict verdict = (*pre_filter)->PreFilter(context).verdict;
+    if (verdict.code != Verdict::Code::kSuccess) return verdict;
+  }
+  ShapeKey unused;
+  const Scope scope = filter->SignFilter(context, unused);
+  if (scope != Scope::kStatic && scope != Scope::kNode) return Verdict::Skip();
+  NodeSet nodes(node);
+  Diagnosis diagnosis;
+  Candidates candidates(nodes, &diagnosis);
+  filter->Filter(context, candidates);
+  return nodes.empty() ? diagnosis.causes.at(0).verdict : Verdict::Success();
+}
+
+}  // namespace
 
 void RoomCheck::Forget() {
   if (!tightened_at_.empty()) tightened_at_.clear();
@@ -32,18 +62,14 @@ Verdict RoomCheck::Check(const Hold& hold, const Profile& profile, Trial& trial)
   if (!node) return Verdict::Error(Cat("node ", hold.node.text(), " went away before the bind"));
   const size_t with_the_pod = trial.Checkpoint();
   trial.RemovePod(*hold.pod, *node);
-  PreparedPod prepared(*hold.pod, profile, cluster_);
-  NodeSet nodes(*node);
-  Diagnosis diagnosis;
-  for (const auto& [hook, scope] : prepared.filters()) {
-    if (nodes.empty() || (scope != Scope::kStatic && scope != Scope::kNode)) continue;
-    Candidates candidates(nodes, &diagnosis);
-    hook->Filter(prepared.ContextFor(hook.index), candidates);
-  }
-  // A pod that fails stays out of the trial, which may leave room for its siblings.
-  if (nodes.empty()) {
-    return Verdict::Unschedulable(
-        Cat("node ", hold.node.text(), " changed before the bind: ", diagnosis.causes.at(0).verdict.message));
+  for (const auto& filter : profile.filter) {
+    // Such a plugin has set its part aside already, and would now find that taken.
+    if (HookOf(profile.reserve, filter.index) != nullptr) continue;
+    const Verdict verdict = Ask(filter, profile, *hold.pod, *node, cluster_);
+    // A pod that fails stays out of the trial, which may leave room for its siblings.
+    if (!verdict.passed())
+      return Verdict::Unschedulable(
+          Cat("node ", hold.node.text(), " changed before the bind: ", verdict.message));
   }
   trial.RollBackTo(with_the_pod);
   return Verdict::Success();

@@ -24,7 +24,7 @@ class RoomCheck {
   uint64_t now() const { return now_; }
 
   // A verdict for each of `members`, which hold their room; none if no node has tightened `since`. It asks
-  // the filters that look at one node alone, as a kubelet would.
+  // the filters that look at one node alone, as a kubelet would, but for those that reserve.
   std::vector<Verdict> Run(std::span<const Assignment* const> members, const Profile& profile,
                            uint64_t since);
 

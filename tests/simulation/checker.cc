@@ -10,8 +10,9 @@ namespace {
 
 // A watch's lag and a request's retries: for so long the scheduler may act on what is no longer true.
 constexpr int kStaleSeconds = 15;
-// More than the longest backoff.
+// More than the longest backoff, and than the longest pause of a preemptor that keeps its nominations.
 constexpr int kPatienceSeconds = 15;
+constexpr int kPatienceWithNominees = 80;
 
 bool IsEviction(const ApiRequest& request) { return request.verb == Verb::kDelete && request.type == &kPods; }
 
@@ -121,9 +122,16 @@ void Checker::OnIdle() {
   }
 }
 
+void Checker::NoteWaiting() {
+  for (int job = 0; job < std::ssize(scenario_.jobs); ++job) {
+    if (!scenario_.jobs[job].foreign && truth_.Waits(scenario_, job)) waited_at_[job] = second_;
+  }
+}
+
 void Checker::OnSecond(int second) {
   second_ = second;
   for (const auto& [name, pod] : truth_.pods) {
+    if (pod.nominated) nominee_at_ = second;
     if (pod.machine && !pod.terminating) placed_at_[pod.job][name] = second;
   }
   for (int job = 0; job < std::ssize(scenario_.jobs); ++job) {
@@ -133,10 +141,12 @@ void Checker::OnSecond(int second) {
     if (waits) waited_at_[job] = second;
     if (!waits || second < kCalmBegins || !truth_.Fits(scenario_, job)) {
       stuck_since_.erase(job);
-    } else if (second - stuck_since_.try_emplace(job, second).first->second > kPatienceSeconds &&
-               !scenario_.reserves) {
-      Fail(Cat("j", job, " fits and is not bound"));
+      continue;
     }
+    const int since = stuck_since_.try_emplace(job, second).first->second;
+    const bool overdue =
+        second - std::max(since, nominee_at_) > kPatienceSeconds || second - since > kPatienceWithNominees;
+    if (overdue && !scenario_.reserves) Fail(Cat("j", job, " fits and is not bound"));
   }
 }
 

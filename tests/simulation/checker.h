@@ -23,6 +23,8 @@ class Checker {
   // The processes have nothing more to do at this instant.
   void OnIdle();
   void OnSecond(int second);
+  // The controllers have acted, and the scheduler has not yet.
+  void NoteWaiting();
 
   void Fail(const std::string& why);
   // The first one; empty if there is none.
@@ -37,6 +39,7 @@ class Checker {
   const Scenario& scenario_;
   const Facts& truth_;
   int second_ = 0;
+  int nominee_at_ = 0;
   std::string violation_;
   // By pod UID and node: the other scheduler's pods that ours had seen when it first sent that bind.
   std::map<std::pair<std::string, std::string>, std::set<std::string>> known_at_bind_;

@@ -13,7 +13,10 @@ Controllers::Controllers(const Scenario& scenario, Dice& dice)
   server_.store().DeletePodsGracefully();
   for (const WatchSpec& spec : FactWatches()) {
     client_->Watch(spec, [this, spec](const std::vector<WatchEvent>& events) {
-      for (const WatchEvent& event : events) truth_.Apply(spec, event);
+      for (const WatchEvent& event : events) {
+        truth_.Apply(spec, event);
+        if (log::Verbose(2) && event.object) LogChange(event);
+      }
     });
   }
   for (int machine = 0; machine < std::ssize(scenario.machines); ++machine) Put(scenario.NodeObject(machine));
@@ -119,18 +122,17 @@ void Controllers::ReplacePod() {
   CreatePod(pod.job, std::stoi(name.substr(name.find('-') + 1)));
 }
 
-void Controllers::LogPods() const {
-  for (const auto& [name, facts] : truth_.pods) {
-    const auto pod = server_.store().Get<k8s::Pod>(kPods, "default", name);
-    const Job& job = scenario_.jobs[facts.job];
-    log::Info("At the end", {{"pod", name},
-                             {"node", pod->spec().node_name()},
-                             {"nominated", pod->status().nominated_node_name()},
-                             {"state", facts.terminating ? "terminating" : ""},
-                             {"minimum", job.min_count},
-                             {"priority", job.priority},
-                             {"asks", Cat(job.asks.cpu, "/", job.asks.gpus, "/", job.asks.devices)}});
+void Controllers::LogChange(const WatchEvent& event) const {
+  const k8s::ObjectMeta& meta = MetaOf(*event.object);
+  std::string state = event.type == WatchEvent::Type::kDelete ? "gone" : "there";
+  if (const auto* pod = dynamic_cast<const k8s::Pod*>(event.object.get())) {
+    const Job& job = scenario_.jobs[NumberIn(meta.name())];
+    state =
+        Cat(state, meta.has_deletion_timestamp() ? ", terminating" : "", "; on ", pod->spec().node_name(),
+            "; nominated ", pod->status().nominated_node_name(), "; minimum ", job.min_count, "; priority ",
+            job.priority, "; asks ", job.asks.cpu, "/", job.asks.gpus, "/", job.asks.devices);
   }
+  log::Info("In truth", {{"second", second_}, {"name", meta.name()}, {"uid", meta.uid()}, {"state", state}});
 }
 
 bool Controllers::all_finished() const {

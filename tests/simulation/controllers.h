@@ -29,7 +29,6 @@ class Controllers {
   void LoseNode();
   void ReplacePod();
 
-  void LogPods() const;
   bool all_finished() const;
   std::string Unfinished() const;
   const Facts& truth() const { return truth_; }
@@ -37,6 +36,7 @@ class Controllers {
 
  private:
   void Put(const sim::Builder& object);
+  void LogChange(const WatchEvent& event) const;
   void RunJob(int job);
   void Advance(const std::string& name, const PodFacts& pod);
   void BindElsewhere(const std::string& name, const Job& job);

@@ -18,6 +18,7 @@ PodFacts FactsOf(const k8s::Pod& pod) {
           .machine = spec.node_name().empty() ? std::nullopt : std::optional(NumberIn(spec.node_name())),
           .gated = !spec.scheduling_gates().empty(),
           .terminating = pod.metadata().has_deletion_timestamp(),
+          .nominated = spec.node_name().empty() && !pod.status().nominated_node_name().empty(),
           .claim = spec.resource_claims().empty() ? "" : spec.resource_claims(0).resource_claim_name()};
 }
 

@@ -17,6 +17,7 @@ struct PodFacts {
   std::optional<int> machine;
   bool gated = false;
   bool terminating = false;
+  bool nominated = false;
   std::string claim;
 };
 

@@ -16,8 +16,8 @@ Job RandomJob(Dice& dice) {
   Job job;
   job.foreign = dice.Percent(15);
   job.asks = {1 + dice.Below(4), dice.OneOf({0, 1, 1, 2, 4}), job.foreign ? 0 : dice.OneOf({0, 0, 0, 1, 2})};
-  job.arrives_at = dice.Below(Scenario::kStormEnds + 60);
-  job.runs_for = 5 + dice.Below(60);
+  job.arrives_at = dice.Below(Scenario::kStormEnds + 45);
+  job.runs_for = 5 + dice.Below(40);
   if (job.foreign) return job;
   job.size = dice.OneOf({1, 1, 2, 3, 4, 6});
   job.min_count = job.size > 2 && dice.Percent(25) ? job.size - 1 : job.size;
@@ -56,10 +56,10 @@ int RoomFor(const Job& job, const Machine& machine, const Amounts& used, int sib
 }
 
 Scenario::Scenario(Dice& dice) : reserves(dice.Percent(50)) {
-  for (int i = 3 + dice.Below(4); i > 0; --i)
+  for (int i = 3 + dice.Below(3); i > 0; --i)
     machines.push_back({dice.Below(2), dice.Percent(60), dice.Percent(20)});
   machines[0].tainted = false;
-  for (const int wanted = 12 + dice.Below(14); std::ssize(jobs) < wanted;) {
+  for (const int wanted = 8 + dice.Below(9); std::ssize(jobs) < wanted;) {
     if (const Job job = RandomJob(dice); FitsAlone(job, machines)) jobs.push_back(job);
   }
 }

@@ -48,7 +48,7 @@ struct Job {
 
 // What a seed stands for. Every job fits on the empty cluster. Times are in seconds.
 struct Scenario {
-  static constexpr int kStormEnds = 90;
+  static constexpr int kStormEnds = 60;
 
   explicit Scenario(Dice& dice);
 

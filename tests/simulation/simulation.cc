@@ -41,18 +41,17 @@ class Simulation {
       PassSecond();
     }
     if (checker_.violation().empty()) FillEveryNode();
-    if (!checker_.violation().empty()) cluster_.LogPods();
     return checker_.violation();
   }
 
  private:
   void Strike() {
-    if (dice_.Percent(2)) cluster_.LoseNode();
+    if (dice_.Percent(3)) cluster_.LoseNode();
     if (dice_.Percent(8)) cluster_.ReplacePod();
     if (dice_.Percent(6)) cluster_.server().ExpireWatches(*dice_.OneOf({&kPods, &kNodes, &kResourceClaims}));
     for (const std::unique_ptr<Process>& process : processes_) {
       if (!process || !process->leads()) continue;
-      if (dice_.Percent(2)) process->CrashAfterSteps(1 + dice_.Below(40));
+      if (dice_.Percent(3)) process->CrashAfterSteps(1 + dice_.Below(40));
       if (dice_.Percent(4)) process->Stop();
     }
   }
@@ -60,6 +59,7 @@ class Simulation {
   void PassSecond(bool with_controllers = true) {
     checker_.OnSecond(++second_);
     if (with_controllers) cluster_.OnSecond(second_);
+    checker_.NoteWaiting();
     for (int tick = 0; tick < kTicksPerSecond; ++tick) {
       for (std::unique_ptr<Process>& process : processes_) {
         if (!process || process->ended())

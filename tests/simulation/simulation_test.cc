@@ -26,7 +26,7 @@ class Leak final : public PostBindPlugin {
   explicit Leak(PluginHost& host) : host_(host) {}
 
   void PostBind(const BindContext& context) override {
-    auto likeness = std::make_shared<Pod>(Pod{.uid = "leak"});
+    auto likeness = std::make_shared<Pod>(Pod{.uid = Cat("leak-", context.node.text())});
     likeness->spec.requests.amounts = {{CpuResource(), 1}};
     host_.holds().Add({.pod = likeness, .node = context.node});
   }
