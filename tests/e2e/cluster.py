@@ -3,6 +3,7 @@
 import json
 import os
 import uuid
+from datetime import datetime, timezone
 from typing import NamedTuple
 
 from api import EVENTS, LEASES, NODES, PODS, collection_of, eventually
@@ -44,6 +45,7 @@ class Cluster:
         self.create = self.api.create
         self._audit_log = control_plane.audit_log
         self._audit_start = os.path.getsize(self._audit_log)
+        self._started = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
     def read(self, obj):
         return self.api.get(self.path_of(obj))
@@ -150,7 +152,8 @@ class Cluster:
                         record["requestReceivedTimestamp"],
                     )
                 )
-        return [call for call in calls if resource in (None, call.resource)]
+        # A watch is logged when it ends, which may be after its own test.
+        return [call for call in calls if call.time >= self._started and resource in (None, call.resource)]
 
     def clear_collections(self, collections):
         """Whatever finalizers their objects have."""
