@@ -205,8 +205,10 @@ class Search {
 
 Solution Solve(const Offer& offer, int64_t steps) {
   // Where a selector fails, too few matches may not be the reason to give.
-  if (!offer.pool_problem().empty() || (!offer.any_erring() && offer.Room() == 0)) return {};
-  return Search(offer, steps).Run();
+  if (!offer.any_erring() && offer.Room() == 0) return {};
+  Solution solution = Search(offer, steps).Run();
+  return offer.pool_problem().empty() || solution.outcome == Outcome::kError ? std::move(solution)
+                                                                             : Solution();
 }
 
 }  // namespace muster::dra

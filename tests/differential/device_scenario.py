@@ -52,10 +52,14 @@ class DeviceScenario:
 
     def _foreign_claims(self):
         """What another scheduler has allocated. Admin access takes nothing away."""
-        exclusive = [each for each in Inventory(self.objects).devices.values() if each.driver in (GPU, MIG)]
+        inventory = Inventory(self.objects)
+        exclusive = [each for each in inventory.devices.values() if each.driver in (GPU, MIG)]
         claims = []
         for device in {each.pool + each.driver: each for each in self._dice.some(exclusive, 3, 6)}.values():
             admin = self._dice.maybe(0.3, adminAccess=True)
+            # No scheduler gives out a partition that is larger than its card.
+            if any(amount > inventory.counters[name] for name, amount in device.counters.items()):
+                continue
             request = {"name": "r0", "exactly": {"deviceClassName": "any", **admin}}
             result = {"request": "r0", "driver": device.driver, "pool": device.pool, "device": device.name}
             claim = claim_of(f"foreign-{len(claims)}", requests=[request])

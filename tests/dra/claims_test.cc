@@ -184,6 +184,14 @@ TEST_CASE("a selector that fails on a device is an error, though another node ha
   }
 }
 
+TEST_CASE("an incomplete pool does not hide a selector's failure from a request for all devices") {
+  DeviceWorld world({1});
+  world.Put(MakeSlice("half", Gpus(1), kAllNodes).Spec(R"({"pool":{"resourceSliceCount":2}})"));
+  world.PutUser("p", Exactly(0, Selecting("device.attributes['gpu'].colour == 'red'")));
+  world.Run();
+  CHECK_THAT(world.Pod("p").message, HasSubstring("CEL runtime error: no such key"));
+}
+
 TEST_CASE("on a cluster without the API only the pods with claims wait, until it comes") {
   DeviceWorld world({1});
   const auto serve = [&](bool served) {

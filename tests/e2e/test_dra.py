@@ -129,6 +129,18 @@ def test_a_preemptor_gets_its_victims_device_once_the_controller_has_freed_it(cl
     ]
 
 
+@pytest.mark.usefixtures("claim_controller")
+def test_a_gang_takes_the_devices_of_a_lower_gang(cluster, muster):
+    low = gang("low", 4, gpus=0, resourceClaims=from_templates("one"))
+    cluster.create(*device_nodes(2, 2), claim_template("one"), claim_template("two", wanting(2)), *low)
+    cluster.await_bound(*low)
+    urgent = gang("urgent", 2, gpus=0, resourceClaims=from_templates("two"), priorityClassName="high")
+    cluster.create(*urgent)
+    assert sorted(cluster.await_bound(*urgent)) == ["n-0", "n-1"]
+    devices = [device for claim in cluster.api.items(CLAIMS) for device in devices_of(claim)]
+    assert sorted(devices) == ["n-0/d0", "n-0/d1", "n-1/d0", "n-1/d1"]
+
+
 def test_opaque_parameters_reach_the_allocation_however_they_were_spelled(cluster, muster):
     # json.dumps writes blanks and keeps this order, so the server stores them in a form that is not its own.
     parameters = {"z": "<&>\u00e9", "a": [1, {"b": None}]}
@@ -143,6 +155,21 @@ def test_opaque_parameters_reach_the_allocation_however_they_were_spelled(cluste
         {"source": "FromClaim", **config[0]},
     ]
     assert live["metadata"]["labels"] == {"kept": "yes"}
+
+
+def test_over_json_a_claim_is_allocated_unless_its_parameters_are_oddly_spelled(cluster, launch):
+    profile = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
+    profile["clientConnection"] = {"contentType": "application/json", "kubeconfig": str(launch.kubeconfig())}
+    launch.muster("--config", launch.write("config.json", profile), kubeconfig=False)
+    config = [{"opaque": {"driver": DRIVER, "parameters": {"z": 1, "a": None}}}]
+    plain, odd = user("plain"), user("odd", wanting(config=config))
+    cluster.create(device_class(config=config), *device_nodes(2)[1:], *plain, *odd)
+    cluster.await_bound(plain[1])
+    assert (
+        cluster.read(plain[0])["status"]["allocation"]["devices"]["config"][0]["opaque"]
+        == config[0]["opaque"]
+    )
+    cluster.await_error(odd[1:], "field is immutable")
 
 
 def test_a_pod_joins_an_allocation_however_its_parameters_were_spelled(cluster, muster):

@@ -1,4 +1,4 @@
-"""The features of Dynamic Resource Allocation that Kubernetes 1.34 has behind gates, on a server of their own."""
+"""What Kubernetes 1.34 has of Dynamic Resource Allocation behind gates, on a server of its own."""
 
 import pytest
 
@@ -19,7 +19,7 @@ from devices import (
 )
 from objects import GPU, container, named, node, pod
 
-GATES = "DRADeviceTaints DRAPartitionableDevices DRAConsumableCapacity DRADeviceBindingConditions DRAExtendedResource"
+GATES = "DeviceTaints PartitionableDevices ConsumableCapacity DeviceBindingConditions ExtendedResource"
 NO_DEVICES = "0/1 nodes are available: 1 cannot allocate all claims."
 
 
@@ -27,7 +27,7 @@ NO_DEVICES = "0/1 nodes are available: 1 cannot allocate all claims."
 def control_plane(tmp_path_factory):
     plane = ControlPlane(tmp_path_factory.mktemp("gated-control-plane"))
     try:
-        gates = (f"--feature-gates={gate}=true" for gate in GATES.split())
+        gates = (f"--feature-gates=DRA{gate}=true" for gate in GATES.split())
         plane.up(*gates, "--runtime-config=resource.k8s.io/v1alpha3=true")
         yield plane
     finally:
