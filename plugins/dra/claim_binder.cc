@@ -100,7 +100,7 @@ Verdict ClaimBinder::FollowAll(const Job& job) {
 Verdict ClaimBinder::Follow(const Choice& choice) {
   const ClaimPtr claim = devices_.ledger().FindClaim(choice.id);
   if (!claim || claim->uid != choice.claim->uid) return Verdict::Error("was deleted");
-  const Verdict unwritten = Verdict::Wait("was waiting to be written");
+  Verdict unwritten = Verdict::Wait("was waiting to be written");
   if (!writer_.Settled(*claim)) return unwritten;
   const auto taken = [](const DeviceId& device) {
     return Conflict(Cat("lost device ", device.ToString(), " to another claim"));

@@ -201,7 +201,7 @@ void Devices::Outdate() {
 
 Devices::Wakes& Devices::PendingWakes() {
   if (!wakes_) {
-    wakes_.emplace();
+    wakes_ = Wakes{};
     host_.loop().Post([this] { Wake(); });
   }
   return *wakes_;

@@ -104,7 +104,7 @@ using ClassPtr = std::shared_ptr<const DeviceClass>;
 DeviceClass ClassFromWire(const k8s::DeviceClass& wire);
 
 struct TaintRule {
-  bool Covers(const DeviceId& device) const;
+  bool Covers(const DeviceId& other) const;
 
   std::string name;
   std::string uid;

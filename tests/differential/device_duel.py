@@ -70,7 +70,7 @@ class DeviceDuel:
         self.sandbox.close()
 
     def play(self, scenario, withheld=()):
-        """Yields a DeviceOutcome for each probe. Only the search and the checker know the objects `withheld`."""
+        """Yields a DeviceOutcome for each probe. Only the search and the checker know of `withheld`."""
         self.stage.replace_all([each for each in scenario.objects if each not in withheld])
         self._inventory = Inventory(scenario.objects)
         self._counted = Counter()  # What is used of the nodes' own extended resource.

@@ -1,4 +1,4 @@
-"""The rules of resource.k8s.io, written plainly and apart from Muster's allocator, and a search that tries all."""
+"""The rules of resource.k8s.io, written plainly and apart from Muster's, and a search that tries all."""
 
 import itertools
 import math

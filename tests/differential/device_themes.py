@@ -1,7 +1,7 @@
 """Which features a seed's devices and claims use.
 
-kube-scheduler 1.34.3 breaks the API's rules where some alpha features meet, so it takes part only in the themes
-that keep them apart. There it
+kube-scheduler 1.34.3 breaks the API's rules where some alpha features meet, so it takes part only in the
+themes that keep them apart. There it
   - keeps the counters of a device that a taint or a constraint has ruled out;
   - with consumable capacity, checks the wrong device of a slice, and may give one request a device twice;
   - compares the addresses of values for distinctAttribute;

@@ -1,6 +1,6 @@
 """Muster finds devices on the same nodes as kube-scheduler does, and each allocation passes the checker.
 
-    MUSTER_DEVICE_SEEDS=100-299 /usr/bin/python3 -m pytest tests/differential -k equal_devices -s  # 25 pods a seed
+    MUSTER_DEVICE_SEEDS=100-163 /usr/bin/python3 -m pytest tests/differential -k equal_devices -s
 """
 
 import json
@@ -52,7 +52,8 @@ def duel(stage, contestants, tmp_path_factory):
 def exercised(scenario, outcome):
     node_count = sum(each["kind"] == "Node" for each in scenario.objects)
     where = {0: "nowhere", node_count: "every node"}.get(len(outcome.feasible), "some nodes")
-    yield f"{'compared with kube-scheduler' if outcome.theirs else 'judged by the search alone'}: fits {where}"
+    how = "compared with kube-scheduler" if outcome.theirs else "judged by the search alone"
+    yield f"{how}: fits {where}"
     for trait in outcome.probe.traits:
         yield f"{'allocated' if outcome.ours.node else 'refused'}: {trait}"
     for name in RESULT_FIELDS:

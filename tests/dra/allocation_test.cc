@@ -78,6 +78,23 @@ TEST_CASE("a claim gets the first devices that meet its requests and constraints
   if (row.devices.empty()) CHECK_THAT(world.Pod("p").message, HasSubstring(Cat("1 ", kNoDevices, ".")));
 }
 
+TEST_CASE("list attributes match by a value in common, and are distinct without one") {
+  const auto [requests, more, devices] = GENERATE(table<std::string, std::string, std::string>({
+      {Exactly(2), kMatchNuma, "n-0/a n-0/b"},
+      {Exactly(3), kMatchNuma, ""},
+      {Exactly(2), kDistinctNuma, "n-0/a n-0/c"},
+      {Exactly(3), kDistinctNuma, ""},
+      {Exactly(0, Selecting("device.attributes['gpu'].numa.includes(2)")), "", "n-0/b n-0/c"},
+  }));
+  DeviceWorld world({0});
+  world.Put(MakeSlice("n-0", R"({"name":"a","attributes":{"numa":{"ints":[0,1]}}},
+                                {"name":"b","attributes":{"numa":{"ints":[1,2]}}},
+                                {"name":"c","attributes":{"numa":{"int":2}}})"));
+  world.PutUser("p", requests, more);
+  world.Run();
+  CHECK(world.Devices("p") == devices);
+}
+
 TEST_CASE("the claims of a pod are solved together") {
   DeviceWorld world({2});
   world.Put(DeviceClaim("any", Exactly(1)));
