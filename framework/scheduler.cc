@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "framework/cluster_feed.h"
+#include "framework/commit/bind_gauge.h"
 #include "framework/model/from_wire.h"
 #include "framework/plugin/evictor.h"
 #include "framework/plugin/host.h"
@@ -11,39 +12,6 @@
 #include "proto/pod.pb.h"
 
 namespace muster {
-namespace {
-
-// Deciding further ahead than this would only put later, more urgent pods behind a long line of binds.
-constexpr size_t kMostBindsInFlight = 256;
-
-// Counts the requests in the bind lane.
-class BindGauge final : public ApiServer {
- public:
-  BindGauge(ApiServer& api, std::function<void()> on_room) : api_(api), on_room_(std::move(on_room)) {}
-
-  void Watch(WatchSpec spec, WatchHandler handler) override {
-    api_.Watch(std::move(spec), std::move(handler));
-  }
-  void Send(ApiRequest request, ReplyHandler on_reply) override {
-    if (request.lane != Lane::kBind) {
-      api_.Send(std::move(request), std::move(on_reply));
-      return;
-    }
-    ++in_flight_;
-    api_.Send(std::move(request), [this, on_reply = std::move(on_reply)](const ApiReply& reply) mutable {
-      if (in_flight_-- == kMostBindsInFlight) on_room_();
-      on_reply(reply);
-    });
-  }
-  bool has_room() const { return in_flight_ < kMostBindsInFlight; }
-
- private:
-  ApiServer& api_;
-  std::function<void()> on_room_;
-  size_t in_flight_ = 0;
-};
-
-}  // namespace
 
 // The wiring. Members refer only to those above them, or to later ones through callbacks that run later.
 class Scheduler::Parts {

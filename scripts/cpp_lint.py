@@ -83,6 +83,13 @@ def generate_headers() -> None:
         output_of("ninja", *headers)
 
 
+def own_sources(compiled: Path) -> list[Path]:
+    """The files that a unity source includes, or the file itself unless it is generated."""
+    if compiled.parent.name == "Unity":
+        return [Path(name).resolve() for name in re.findall(r'^#include "(.*)"', compiled.read_text(), re.M)]
+    return [] if compiled.is_relative_to(BUILD) else [compiled]
+
+
 def read_batches() -> list[Batch]:
     """Groups the build's own sources by target and flags."""
     database = BUILD / "compile_commands.json"
@@ -90,13 +97,10 @@ def read_batches() -> list[Batch]:
         raise LintError(f"{database} is missing; run make lint")
     groups: dict[tuple[str, ...], list[Path]] = defaultdict(list)
     for entry in json.loads(database.read_text()):
-        source = Path(entry["file"]).resolve()
-        if source.is_relative_to(BUILD):
-            continue
         words = shlex.split(entry["command"])
         output = words.index("-o")  # CMake ends each command with: -o CMakeFiles/TARGET.dir/OBJECT -c SOURCE
         target = words[output + 1].split("CMakeFiles/")[-1].split(".dir/")[0]
-        groups[(target, *words[:output])].append(source)
+        groups[(target, *words[:output])] += own_sources(Path(entry["file"]).resolve())
 
     batches = []
     for (target, compiler, *flags), sources in groups.items():

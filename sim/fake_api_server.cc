@@ -12,7 +12,8 @@ bool Selected(const WatchSpec& spec, const Object& object) {
   if (spec.type != &kPods || spec.field_selector.empty()) return true;
   const std::string& phase = dynamic_cast<const k8s::Pod&>(*object).status().phase();
   constexpr std::string_view kOnePhase = "status.phase=";
-  if (spec.field_selector.starts_with(kOnePhase)) return phase == spec.field_selector.substr(kOnePhase.size());
+  if (spec.field_selector.starts_with(kOnePhase))
+    return phase == spec.field_selector.substr(kOnePhase.size());
   return phase != "Succeeded" && phase != "Failed";
 }
 
