@@ -126,7 +126,10 @@ TEST_CASE("Kubernetes' samples decode alike from protobuf and JSON, and fill eve
     }
   }
   CAPTURE(type.kind);
-  CHECK(never_set == std::set<std::string>{});
+  // ReplicaSets are read with the message of StatefulSets.
+  const std::set<std::string> of_stateful_sets{".spec.ordinals", ".spec.ordinals.start",
+                                               ".spec.pod_management_policy"};
+  CHECK(never_set == (&type == &kReplicaSets ? of_stateful_sets : std::set<std::string>{}));
 }
 
 }  // namespace

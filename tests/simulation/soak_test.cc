@@ -32,11 +32,15 @@ void LiveAndDie(World& world, int round) {
     edit(builder, app);
     world.PutMany(count, app, builder);
   };
-  put("plain", 40, [](Builder&, const std::string&) {});
-  put("spread", 15, [](Builder& made, const std::string& app) { made.Spec(Spread(app, kZone, false)); });
-  put("apart", 5, [](Builder& made, const std::string& app) {
-    made.Spec(Required("podAntiAffinity", Term(app, kHost)));
-  });
+  put("plain", 20, [](Builder&, const std::string&) {});
+  // So many selectors fill the caches of their counts early.
+  for (int i = 0; i < 10; ++i) {
+    put(Cat("spread", i), 2,
+        [](Builder& made, const std::string& app) { made.Spec(Spread(app, kZone, false)); });
+    put(Cat("apart", i), 2, [](Builder& made, const std::string& app) {
+      made.Spec(Required("podAntiAffinity", Term(app, kHost)));
+    });
+  }
   put("gang", 20, [](Builder& made, const std::string& app) { made.Gang(app, 20); });
   put("close", 10, [&](Builder& made, const std::string& app) {
     made.Gang(app, 10).Annotations({{"muster.sched/required-topology", tag}});
@@ -46,9 +50,13 @@ void LiveAndDie(World& world, int round) {
     made.Spec(Cat(R"({"nodeSelector":{")", app, R"(":"x"}})"));
   });
   world.Run(5s);
-  REQUIRE(world.Bound() == kPodsPerRound - 10);
-
   sim::ObjectStore& store = world.server().store();
+  if (world.Bound() != kPodsPerRound - 10) {
+    for (const Object& each : store.List(kPods))
+      UNSCOPED_INFO(MetaOf(*each).name() << ": " << world.Pod(MetaOf(*each).name()).message);
+    FAIL("other pods than the short and the lost ones wait");
+  }
+
   for (const ResourceType* type : {&kPods, &kEvents}) {
     for (const Object& object : store.List(*type)) store.Delete(*type, "default", MetaOf(*object).name());
   }
@@ -62,7 +70,7 @@ TEST_CASE("memory stays flat while pods, gangs and nodes with ever-new names com
   const char* given = std::getenv("MUSTER_SOAK_PODS");  // NOLINT(concurrency-mt-unsafe): one thread.
   const int rounds = (given != nullptr ? std::stoi(given) : 100'000) / kPodsPerRound;
   World world;
-  world.PutMany(10, "n", MakeNode("", {{"cpu", "1000"}}).Labels({{kZone, "z"}}));
+  for (int i = 0; i < 10; ++i) world.Put(MakeNode(Cat("n-", i), {{"cpu", "1000"}}).Labels({{kZone, "z"}}));
   // By half time every bounded cache is full.
   int64_t at_half_time = 0;
   for (int round = 0; round < rounds; ++round) {
@@ -73,6 +81,7 @@ TEST_CASE("memory stays flat while pods, gangs and nodes with ever-new names com
   if (at_half_time == 0) return;
   const int64_t growth = BytesInUse() - at_half_time;
   CAPTURE(at_half_time);
+  if (given != nullptr) WARN("the heap had " << at_half_time << " bytes at half time, and grew by " << growth);
   // A leak of one small string for each round would be more.
   CHECK(growth < 16 * 1024);
 }
