@@ -1,7 +1,7 @@
 # muster --config examples/scheduler-bin-packing.yaml
 #
-# Two profiles over one cluster. `muster` spreads pods out, as the default does. `muster-packed` fills
-# the busiest node first, which keeps whole nodes free for large gangs.
+# Two profiles over one cluster. `muster` is the default, which packs only the pods that ask for accelerators
+# and spreads the others. `muster-packed` fills the busiest node first with every pod.
 apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
 profiles:

@@ -119,6 +119,7 @@ void Allocator::Filter(const Needs& needs, Candidates& candidates) const {
 
 std::optional<std::vector<Choice>> Allocator::Choose(const Needs& needs, NodeId node) const {
   std::vector<Choice> choices;
+  choices.reserve(needs.allocated.size() + needs.open.size());
   for (const Need& need : needs.allocated) choices.push_back(need.choice);
   int64_t steps = kMostSteps;
   if (!Try(TaskOn(node, ListOf(needs.open)), node, needs, steps, &choices).passed()) return std::nullopt;

@@ -65,9 +65,14 @@ class ControlPlane:
         self.ca_file = str(folder / "ca.crt")
         self.kubeconfig = folder / "kubeconfig"
         self.audit_log = folder / "audit.log"
+        self.assets = Path(run(SCRIPT, "assets").strip())
+        self.minor_version = int(run(self.assets / "kube-apiserver", "--version").split(".")[1])
+
+    def skip_before(self, minor_version):
+        if self.minor_version < minor_version:
+            pytest.skip(f"needs Kubernetes 1.{minor_version}")
 
     def up(self, *flags):
-        self.assets = Path(run(SCRIPT, "assets").strip())
         policy = self.folder / "audit-policy.json"
         policy.write_text(json.dumps(AUDIT_POLICY))
         flags += (f"--audit-policy-file={policy}", f"--audit-log-path={self.audit_log}")

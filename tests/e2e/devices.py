@@ -77,8 +77,9 @@ def await_devices(cluster, claim, devices):
 
 
 @pytest.fixture(autouse=True)
-def devices_cleared(cluster):
+def devices_cleared(control_plane, cluster):
     """As an autouse fixture it ends after the test's programs, so no controller undoes the clearing."""
+    control_plane.skip_before(34)
     yield
     # A patch would spell the opaque parameters otherwise than these tests do, which is refused as a change.
     for claim in cluster.api.items(CLAIMS):

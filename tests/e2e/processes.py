@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
 from pathlib import Path
@@ -31,6 +32,8 @@ class Process:
                 env=env,
                 cwd=cwd,
                 start_new_session=True,
+                # A test run that was started in the background would hand down an ignored SIGINT.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
         self.end_expected = False
 

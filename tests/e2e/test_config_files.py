@@ -25,8 +25,10 @@ def bare_muster(launch, *flags):
     return launch.program(MUSTER, *flags)
 
 
-def test_what_kube_scheduler_writes_loads_unchanged_and_schedules(cluster, launch):
-    config = written_by(kube_scheduler, launch, "upstream.yaml")
+def test_what_kube_scheduler_writes_loads_unchanged_and_schedules(control_plane, cluster, launch):
+    # The installed account may take only Muster's own Lease.
+    account = launch.kubeconfig(control_plane.service_account("in-its-place", "muster-core"))
+    config = written_by(kube_scheduler, launch, "upstream.yaml", f"--kubeconfig={account}")
     muster = launch.muster("--config", config, kubeconfig=False)
     cluster.create(node("a"), lone := pod("p", schedulerName="default-scheduler"))
     assert cluster.await_bound(lone) == ["a"]

@@ -26,6 +26,7 @@ NO_DEVICES = "0/1 nodes are available: 1 cannot allocate all claims."
 @pytest.fixture(scope="module")
 def control_plane(tmp_path_factory):
     plane = ControlPlane(tmp_path_factory.mktemp("gated-control-plane"))
+    plane.skip_before(34)
     try:
         gates = (f"--feature-gates=DRA{gate}=true" for gate in GATES.split())
         plane.up(*gates, "--runtime-config=resource.k8s.io/v1alpha3=true")

@@ -77,7 +77,9 @@ def test_upstreams_names_have_upstreams_types_labels_buckets_and_counts(
     await_totals(control_plane, port, ("leader_election_master_status", {}, 1))
     theirs = run_a_little_of_everything(control_plane, cluster, port, "default-scheduler")
 
-    shared = [family for family in metrics.types if not family.startswith("muster_")]
+    # kube-scheduler has the last only behind a feature gate, and after its first use.
+    ours_alone = ("muster_", "scheduler_resourceclaim_creates_total")
+    shared = [family for family in metrics.types if not family.startswith(ours_alone)]
     assert len(shared) >= 18
     assert {name: form_of(metrics, name) for name in shared} == {
         name: form_of(theirs, name) for name in shared
