@@ -75,7 +75,7 @@ ValueKind PositiveDuration(Target& target) {
 
 // Adds to `target`.
 ValueKind Paths(std::vector<std::string>& target) {
-  return {"PATHS", "paths that begin with \"/\", with \"*\" only at the end",
+  return {"PATHS", R"(paths that begin with "/", with "*" only at the end)",
           [&target](const std::string& text) {
             for (const absl::string_view path : absl::StrSplit(text, ',', absl::SkipEmpty())) {
               if (path.find('*') < path.size() - 1 || (path[0] != '/' && path != "*")) return false;

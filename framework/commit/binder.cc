@@ -15,6 +15,9 @@ using namespace std::chrono_literals;
 // Short, so that binds resume soon after a server's return.
 constexpr Duration kLongestBindPause = 2s;
 constexpr int kFailuresBeforeTelling = 3;
+// About 10 s. A refusal can pass, like the 403 of a server that has just started and not yet read its roles,
+// and room given away meanwhile would leave the gang half started.
+constexpr int kRefusalsThatGangsSitOut = 7;
 
 }  // namespace
 
@@ -31,19 +34,22 @@ struct Binder::Job {
   Assignment assignment;
   std::shared_ptr<const BindingAnnotations> annotations;
   TimePoint began;
+  int refusals_to_sit_out = 0;
   // Identifies the plugin call that is awaited.
   uint64_t call = 0;
-  // Calls that failed and may have worked.
-  int doubts = 0;
+  int failures = 0;
+  // A call that failed may have worked.
+  bool in_doubt = false;
   // Set once no further bind will be sent.
   std::optional<Verdict> refusal;
   Timer retry;
 };
 
-void Binder::Start(const std::string& unit_key, const Profile& profile, Assignment assignment,
+void Binder::Start(const std::string& unit_key, const Profile& profile, Assignment assignment, bool in_gang,
                    std::shared_ptr<const BindingAnnotations> annotations) {
-  const auto job = std::make_shared<Job>(
-      Job{unit_key, &profile, std::move(assignment), std::move(annotations), loop_.Now()});
+  const auto job =
+      std::make_shared<Job>(Job{unit_key, &profile, std::move(assignment), std::move(annotations),
+                                loop_.Now(), in_gang ? kRefusalsThatGangsSitOut : 0});
   jobs_.insert(job);
   CallPlugin(job, 0);
 }
@@ -74,7 +80,8 @@ void Binder::OnVerdict(const JobPtr& job, size_t position, const Verdict& verdic
     Succeed(job);
     return;
   }
-  if (verdict.code == Verdict::Code::kError) {
+  job->in_doubt |= verdict.code == Verdict::Code::kError;
+  if (verdict.code == Verdict::Code::kError || job->refusals_to_sit_out-- > 0) {
     RetryLater(job, verdict.message);
     return;
   }
@@ -87,11 +94,11 @@ void Binder::OnVerdict(const JobPtr& job, size_t position, const Verdict& verdic
 void Binder::RetryLater(const JobPtr& job, const std::string& why) {
   if (SettleFromWatch(job)) return;
   const Assignment& assignment = job->assignment;
-  if (++job->doubts == kFailuresBeforeTelling) {
+  if (++job->failures == kFailuresBeforeTelling) {
     listener_.OnBindStalled(assignment.pod, Cat("binding to node ", assignment.node_name.text(),
                                                 " keeps failing and is retried: ", why));
   }
-  const Duration pause = std::min<Duration>(100ms * (1 << std::min(job->doubts, 8)), kLongestBindPause);
+  const Duration pause = std::min<Duration>(100ms * (1 << std::min(job->failures, 8)), kLongestBindPause);
   job->retry = loop_.After(pause, [this, weak = std::weak_ptr(job)] {
     const JobPtr due = weak.lock();
     if (!due || SettleFromWatch(due)) return;
@@ -129,7 +136,7 @@ void Binder::AskServer(const JobPtr& job) {
              .decode_reply = true},
             [this, job](const ApiReply& reply) {
               const auto* current = dynamic_cast<const k8s::Pod*>(reply.object.get());
-              const bool cannot_ask = reply.refused() && job->doubts == 0;
+              const bool cannot_ask = reply.refused() && !job->in_doubt;
               if (current == nullptr && reply.code != 404 && !cannot_ask) {
                 RetryLater(job, reply.message);
               } else if (current != nullptr && current->metadata().uid() == job->assignment.pod->uid &&

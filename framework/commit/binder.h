@@ -30,7 +30,7 @@ class Binder {
         events_(events),
         listener_(listener) {}
 
-  void Start(const std::string& unit_key, const Profile& profile, Assignment assignment,
+  void Start(const std::string& unit_key, const Profile& profile, Assignment assignment, bool in_gang,
              std::shared_ptr<const BindingAnnotations> annotations);
   bool idle() const { return jobs_.empty(); }
 

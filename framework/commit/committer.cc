@@ -306,7 +306,8 @@ void Committer::Bind(const CommitPtr& commit) {
   for (Member& member : commit->members) {
     if (member.failure) continue;
     members_.erase(member.assignment.pod->uid);
-    binder_.Start(commit->unit_key, *commit->profile, std::move(member.assignment), annotations);
+    binder_.Start(commit->unit_key, *commit->profile, std::move(member.assignment), commit->is_gang,
+                  annotations);
   }
 }
 

@@ -30,6 +30,11 @@ int64_t ReadWeight(const Field& entry) {
   return std::max<int64_t>(entry["weight"].Int(0, 0, std::numeric_limits<int32_t>::max()), 1);
 }
 
+// Later releases dropped these, but kube-scheduler 1.30 still writes them into its files.
+bool IsInTreeVolumeLimit(std::string_view name) {
+  return name == "EBSLimits" || name == "GCEPDLimits" || name == "AzureDiskLimits" || name == "CinderLimits";
+}
+
 PluginChoices ReadChoices(const Field& point, const PluginCatalog& catalog,
                           std::vector<std::string>& warnings) {
   point.AllowOnly({"enabled", "disabled"});
@@ -37,7 +42,10 @@ PluginChoices ReadChoices(const Field& point, const PluginCatalog& catalog,
   for (const Field& entry : point["enabled"].Items()) {
     const int64_t weight = ReadWeight(entry);
     const Field name = entry["name"].Required();
-    RefuseRemovedPlugin(name);
+    if (IsInTreeVolumeLimit(name.String())) {
+      warnings.push_back(Cat(entry.Where(), ": ignored: NodeVolumeLimits does the work of ", name.String()));
+      continue;
+    }
     const PluginInfo* info = FindPlugin(catalog, name.String());
     if (info == nullptr) {
       name.Fail(UnknownPluginText(catalog, name.String()));
@@ -145,14 +153,6 @@ std::string UnknownPluginText(const PluginCatalog& catalog, std::string_view nam
   }
   const std::string hint = DidYouMean(name, known);
   return Cat("unknown plugin ", Quoted(name), hint.empty() ? listing : hint);
-}
-
-void RefuseRemovedPlugin(const Field& name) {
-  const std::string text = name.String();
-  if (text == "EBSLimits" || text == "GCEPDLimits" || text == "AzureDiskLimits" || text == "CinderLimits") {
-    name.Fail(
-        Cat("the plugin ", text, " was removed from Kubernetes; expected NodeVolumeLimits in its place"));
-  }
 }
 
 }  // namespace muster

@@ -38,7 +38,4 @@ const PluginInfo* FindPlugin(const PluginCatalog& catalog, std::string_view name
 // `unknown plugin "name"`, with the nearest known name or the plugin that replaces it.
 std::string UnknownPluginText(const PluginCatalog& catalog, std::string_view name);
 
-// Records an error if `name` holds one of the volume limit plugins that v1 of the format forbids.
-void RefuseRemovedPlugin(const Field& name);
-
 }  // namespace muster

@@ -37,7 +37,6 @@ TunedPlugins ReadPluginConfig(const Field& list, const PluginCatalog& catalog,
   for (const Field& entry : list.Items()) {
     entry.AllowOnly({"name", "args"});
     const Field name = entry["name"].Required();
-    RefuseRemovedPlugin(name);
     if (!seen.insert(name.String()).second) {
       name.Fail(Cat("expected one entry for each plugin, found a second for ", Quoted(name.String())));
     }

@@ -85,6 +85,7 @@ Decision Cycle::Run(const Unit& unit, const Gang& gang, const Profile& profile) 
   const bool exhausted = bench.out_of_steps();
   Failure failure = Examine(bench, unit, gang, std::move(search.closest()));
   std::vector<size_t> concerned;
+  concerned.reserve(profile.placement_generate.size());
   for (const auto& hook : profile.placement_generate) concerned.push_back(hook.index);
   const bool lacks_room = failure.misses.empty() || failure.FirstUnfit() != nullptr;
   std::string addendum;

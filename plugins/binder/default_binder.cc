@@ -24,6 +24,15 @@ Object MakeBinding(const BindContext& context, const BindingAnnotations& annotat
   return binding;
 }
 
+// The server reports a failure of etcd during a bind as a conflict, although the bind may work or have
+// worked. Its true refusals there begin with the pod.
+bool IsStorageFailure(const ApiReply& reply) {
+  constexpr std::string_view kStart = "Operation cannot be fulfilled on pods/binding ";
+  const std::string& message = reply.message;
+  return reply.code == 409 && message.starts_with(kStart) && message.find("\": pod ") == std::string::npos &&
+         message.find("Precondition failed") == std::string::npos;
+}
+
 class DefaultBinder final : public BindPlugin {
  public:
   explicit DefaultBinder(PluginHost& host) : api_(host.api()) {}
@@ -40,8 +49,10 @@ class DefaultBinder final : public BindPlugin {
               [done = std::move(done)](const ApiReply& reply) {
                 if (reply.ok()) {
                   done(Verdict::Success());
+                } else if (reply.refused() && !IsStorageFailure(reply)) {
+                  done(Verdict::Invalid(reply.message));
                 } else {
-                  done(reply.refused() ? Verdict::Invalid(reply.message) : Verdict::Error(reply.message));
+                  done(Verdict::Error(reply.message));
                 }
               });
   }

@@ -197,7 +197,6 @@ TEST_CASE("a mistake names the file, the field and what was expected") {
        "Muster replaces the plugin PodGroupPodsCount with TopologyPlacement"},
       {"profiles: [{plugins: {filter: {enabled: [A]}}}]",
        "filter.enabled[0]: expected a map, found a string"},
-      {"profiles: [{plugins: {filter: {enabled: [{name: EBSLimits}]}}}]", "expected NodeVolumeLimits"},
       {"profiles: [{plugins: {filter: {enabled: [{name: A}, {name: A}]}}}]",
        "enabled[1].name: expected each plugin once"},
       {"profiles: [{plugins: {permit: {enabled: [{name: A}]}}}]",
@@ -212,7 +211,6 @@ TEST_CASE("a mistake names the file, the field and what was expected") {
        "plugins.bind: expected at least one bind plugin"},
       {"profiles: [{pluginConfig: [{name: X}, {name: X}]}]",
        "pluginConfig[1].name: expected one entry for each plugin"},
-      {"profiles: [{pluginConfig: [{name: CinderLimits}]}]", "expected NodeVolumeLimits"},
       {"profiles: [{pluginConfig: [{name: A, args: {kind: BArgs}}]}]", "args.kind: expected AArgs"},
       {"profiles: [{pluginConfig: [{name: A, args: {apiVersion: v1}}]}]",
        "args.apiVersion: expected kubescheduler"},
@@ -244,6 +242,8 @@ TEST_CASE("a file of another kind is recognised before its fields") {
 TEST_CASE("a setting that does less than it seems to gets one warning") {
   const auto [body, warning] = GENERATE(table<std::string, std::string>({
       {"profiles: [{schedulerName: 'a '}]", "pods must match the spaces"},
+      {"profiles: [{plugins: {multiPoint: {enabled: [{name: EBSLimits}]}}}]",
+       "ignored: NodeVolumeLimits does the work of EBSLimits"},
       {"parallelism: 4", "f.yaml:3: parallelism: has no effect"},
       {"profiles: [{percentageOfNodesToScore: 50}]", "Muster scores every node"},
       {"profiles: [{pluginConfig: [{name: Gard, args: {any: 1}}]}]",

@@ -61,6 +61,7 @@ def test_what_muster_writes_needs_no_cluster_and_schedules(cluster, launch):
 
 def test_the_written_default_args_are_those_of_kube_scheduler(launch):
     """Muster rewrites both files in one layout."""
+    launch.control_plane.skip_before(34)
 
     def args_in(path):
         return re.search(r"pluginConfig:.*", path.read_text(), re.DOTALL).group()

@@ -73,11 +73,12 @@ def form_of(metrics, family):
 def test_upstreams_names_have_upstreams_types_labels_buckets_and_counts(
     control_plane, cluster, launch, metrics
 ):
+    control_plane.skip_before(34)  # Earlier peers name their queue events otherwise.
     launch.kube_scheduler(port := free_port(), "--leader-elect-resource-name=metrics-peer")
     await_totals(control_plane, port, ("leader_election_master_status", {}, 1))
     theirs = run_a_little_of_everything(control_plane, cluster, port, "default-scheduler")
 
-    # kube-scheduler has the last only behind a feature gate, and after its first use.
+    # kube-scheduler has the last from 1.35.
     ours_alone = ("muster_", "scheduler_resourceclaim_creates_total")
     shared = [family for family in metrics.types if not family.startswith(ours_alone)]
     assert len(shared) >= 18

@@ -161,6 +161,7 @@ def test_no_member_binds_while_one_volume_cannot_be_provisioned(cluster, muster,
 
 
 def test_kube_scheduler_turns_down_the_same_pods_in_the_same_words(control_plane, cluster, launch):
+    control_plane.skip_before(34)  # The words have changed.
     ebs = "ebs.csi.aws.com"
     drivers = [{"name": name, "nodeID": "id", "allocatable": {"count": 2}} for name in (DRIVER, ebs)]
     csi_node = named(STORAGE, "CSINode", "n", spec={"drivers": drivers})

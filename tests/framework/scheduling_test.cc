@@ -215,6 +215,34 @@ TEST_CASE("a bind whose outcome is unknown keeps its room") {
   CHECK(world.Events("first").back() == "Scheduled: Successfully assigned default/first to n-0");
 }
 
+TEST_CASE("a gang keeps its room through a passing refusal, and through any failure of etcd") {
+  const auto conflict = [](const std::string& cause) {
+    return ApiReply{.code = 409,
+                    .message = Cat(R"(Operation cannot be fulfilled on pods/binding "train-1": )", cause)};
+  };
+  const auto [reply, lasting, kept] = GENERATE_REF(table<ApiReply, Duration, bool>({
+      {conflict("rpc error: code = Unavailable desc = error reading from server: EOF"), 1min, true},
+      {conflict("etcdserver: request timed out"), 1min, true},
+      {conflict("pod train-1 is being deleted, cannot be assigned to a host"), 1min, false},
+      {ApiReply{.code = 403, .message = "the roles are not read yet"}, 8s, true},
+      {ApiReply{.code = 403, .message = "policy says no"}, 15s, false},
+  }));
+  CAPTURE(reply.message);
+  World world;
+  world.PutNodes(2, {{"cpu", "1"}});
+  world.Inject([fault = sim::Fault{.reply = reply}](const ApiRequest& request) {
+    return request.name == "train-1" ? OnBinding(request, fault) : sim::Fault();
+  });
+  world.PutMany(2, "train", MakePod("", {{"cpu", "1"}}).Gang("train", 2));
+  world.Run(10ms);
+  world.Put(MakePod("rival", {{"cpu", "1"}}));
+  world.Run(lasting);
+  world.Inject(nullptr);
+  world.Run(15s);
+  CHECK(world.Bound("train") == (kept ? 2 : 1));
+  CHECK(world.Bound("rival") == (kept ? 0 : 1));
+}
+
 TEST_CASE("a conflict that is the echo of our own bind keeps the room") {
   World world;
   world.PutNodes(1, {{"cpu", "1"}});

@@ -39,8 +39,8 @@ TEST_CASE("of ten gangs that are spread out, one goes, whole") {
   const int gpus = GENERATE(8, 1);
   GpuCluster cluster((100 * gpus + 7) / 8);
   for (int gang = 0; gang < 10; ++gang) {
-    std::vector<int> nodes;
-    for (int member = 0; member < 10; ++member) nodes.push_back(((member * 10) + gang) * gpus / 8);
+    std::vector<int> nodes(10);
+    for (int member = 0; member < 10; ++member) nodes[member] = ((member * 10) + gang) * gpus / 8;
     cluster.PutRunning(Cat("low", gang), 10, GpuPod("", 1, gpus), nodes);
   }
   if (gpus == 1) cluster.world.Put(GpuPod("filler", 10, 4).On("n-12"));

@@ -9,6 +9,13 @@ namespace {
 constexpr int kMostTicksForRequest = 4;
 constexpr int kMostTicksForWatch = 12;
 
+ApiReply FailureOf(const ApiRequest& request, int code) {
+  if (code != 500 || request.subresource != "binding") return {.code = code};
+  // What the real server makes of a failure of etcd there.
+  return {.code = 409,
+          .message = Cat(R"(Operation cannot be fulfilled on pods/binding ")", request.name, R"(": EOF)")};
+}
+
 }  // namespace
 
 int Network::DueAt(int most_ticks_late) {
@@ -32,13 +39,13 @@ bool Network::Deliver() {
 ApiReply Network::Answer(const ApiRequest& request) {
   const int failure = dice_.Percent(failing) ? dice_.OneOf({0, 0, 429, 500, 503}) : 200;
   // With no answer, or a server's error, the request may have taken effect.
-  if (failure == 429 || (failure != 200 && dice_.Percent(50))) return {.code = failure};
+  if (failure == 429 || (failure != 200 && dice_.Percent(50))) return FailureOf(request, failure);
   if (request.lane == Lane::kEvent) return {.code = 201};
   ApiReply reply = cluster_.server().store().Execute(request);
   cluster_.Settle();
   if (reply.ok() && request.lane != Lane::kLease) checker_.OnDone(request);
   if (!request.decode_reply) reply.object = nullptr;
-  return failure == 200 ? reply : ApiReply{.code = failure};
+  return failure == 200 ? reply : FailureOf(request, failure);
 }
 
 Process::Process(const SchedulerConfig& config, Network& network, sim::FakeApiServer& server, uint64_t number,

@@ -81,7 +81,8 @@ TEST_CASE("memory stays flat while pods, gangs and nodes with ever-new names com
   if (at_half_time == 0) return;
   const int64_t growth = BytesInUse() - at_half_time;
   CAPTURE(at_half_time);
-  if (given != nullptr) WARN("the heap had " << at_half_time << " bytes at half time, and grew by " << growth);
+  if (given != nullptr)
+    WARN("the heap had " << at_half_time << " bytes at half time, and grew by " << growth);
   // A leak of one small string for each round would be more.
   CHECK(growth < 16 * 1024);
 }
