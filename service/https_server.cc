@@ -208,8 +208,9 @@ class BeastServer final : public HttpsServer {
     next_reload_ = std::chrono::steady_clock::now() + options_.identity_lifetime;
     if (!identity.ok()) return identity.status();
     auto tls = NewServerTls(*identity, options_.require_tls13);
-    if (tls.ok()) tls_ = *std::move(tls);
-    return tls.status();
+    if (!tls.ok()) return tls.status();
+    tls_ = *std::move(tls);
+    return absl::OkStatus();
   }
 
   void ReloadIdentityIfDue() {

@@ -45,7 +45,7 @@ absl::StatusOr<std::unique_ptr<boost::asio::ssl::context>> NewServerTls(const Tl
     return absl::InvalidArgumentError(
         Cat(identity.certificate_source, ": expected a PEM certificate: ", error.code().message()));
   }
-  const absl::Status wrong_key = absl::InvalidArgumentError(Cat(
+  absl::Status wrong_key = absl::InvalidArgumentError(Cat(
       identity.key_source, ": expected the unencrypted PEM private key of ", identity.certificate_source));
   try {
     tls->use_private_key(boost::asio::buffer(identity.private_key), Context::pem);
