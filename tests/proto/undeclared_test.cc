@@ -27,7 +27,7 @@ TEST_CASE("a field of a later release is noticed in protobuf, unless it has its 
   const auto with = [](uint64_t value) {
     k8s::ResourceSlice slice;
     k8s::Device& device = *slice.mutable_spec()->add_devices();
-    device.GetReflection()->MutableUnknownFields(&device)->AddVarint(99, value);
+    k8s::Device::GetReflection()->MutableUnknownFields(&device)->AddVarint(99, value);
     return UnknownInSlice(EncodeObject(slice, kResourceSlices, Encoding::kProtobuf), Encoding::kProtobuf);
   };
   CHECK(with(1) == "the unknown field spec.devices.#99");
