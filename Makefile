@@ -25,7 +25,7 @@ test: ## Run all tests: Catch2, end to end, then against kube-scheduler
 	$(CONFIGURE) default
 	cmake --build --preset default
 	ctest --preset default --parallel $(shell nproc)
-	$(PYTHON) -m pytest
+	$(PYTHON) -m pytest --numprocesses=2 --dist=loadfile
 
 lint: ## Check the format, lint and types of all code; ONLY="kube tests/kube" narrows it
 	@$(INSTALL_DEPS) build cpp-tests lint

@@ -20,7 +20,7 @@ packages_of() {
       ;;
     control-plane) echo ca-certificates curl openssl ;;
     cpp-tests) echo 'libcatch2-dev|catch2' libbenchmark-dev ;;
-    e2e) echo python3 python3-pytest python3-yaml ;;
+    e2e) echo python3 python3-pytest python3-pytest-xdist python3-yaml ;;
     format) echo python3 clang-format-19 black ;;
     fuzz) echo clang-19 libclang-rt-19-dev ;;
     lint) echo clang-format-19 clang-tidy-19 shellcheck python3 mypy python3-flake8 ;;

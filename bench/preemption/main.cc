@@ -97,6 +97,7 @@ Timing Measure(const Load& load, int nodes) {
   return timing;
 }
 
+// NOLINTBEGIN(modernize-use-std-format): g++ 12 has no std::format.
 int Main() {
   std::cout << absl::StrFormat("Planning for %d victims on full nodes of 8 GPUs\n", kVictims);
   const auto verdict = [](bool met) { return met ? "met" : "MISSED"; };
@@ -117,6 +118,7 @@ int Main() {
   }
   return 0;
 }
+// NOLINTEND(modernize-use-std-format)
 
 }  // namespace
 }  // namespace muster::test

@@ -183,7 +183,11 @@ TEST_CASE_METHOD(HealthServer, "an answer may come later, from another thread, o
   const auto helper = in_time ? std::async(std::launch::async, answer) : std::future<void>();
   CHECK(Exchange("GET /x HTTP/1.1\r\nauthorization: Bearer x\r\n\r\n").ends_with("later") == in_time);
   server.reset();
-  if (!in_time) answer();
+  if (in_time) {
+    helper.wait();
+  } else {
+    answer();
+  }
 }
 
 }  // namespace
