@@ -11,6 +11,10 @@ namespace {
 
 // About a hundred look-alike pods: their binds leave, and the watches catch up, before more are decided.
 constexpr uint64_t kStepsPerTurn = 5'000;
+// A unit that misses this often with no news is woken by what the misses themselves do, as when a reservation
+// wavers between two places. It would keep the loop from the units behind it.
+constexpr int kMostMissesWithoutNews = 16;
+constexpr Duration kRestFromSpinning = std::chrono::seconds(1);
 
 // Assessing a gang visits every member. A large one that cannot be tried anyway, as while it is being created
 // or deleted, is assessed only this often.
@@ -78,7 +82,10 @@ void Dispatcher::Turn() {
     while (units_.any_stale()) {
       for (QueuedUnit* queued : units_.TakeStale()) Admit(*queued);
     }
-    if (queue_.empty()) return;
+    if (queue_.empty()) {
+      misses_.clear();
+      return;
+    }
     if (steps >= kStepsPerTurn) {
       Poke();
       return;
@@ -201,6 +208,8 @@ void Dispatcher::Park(QueuedUnit& queued, Decision decision) {
     units_.MarkStale(queued);
   } else {
     queue_.CountMiss(queued, decision.steps);
+    if (++misses_[&queued] >= kMostMissesWithoutNews)
+      queued.not_before = std::max(queued.not_before, context_.loop.Now() + kRestFromSpinning);
     std::ranges::move(queued.enqueue_conditions, std::back_inserter(decision.conditions));
     queued.enqueue_conditions.clear();
     WaitFor(queued, std::move(decision.conditions));
@@ -242,6 +251,7 @@ void Dispatcher::HoldNomination(const PodPtr& pod, const Symbol& node) {
 }
 
 void Dispatcher::OnPodChanged(const PodPtr& before, const PodPtr& after) {
+  misses_.clear();
   if (before && !before->bound()) {
     if (!after || after->bound()) context_.reporter.Forget(*before);
     if (!after || after->terminating) {

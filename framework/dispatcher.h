@@ -84,6 +84,8 @@ class Dispatcher final : public CommitListener {
   Binder binder_;
   Committer committer_;
   bool turn_posted_ = false;
+  // Since a pod last changed or the queue was last empty.
+  absl::flat_hash_map<const QueuedUnit*, int> misses_;
 };
 
 }  // namespace muster

@@ -86,17 +86,17 @@ void Process::Show(Stream& stream, std::vector<WatchEvent> events) {
   });
 }
 
-bool Process::Work() {
+int Process::Work(int most_steps) {
   for (Stream& stream : streams_) {
     for (auto& queue = stream.under_way; !queue.empty() && queue.front().first <= network_.now;
          queue.pop_front())
       Show(stream, std::move(queue.front().second));
   }
-  bool any = false;
-  for (; !ended() && loop_.Step(); any = true) {
+  int steps = 0;
+  for (; steps < most_steps && !ended() && loop_.Step(); ++steps) {
     if (steps_left_) --*steps_left_;
   }
-  return any;
+  return steps;
 }
 
 }  // namespace muster::test

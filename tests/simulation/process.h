@@ -56,8 +56,8 @@ class Process final : private ApiServer {
   Process& operator=(const Process&) = delete;
   ~Process() override { loop_.DropTasks(); }
 
-  // Does all that is due at this instant. False if that was nothing.
-  bool Work();
+  // Does what is due at this instant, and returns the steps that it took.
+  int Work(int most_steps);
   void Tick() {
     if (!ended()) loop_.Advance(kTick);
   }

@@ -11,8 +11,8 @@ namespace {
 
 constexpr int kTicksPerSecond = std::chrono::seconds(1) / Process::kTick;
 constexpr int kLastSecond = 3600;
-// More than any instant needs, unless the scheduler and the server keep each other busy for ever.
-constexpr int kMostRounds = 1000;
+// More than any instant needs, unless the scheduler keeps itself or the server busy for ever.
+constexpr int kMostSteps = 3000;
 
 SchedulerConfig ConfigFor(const Scenario& scenario, const Plant& plant) {
   // Without release, two gangs that faults have left half bound could hold each other's room for ever.
@@ -75,10 +75,12 @@ class Simulation {
 
   void WorkUntilIdle() {
     bool busy = true;
-    for (int round = 0; busy && round < kMostRounds; ++round) {
+    for (int steps = 0; busy && steps < kMostSteps && checker_.violation().empty(); ++steps) {
       cluster_.Settle();
       busy = network_.Deliver();
-      for (const std::unique_ptr<Process>& process : processes_) busy |= process->Work();
+      const int before = steps;
+      for (const std::unique_ptr<Process>& process : processes_) steps += process->Work(kMostSteps);
+      busy |= steps > before;
     }
     if (busy) checker_.Fail("the scheduler never comes to rest");
     checker_.OnIdle();

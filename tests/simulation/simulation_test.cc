@@ -69,6 +69,11 @@ TEST_CASE("two replicas keep every rule through seeded faults, and then finish a
   }
 }
 
+TEST_CASE("a reservation that wavers between two places does not keep the scheduler busy") {
+  log::Configure(log::Format::kText, -1);
+  CHECK(Simulate(1092) == "");  // NOLINT(readability-container-size-empty): a failure shows the text.
+}
+
 TEST_CASE("the checker finds faults that are planted") {
   log::Configure(log::Format::kText, -1);
   const auto [plant, finding] = GENERATE(table<Plant, std::string>({
