@@ -22,7 +22,7 @@ for target in "${targets[@]}"; do
     options+=(-dict=tests/fuzz/cel.dict)
   fi
   split --lines=1 "$seeds" "$corpus/seed-"
-  [[ $target != profile ]] || grep -rl KubeSchedulerConfiguration examples | xargs cp -t "$corpus"
+  [[ $target != profile ]] || grep -rl KubeSchedulerConfiguration examples | xargs cp --parents -t "$corpus"
   echo "Fuzzing $target for $seconds s"
   MUSTER_FUZZ_TARGET=$target build/fuzz/bin/fuzzer "${options[@]}" "$corpus"
 done
