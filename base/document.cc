@@ -255,7 +255,7 @@ void Field::AllowOnly(const std::vector<std::string_view>& keys) const {
 void Field::Fail(std::string_view problem) const {
   const std::string where = Where();
   place_->file->first_error.Update(
-      absl::InvalidArgumentError(Cat(where, where.empty() ? "" : ": ", problem)));
+      absl::InvalidArgumentError(RepairedUtf8(Cat(where, where.empty() ? "" : ": ", problem))));
 }
 
 absl::Status Field::status() const { return place_->file->first_error; }

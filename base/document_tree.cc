@@ -18,6 +18,7 @@
 #include "base/document_builder.h"
 #include "base/document_scalar.h"
 #include "base/text.h"
+#include "base/utf8.h"
 
 namespace muster::document {
 namespace {
@@ -197,7 +198,7 @@ absl::StatusOr<ValuePtr> ParseTree(std::string_view text, const std::string& sou
   const Parsed parsed = may_be_json ? ParseJsonOrFlowYaml(text) : ParseYaml(text);
   if (!parsed.problem) return parsed.root;
   return absl::InvalidArgumentError(
-      Cat(source, ":", std::max(parsed.problem->line, 1), ": ", parsed.problem->text));
+      RepairedUtf8(Cat(source, ":", std::max(parsed.problem->line, 1), ": ", parsed.problem->text)));
 }
 
 }  // namespace muster::document

@@ -4,10 +4,12 @@
 #include <rapidjson/stringbuffer.h>
 #include <rapidjson/writer.h>
 
+#include "base/utf8.h"
+
 namespace muster {
 
 std::string Quoted(std::string_view text) {
-  return Cat("\"", absl::Utf8SafeCHexEscape(Truncated(text, 320)), "\"");
+  return Cat("\"", absl::Utf8SafeCHexEscape(RepairedUtf8(Truncated(text, 320))), "\"");
 }
 
 std::string Truncated(std::string_view text, size_t limit) {

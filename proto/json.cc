@@ -10,6 +10,7 @@
 
 #include "base/check.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "proto/devices.pb.h"
 #include "proto/json_value.h"
 #include "proto/meta.pb.h"
@@ -46,7 +47,7 @@ absl::Status Expected(std::string_view wanted, const JsonValue& found) {
 }
 
 absl::Status Within(std::string_view step, const absl::Status& error) {
-  return absl::InvalidArgumentError(Cat(step, error.message()));
+  return absl::InvalidArgumentError(Cat(RepairedUtf8(step), error.message()));
 }
 
 absl::Status ReadQuantity(const JsonValue& value, k8s::Quantity& quantity) {

@@ -117,5 +117,12 @@ TEST_CASE("verbosity admits its own level and those below") {
   log::Configure(log::Format::kText, 0);
 }
 
+TEST_CASE("a message is valid UTF-8 whatever bytes it quotes") {
+  CHECK(Quoted("a\xFF") == "\"a\uFFFD\"");
+  const absl::Status twice = Field::Parse("{\"k\xC0\": 1, \"k\xC0\": 2}", "f.json").status();
+  REQUIRE_FALSE(twice.ok());
+  CHECK(std::string(twice.message()).find('\xC0') == std::string::npos);
+}
+
 }  // namespace
 }  // namespace muster::test
