@@ -66,7 +66,8 @@ using BindingAnnotations = std::vector<std::pair<std::string, std::string>>;
 class BindPlugin : public virtual Plugin {
  public:
   // kSkip passes the pod to the next plugin. kError means that it may work later, or may have worked: the pod
-  // keeps its room and Bind is called again. Any other rejection is final, and frees the room.
+  // keeps its room and Bind is called again. Any other rejection frees the room: at once for a lone pod, and
+  // for a gang's member after about 10 s of further calls.
   virtual void Bind(const BindContext& context, const BindingAnnotations& annotations, Completion done) = 0;
 };
 
