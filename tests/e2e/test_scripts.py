@@ -139,8 +139,8 @@ def test_a_failed_start_shows_the_log_and_leaves_nothing_running(tmp_path):
     result = attempt(SCRIPT, "up", tmp_path, "--no-such-flag", env={})
     assert result.returncode == 1
     assert "unknown flag: --no-such-flag" in result.stderr
-    assert (tmp_path / "etcd.log").exists()
-    assert [*tmp_path.glob("*.pid"), *tmp_path.glob("etcd.data-folder")] == []
+    assert sorted(path.name for path in tmp_path.glob("etcd.*")) == ["etcd.command", "etcd.log", "etcd.url"]
+    assert list(tmp_path.glob("*.pid")) == []
 
 
 def test_down_spares_a_process_that_has_inherited_the_pid(launch, tmp_path):
