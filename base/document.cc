@@ -117,9 +117,14 @@ Field::Field(std::shared_ptr<const Place> place) : place_(std::move(place)) {}
 absl::StatusOr<Field> Field::Parse(std::string_view text, std::string source) {
   const absl::StatusOr<document::ValuePtr> root = document::ParseTree(text, source);
   if (!root.ok()) return root.status();
+  return Of(*root, std::move(source));
+}
+
+Field Field::Of(document::ValuePtr root, std::string source) {
   auto file = std::make_shared<Place::File>(Place::File{.source = std::move(source)});
+  const int line = root->line;
   return Field(
-      std::make_shared<const Place>(Place{.file = std::move(file), .value = *root, .line = (*root)->line}));
+      std::make_shared<const Place>(Place{.file = std::move(file), .value = std::move(root), .line = line}));
 }
 
 absl::StatusOr<Field> Field::Load(const std::string& path) {
@@ -256,6 +261,11 @@ void Field::Fail(std::string_view problem) const {
   const std::string where = Where();
   place_->file->first_error.Update(
       absl::InvalidArgumentError(RepairedUtf8(Cat(where, where.empty() ? "" : ": ", problem))));
+}
+
+void Field::FailOnLine(int line, std::string_view problem) const {
+  if (place_->path.empty() && problem.starts_with('.')) problem.remove_prefix(1);
+  place_->Child(nullptr, "", line).Fail(Cat(place_->path, problem));
 }
 
 absl::Status Field::status() const { return place_->file->first_error; }

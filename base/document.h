@@ -32,6 +32,8 @@ class Field {
 
   // The root of `text`. `source` names it in errors. Duplicate keys are an error.
   static absl::StatusOr<Field> Parse(std::string_view text, std::string source);
+  // A document that is parsed already, or a part of one as a document of its own.
+  static Field Of(std::shared_ptr<const document::Value> root, std::string source);
   // The root of a file, in any encoding that ReadTextFile takes.
   static absl::StatusOr<Field> Load(const std::string& path);
 
@@ -67,6 +69,8 @@ class Field {
   void AllowOnly(const std::vector<std::string_view>& keys) const;
   // Records `problem` against this field.
   void Fail(std::string_view problem) const;
+  // The same for a part of it that starts on `line`, and whose path `problem` begins with.
+  void FailOnLine(int line, std::string_view problem) const;
   // The first error recorded anywhere in the document.
   absl::Status status() const;
 

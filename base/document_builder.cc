@@ -63,6 +63,11 @@ void TreeBuilder::Close() {
          done.anchor);
 }
 
+ValuePtr TreeBuilder::TakeRoot() {
+  anchors_.clear();
+  return std::exchange(root_, nullptr);
+}
+
 bool TreeBuilder::WantsKey() const {
   return !open_.empty() && open_.back().value.type == Value::Type::kMap && !open_.back().awaiting_value;
 }
@@ -70,14 +75,17 @@ bool TreeBuilder::WantsKey() const {
 void TreeBuilder::AddKey(const std::string& key, int line) {
   OpenValue& map = open_.back();
   const auto [first, is_new] = map.key_lines.try_emplace(key, line);
-  if (!is_new && key != "<<")
-    Fail(line, Cat("duplicate key ", Quoted(key), ", first on line ", first->second));
+  if (!is_new && key != "<<") {
+    if (!rules_.manifests) Fail(line, Cat("duplicate key ", Quoted(key), ", first on line ", first->second));
+    std::erase_if(map.value.members, [&](const Member& member) { return member.key == key; });
+  }
   map.awaiting_value = Member{.key = key, .line = line};
 }
 
 bool TreeBuilder::Admit(size_t size, size_t height, int line) {
   count_ += size;
-  if (count_ > kMaxValues) Fail(line, Cat("more than ", kMaxValues, " values, counting what aliases repeat"));
+  if (count_ > rules_.max_values)
+    Fail(line, Cat("more than ", rules_.max_values, " values, counting what aliases repeat"));
   if (open_.size() + height > kMaxDepth) Fail(line, Cat("nested more than ", kMaxDepth, " levels deep"));
   return !problem_;
 }

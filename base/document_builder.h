@@ -16,11 +16,19 @@ struct ParseProblem {
   std::string text;
 };
 
+struct ParseRules {
+  // Whether a text may have several documents, and a map two equal keys.
+  bool manifests = false;
+  size_t max_values = kMaxValues;
+};
+
 // Assembles one document from a parser's events. After the first problem it ignores them.
 class TreeBuilder {
  public:
   // The parser's number for an anchor; 0 for none.
   using Anchor = size_t;
+
+  explicit TreeBuilder(const ParseRules& rules) : rules_(rules) {}
 
   // `spelling` is the scalar as written, which is what counts when it is a key.
   void AddScalar(Value value, const std::string& spelling, Anchor anchor = 0);
@@ -29,8 +37,9 @@ class TreeBuilder {
   void Close();
 
   const std::optional<ParseProblem>& problem() const { return problem_; }
-  // Null until the outermost value is complete.
-  const ValuePtr& root() const { return root_; }
+  // Null until the outermost value is complete. The next document may follow, and counts toward the same
+  // limit.
+  ValuePtr TakeRoot();
 
  private:
   struct Subtree {
@@ -54,6 +63,7 @@ class TreeBuilder {
   void Attach(const Subtree& subtree, Anchor anchor);
   void Fail(int line, std::string text);
 
+  ParseRules rules_;
   std::vector<OpenValue> open_;
   absl::flat_hash_map<Anchor, Subtree> anchors_;
   size_t count_ = 0;

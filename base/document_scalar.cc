@@ -57,10 +57,10 @@ std::optional<std::string> NormalNumber(std::string text) {
 Value ResolvePlainScalar(const std::string& text, int line) {
   const bool is_true = std::ranges::find(kTrueWords, text) != kTrueWords.end();
   if (is_true || std::ranges::find(kFalseWords, text) != kFalseWords.end()) {
-    return {.type = Value::Type::kBool, .line = line, .flag = is_true};
+    return {.type = Value::Type::kBool, .line = line, .flag = is_true, .spelling = text};
   }
   if (const auto number = NormalNumber(text))
-    return {.type = Value::Type::kNumber, .line = line, .text = *number};
+    return {.type = Value::Type::kNumber, .line = line, .text = *number, .spelling = text};
   return {.type = Value::Type::kString, .line = line, .text = text};
 }
 

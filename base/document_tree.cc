@@ -24,7 +24,7 @@ namespace muster::document {
 namespace {
 
 struct Parsed {
-  ValuePtr root;
+  std::vector<ValuePtr> roots;
   std::optional<ParseProblem> problem;
 };
 
@@ -92,26 +92,27 @@ std::string HiddenCause(std::string_view text, int line) {
   return "";
 }
 
-Parsed ParseYaml(std::string_view text) {
+Parsed ParseYaml(std::string_view text, const ParseRules& rules) {
   // yaml-cpp lets an unclosed quote swallow the rest of a file that ends in a newline. A comment ends this
   // one.
   std::istringstream stream(Cat(text, text.ends_with('\n') ? "#" : "\n#"));
-  Parsed parsed{.root = std::make_shared<const Value>()};
-  TreeBuilder builder;
+  Parsed parsed;
+  TreeBuilder builder(rules);
   YamlEvents events(builder);
   try {
     YAML::Parser parser(stream);
-    for (int previous_offset = -1; parser.HandleNextDocument(events); builder = {}) {
+    for (int previous_offset = -1; parser.HandleNextDocument(events);) {
       if (builder.problem()) return {.problem = builder.problem()};
       // At a stray comma yaml-cpp reports empty documents for ever.
       if (std::exchange(previous_offset, events.start_offset()) == events.start_offset()) {
         return {.problem = {{.line = events.start_line(), .text = "not valid YAML: unexpected character"}}};
       }
-      if (builder.root() == nullptr || builder.root()->type == Value::Type::kNull) continue;
-      if (parsed.root->type != Value::Type::kNull) {
+      ValuePtr root = builder.TakeRoot();
+      if (root == nullptr || root->type == Value::Type::kNull) continue;
+      if (!rules.manifests && !parsed.roots.empty()) {
         return {.problem = {{.line = events.start_line(), .text = "expected one document, found a second"}}};
       }
-      parsed.root = builder.root();
+      parsed.roots.push_back(std::move(root));
     }
   } catch (const YAML::Exception& error) {
     if (error.msg == YAML::ErrorMsg::EOF_IN_SCALAR) {
@@ -171,16 +172,25 @@ class JsonEvents : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonEv
 };
 
 // JSON has its own parser because yaml-cpp refuses some of it, such as surrogate pairs.
-Parsed ParseJsonOrFlowYaml(std::string_view text) {
+Parsed ParseJsonOrFlowYaml(std::string_view text, const ParseRules& rules) {
   constexpr unsigned kFlags = rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseCommentsFlag |
                               rapidjson::kParseTrailingCommasFlag;
   rapidjson::MemoryStream stream(text.data(), text.size());
-  TreeBuilder builder;
+  TreeBuilder builder(rules);
   JsonEvents events(text, stream, builder);
-  const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream, events);
-  if (!result.IsError() || builder.problem()) return {.root = builder.root(), .problem = builder.problem()};
+  Parsed json;
+  rapidjson::ParseResult result;
+  do {
+    result = rapidjson::Reader().Parse < kFlags | rapidjson::kParseStopWhenDoneFlag > (stream, events);
+    if (!result.IsError()) json.roots.push_back(builder.TakeRoot());
+  } while (!result.IsError());
+  const bool ended = result.Code() == rapidjson::kParseErrorDocumentEmpty && !json.roots.empty();
+  if (builder.problem()) return {.problem = builder.problem()};
+  if (json.roots.size() > 1 && !rules.manifests)
+    return {.problem = {{.line = json.roots[1]->line, .text = "expected one document, found a second"}}};
+  if (ended) return json;
 
-  Parsed yaml = ParseYaml(text);
+  Parsed yaml = ParseYaml(text, rules);
   const bool meant_as_json =
       absl::StripLeadingAsciiWhitespace(ToAbsl(text.substr(text.find('{') + 1))).substr(0, 1) == "\"";
   if (yaml.problem && meant_as_json) {
@@ -190,15 +200,27 @@ Parsed ParseJsonOrFlowYaml(std::string_view text) {
   return yaml;
 }
 
+absl::StatusOr<std::vector<ValuePtr>> ParseRoots(std::string_view text, const std::string& source,
+                                                 const ParseRules& rules) {
+  const std::string_view start = FromAbsl(absl::StripLeadingAsciiWhitespace(ToAbsl(text)));
+  const bool may_be_json = start.starts_with('{') || start.starts_with("//") || start.starts_with("/*") ||
+                           (rules.manifests && start.starts_with('['));
+  Parsed parsed = may_be_json ? ParseJsonOrFlowYaml(text, rules) : ParseYaml(text, rules);
+  if (!parsed.problem) return std::move(parsed.roots);
+  return absl::InvalidArgumentError(
+      RepairedUtf8(Cat(source, ":", std::max(parsed.problem->line, 1), ": ", parsed.problem->text)));
+}
+
 }  // namespace
 
 absl::StatusOr<ValuePtr> ParseTree(std::string_view text, const std::string& source) {
-  const std::string_view start = FromAbsl(absl::StripLeadingAsciiWhitespace(ToAbsl(text)));
-  const bool may_be_json = start.starts_with('{') || start.starts_with("//") || start.starts_with("/*");
-  const Parsed parsed = may_be_json ? ParseJsonOrFlowYaml(text) : ParseYaml(text);
-  if (!parsed.problem) return parsed.root;
-  return absl::InvalidArgumentError(
-      RepairedUtf8(Cat(source, ":", std::max(parsed.problem->line, 1), ": ", parsed.problem->text)));
+  const absl::StatusOr<std::vector<ValuePtr>> roots = ParseRoots(text, source, {});
+  if (!roots.ok()) return roots.status();
+  return roots->empty() ? std::make_shared<const Value>() : roots->front();
+}
+
+absl::StatusOr<std::vector<ValuePtr>> ParseManifests(std::string_view text, const std::string& source) {
+  return ParseRoots(text, source, {.manifests = true, .max_values = std::max(kMaxValues, text.size())});
 }
 
 }  // namespace muster::document

@@ -32,6 +32,7 @@ struct Value {
   int line = 0;
   bool flag = false;            // kBool.
   std::string text;             // kString as it is; kNumber in plain decimal or exponent form.
+  std::string spelling;         // Of an unquoted YAML boolean or number, as it was written.
   std::vector<ValuePtr> items;  // kList.
   std::vector<Member> members;  // kMap, in file order, with merge keys resolved.
 };
@@ -39,5 +40,9 @@ struct Value {
 // The one document in `text`, or a null value if there is none. With its aliases expanded, it stays within
 // kMaxDepth and kMaxValues. An error starts with `source` and the line.
 absl::StatusOr<ValuePtr> ParseTree(std::string_view text, const std::string& source);
+
+// All documents in `text` but the empty ones, as kubectl reads them: of two equal keys the last counts, and
+// JSON values may follow each other. A long text may have as many values as it has bytes.
+absl::StatusOr<std::vector<ValuePtr>> ParseManifests(std::string_view text, const std::string& source);
 
 }  // namespace muster::document

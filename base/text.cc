@@ -20,6 +20,10 @@ std::string Truncated(std::string_view text, size_t limit) {
   return Cat(text.substr(0, end), kEllipsis);
 }
 
+std::string Counted(int64_t count, std::string_view noun) {
+  return Cat(count, " ", noun, count == 1 ? "" : "s");
+}
+
 std::string JsonString(std::string_view text) {
   rapidjson::StringBuffer buffer;
   rapidjson::Writer<rapidjson::StringBuffer> writer(buffer);

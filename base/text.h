@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -30,6 +31,9 @@ std::string Quoted(std::string_view text);
 
 // At most `limit` bytes of `text`, cut between UTF-8 characters and ending in " ..." when cut.
 std::string Truncated(std::string_view text, size_t limit);
+
+// "1 pod", "2 pods".
+std::string Counted(int64_t count, std::string_view noun);
 
 // `text` as a JSON string, quotes included.
 std::string JsonString(std::string_view text);

@@ -29,18 +29,15 @@ struct FileCloser {
   void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
 };
 
-absl::StatusOr<std::string> ReadBytes(const std::string& path) {
-  const std::unique_ptr<std::FILE, FileCloser> file(std::fopen(path.c_str(), "rbe"));
-  if (file == nullptr) return FileError(path, errno);
+absl::StatusOr<std::string> ReadBytes(std::FILE* file, const std::string& path, size_t max_bytes) {
   std::string bytes;
   std::array<char, 16384> block{};
-  while (std::feof(file.get()) == 0) {
-    const size_t count = std::fread(block.data(), 1, block.size(), file.get());
-    if (std::ferror(file.get()) != 0) return FileError(path, errno);
+  while (std::feof(file) == 0) {
+    const size_t count = std::fread(block.data(), 1, block.size(), file);
+    if (std::ferror(file) != 0) return FileError(path, errno);
     bytes.append(block.data(), count);
-    if (bytes.size() > kMaxTextFileBytes) {
-      return absl::InvalidArgumentError(
-          Cat(path, ": larger than the limit of ", kMaxTextFileBytes >> 20U, " MiB"));
+    if (bytes.size() > max_bytes) {
+      return absl::InvalidArgumentError(Cat(path, ": larger than the limit of ", max_bytes >> 20U, " MiB"));
     }
   }
   return bytes;
@@ -76,10 +73,8 @@ std::optional<std::string> DecodeText(std::string_view bytes) {
   return std::string(bytes);
 }
 
-}  // namespace
-
-absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
-  const absl::StatusOr<std::string> bytes = ReadBytes(path);
+absl::StatusOr<std::string> ReadText(std::FILE* file, const std::string& path, size_t max_bytes) {
+  const absl::StatusOr<std::string> bytes = ReadBytes(file, path, max_bytes);
   if (!bytes.ok()) return bytes.status();
   const std::optional<std::string> decoded = DecodeText(*bytes);
   if (!decoded || decoded->find('\0') != std::string::npos) {
@@ -89,6 +84,18 @@ absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
   std::string_view text = *decoded;
   while (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   return absl::StrReplaceAll(ToAbsl(text), {{"\r\n", "\n"}, {"\r", "\n"}});
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> ReadTextFile(const std::string& path, size_t max_bytes) {
+  const std::unique_ptr<std::FILE, FileCloser> file(std::fopen(path.c_str(), "rbe"));
+  if (file == nullptr) return FileError(path, errno);
+  return ReadText(file.get(), path, max_bytes);
+}
+
+absl::StatusOr<std::string> ReadStandardInput(size_t max_bytes) {
+  return ReadText(stdin, "stdin", max_bytes);
 }
 
 }  // namespace muster

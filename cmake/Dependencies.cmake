@@ -10,6 +10,8 @@ find_package(RapidJSON REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(NGHTTP2 REQUIRED IMPORTED_TARGET libnghttp2>=1.47)
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET grpc++>=1.51)
+find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)
 pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-core>=1.0)
 
 # yaml-cpp 0.8 moved its target into a namespace.

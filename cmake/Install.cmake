@@ -28,6 +28,8 @@ set(header_root ${CMAKE_INSTALL_INCLUDEDIR}/muster)
 set(package_root ${CMAKE_INSTALL_LIBDIR}/cmake/Muster)
 
 install(TARGETS muster COMPONENT runtime)
+install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/kubectl-muster TYPE BIN COMPONENT runtime)
+install(FILES proto/scheduler.proto DESTINATION ${CMAKE_INSTALL_DATADIR}/muster/proto COMPONENT runtime)
 install(DIRECTORY manifests DESTINATION ${CMAKE_INSTALL_DATADIR}/muster COMPONENT runtime)
 install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/muster COMPONENT runtime)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/muster COMPONENT runtime)
@@ -35,7 +37,7 @@ install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/muster COMPONENT
 install(TARGETS ${libraries} EXPORT MusterTargets
         ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/muster
         INCLUDES DESTINATION ${header_root})
-install(DIRECTORY base cel cmd framework kube plugins proto service ${PROJECT_BINARY_DIR}/generated/proto
+install(DIRECTORY answers base cel cmd framework kube plugins proto service sim ${PROJECT_BINARY_DIR}/generated/proto
         DESTINATION ${header_root} FILES_MATCHING PATTERN "*.h")
 
 install(EXPORT MusterTargets NAMESPACE Muster:: DESTINATION ${package_root})

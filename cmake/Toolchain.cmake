@@ -12,6 +12,12 @@ option(CMAKE_UNITY_BUILD "Compile the files of a target in batches; clangd needs
 set(MUSTER_WARNINGS -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wnon-virtual-dtor
                     -Wold-style-cast -Woverloaded-virtual -Wno-missing-field-initializers)
 
+# With CI's compiler the build is the type check too. Others warn of other things, which must not stop a user.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12[.]"
+   AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND CMAKE_BUILD_TYPE STREQUAL Release)
+  list(APPEND MUSTER_WARNINGS -Werror)
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE)
   # Relative paths let every checkout share one cache.

@@ -158,6 +158,7 @@ uint64_t Dispatcher::Decide(QueuedUnit& queued) {
   const TimePoint began = context_.loop.Now();
   Decision decision = cycle_.Decide(queued.unit, *queued.profile);
   queued.meter.Decided(*queued.profile, decision, began, context_.loop.Now());
+  if (on_decision_ && !decision.awaits_advice) on_decision_(queued.unit, *queued.profile, decision);
   const uint64_t steps = decision.steps;
   if (decision.awaits_advice) {
     WaitFor(queued, {});

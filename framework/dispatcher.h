@@ -51,6 +51,8 @@ class Dispatcher final : public CommitListener {
   void HoldNomination(const PodPtr& pod, const Symbol& node);
 
   WaitIndex& waits() { return waits_; }
+  const UnitTable& units() const { return units_; }
+  void OnDecision(DecisionListener listener) { on_decision_ = std::move(listener); }
   bool Withdraw(const Pod& pod, const std::string& why) { return committer_.Withdraw(pod, why); }
   void StopWaitingAtPermit() { committer_.StopWaiting(); }
   bool commits_idle() const { return committer_.idle() && binder_.idle(); }
@@ -83,6 +85,7 @@ class Dispatcher final : public CommitListener {
   Cycle cycle_;
   Binder binder_;
   Committer committer_;
+  DecisionListener on_decision_;
   bool turn_posted_ = false;
   // Since a pod last changed or the queue was last empty.
   absl::flat_hash_map<const QueuedUnit*, int> misses_;

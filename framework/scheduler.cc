@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "base/log.h"
+#include "framework/books.h"
 #include "framework/cluster_feed.h"
 #include "framework/commit/bind_gauge.h"
 #include "framework/model/from_wire.h"
@@ -69,6 +70,13 @@ class Scheduler::Parts {
              : loop_.After(std::chrono::milliseconds(20),
                            [this, on_done = std::move(on_done)]() mutable { Drain(std::move(on_done)); });
   }
+
+  std::optional<Books> OpenBooks() {
+    if (!synced_) return std::nullopt;
+    return Books{cluster_, holds_, pods_, dispatcher_.units(), profiles_, leading_};
+  }
+
+  Dispatcher& dispatcher() { return dispatcher_; }
 
  private:
   class Host final : public PluginHost {
@@ -164,6 +172,12 @@ Scheduler::~Scheduler() = default;
 void Scheduler::StartWatching(Task on_synced) { parts_->StartWatching(std::move(on_synced)); }
 
 void Scheduler::StartScheduling() { parts_->StartScheduling(); }
+
+std::optional<Books> Scheduler::OpenBooks() { return parts_->OpenBooks(); }
+
+void Scheduler::OnDecision(DecisionListener listener) {
+  parts_->dispatcher().OnDecision(std::move(listener));
+}
 
 void Scheduler::Drain(Task on_done) { parts_->Drain(std::move(on_done)); }
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "base/event_loop.h"
@@ -9,6 +11,11 @@
 #include "proto/api_server.h"
 
 namespace muster {
+
+struct Books;
+struct Decision;
+struct Profile;
+struct Unit;
 
 // The pods that take room, or wait for it.
 inline constexpr const char* kUnfinishedPods = "status.phase!=Succeeded,status.phase!=Failed";
@@ -36,6 +43,11 @@ class Scheduler {
   // Decides nothing more, and calls `on_done` when the binds under way are answered and the queued statuses
   // and events are written. The caller bounds the wait.
   void Drain(Task on_done);
+
+  // For questions, in a task of their own. Nothing until the mirror is whole.
+  std::optional<Books> OpenBooks();
+  // `listener` hears of each cycle's outcome, before it is carried out.
+  void OnDecision(std::function<void(const Unit&, const Profile&, const Decision&)> listener);
 
  private:
   class Parts;

@@ -181,6 +181,7 @@ absl::StatusOr<ClusterConfig> LoadKubeconfigs(const std::vector<std::string>& pa
         Cat(where, ": ",
             name.empty() ? "current-context is not set" : NotAmong("context", name, merged->contexts)));
   }
+  config.ns = context->second.body["namespace"].String();
   const Field cluster_name = context->second.body["cluster"];
   if (const auto cluster = merged->clusters.find(cluster_name.String()); cluster != merged->clusters.end()) {
     ReadCluster(cluster->second, !source.master.empty(), config);

@@ -43,6 +43,7 @@ struct ClusterConfig {
   std::string password;
   std::optional<ExecConfig> exec;
   std::vector<std::pair<std::string, std::string>> impersonation_headers;
+  std::string ns;  // The context's; empty if it names none.
 };
 
 struct ConnectionSource {

@@ -61,7 +61,8 @@ WatchMachine::WatchMachine(WatchSpec spec, std::string accept, const ClientTimeo
 }
 
 HttpRequest WatchMachine::NextRequest(bool dead_connections_noticed) {
-  HttpRequest request{.target = ResourcePath(*spec_.type), .accept = accept_, .timeout = timeouts_.request};
+  HttpRequest request{
+      .target = ResourcePath(*spec_.type, spec_.ns), .accept = accept_, .timeout = timeouts_.request};
   char separator = '?';
   const auto add = [&](std::string_view key, const std::string& value) {
     if (value.empty()) return;

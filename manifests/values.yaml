@@ -15,6 +15,11 @@ config:
   profiles:
     - schedulerName: muster
 
+# The port of the gRPC service, which also gets a Service NAME-grpc; 0 for none.
+grpcPort: 0
+# A Secret of type kubernetes.io/tls for both ports; empty for a self-signed certificate.
+tlsSecretName: ""
+
 # Further flags, such as -v=2 or --logging-format=json.
 extraArgs: []
 

@@ -45,12 +45,13 @@ struct ApiReply {
 using ReplyHandler = absl::AnyInvocable<void(const ApiReply&)>;
 
 struct WatchSpec {
-  const ResourceType* type = nullptr;  // Watched in all namespaces.
+  const ResourceType* type = nullptr;
   std::string field_selector;
   // The cluster may not serve this type, or may forbid it: report kUnavailable and keep looking for it.
   bool optional = false;
   // The objects come as k8s::WholeObject, with the fields that our schema leaves out.
   bool whole = false;
+  std::string ns;  // Empty for all namespaces.
 };
 
 struct WatchEvent {

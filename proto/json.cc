@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <vector>
 
+#include <absl/strings/cord.h>
 #include <absl/strings/numbers.h>
 #include <absl/time/time.h>
 #include <rapidjson/stringbuffer.h>
 #include <rapidjson/writer.h>
 
 #include "base/check.h"
+#include "base/document_scalar.h"
+#include "base/quantity_text.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "proto/devices.pb.h"
@@ -24,6 +27,8 @@ using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 using JsonType = JsonValue::Type;
 using JsonWriter = rapidjson::Writer<rapidjson::StringBuffer>;
+
+constexpr const char* kLinePayload = "line";
 
 bool IsInline(const FieldDescriptor& field) { return field.json_name() == "(inline)"; }
 
@@ -43,16 +48,39 @@ absl::Status Expected(std::string_view wanted, const JsonValue& found) {
   if (found.type == JsonType::kArray) shown = "a list";
   if (found.type == JsonType::kObject) shown = "an object";
   if (found.type == JsonType::kTooDeep) shown = Cat("more than ", JsonValue::kMaxDepth, " levels of nesting");
-  return absl::InvalidArgumentError(Cat(": expected ", wanted, ", found ", shown));
+  absl::Status error = absl::InvalidArgumentError(Cat(": expected ", wanted, ", found ", shown));
+  if (found.line > 0) error.SetPayload(kLinePayload, absl::Cord(Cat(found.line)));
+  return error;
 }
 
 absl::Status Within(std::string_view step, const absl::Status& error) {
-  return absl::InvalidArgumentError(Cat(RepairedUtf8(step), error.message()));
+  absl::Status outer = absl::InvalidArgumentError(Cat(RepairedUtf8(step), error.message()));
+  if (const auto line = error.GetPayload(kLinePayload)) outer.SetPayload(kLinePayload, *line);
+  return outer;
+}
+
+bool IsUsersScalar(const JsonValue& value) {
+  return value.line > 0 && (value.type == JsonType::kString || value.type == JsonType::kNumber ||
+                            value.type == JsonType::kBool);
+}
+
+// Whether `value` is of `type`, or is a user's scalar that spells one; `text` is then as JSON writes it.
+bool ReadScalar(const JsonValue& value, JsonType type, std::string& text) {
+  if (value.type == type || !IsUsersScalar(value)) {
+    text = value.text;
+    return value.type == type;
+  }
+  using Meaning = document::Value::Type;
+  const document::Value meant = document::ResolvePlainScalar(value.text, value.line);
+  text = meant.type != Meaning::kBool ? meant.text : meant.flag ? "true" : "false";
+  return meant.type == (type == JsonType::kBool ? Meaning::kBool : Meaning::kNumber);
 }
 
 absl::Status ReadQuantity(const JsonValue& value, k8s::Quantity& quantity) {
   if (value.type != JsonType::kString && value.type != JsonType::kNumber)
     return Expected("a quantity", value);
+  if (value.line > 0 && !ReadQuantityText(value.text))
+    return Expected("a quantity, such as 8, 500m or 16Gi", value);
   quantity.set_text(value.text);
   return absl::OkStatus();
 }
@@ -113,9 +141,10 @@ absl::Status ReadElement(const JsonValue& value, const FieldDescriptor& field, M
     (fields.*(field.is_repeated() ? add : set))(&message, &field, element);
     return absl::OkStatus();
   };
+  std::string text;
   switch (field.cpp_type()) {
     case FieldDescriptor::CPPTYPE_STRING:
-      if (value.type != JsonType::kString) return Expected("a string", value);
+      if (value.type != JsonType::kString && !IsUsersScalar(value)) return Expected("a string", value);
       if (field.is_repeated()) {
         fields.AddString(&message, &field, value.text);
       } else {
@@ -123,15 +152,15 @@ absl::Status ReadElement(const JsonValue& value, const FieldDescriptor& field, M
       }
       return absl::OkStatus();
     case FieldDescriptor::CPPTYPE_BOOL:
-      if (value.type != JsonType::kBool) return Expected("true or false", value);
-      return store(&Reflection::AddBool, &Reflection::SetBool, value.text == "true");
+      if (!ReadScalar(value, JsonType::kBool, text)) return Expected("true or false", value);
+      return store(&Reflection::AddBool, &Reflection::SetBool, text == "true");
     case FieldDescriptor::CPPTYPE_INT32:
-      if (int32_t number = 0; value.type == JsonType::kNumber && absl::SimpleAtoi(value.text, &number)) {
+      if (int32_t number = 0; ReadScalar(value, JsonType::kNumber, text) && absl::SimpleAtoi(text, &number)) {
         return store(&Reflection::AddInt32, &Reflection::SetInt32, number);
       }
       return Expected("a 32-bit integer", value);
     case FieldDescriptor::CPPTYPE_INT64:
-      if (int64_t number = 0; value.type == JsonType::kNumber && absl::SimpleAtoi(value.text, &number)) {
+      if (int64_t number = 0; ReadScalar(value, JsonType::kNumber, text) && absl::SimpleAtoi(text, &number)) {
         return store(&Reflection::AddInt64, &Reflection::SetInt64, number);
       }
       return Expected("a 64-bit integer", value);
@@ -311,6 +340,12 @@ void WriteMembers(const Message& message, JsonWriter& out) {
 absl::Status FromJsonValue(const JsonValue& value, Message& message) {
   const absl::Status read = ReadMessage(value, message);
   return read.ok() ? read : Within(message.GetDescriptor()->name(), read);
+}
+
+int LineOfError(const absl::Status& error) {
+  int line = 0;
+  return absl::SimpleAtoi(std::string(error.GetPayload(kLinePayload).value_or(absl::Cord())), &line) ? line
+                                                                                                     : 0;
 }
 
 absl::Status FromJson(std::string_view json, Message& message) {

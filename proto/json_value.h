@@ -31,6 +31,9 @@ struct JsonValue {
                                   size_t depth) = nullptr) const;
 
   Type type = Type::kNull;
+  // Above 0 for a value from a user's file. A scalar of such is read as whatever its field wants, since
+  // people leave quotes out, and a quantity is checked.
+  int line = 0;
   std::string key;   // Within the parent, if that is an object.
   std::string text;  // A string's content; a number or boolean as it was written.
   std::vector<JsonValue> children;
@@ -38,5 +41,8 @@ struct JsonValue {
 
 // As FromJson.
 absl::Status FromJsonValue(const JsonValue& value, google::protobuf::Message& message);
+
+// The `line` of the value that such an error is about.
+int LineOfError(const absl::Status& error);
 
 }  // namespace muster

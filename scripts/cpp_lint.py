@@ -40,6 +40,10 @@ class Batch:
         """The file that stands for the batch; its folder chooses the .clang-tidy."""
         return str(self.sources[-1])
 
+    @property
+    def builds_strictly(self) -> bool:
+        return "-Werror" in self.flags
+
     def flags_with_other_sources(self) -> list[str]:
         return [*self.flags, *(word for source in self.sources[:-1] for word in ("-include", str(source)))]
 
@@ -126,9 +130,22 @@ def checks_of(batch: Batch) -> list[Check]:
     folders = {folder for path in inputs for folder in path.parents if folder.is_relative_to(ROOT)}
     configs = {folder / ".clang-tidy" for folder in folders if (folder / ".clang-tidy").exists()}
     tidy = (CLANG_TIDY, "--quiet", batch.main, "--", *flags, "-Wno-unknown-warning-option")
-    # -Wsubobject-linkage takes an included .cc file for a header.
-    compiler = (batch.compiler, *flags, "-fsyntax-only", "-Werror", "-Wno-subobject-linkage", batch.main)
-    return [Check(f"clang-tidy {name}", tidy, inputs | configs), Check(f"-Werror {name}", compiler, inputs)]
+    checks = [Check(f"clang-tidy {name}", tidy, inputs | configs)]
+    if not batch.builds_strictly:
+        # -Wsubobject-linkage takes an included .cc file for a header.
+        compiler = (batch.compiler, *flags, "-fsyntax-only", "-Werror", "-Wno-subobject-linkage", batch.main)
+        checks.append(Check(f"-Werror {name}", compiler, inputs))
+    return checks
+
+
+def build_strictly(batches: list[Batch]) -> bool:
+    """Builds the targets whose own flags make warnings errors, which after make test costs nothing."""
+    targets = sorted({batch.target for batch in batches if batch.builds_strictly})
+    if not targets:
+        return True
+    passed = subprocess.run(["ninja", "--quiet", "-k", "0", *targets], cwd=BUILD).returncode == 0
+    print(f"{'ok' if passed else 'FAILED'}: the build with -Werror ({len(targets)} targets)")
+    return passed
 
 
 def run(check: Check) -> bool:
@@ -176,6 +193,6 @@ def lint(files: list[Path]) -> bool:
         checks = [check for batch in batches for check in checks_of(batch)]
         due = [check for check in checks if not (PASSES / check.key()).exists()]
         print(f"{len(due)} C++ checks to run; {len(checks) - len(due)} are unchanged since they passed")
-        return all(list(pool.map(run, due))) and not unread
+        return all([build_strictly(batches), *pool.map(run, due)]) and not unread
     finally:
         pool.shutdown(cancel_futures=True)

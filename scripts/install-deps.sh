@@ -16,11 +16,11 @@ packages_of() {
     build)
       echo g++ cmake ninja-build ccache mold pkg-config protobuf-compiler libprotobuf-dev libboost-dev \
         rapidjson-dev libyaml-cpp-dev libabsl-dev libcli11-dev libspdlog-dev libssl-dev libnghttp2-dev libre2-dev \
-        prometheus-cpp-dev
+        prometheus-cpp-dev libgrpc++-dev protobuf-compiler-grpc
       ;;
     control-plane) echo ca-certificates curl openssl ;;
     cpp-tests) echo 'libcatch2-dev|catch2' libbenchmark-dev ;;
-    e2e) echo python3 python3-pytest python3-pytest-xdist python3-yaml ;;
+    e2e) echo python3 python3-pytest python3-pytest-xdist python3-yaml chromium fonts-dejavu-core ;;
     format) echo python3 clang-format-19 black ;;
     fuzz) echo clang-19 libclang-rt-19-dev ;;
     lint) echo clang-format-19 clang-tidy-19 shellcheck python3 mypy python3-flake8 ;;

@@ -2,6 +2,7 @@
 # Prints the path of a program that some tests need, and fails if there is no way to get it.
 #
 #   test-tool.sh helm       from PATH, else from conda-forge
+#   test-tool.sh grpcurl    the same
 #   test-tool.sh promtool   from PATH, else out of the system's package, which is unpacked and not installed,
 #                           because installing it would start a Prometheus server
 #
@@ -11,11 +12,14 @@ set -euo pipefail
 source "$(dirname "$(realpath "$0")")/lib/common.sh"
 
 # Each works in the current folder, and leaves the program at bin/NAME.
-fetch_helm() {
+fetch_helm() { from_conda_forge kubernetes-helm; }
+fetch_grpcurl() { from_conda_forge grpcurl; }
+
+from_conda_forge() {
   local tool
   for tool in micromamba mamba conda; do
     have "$tool" || continue
-    "$tool" create --yes --quiet --prefix "$PWD/env" --override-channels --channel conda-forge kubernetes-helm &&
+    "$tool" create --yes --quiet --prefix "$PWD/env" --override-channels --channel conda-forge "$1" &&
       mv env/bin . && return 0
   done
   return 1
@@ -29,7 +33,7 @@ fetch_promtool() {
 }
 
 case ${1:-} in
-  helm | promtool) name=$1 ;;
+  grpcurl | helm | promtool) name=$1 ;;
   -h | --help) usage; exit ;;
   *) usage >&2; exit 2 ;;
 esac

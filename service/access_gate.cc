@@ -68,19 +68,6 @@ ApiRequest ReviewRequest(const ResourceType& type, Object review) {
   return {.verb = Verb::kCreate, .type = &type, .body = std::move(review), .decode_reply = true};
 }
 
-Object AccessQuestion(const k8s::UserInfo& user, const std::string& path) {
-  auto review = std::make_shared<k8s::SubjectAccessReview>();
-  k8s::SubjectAccessReviewSpec& spec = *review->mutable_spec();
-  spec.set_user(user.username());
-  spec.set_uid(user.uid());
-  *spec.mutable_groups() = user.groups();
-  // Some authorizers narrow a token's rights by these.
-  *spec.mutable_extra() = user.extra();
-  spec.mutable_non_resource_attributes()->set_path(path);
-  spec.mutable_non_resource_attributes()->set_verb("get");
-  return review;
-}
-
 }  // namespace
 
 AccessGate::AccessGate(AccessOptions options, EventLoop& loop, ApiServer& authentication,
@@ -101,13 +88,41 @@ void AccessGate::Check(const HttpRequest& request, const Done& done) {
     done(std::nullopt);
     return;
   }
-  Identify(request, [this, path = request.path, done](const absl::StatusOr<User>& user) {
+  CheckRight(request, {.verb = "get", .path = request.path}, done);
+}
+
+void AccessGate::CheckPods(const HttpRequest& request, const std::string& verb, const std::string& ns,
+                           const Done& done) {
+  CheckRight(request, {.verb = verb, .ns = ns}, done);
+}
+
+Object AccessGate::QuestionAbout(const k8s::UserInfo& user, const Right& right) {
+  auto review = std::make_shared<k8s::SubjectAccessReview>();
+  k8s::SubjectAccessReviewSpec& spec = *review->mutable_spec();
+  spec.set_user(user.username());
+  spec.set_uid(user.uid());
+  *spec.mutable_groups() = user.groups();
+  // Some authorizers narrow a token's rights by these.
+  *spec.mutable_extra() = user.extra();
+  if (right.path.empty()) {
+    spec.mutable_resource_attributes()->set_verb(right.verb);
+    spec.mutable_resource_attributes()->set_resource("pods");
+    spec.mutable_resource_attributes()->set_namespace_(right.ns);
+  } else {
+    spec.mutable_non_resource_attributes()->set_verb(right.verb);
+    spec.mutable_non_resource_attributes()->set_path(right.path);
+  }
+  return review;
+}
+
+void AccessGate::CheckRight(const HttpRequest& request, Right right, const Done& done) {
+  Identify(request, [this, right = std::move(right), done](const absl::StatusOr<User>& user) {
     if (!user.ok()) {
       done(Unchecked(user.status()));
     } else if (*user == nullptr) {
       done(HttpResponse{.status = 401, .body = "Unauthorized: the token or certificate is not valid\n"});
     } else {
-      ReviewAccess(*user, path, done);
+      ReviewAccess(*user, right, done);
     }
   });
 }
@@ -175,8 +190,12 @@ void AccessGate::ReviewToken(const std::string& token, const UserDone& done) {
   tokens_.Get(DigestOf(token), ask, done);
 }
 
-void AccessGate::ReviewAccess(const User& user, const std::string& path, const Done& done) {
-  const Object question = AccessQuestion(*user, path);
+void AccessGate::ReviewAccess(const User& user, const Right& right, const Done& done) {
+  const Object question = QuestionAbout(*user, right);
+  const std::string pods =
+      right.ns.empty() ? "pods in all namespaces" : Cat("pods in namespace ", Quoted(right.ns));
+  const std::string action =
+      Cat(right.verb, " ", right.path.empty() ? pods : Cat("path ", Quoted(right.path)));
   const auto ask = [&](const AnswerCache<bool>::Done& answered) {
     authorization_.Send(ReviewRequest(kSubjectAccessReviews, question), [answered](const ApiReply& reply) {
       if (!reply.ok()) {
@@ -188,15 +207,15 @@ void AccessGate::ReviewAccess(const User& user, const std::string& path, const D
     });
   };
   decisions_.Get(DigestOf(question->SerializeAsString()), ask,
-                 [this, user, path, done](const absl::StatusOr<bool>& allowed) {
+                 [this, user, action, done](const absl::StatusOr<bool>& allowed) {
                    if (!allowed.ok()) {
                      done(Unchecked(allowed.status()));
                    } else if (*allowed) {
                      done(std::nullopt);
                    } else {
                      done(HttpResponse{.status = 403,
-                                       .body = Cat("Forbidden: user ", Quoted(user->username()),
-                                                   " cannot get path ", Quoted(path), "\n")});
+                                       .body = Cat("Forbidden: user ", Quoted(user->username()), " cannot ",
+                                                   action, "\n")});
                    }
                  });
 }

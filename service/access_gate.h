@@ -30,15 +30,28 @@ class AccessGate {
 
   // Calls `done` once, within a bounded time.
   void Check(const HttpRequest& request, const Done& done);
+  // The same for a verb on the pods of a namespace, or of all if `ns` is empty. The request's path does not
+  // count.
+  void CheckPods(const HttpRequest& request, const std::string& verb, const std::string& ns,
+                 const Done& done);
 
  private:
   using User = std::shared_ptr<const k8s::UserInfo>;  // Null for credentials that are not valid.
   using UserDone = AnswerCache<User>::Done;
 
+  // A path, or else the pods of a namespace.
+  struct Right {
+    std::string verb;
+    std::string path;
+    std::string ns;
+  };
+
+  static Object QuestionAbout(const k8s::UserInfo& user, const Right& right);
+  void CheckRight(const HttpRequest& request, Right right, const Done& done);
   void Identify(const HttpRequest& request, const UserDone& done);
   void FetchAuthorities(const AnswerCache<ClientAuthorities>::Done& done);
   void ReviewToken(const std::string& token, const UserDone& done);
-  void ReviewAccess(const User& user, const std::string& path, const Done& done);
+  void ReviewAccess(const User& user, const Right& right, const Done& done);
   HttpResponse Unchecked(const absl::Status& why);
 
   AccessOptions options_;

@@ -25,7 +25,7 @@ void Endpoints::Serve(HttpRequest request, Responder respond) {
     ++open_requests_;
     loop_.Post([this, page, request = std::move(request), respond = std::move(respond)] {
       gate_.Check(request, [this, page, respond](AccessGate::Refusal refusal) {
-        respond(refusal ? *std::move(refusal) : page->second());
+        refusal ? respond(*std::move(refusal)) : page->second(respond);
         --open_requests_;
       });
     });

@@ -12,8 +12,8 @@
 
 namespace muster::service {
 
-// Pages by path. Each is made on the gate's loop, for a caller that the gate has let through.
-using GuardedPages = std::map<std::string, std::function<HttpResponse()>>;
+// Pages by path. Each is called on the gate's loop, for a caller that the gate has let through.
+using GuardedPages = std::map<std::string, std::function<void(const Responder&)>>;
 
 // Routes requests. Health checks are answered on the spot, so they depend on no other thread.
 class Endpoints {

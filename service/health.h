@@ -18,6 +18,9 @@ class Health {
 
   void Set(Readiness readiness) { readiness_ = readiness; }
   Readiness readiness() const { return readiness_; }
+  // Whether this replica schedules.
+  void SetLeading(bool leading) { leading_ = leading; }
+  bool leading() const { return leading_; }
   // From `deadline` on, the scheduling loop counts as stuck.
   void AliveUntil(TimePoint deadline) { alive_until_ = deadline; }
 
@@ -25,6 +28,7 @@ class Health {
 
  private:
   std::atomic<Readiness> readiness_ = Readiness::kSyncing;
+  std::atomic<bool> leading_ = false;
   std::atomic<TimePoint> alive_until_ = TimePoint::max();
 };
 

@@ -1,1 +1,1 @@
-muster_library(sim PUBLIC muster_proto PRIVATE Boost::headers)
+muster_library(sim PUBLIC muster_proto PRIVATE absl::str_format Boost::headers)

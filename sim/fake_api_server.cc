@@ -97,13 +97,20 @@ void FakeApiServer::ExpireWatches(const ResourceType& type) {
   }
 }
 
-void FakeApiServer::SetServed(const ResourceType& type, bool served) {
+void FakeApiServer::SetServed(const ResourceType& type, bool served, std::string why_not) {
   if (served) {
     unserved_.erase(&type);
   } else {
-    unserved_.insert(&type);
+    unserved_[&type] = std::move(why_not);
   }
   ExpireWatches(type);
+}
+
+std::vector<WatchSpec> FakeApiServer::watches() const {
+  std::vector<WatchSpec> specs;
+  specs.reserve(watchers_.size());
+  for (const Watcher* watcher : watchers_) specs.push_back(watcher->spec);
+  return specs;
 }
 
 void FakeApiServer::OnChange(const ResourceType& type, const Object& before, const Object& after) {
@@ -129,7 +136,7 @@ void FakeApiServer::StartList(Watcher& watcher) {
     }
     events.push_back({.type = WatchEvent::Type::kListEnd});
   } else if (watcher.spec.optional) {
-    events.push_back({.type = WatchEvent::Type::kUnavailable, .message = "the cluster does not serve it"});
+    events.push_back({.type = WatchEvent::Type::kUnavailable, .message = unserved_.at(watcher.spec.type)});
   }
   ScheduleDelivery(watcher);
 }

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -45,7 +46,12 @@ class FakeApiServer {
   // As a 410: the events not yet delivered are lost, and the watchers list again.
   void ExpireWatches(const ResourceType& type);
   // Every type is served until this says otherwise.
-  void SetServed(const ResourceType& type, bool served);
+  void SetServed(const ResourceType& type, bool served,
+                 std::string why_not = "the cluster does not serve it");
+  bool Serves(const ResourceType& type) const { return !unserved_.contains(&type); }
+
+  // What the clients watch, in the order in which they asked.
+  std::vector<WatchSpec> watches() const;
 
  private:
   class Client;
@@ -60,7 +66,7 @@ class FakeApiServer {
   std::function<Fault(const ApiRequest&)> inject_;
   std::list<Watcher*> watchers_;
   std::set<const ResourceType*> paused_;
-  std::set<const ResourceType*> unserved_;
+  std::map<const ResourceType*, std::string> unserved_;
 };
 
 }  // namespace muster::sim

@@ -2,10 +2,7 @@
 
 namespace muster::sim {
 
-absl::Time VirtualLoop::WallNow() const {
-  constexpr int64_t kEpochSeconds = 1'767'222'000;  // The clock starts at 2026-01-01T00:00:00Z.
-  return absl::FromUnixSeconds(kEpochSeconds) + absl::FromChrono(now_.time_since_epoch());
-}
+absl::Time VirtualLoop::WallNow() const { return start_ + absl::FromChrono(now_ - kFirst); }
 
 bool VirtualLoop::Step() {
   if (!tasks_.empty()) {

@@ -9,6 +9,9 @@ namespace muster::sim {
 // An EventLoop whose clock moves only when told to. Single-threaded, Post() included.
 class VirtualLoop final : public EventLoop {
  public:
+  // The wall clock starts at 2026-01-01T00:00:00Z by default.
+  explicit VirtualLoop(absl::Time start = absl::FromUnixSeconds(1'767'225'600)) : start_(start) {}
+
   TimePoint Now() const override { return now_; }
   absl::Time WallNow() const override;
   void Post(Task task) override { tasks_.push_back(std::move(task)); }
@@ -23,7 +26,10 @@ class VirtualLoop final : public EventLoop {
   void DropTasks() { tasks_.clear(); }
 
  private:
-  TimePoint now_ = TimePoint(std::chrono::hours(1));
+  static constexpr TimePoint kFirst{std::chrono::hours(1)};
+
+  absl::Time start_;
+  TimePoint now_ = kFirst;
   std::deque<Task> tasks_;
 };
 

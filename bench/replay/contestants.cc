@@ -52,9 +52,8 @@ std::string JudgeReservation(const sim::Figures& with, const sim::Figures& witho
   const auto& [gpus, waits] = *without.waits_by_gpus.rbegin();
   const auto reserving = with.waits_by_gpus.find(gpus);
   if (reserving == with.waits_by_gpus.end()) return "MISSED: with reservation, the largest jobs never ran";
-  using Hours = std::chrono::duration<double, std::ratio<3600>>;
-  const double before = Hours(waits.p99).count();
-  const double after = Hours(reserving->second.p99).count();
+  const double before = sim::HoursIn(waits.p99);
+  const double after = sim::HoursIn(reserving->second.p99);
   const bool met =
       before >= kLeastCut * after && 100 * (without.allocation - with.allocation) <= kMostPointsLost;
   return absl::StrFormat(

@@ -25,8 +25,6 @@ struct Settings {
   std::vector<std::string> profiles;
 };
 
-double HoursIn(Duration span) { return std::chrono::duration<double, std::ratio<3600>>(span).count(); }
-
 absl::StatusOr<sim::Figures> Run(const Contestant& contestant, std::span<const sim::TraceJob> jobs,
                                  const sim::TraceCluster& cluster) {
   absl::StatusOr<SchedulerConfig> config = test::ProfileWith(contestant.profile);
@@ -44,20 +42,8 @@ absl::StatusOr<sim::Figures> Run(const Contestant& contestant, std::span<const s
 
 // NOLINTBEGIN(modernize-use-std-format): g++ 12 has no std::format.
 void Print(const std::string& name, const sim::Figures& figures, double cpu_seconds) {
-  std::cout << absl::StrFormat("\n%s (%.1f s of CPU)\n", name, cpu_seconds)
-            << absl::StrFormat("  racks per multi-node gang  %.3f (least possible %.3f)\n",
-                               figures.racks_per_gang, figures.least_racks_per_gang)
-            << absl::StrFormat(
-                   "  GPUs allocated             %.1f%%; while jobs wait (%.0f%% of the time) %.1f%%\n",
-                   100 * figures.allocation, 100 * figures.time_with_jobs_waiting,
-                   100 * figures.allocation_while_jobs_wait)
-            << absl::StrFormat("  evictions %d, jobs unfinished %d\n", figures.evictions, figures.unfinished)
-            << "   GPUs    jobs   hours waited: mean   median      p99\n";
-  for (const auto& [gpus, waits] : figures.waits_by_gpus) {
-    std::cout << absl::StrFormat("  %5d %7d %20.2f %8.2f %8.2f\n", gpus, waits.jobs, HoursIn(waits.mean),
-                                 HoursIn(waits.median), HoursIn(waits.p99));
-  }
-  std::cout << std::flush;
+  std::cout << absl::StrFormat("\n%s (%.1f s of CPU)\n", name, cpu_seconds) << sim::FiguresAsText(figures)
+            << std::flush;
 }
 
 absl::StatusOr<std::vector<Contestant>> Chosen(const Settings& settings, const sim::TraceCluster& cluster) {
@@ -84,7 +70,7 @@ absl::Status RunAll(const Settings& settings) {
   sim::CompressArrivals(*jobs, settings.compress);
   if (settings.racks > 0) sim::KeepRacks(*cluster, settings.racks);
   std::cout << absl::StrFormat("%d jobs arrive over %.1f days at %d hosts of %d GPUs\n", jobs->size(),
-                               HoursIn(jobs->back().submitted) / 24, cluster->hosts.size(),
+                               sim::HoursIn(jobs->back().submitted) / 24, cluster->hosts.size(),
                                cluster->gpus_per_host)
             << "Their levels: " << absl::StrJoin(cluster->levels, ", ") << '\n';
 

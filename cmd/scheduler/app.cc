@@ -22,6 +22,7 @@
 #include "cmd/scheduler/settings.h"
 #include "cmd/scheduler/shadow.h"
 #include "cmd/scheduler/stop_signal.h"
+#include "cmd/scheduler/subcommands/subcommands.h"
 #include "cmd/scheduler/version.h"
 #include "kube/client.h"
 #include "kube/kubeconfig.h"
@@ -80,8 +81,10 @@ absl::Status RunScheduler(const Flags& flags, SchedulerConfig config, const Plug
   const kube::ClientOptions client = ClientOptionsOf(config.client_connection);
   const auto api = kube::Connect(*cluster, client, loop);
   if (!api.ok()) return api.status();
+  answers::Desk desk(loop);
   const auto serving = Serving::Start(
-      flags.serving, {.health = health, .cluster = *cluster, .client = client, .config_page = *config_page});
+      flags.serving,
+      {.health = health, .desk = desk, .cluster = *cluster, .client = client, .config_page = *config_page});
   if (!serving.ok()) return serving.status();
 
   const std::unique_ptr<ApiServer> shadow = flags.shadow ? ShadowOf(**api, loop) : nullptr;
@@ -95,6 +98,7 @@ absl::Status RunScheduler(const Flags& flags, SchedulerConfig config, const Plug
                                                       .seed = random(),
                                                       .exit = [](int code) { std::_Exit(code); }},
                                      loop, shadow ? *shadow : **api, health);
+  desk.Open(running.scheduler());
   const StopSignal signal([&] {
     log::Info("Stopping; a second signal exits at once");
     loop.Post([&running] { running.Stop(); });
@@ -121,6 +125,8 @@ absl::Status Run(const Flags& flags, const PluginCatalog& catalog) {
 int Main(int argc, char** argv, const PluginCatalog& catalog) {
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   const std::span<char*> arguments = std::span(argv, argc).subspan(argc > 0 ? 1 : 0);
+  const std::string_view program = argc > 0 ? argv[0] : "";
+  if (const auto code = RunSubcommand(program, {arguments.begin(), arguments.end()}, catalog)) return *code;
   const absl::StatusOr<Flags> flags = ParseFlags({arguments.begin(), arguments.end()});
   if (!flags.ok()) {
     std::cerr << "muster: " << flags.status().message() << "\nSee muster --help.\n";

@@ -157,9 +157,11 @@ void AddElectionFlags(CLI::App& app, Flags& flags) {
 
 void AddServingFlags(CLI::App& app, Flags& flags) {
   ServingFlags& serving = flags.serving;
-  app.option_defaults()->group("Health checks and metrics");
+  app.option_defaults()->group("Serving");
   AddValue(app, "--secure-port", WholeUpTo(std::numeric_limits<uint16_t>::max(), serving.port),
-           "HTTPS port for /healthz, /livez, /readyz, /metrics and /configz (10259; 0: off)");
+           "HTTPS port for /healthz, /livez, /readyz, /metrics, /configz and /ui (10259; 0: off)");
+  AddValue(app, "--grpc-port", WholeUpTo(std::numeric_limits<uint16_t>::max(), serving.grpc_port),
+           "Port for dry runs and explanations, over gRPC with the same TLS (0: off)");
   AddValue(app, "--bind-address", IpAddress(serving.bind_address), "Where to listen (0.0.0.0)");
   AddValue(app, "--tls-cert-file", AnyText("FILE", serving.certificate_file),
            "PEM certificate chain. Default: self-signed, in memory");
@@ -175,7 +177,7 @@ void AddServingFlags(CLI::App& app, Flags& flags) {
 
 void AddAccessFlags(CLI::App& app, ServingFlags& serving) {
   service::AccessOptions& access = serving.access;
-  app.option_defaults()->group("Access to /metrics and /configz");
+  app.option_defaults()->group("Access to /metrics, /configz, /ui and gRPC");
   AddValue(app, "--authentication-kubeconfig", AnyText("FILE", serving.authentication_kubeconfig),
            "Creates TokenReviews. Default: the scheduler's own credentials");
   AddValue(app, "--authorization-kubeconfig", AnyText("FILE", serving.authorization_kubeconfig),
@@ -244,7 +246,8 @@ absl::StatusOr<std::vector<std::string>> NormalizeArguments(const CLI::App& app,
       return absl::InvalidArgumentError(Cat("unexpected argument ", Quoted(argument), "; ",
                                             after_switch
                                                 ? Cat("a value for ", normal.back(), " goes after \"=\"")
-                                                : "muster takes only flags"));
+                                                : Cat("muster takes only flags, or first explain or simulate",
+                                                      DidYouMean(argument, {"explain", "simulate"}))));
     }
     if (argument.size() > 2 && argument.starts_with("-v") && absl::ascii_isdigit(argument[2]))
       argument.insert(2, "=");
@@ -307,7 +310,11 @@ absl::Status ReadSwitches(const CLI::App& app, Flags& flags) {
 
 absl::StatusOr<Flags> ParseFlags(const std::vector<std::string>& arguments) {
   Flags flags;
-  CLI::App app("Muster is a Kubernetes scheduler that binds gangs of pods all or nothing.\n", "muster");
+  CLI::App app(
+      "Muster is a Kubernetes scheduler that binds gangs of pods all or nothing.\n\n"
+      "  muster explain POD|gang/NAME   says why it waits, and what would help\n"
+      "  muster simulate -f FILE...     schedules what is in the files, with no cluster\n",
+      "muster");
   app.footer("kube-scheduler's other flags are accepted; each logs once that it has no effect.");
   app.get_formatter()->column_width(32);
   app.set_help_flag();
@@ -331,6 +338,8 @@ absl::StatusOr<Flags> ParseFlags(const std::vector<std::string>& arguments) {
     return absl::InvalidArgumentError(error.what());
   }
   if (absl::Status switches = ReadSwitches(app, flags); !switches.ok()) return switches;
+  if (flags.serving.require_tls13 && flags.serving.grpc_port != 0)
+    flags.warnings.emplace_back("--tls-min-version does not reach --grpc-port, which also takes TLS 1.2");
   if (flags.serving.certificate_file.empty() != flags.serving.key_file.empty()) {
     return absl::InvalidArgumentError("expected both --tls-cert-file and --tls-private-key-file, or neither");
   }

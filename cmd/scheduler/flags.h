@@ -16,7 +16,9 @@ namespace muster {
 
 struct ServingFlags {
   std::string bind_address = "0.0.0.0";
-  uint16_t port = 10259;  // 0: serve nothing.
+  // 0 turns either off.
+  uint16_t port = 10259;
+  uint16_t grpc_port = 0;
   std::string certificate_file;
   std::string key_file;
   bool require_tls13 = false;

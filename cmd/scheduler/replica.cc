@@ -44,7 +44,7 @@ Replica::Replica(const SchedulerConfig& config, Options options, EventLoop& loop
       health_(health),
       fenced_api_(std::make_unique<FencedApiServer>(api, [this] { return MayWrite(); })),
       handover_(*fenced_api_, loop),
-      scheduler_(config, {.instance = options_.hostname, .seed = options_.seed}, loop,
+      scheduler_(config, {.instance = options_.hostname, .seed = options_.tie_break_seed}, loop,
                  config.leader_election.enabled ? handover_ : *fenced_api_) {
   const LeaderElectionConfig& election = config.leader_election;
   if (!election.enabled) return;
@@ -97,6 +97,7 @@ void Replica::Lead() {
 void Replica::Schedule() {
   if (phase_ != Phase::kRunning) return;
   scheduling_ = true;
+  health_.SetLeading(true);
   scheduler_.StartScheduling();
 }
 
@@ -118,6 +119,7 @@ void Replica::Stop() {
   if (phase_ != Phase::kRunning) return;
   phase_ = Phase::kDraining;
   health_.Set(service::Readiness::kStopping);
+  health_.SetLeading(false);
   if (!scheduling_ || !synced_) {
     Release();
     return;

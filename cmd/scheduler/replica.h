@@ -30,7 +30,11 @@ class Replica {
   struct Options {
     std::string hostname;
     std::string identity;  // As the Lease's holder.
+    // For the timing of the election.
     uint64_t seed = 0;
+    // With the default, equal nodes are told apart as in every other process, so a simulation foretells the
+    // real choice.
+    uint64_t tie_break_seed = 0;
     // Called once, with the process's exit code. The process must end at once: writes may still be queued.
     std::function<void(int)> exit;
   };
@@ -44,6 +48,8 @@ class Replica {
   void Start();
   // Finishes the writes under way, releases the Lease and exits 0.
   void Stop();
+  Scheduler& scheduler() { return scheduler_; }
+
   // Whether this process may act on the cluster at this very moment.
   bool MayWrite() const;
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "answers/views/page.h"
 #include "base/log.h"
 #include "base/metrics.h"
 #include "base/text.h"
@@ -16,6 +17,28 @@ const metrics::Gauges kBuildInfo("muster_build_info", "Always 1.", {"version"});
 
 absl::Status UnderFlag(std::string_view flag, const absl::Status& error) {
   return {error.code(), Cat(flag, ": ", error.message())};
+}
+
+// A pipe can be read only once.
+bool CanBeReadAgain(const ServingFlags& flags) {
+  std::error_code error;
+  return std::filesystem::is_regular_file(flags.certificate_file, error) &&
+         std::filesystem::is_regular_file(flags.key_file, error);
+}
+
+// Only the overview is taken on the scheduling loop; the page is made on `loop`.
+void ServeStatusPage(answers::Desk& desk, EventLoop& loop, const service::Responder& respond) {
+  desk.Ask(service::ServerOptions().timeout, [&loop, respond](const absl::StatusOr<const Books*>& books) {
+    if (!books.ok()) {
+      respond({.status = absl::IsResourceExhausted(books.status()) ? 429U : 503U,
+               .body = Cat(books.status().message(), "\n")});
+      return;
+    }
+    loop.Post([&loop, respond, overview = answers::TakeOverview(**books)] {
+      const std::string now = absl::FormatTime("%Y-%m-%d %H:%M:%S UTC", loop.WallNow(), absl::UTCTimeZone());
+      respond({.body = answers::RenderPage(now, overview), .content_type = "text/html; charset=utf-8"});
+    });
+  });
 }
 
 absl::StatusOr<std::unique_ptr<ApiServer>> ConnectReviewer(const std::string& kubeconfig,
@@ -34,19 +57,18 @@ absl::StatusOr<std::unique_ptr<ApiServer>> ConnectReviewer(const std::string& ku
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Serving>> Serving::Start(const ServingFlags& flags, const Sources& sources) {
-  if (flags.port == 0) return nullptr;
+  if (flags.port == 0 && flags.grpc_port == 0) return nullptr;
   kBuildInfo.With({Version()}).Set(1);
   auto serving = std::make_unique<Serving>();
   if (absl::Status opened = serving->OpenGate(flags, sources); !opened.ok()) return opened;
-  service::GuardedPages pages;
-  pages["/metrics"] = service::MetricsPage;
-  pages["/configz"] = [body = sources.config_page] {
-    return service::HttpResponse{.body = body, .content_type = "application/json"};
-  };
-  serving->endpoints_.emplace(sources.health, std::move(pages), serving->loop_, *serving->gate_);
-  if (absl::Status listening = serving->Listen(flags); !listening.ok()) return listening;
+  const auto identity = flags.certificate_file.empty()
+                            ? service::SelfSignedIdentity()
+                            : service::LoadTlsIdentity(flags.certificate_file, flags.key_file);
+  absl::Status listening = identity.status();
+  if (listening.ok() && flags.port != 0) listening = serving->ServeHttps(flags, *identity, sources);
+  if (listening.ok() && flags.grpc_port != 0) listening = serving->ServeGrpc(flags, *identity, sources);
+  if (!listening.ok()) return listening;
   serving->thread_ = std::thread([&loop = serving->loop_] { loop.Run(); });
-  log::Info("Serving", {{"address", flags.bind_address}, {"port", flags.port}});
   return serving;
 }
 
@@ -73,20 +95,27 @@ absl::Status Serving::OpenGate(const ServingFlags& flags, const Sources& sources
   return absl::OkStatus();
 }
 
-absl::Status Serving::Listen(const ServingFlags& flags) {
-  service::ServerOptions options{
-      .address = flags.bind_address, .port = flags.port, .require_tls13 = flags.require_tls13};
-  const auto load = [certificate = flags.certificate_file, key = flags.key_file] {
-    return service::LoadTlsIdentity(certificate, key);
+absl::Status Serving::ServeHttps(const ServingFlags& flags, const service::TlsIdentity& identity,
+                                 const Sources& sources) {
+  service::GuardedPages pages;
+  pages["/metrics"] = [](const service::Responder& respond) { respond(service::MetricsPage()); };
+  pages["/configz"] = [body = sources.config_page](const service::Responder& respond) {
+    respond({.body = body, .content_type = "application/json"});
   };
-  // A pipe can be read only once.
-  if (std::error_code error; std::filesystem::is_regular_file(flags.certificate_file, error) &&
-                             std::filesystem::is_regular_file(flags.key_file, error)) {
-    options.reload_identity = load;
+  pages["/ui"] = [this, &desk = sources.desk](const service::Responder& respond) {
+    ServeStatusPage(desk, loop_, respond);
+  };
+  endpoints_.emplace(sources.health, std::move(pages), loop_, *gate_);
+
+  service::ServerOptions options{.address = flags.bind_address,
+                                 .port = flags.port,
+                                 .identity = identity,
+                                 .require_tls13 = flags.require_tls13};
+  if (CanBeReadAgain(flags)) {
+    options.reload_identity = [certificate = flags.certificate_file, key = flags.key_file] {
+      return service::LoadTlsIdentity(certificate, key);
+    };
   }
-  const auto identity = flags.certificate_file.empty() ? service::SelfSignedIdentity() : load();
-  if (!identity.ok()) return identity.status();
-  options.identity = *identity;
   auto server =
       service::HttpsServer::Start(options, [this](service::HttpRequest request, service::Responder respond) {
         endpoints_->Serve(std::move(request), std::move(respond));
@@ -99,6 +128,21 @@ absl::Status Serving::Listen(const ServingFlags& flags) {
   }
   if (!server.ok()) return server.status();
   server_ = *std::move(server);
+  log::Info("Serving", {{"address", flags.bind_address}, {"port", flags.port}});
+  return absl::OkStatus();
+}
+
+absl::Status Serving::ServeGrpc(const ServingFlags& flags, const service::TlsIdentity& identity,
+                                const Sources& sources) {
+  auto server = service::RpcServer::Start(
+      {.address = flags.bind_address,
+       .port = flags.grpc_port,
+       .identity = identity,
+       .reload_identity = CanBeReadAgain(flags)},
+      {.health = sources.health, .loop = loop_, .gate = *gate_, .desk = sources.desk});
+  if (!server.ok()) return UnderFlag("--grpc-port", server.status());
+  rpc_server_ = *std::move(server);
+  log::Info("Serving gRPC", {{"address", flags.bind_address}, {"port", flags.grpc_port}});
   return absl::OkStatus();
 }
 

@@ -12,15 +12,17 @@
 #include "kube/client.h"
 #include "service/endpoints.h"
 #include "service/https_server.h"
+#include "service/rpc/rpc_server.h"
 
 namespace muster {
 
-// All that is served on --secure-port. It has a loop and API clients of its own, so it answers while the
-// scheduling loop is busy or stuck, and no caller can delay a bind or the Lease.
+// All that is served on --secure-port and --grpc-port. It has a loop and API clients of its own, so it
+// answers while the scheduling loop is busy or stuck, and no caller can delay a bind or the Lease.
 class Serving {
  public:
   struct Sources {
     const service::Health& health;
+    answers::Desk& desk;
     // Reviews callers, unless the flags name other kubeconfigs.
     const kube::ClusterConfig& cluster;
     const kube::ClientOptions& client;
@@ -37,7 +39,10 @@ class Serving {
 
  private:
   absl::Status OpenGate(const ServingFlags& flags, const Sources& sources);
-  absl::Status Listen(const ServingFlags& flags);
+  absl::Status ServeHttps(const ServingFlags& flags, const service::TlsIdentity& identity,
+                          const Sources& sources);
+  absl::Status ServeGrpc(const ServingFlags& flags, const service::TlsIdentity& identity,
+                         const Sources& sources);
 
   ThreadLoop loop_;
   std::unique_ptr<ApiServer> authentication_;
@@ -45,6 +50,7 @@ class Serving {
   std::optional<service::AccessGate> gate_;
   std::optional<service::Endpoints> endpoints_;
   std::unique_ptr<service::HttpsServer> server_;
+  std::unique_ptr<service::RpcServer> rpc_server_;
   std::thread thread_;
 };
 

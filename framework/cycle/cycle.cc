@@ -50,6 +50,13 @@ Decision Cycle::Decide(const Unit& unit, const Profile& profile) {
   return decision;
 }
 
+void Cycle::Explore(const Unit& unit, const Profile& profile, absl::FunctionRef<void(Workbench&)> explore) {
+  Trial without_weaker_holds(cluster_);
+  holds_.LiftFor(unit, without_weaker_holds);
+  Workbench bench = NewWorkbench(profile);
+  explore(bench);
+}
+
 bool Cycle::Consult(const Unit& unit, const Profile& profile) {
   for (const auto& hook : profile.advisors) {
     bool content = true;

@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include <absl/functional/function_ref.h>
+
 #include "framework/cluster/hold_ledger.h"
 #include "framework/cycle/decision.h"
 #include "framework/cycle/node_picker.h"
@@ -24,14 +26,19 @@ class Cycle {
   // `unit` has a member that wants a node, and enough to meet its minimum. Leaves the cluster as it was.
   Decision Decide(const Unit& unit, const Profile& profile);
 
+  // For questions. Has `explore` work on the cluster as Decide would see it, without advisors or PostFilter.
+  void Explore(const Unit& unit, const Profile& profile, absl::FunctionRef<void(Workbench&)> explore);
+  // Says whose holds keep the unit waiting; empty if it would not fit without them either.
+  std::string BlameHolds(const Unit& unit, const Gang& gang, const Profile& profile);
+  // All the work so far.
+  uint64_t steps() const { return picker_.steps(); }
+
  private:
   // True if every advisor is content.
   bool Consult(const Unit& unit, const Profile& profile);
   Decision Run(const Unit& unit, const Gang& gang, const Profile& profile);
   // Each has the whole budget, so that a hard search leaves something for what follows it.
   Workbench NewWorkbench(const Profile& profile);
-  // Says whose holds keep the unit waiting; empty if it would not fit without them either.
-  std::string BlameHolds(const Unit& unit, const Gang& gang, const Profile& profile);
   // Returns what the plugins have to say. Those that concerned themselves with the unit join `concerned`.
   std::string RunPostFilter(const Unit& unit, const Gang& gang, const Profile& profile,
                             const Failure& failure, Decision& decision, std::vector<size_t>& concerned);

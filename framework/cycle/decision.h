@@ -45,4 +45,7 @@ struct Decision {
   uint64_t steps = 0;
 };
 
+struct Profile;
+using DecisionListener = std::function<void(const Unit&, const Profile&, const Decision&)>;
+
 }  // namespace muster

@@ -83,9 +83,13 @@ void PreparedPod::Filter(NodeSet& nodes, Diagnosis* diagnosis) {
   for (const auto& [hook, scope] : filters_) {
     if (nodes.empty()) return;
     const size_t before = diagnosis != nullptr ? nodes.Count() : 0;
+    const size_t known_causes = diagnosis != nullptr ? diagnosis->causes.size() : 0;
     Candidates candidates(nodes, diagnosis);
     hook->Filter(ContextFor(hook.index), candidates);
-    if (diagnosis != nullptr && nodes.Count() < before) diagnosis->rejecting_plugins.push_back(hook.index);
+    if (diagnosis == nullptr || nodes.Count() == before) continue;
+    diagnosis->rejecting_plugins.push_back(hook.index);
+    for (Diagnosis::Cause& cause : std::span(diagnosis->causes).subspan(known_causes))
+      cause.plugin = hook.index;
   }
 }
 

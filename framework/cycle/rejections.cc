@@ -20,30 +20,19 @@ std::string Sentences(std::string lead, const Miss* unfit, const std::string& ad
   return lead;
 }
 
-// ": short of 8 nvidia.com/gpu": what the members still missing from the minimum ask of the scarce resources.
-std::string Shortage(std::span<const Miss> missing) {
-  std::vector<std::string> parts;
-  for (const Symbol& resource : missing[0].diagnosis->ScarceResources()) {
-    int64_t total = 0;
-    for (const Miss& miss : missing) {
-      const int64_t asked =
-          resource == PodsResource() ? 1 : AmountOf(miss.pod->spec.requests.amounts, resource);
-      total = std::min(total + asked, 64 * kMaxAmount);
-    }
-    parts.push_back(Cat(FormatAmount(resource, total), " ", resource.text()));
-  }
-  return parts.empty() ? "" : Cat(": short of ", absl::StrJoin(parts, " and "));
+std::vector<Miss> UnfitOf(const Failure& failure) {
+  std::vector<Miss> unfit;
+  std::ranges::copy_if(failure.misses, std::back_inserter(unfit),
+                       [](const Miss& miss) { return miss.fault.passed(); });
+  return unfit;
 }
 
 std::string Refusals(const Failure& failure) { return absl::StrJoin(failure.refusals, "; "); }
 
 Verdict ExplainGang(const Failure& failure, const std::string& addendum) {
-  std::vector<Miss> unfit;
-  std::ranges::copy_if(failure.misses, std::back_inserter(unfit),
-                       [](const Miss& miss) { return miss.fault.passed(); });
   const auto faulty =
       std::ranges::find_if(failure.misses, [](const Miss& miss) { return !miss.fault.passed(); });
-  if (std::ssize(unfit) < failure.lack && faulty != failure.misses.end()) {
+  if (faulty != failure.misses.end() && std::ssize(UnfitOf(failure)) < failure.lack) {
     // More room would not be enough.
     return {faulty->fault.code, Cat("member ", faulty->pod->name, ": ", faulty->fault.message)};
   }
@@ -57,13 +46,29 @@ Verdict ExplainGang(const Failure& failure, const std::string& addendum) {
     lead = Refusals(failure);
   } else {
     lead = Cat(name, name.empty() ? "" : ": ", count);
-    if (!unfit.empty() && std::ssize(unfit) >= failure.lack)
-      lead += Shortage(std::span(unfit).first(failure.lack));
+    if (const std::string shortage = ShortageOf(failure); !shortage.empty())
+      lead += Cat(": short of ", shortage);
   }
   return Verdict::Unschedulable(Sentences(std::move(lead), failure.FirstUnfit(), addendum));
 }
 
 }  // namespace
+
+std::string ShortageOf(const Failure& failure) {
+  const std::vector<Miss> unfit = UnfitOf(failure);
+  if (unfit.empty() || std::ssize(unfit) < failure.lack) return "";
+  std::vector<std::string> parts;
+  for (const Symbol& resource : unfit[0].diagnosis->ScarceResources()) {
+    int64_t total = 0;
+    for (const Miss& miss : std::span(unfit).first(failure.lack)) {
+      const int64_t asked =
+          resource == PodsResource() ? 1 : AmountOf(miss.pod->spec.requests.amounts, resource);
+      total = std::min(total + asked, 64 * kMaxAmount);
+    }
+    parts.push_back(Cat(FormatAmount(resource, total), " ", resource.text()));
+  }
+  return absl::StrJoin(parts, " and ");
+}
 
 std::vector<Rejection> ExplainFailure(const Unit& unit, const Failure& failure, const std::string& addendum) {
   if (unit.gang && (unit.needed > 0 || !unit.gang->root.subgroups.empty()))

@@ -136,6 +136,8 @@ struct Pod {
   bool promised = false;
   // The API server has no such pod: it is a likeness of one that is expected, under a UID of its own.
   bool expected = false;
+  // It is made up for a dry run. Its claims from templates need not exist, and all else that it names must.
+  bool imagined = false;
   // Only on the copy in a plan.
   std::vector<std::shared_ptr<const Pick>> picks;
   // Set if a field could not be read; such a pod is never placed.

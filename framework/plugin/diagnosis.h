@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,8 @@ struct Diagnosis {
     Verdict verdict;
     Symbol resource;  // Set if the cause is a lack of it.
     NodeSet nodes;
+    // The filter's index into the profile's plugins; nothing for another cause.
+    std::optional<size_t> plugin;
   };
 
   // Upstream's "0/3 nodes are available: 1 Too many pods, 2 Insufficient cpu."

@@ -32,6 +32,11 @@ QueuedUnit* UnitTable::UnitOf(const Pod& pod) {
   return gang != nullptr ? gang : Find(pod.uid);
 }
 
+const QueuedUnit* UnitTable::FindUnitOf(const Pod& pod) const {
+  const auto found = units_.find(KeyOf(pod));
+  return found == units_.end() ? nullptr : &found->second;
+}
+
 std::string UnitTable::KeyOf(const Pod& pod) const {
   const auto found = gang_of_.find(pod.uid);
   return found == gang_of_.end() ? pod.uid : found->second->unit.key;

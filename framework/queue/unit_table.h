@@ -35,6 +35,13 @@ class UnitTable {
   // The profile that reads the gangs of other schedulers; null if none knows gangs.
   const Profile* reader_of_foreign_gangs() const { return reader_of_foreign_gangs_; }
   size_t size() const { return units_.size(); }
+  // In no particular order.
+  template <typename Visit>
+  void ForEach(Visit visit) const {
+    for (const auto& [key, unit] : units_) visit(unit);
+  }
+  // The unit that the pod is a member of; null if it is in none.
+  const QueuedUnit* FindUnitOf(const Pod& pod) const;
 
   void MarkStale(QueuedUnit& unit);
   bool any_stale() const { return !stale_.empty(); }

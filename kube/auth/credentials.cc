@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/text_file.h"
+#include "base/thread_loop.h"
 #include "kube/http/route.h"
 #include "kube/net/tunnel.h"
 
@@ -149,6 +150,22 @@ void Credentials::FinishPlugin(absl::StatusOr<ExecCredential> credential) {
     plugin_due_ = usable_until_ - std::min<Duration>(life / 5, std::chrono::seconds(30));
   }
   if (on_plugin_done_) on_plugin_done_(outcome);
+}
+
+absl::StatusOr<Identity> CurrentIdentity(ClusterConfig config) {
+  ThreadLoop loop;
+  const auto made = Credentials::Create(loop, std::move(config), {}, true);
+  if (!made.ok()) return made.status();
+  Credentials& credentials = **made;
+  absl::Status outcome;
+  credentials.OnPluginDone([&](const absl::Status& done) {
+    outcome = done;
+    loop.Stop();
+  });
+  credentials.Refresh();
+  if (!credentials.Usable()) loop.Run();
+  if (!outcome.ok()) return outcome;
+  return credentials.identity();
 }
 
 }  // namespace muster::kube

@@ -67,4 +67,7 @@ class Credentials {
   std::jthread plugin_thread_;
 };
 
+// The cluster's credentials as they are now, for showing to another server. It waits for an exec plugin.
+absl::StatusOr<Identity> CurrentIdentity(ClusterConfig config);
+
 }  // namespace muster::kube

@@ -69,11 +69,21 @@ spec:
             - --config=/etc/muster/config.yaml
             - --leader-elect-resource-name={{ $name }}
             - --leader-elect-resource-namespace={{ .Release.Namespace }}
+            {{- with .Values.grpcPort }}
+            - --grpc-port={{ int . }}
+            {{- end }}
+            {{- if .Values.tlsSecretName }}
+            - --tls-cert-file=/etc/muster-tls/tls.crt
+            - --tls-private-key-file=/etc/muster-tls/tls.key
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
           ports:
             - {name: https, containerPort: 10259}
+            {{- with .Values.grpcPort }}
+            - {name: grpc, containerPort: {{ int . }}}
+            {{- end }}
           livenessProbe:
             httpGet: {path: /livez, port: https, scheme: HTTPS}
             periodSeconds: 10
@@ -91,9 +101,31 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - {name: config, mountPath: /etc/muster, readOnly: true}
+            {{- if .Values.tlsSecretName }}
+            - {name: tls, mountPath: /etc/muster-tls, readOnly: true}
+            {{- end }}
       volumes:
         - name: config
           configMap: {name: {{ $name }}-config}
+        {{- with .Values.tlsSecretName }}
+        - name: tls
+          secret: {secretName: {{ quote . }}}
+        {{- end }}
+{{- with .Values.grpcPort }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ $name }}-grpc
+  namespace: {{ $namespace }}
+  labels: {{ $labels }}
+spec:
+  # A client sees every replica, and the health check tells it which one leads.
+  clusterIP: None
+  selector: {{ $labels }}
+  ports:
+    - {name: grpc, port: {{ int . }}}
+{{- end }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -69,7 +69,8 @@ Verdict NeedsReader::Resolve(const Pod& pod, std::vector<Need>& claims) const {
     if (std::string why = devices_.Unreadable(false); !why.empty())
       return Verdict::Unresolvable(std::move(why));
     Need need{{.consumer = ConsumerOf(pod, entry, devices_.GroupOf(pod).get())}};
-    Verdict verdict = pod.expected ? ResolveExpected(pod, entry, need) : Resolve(pod, entry, need);
+    Verdict verdict =
+        pod.expected || pod.imagined ? ResolveExpected(pod, entry, need) : Resolve(pod, entry, need);
     if (!verdict.passed()) return verdict;
     const auto same = [&](const Need& other) { return other.choice.id == need.choice.id; };
     if (verdict.code != Verdict::Code::kSkip && std::ranges::none_of(claims, same))
@@ -103,12 +104,16 @@ Verdict NeedsReader::Resolve(const Pod& pod, const PodClaim& entry, Need& need) 
   return Verdict::Success();
 }
 
-// Room is only held for it, so what cannot be known yet is left out.
+// Room is only held for an expected pod, so what cannot be known yet is left out.
 Verdict NeedsReader::ResolveExpected(const Pod& pod, const PodClaim& entry, Need& need) const {
   const bool shared = !entry.claim_name.empty() || !need.choice.consumer.is_pod();
+  if (shared && pod.imagined) return Resolve(pod, entry, need);
   if (shared)
     return Resolve(pod, entry, need).code == Verdict::Code::kSuccess ? Verdict::Success() : Verdict::Skip();
   const std::shared_ptr<const ClaimTemplate> pattern = devices_.FindTemplate(pod.ns, entry.template_name);
+  if (!pattern && pod.imagined)
+    return Verdict::Unresolvable(
+        Cat("resourceclaimtemplate ", Quoted(entry.template_name.text()), " not found"));
   if (!pattern) return Verdict::Skip();
   need.choice.id = StandInId(pod.uid, entry.name);
   need.requests = pattern->requests;

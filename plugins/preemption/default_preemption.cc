@@ -15,7 +15,7 @@ namespace {
 constexpr std::string_view kNever = "not eligible due to preemptionPolicy=Never.";
 constexpr std::string_view kForbidden = "off, as the scheduler runs with --forbid-pod-deletion.";
 
-class DefaultPreemption final : public PostFilterPlugin, public ClusterObserver {
+class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin, public ClusterObserver {
  public:
   struct Args {
     int64_t percentage;
@@ -88,6 +88,29 @@ class DefaultPreemption final : public PostFilterPlugin, public ClusterObserver 
     }
     if (!MayPreempt(unit)) return NoPreemption(AnyBelow(unit.priority) ? kNever : "");
     return AnyBelow(unit.priority) ? gangs_.ForGang(unit, rules, what_if) : gangs_.GiveUp(unit, "");
+  }
+
+  Foresight Foresee(const Unit& unit, const Diagnosis& diagnosis, WhatIf& what_if) override {
+    if (evictions_.evictor().forbidden() || !budgets_.unavailable().empty() || !MayPreempt(unit) ||
+        !AnyBelow(unit.priority))
+      return {};
+    const VictimRules rules{unit.key, unit.priority, args_.evict_admitted};
+    if (unit.gang) return gangs_.Foresee(unit, rules, nullptr, what_if);
+
+    const LonePreemptor preemptor{*unit.ready[0], rules, host_};
+    Diagnosis why_not;
+    std::vector<NodeId> searched;
+    const VictimsByNode candidates =
+        FindCandidates(preemptor, diagnosis.resolvable, what_if, why_not, searched);
+    if (std::ranges::any_of(searched, [&](NodeId node) { return preemptor.OutranksGangOn(node); })) {
+      const NodeSet nodes(searched);
+      if (Foresight among_gangs = gangs_.Foresee(unit, rules, &nodes, what_if); !among_gangs.plan.empty())
+        return among_gangs;
+    }
+    if (candidates.empty()) return {};
+    const auto& [name, victims] = *LeastHarmful(candidates);
+    const Symbol node(name);
+    return {.plan = {{unit.ready[0], *cluster_.Find(node), node}}, .victims = victims.pods};
   }
 
  private:

@@ -55,7 +55,10 @@ PostFilterResult Evictions::Start(const Unit& unit, const Sentence& sentence) {
     evictor_.Evict(victim, fallen.contains(victim) ? with_group : cause);
   }
   kVictimCounts.Observe(static_cast<double>(sentence.victims.size()));
-  if (!fallen.empty()) SweepLater(remains_.insert(remains_.end(), {sentence.fallen, with_group}));
+  // One that was only on its way to a node may be placed anew, and is no victim then.
+  std::vector<PodPtr> bound;
+  std::ranges::copy_if(sentence.fallen, std::back_inserter(bound), &Pod::bound);
+  if (!bound.empty()) SweepLater(remains_.insert(remains_.end(), {std::move(bound), with_group}));
 
   PostFilterResult result{Verdict::Success(), sentence.seats};
   absl::flat_hash_set<Symbol> nodes;
@@ -74,7 +77,7 @@ void Evictions::SweepLater(std::list<Remains>::iterator remains) {
   remains->timer = host_.loop().After(kSweepInterval, [this, remains] {
     std::erase_if(remains->pods, [&](const PodPtr& pod) {
       const PodPtr now = host_.FindPod(pod->ns, pod->name);
-      return !now || now->uid != pod->uid || now->terminating || !now->bound();
+      return !now || now->uid != pod->uid || now->terminating;
     });
     if (remains->pods.empty() || !host_.leading() || ++remains->tries > kMostSweeps) {
       remains_.erase(remains);

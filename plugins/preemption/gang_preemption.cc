@@ -44,6 +44,10 @@ Sentence SentenceOf(const VictimPool& pool, const Proposal& proposal) {
   return sentence;
 }
 
+bool TouchesGang(const VictimPool& pool, const Proposal& proposal) {
+  return std::ranges::any_of(proposal.victims, [&](VictimId id) { return pool[id].in_gang; });
+}
+
 bool AreTheSame(const Victims& a, const Victims& b) {
   return std::ranges::is_permutation(a.pods, b.pods, {}, &Pod::uid, &Pod::uid);
 }
@@ -84,9 +88,18 @@ std::optional<PostFilterResult> GangPreemption::ForLonePod(const Unit& unit, con
   LeaveOutRefused(unit, nodes);
   const VictimPool pool(sources_, rules, nodes);
   const std::optional<Proposal> proposal = PlanPreemption(unit, pool, &nodes, what_if);
-  if (!proposal || std::ranges::none_of(proposal->victims, [&](VictimId id) { return pool[id].in_gang; }))
-    return std::nullopt;
+  if (!proposal || !TouchesGang(pool, *proposal)) return std::nullopt;
   return Execute(unit, pool, *proposal, what_if);
+}
+
+Foresight GangPreemption::Foresee(const Unit& unit, const VictimRules& rules, const NodeSet* nodes,
+                                  WhatIf& what_if) const {
+  NodeSet area = nodes != nullptr ? *nodes : NodeSet(host_.cluster().nodes());
+  LeaveOutRefused(unit, area);
+  const VictimPool pool(sources_, rules, area);
+  std::optional<Proposal> proposal = PlanPreemption(unit, pool, nodes != nullptr ? &area : nullptr, what_if);
+  if (!proposal || (nodes != nullptr && !TouchesGang(pool, *proposal))) return {};
+  return {.plan = proposal->plan, .victims = SentenceOf(pool, *proposal).victims};
 }
 
 PostFilterResult GangPreemption::GiveUp(const Unit& unit, std::string_view why) const {

@@ -6,6 +6,7 @@
 #include <absl/container/flat_hash_set.h>
 #include <absl/container/node_hash_map.h>
 
+#include "framework/plugin/question_points.h"
 #include "plugins/preemption/evictions.h"
 #include "plugins/preemption/planning/planner.h"
 #include "plugins/preemption/reviews.h"
@@ -27,6 +28,8 @@ class GangPreemption {
   // Nothing unless the least harm on `nodes` takes members of a gang.
   std::optional<PostFilterResult> ForLonePod(const Unit& unit, const VictimRules& rules, NodeSet nodes,
                                              WhatIf& what_if);
+  // What those two would choose, with no effect. `nodes` is null for a gang.
+  Foresight Foresee(const Unit& unit, const VictimRules& rules, const NodeSet* nodes, WhatIf& what_if) const;
   // Withdraws the unit's nominations. With no `why`, it adds nothing to the unit's message.
   PostFilterResult GiveUp(const Unit& unit, std::string_view why) const;
 

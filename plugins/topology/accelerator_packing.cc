@@ -38,9 +38,12 @@ AcceleratorPacking::AcceleratorPacking(const TopologyArgs& args, const Network& 
       accelerators_(args.accelerators.begin(), args.accelerators.end()) {}
 
 const Symbol* AcceleratorPacking::AcceleratorOf(const Pod& pod) const {
-  if (!enabled_) return nullptr;
-  for (const ResourceAmount& request : pod.spec.requests.amounts) {
-    const Symbol& name = request.name;
+  return enabled_ ? AcceleratorIn(pod.spec.requests.amounts) : nullptr;
+}
+
+const Symbol* AcceleratorPacking::AcceleratorIn(const ResourceList& resources) const {
+  for (const ResourceAmount& resource : resources) {
+    const Symbol& name = resource.name;
     if (name == CpuResource() || name == MemoryResource()) continue;
     if (accelerators_.empty() ? LooksLikeAccelerator(name) : std::ranges::count(accelerators_, name) > 0)
       return &name;

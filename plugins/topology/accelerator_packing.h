@@ -18,6 +18,8 @@ class AcceleratorPacking {
  public:
   AcceleratorPacking(const TopologyArgs& args, const Network& network);
 
+  // The first accelerator among them; null if none.
+  const Symbol* AcceleratorIn(const ResourceList& resources) const;
   // The resource that the pod is packed by; null if none.
   const Symbol* AcceleratorOf(const Pod& pod) const;
 

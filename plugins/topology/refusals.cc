@@ -17,10 +17,6 @@ std::string LevelName(const Closeness& request) {
                              : Truncated(request.key.text(), kLongestLabelKey);
 }
 
-std::string Counted(int64_t count, std::string_view noun) {
-  return Cat(count, " ", noun, count == 1 ? "" : "s");
-}
-
 // A claim from a template is one pod's own, and a named one may be shared.
 int64_t CountClaims(const std::vector<PodPtr>& pods) {
   int64_t own = 0;

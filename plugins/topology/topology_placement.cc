@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "framework/plugin/question_points.h"
 #include "framework/plugin/registration.h"
 #include "plugins/topology/accelerator_packing.h"
 #include "plugins/topology/domain_search.h"
@@ -74,6 +75,8 @@ class TopologyPlacement final : public PlacementGeneratePlugin,
                                 public PreScorePlugin,
                                 public ScorePlugin,
                                 public ReservePlugin,
+                                public NetworkPlugin,
+                                public AcceleratorPlugin,
                                 public ClusterObserver {
  public:
   static TopologyArgs ReadArgs(const Field& args) { return ReadTopologyArgs(args); }
@@ -149,6 +152,23 @@ class TopologyPlacement final : public PlacementGeneratePlugin,
     return Verdict::Success();
   }
   void Unreserve(const BindContext& /*context*/) override {}
+
+  std::vector<Symbol> LevelsOf(const Node& node) const override {
+    Levels levels;
+    network_.hierarchies().Of(node, levels);
+    return levels;
+  }
+
+  Symbol AcceleratorResource(NodeId node) const override {
+    const Symbol* resource = packing_.AcceleratorIn(cluster_.node(node).allocatable);
+    return resource == nullptr ? Symbol() : *resource;
+  }
+  int64_t AcceleratorsOn(NodeId node) const override {
+    return AmountOf(cluster_.node(node).allocatable, AcceleratorResource(node));
+  }
+  int64_t AcceleratorsTaken(const Pod& pod, NodeId node) const override {
+    return AmountOf(pod.spec.requests.amounts, AcceleratorResource(node));
+  }
 
   void AddPod(const Pod& /*pod*/, NodeId /*node*/) override {}
   void RemovePod(const Pod& /*pod*/, NodeId /*node*/) override {}

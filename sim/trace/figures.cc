@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include <absl/strings/str_format.h>
+
 namespace muster::sim {
 namespace {
 
@@ -35,38 +37,19 @@ void CountRacks(const TraceCluster& cluster, std::span<const JobOutcome> outcome
 
 void CountAllocation(std::span<const TraceJob> jobs, const TraceCluster& cluster,
                      std::span<const JobOutcome> outcomes, Figures& figures) {
-  struct Level {
-    int64_t gpus = 0;
-    int64_t waiting = 0;
-  };
   const Duration end = jobs.back().submitted;
-  std::map<Duration, Level> changes{{end, {}}};
-  for (size_t job = 0; job < jobs.size(); ++job) {
-    // One that never ran is too large, or would have a queue last for ever.
-    if (outcomes[job].runs.empty()) continue;
-    Duration since = jobs[job].submitted;
-    for (const JobRun& run : outcomes[job].runs) {
-      ++changes[since].waiting;
-      --changes[run.start].waiting;
-      changes[run.start].gpus += jobs[job].gpus;
-      changes[run.end].gpus -= jobs[job].gpus;
-      since = run.end;
-    }
-  }
-  Level level;
-  Duration last{};
+  const std::vector<Load> loads = LoadOverTime(jobs, outcomes);
+  const auto gpus = static_cast<double>(GpusOf(cluster));
   double busy = 0;
   double busy_with_queue = 0;
   double with_queue = 0;
-  for (const auto& [time, change] : changes) {
-    if (time > end) break;
-    const auto span = static_cast<double>((time - std::exchange(last, time)).count());
-    const double used = span * static_cast<double>(level.gpus) /
-                        static_cast<double>(cluster.gpus_per_host * std::ssize(cluster.hosts));
+  for (size_t i = 0; i + 1 < loads.size() && loads[i].time < end; ++i) {
+    const Load& load = loads[i];
+    const auto span = static_cast<double>((std::min(loads[i + 1].time, end) - load.time).count());
+    const double used = span * static_cast<double>(load.gpus) / gpus;
     busy += used;
-    busy_with_queue += level.waiting > 0 ? used : 0;
-    with_queue += level.waiting > 0 ? span : 0;
-    level = {level.gpus + change.gpus, level.waiting + change.waiting};
+    busy_with_queue += load.waiting > 0 ? used : 0;
+    with_queue += load.waiting > 0 ? span : 0;
   }
   figures.allocation = ShareOf(busy, static_cast<double>(end.count()));
   figures.allocation_while_jobs_wait = ShareOf(busy_with_queue, with_queue);
@@ -82,6 +65,52 @@ Waits WaitsOf(std::vector<Duration>& waits) {
 }
 
 }  // namespace
+
+int64_t GpusOf(const TraceCluster& cluster) {
+  int64_t gpus = 0;
+  for (const TraceHost& host : cluster.hosts) gpus += host.gpus;
+  return gpus;
+}
+
+std::vector<Load> LoadOverTime(std::span<const TraceJob> jobs, std::span<const JobOutcome> outcomes) {
+  std::map<Duration, Load> changes;
+  for (size_t job = 0; job < jobs.size(); ++job) {
+    Duration since = jobs[job].submitted;
+    for (const JobRun& run : outcomes[job].runs) {
+      ++changes[since].waiting;
+      --changes[run.start].waiting;
+      changes[run.start].gpus += jobs[job].gpus;
+      changes[run.end].gpus -= jobs[job].gpus;
+      since = run.end;
+    }
+  }
+  std::vector<Load> loads;
+  loads.reserve(changes.size());
+  Load load;
+  for (const auto& [time, change] : changes) {
+    load = {time, load.gpus + change.gpus, load.waiting + change.waiting};
+    loads.push_back(load);
+  }
+  return loads;
+}
+
+// NOLINTBEGIN(modernize-use-std-format): g++ 12 has no std::format.
+std::string FiguresAsText(const Figures& figures) {
+  std::string text = absl::StrFormat(
+      "  racks per multi-node gang  %.3f (least possible %.3f)\n"
+      "  GPUs allocated             %.1f%%; while jobs wait (%.0f%% of the time) %.1f%%\n"
+      "  evictions %d, jobs unfinished %d\n"
+      "   GPUs    jobs   hours waited: mean   median      p99\n",
+      figures.racks_per_gang, figures.least_racks_per_gang, 100 * figures.allocation,
+      100 * figures.time_with_jobs_waiting, 100 * figures.allocation_while_jobs_wait, figures.evictions,
+      figures.unfinished);
+  for (const auto& [gpus, waits] : figures.waits_by_gpus) {
+    absl::StrAppendFormat(&text, "  %5d %7d %20.2f %8.2f %8.2f\n", gpus, waits.jobs, HoursIn(waits.mean),
+                          HoursIn(waits.median), HoursIn(waits.p99));
+  }
+  return text;
+}
+// NOLINTEND(modernize-use-std-format)
 
 Figures FiguresOf(std::span<const TraceJob> jobs, const TraceCluster& cluster,
                   std::span<const JobOutcome> outcomes) {

@@ -35,4 +35,20 @@ struct Figures {
 Figures FiguresOf(std::span<const TraceJob> jobs, const TraceCluster& cluster,
                   std::span<const JobOutcome> outcomes);
 
+// An indented table.
+std::string FiguresAsText(const Figures& figures);
+
+inline double HoursIn(Duration span) { return std::chrono::duration<double, std::ratio<3600>>(span).count(); }
+
+int64_t GpusOf(const TraceCluster& cluster);
+
+// What holds from `time` until the next one's.
+struct Load {
+  Duration time{};
+  int64_t gpus = 0;
+  // Jobs that never ran are left out: they are too large, and would have a queue last for ever.
+  int64_t waiting = 0;
+};
+std::vector<Load> LoadOverTime(std::span<const TraceJob> jobs, std::span<const JobOutcome> outcomes);
+
 }  // namespace muster::sim

@@ -35,6 +35,10 @@ class Replayer {
     for (size_t job = 0; job < jobs_.size(); ++job) {
       loop_.Advance(jobs_[job].submitted - now());
       Submit(job);
+      const bool more_come_now = job + 1 < jobs_.size() && jobs_[job + 1].submitted == jobs_[job].submitted;
+      if (!options_.on_progress || more_come_now) continue;
+      loop_.RunUntilIdle();
+      options_.on_progress(job + 1);
     }
     last_activity_ = now();
     while (!live_.empty() && (running_ > 0 || now() - last_activity_ < kGiveUpAfter))
@@ -56,16 +60,17 @@ class Replayer {
   Duration now() const { return loop_.Now() - began_; }
 
   void AddNodes() {
-    const int64_t gpus = cluster_.gpus_per_host;
     for (size_t index = 0; index < cluster_.hosts.size(); ++index) {
       const TraceHost& host = cluster_.hosts[index];
+      host_indexes_[host.name] = index;
+      if (cluster_.exists) continue;
+      const int64_t gpus = host.gpus;
       Builder node = MakeNode(host.name, {{"cpu", Cat(gpus * kCoresPerGpu)},
                                           {"memory", Cat(gpus * kGibPerGpu, "Gi")},
-                                          {"nvidia.com/gpu", Cat(gpus)}});
+                                          {cluster_.gpu_resource, Cat(gpus)}});
       for (size_t level = 0; level < host.path.size(); ++level)
         node.Labels({{cluster_.levels[level], host.path[level]}});
       store_.Put(kNodes, node.object());
-      host_indexes_[host.name] = index;
     }
   }
 
@@ -73,10 +78,10 @@ class Replayer {
   k8s::Pod MakeMember(size_t job, const std::string& name, int64_t index, int64_t count) const {
     const TraceJob& spec = jobs_[job];
     const int64_t gpus = std::min(cluster_.gpus_per_host, spec.gpus - (index * cluster_.gpus_per_host));
-    const int64_t shares = std::max<int64_t>(gpus, 1);
+    const int64_t shares = cluster_.exists ? 0 : std::max<int64_t>(gpus, 1);
     Builder builder = MakePod(Cat(name, "-", index), {{"cpu", Cat(shares * kCoresPerGpu * 2 / 3)},
                                                       {"memory", Cat(shares * kGibPerGpu / 2, "Gi")},
-                                                      {"nvidia.com/gpu", Cat(gpus)}});
+                                                      {cluster_.gpu_resource, Cat(gpus)}});
     builder.Spec(Cat(R"({"restartPolicy":"Never","priority":)", spec.priority, "}"));
     if (count > 1) builder.Gang(name, count);
     if (options_.decorate) options_.decorate(spec, count, builder);

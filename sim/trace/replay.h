@@ -28,12 +28,14 @@ struct JobOutcome {
 struct ReplayOptions {
   // Changes a job's pods before they are made, as by adding an annotation.
   std::function<void(const TraceJob& job, int64_t pod_count, Builder& pod)> decorate;
+  // Told how many jobs have arrived, once the scheduler has dealt with them.
+  std::function<void(size_t jobs)> on_progress;
 };
 
 // How many pods a job has: one for each host's worth of GPUs, the last with the rest.
 int64_t PodCountOf(const TraceJob& job, const TraceCluster& cluster);
 
-// Plays users and kubelets on an empty `server`, to which the caller has connected a scheduler `muster`. A
+// Plays users and kubelets on `server`, to which the caller has connected a scheduler `muster`. A
 // job of several pods is a gang. It runs from when all are bound, and starts anew if it loses one. The replay
 // ends when all jobs have finished, or nothing has run for a day after the last arrival. Returns one outcome
 // for each job, with times from the replay's start.

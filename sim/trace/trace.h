@@ -24,6 +24,7 @@ struct TraceHost {
   std::string name;
   // Its domain at each level, the widest first. A name is unique only within the domain above.
   std::vector<std::string> path;
+  int64_t gpus = 8;
 };
 
 struct TraceCluster {
@@ -31,7 +32,11 @@ struct TraceCluster {
   std::vector<std::string> levels;
   // By path and name.
   std::vector<TraceHost> hosts;
+  // The most that one pod asks for.
   int64_t gpus_per_host = 8;
+  std::string gpu_resource = "nvidia.com/gpu";
+  // The server has the nodes already. Nothing is known of their other resources, so pods ask for GPUs alone.
+  bool exists = false;
 };
 
 // CSV with the columns submission_time and duration, in seconds, num_gpu, and optionally job_id and priority.

@@ -1,5 +1,6 @@
 """A large gang is bound through a faulty network, and through crashes of all that takes part."""
 
+import math
 import random
 import threading
 from collections import Counter
@@ -10,12 +11,17 @@ from proxy import JsonProxy, status_error
 
 
 class FaultyProxy(JsonProxy):
-    """Refuses some binds, loses the replies to others, and cuts the watches now and then."""
+    """Refuses some binds, loses the replies to others, and cuts the watches now and then.
+
+    It lets the binds of only so many pods through, so a slow test cannot miss the middle of the gang.
+    """
 
     def __init__(self, upstream):
         self.dice = random.Random(1)
         self.lock = threading.Lock()
-        self.bound = 0
+        self.most_pods = 0
+        self.admitted = set()
+        self.bound = set()
         self.faults = Counter()
         super().__init__(upstream)
 
@@ -26,7 +32,13 @@ class FaultyProxy(JsonProxy):
         return struck
 
     def edit_request(self, request):
-        if request.path.partition("?")[0].endswith("/binding"):
+        path = request.path.partition("?")[0]
+        if path.endswith("/binding"):
+            with self.lock:
+                if len(self.admitted) < self.most_pods:
+                    self.admitted.add(path)
+                if path not in self.admitted:
+                    raise status_error(429, "Injected", "not yet")
             for code in (429, 500):
                 if self.strikes(code, 0.04):
                     raise status_error(code, "Injected", "an injected fault")
@@ -37,32 +49,37 @@ class FaultyProxy(JsonProxy):
     def edit_reply(self, path, obj):
         if path.endswith("/binding"):
             with self.lock:
-                self.bound += 1
+                self.bound.add(path)
             if self.strikes("lost", 0.04):
                 raise ConnectionResetError()
 
-    def await_binds(self, count):
+    def let_more_pods_bind(self):
+        """Returns when some have, while the others' binds are under way."""
+        with self.lock:
+            earlier = set(self.admitted)
+            self.most_pods += 120
+
         def check():
-            assert self.bound >= count
+            with self.lock:
+                assert len(self.bound - earlier) >= 20
 
         eventually(check, timeout=120)
 
 
 def test_a_gang_of_500_ends_whole_whatever_crashes_in_the_middle(control_plane, cluster, launch, serve):
     proxy = serve(FaultyProxy(control_plane.muster))
-    # Slow enough for each crash to come while binds are under way.
-    flags = ("--leader-elect=false", "--kube-api-qps=80", "--kube-api-burst=40")
+    flags = ("--leader-elect=false", "--kube-api-qps=150", "--kube-api-burst=40")
     train, rival = gang("train", 500, gpus=1), gang("rival", 8, gpus=1)
     cluster.create(*gpu_nodes(63), *train, *rival)
     first = launch.muster(*flags, kubeconfig=launch.kubeconfig(proxy.api))
 
-    proxy.await_binds(60)
+    proxy.let_more_pods_bind()
     first.kill()
     launch.muster(*flags, kubeconfig=launch.kubeconfig(proxy.api))
     for program in ("kube-apiserver", "etcd"):
-        proxy.await_binds(proxy.bound + 40)
-        assert proxy.bound < 500
+        proxy.let_more_pods_bind()
         control_plane.script("crash", program)
+    proxy.most_pods = math.inf
 
     def all_bound():
         nodes = cluster.states(*train)

@@ -78,6 +78,19 @@ def test_a_release_in_a_restricted_namespace_schedules_under_its_own_account(
     run(*helm, "uninstall", *release)
 
 
+def test_the_chart_can_open_the_grpc_port_under_a_certificate_of_ones_own(cluster, helm):
+    values = ("--set=grpcPort=10260", "--set=tlsSecretName=cert")
+    objects = by_kind_and_name(run(*helm, "template", "muster", MANIFESTS, "--namespace=default", *values))
+    spec = pod_spec(objects)
+    (container,) = spec["containers"]
+    assert {"--grpc-port=10260", "--tls-cert-file=/etc/muster-tls/tls.crt"} <= set(container["args"])
+    assert container["volumeMounts"][1] == {"name": "tls", "mountPath": "/etc/muster-tls", "readOnly": True}
+    assert spec["volumes"][1] == {"name": "tls", "secret": {"secretName": "cert"}}
+    assert objects["Service", "muster-grpc"]["spec"]["ports"] == [{"name": "grpc", "port": 10260}]
+    for each in (objects["Service", "muster-grpc"], objects["Deployment", "muster"]):
+        cluster.api.request("POST", f"{collection_of(each)}?dryRun=All&fieldValidation=Strict", each)
+
+
 def test_the_probes_and_the_service_name_the_port_that_muster_listens_on(control_plane):
     objects = kustomized(control_plane, MANIFESTS / "monitoring")
     template = objects["Deployment", "muster"]["spec"]["template"]

@@ -40,6 +40,7 @@ def test_a_package_holds_the_manifests_and_a_binary_that_binds_a_gang(
     prefix = unpack(packages, launch.folder)
     assert kustomized(control_plane, prefix / "share/muster/manifests") == kustomized(control_plane)
     assert not (prefix / "include").exists()
+    assert "kubectl muster explain" in run(prefix / "bin/kubectl-muster", "--help")
     assert str(ROOT) not in run("ldd", prefix / "bin/muster")
 
     launch.program(prefix / "bin/muster", "--secure-port=0", "--kubeconfig", launch.kubeconfig())

@@ -58,7 +58,9 @@ struct GuardedServer final : ApiServer {
   sim::VirtualLoop loop;
   service::Health health;
   service::AccessGate gate{{.open_paths = {"/open/*"}}, loop, *this, *this};
-  std::function<service::HttpResponse()> page = [] { return service::HttpResponse{.body = "page"}; };
+  service::GuardedPages::mapped_type page = [](const service::Responder& respond) {
+    respond({.body = "page"});
+  };
   service::Endpoints endpoints{
       health, {{"/metrics", page}, {"/configz", page}, {"/open/x", page}}, loop, gate};
 };

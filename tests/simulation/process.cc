@@ -53,10 +53,12 @@ Process::Process(const SchedulerConfig& config, Network& network, sim::FakeApiSe
     : network_(network), blindness_(std::move(blindness)), client_(server.Connect()) {
   loop_.Advance(network.now * kTick);
   ApiServer& api = *this;
-  replica_ = std::make_unique<Replica>(
-      config,
-      Replica::Options{.identity = Cat("p", number), .seed = number, .exit = [this](int) { exited_ = true; }},
-      loop_, api, health_);
+  replica_ = std::make_unique<Replica>(config,
+                                       Replica::Options{.identity = Cat("p", number),
+                                                        .seed = number,
+                                                        .tie_break_seed = number,
+                                                        .exit = [this](int) { exited_ = true; }},
+                                       loop_, api, health_);
   replica_->Start();
 }
 

@@ -74,6 +74,11 @@ TEST_CASE("a reservation that wavers between two places does not keep the schedu
   CHECK(Simulate(1092) == "");  // NOLINT(readability-container-size-empty): a failure shows the text.
 }
 
+TEST_CASE("a gang that was preempted before its binds left is not evicted once it is placed anew") {
+  log::Configure(log::Format::kText, -1);
+  CHECK(Simulate(20363) == "");  // NOLINT(readability-container-size-empty): a failure shows the text.
+}
+
 TEST_CASE("the checker finds faults that are planted") {
   log::Configure(log::Format::kText, -1);
   const auto [plant, finding] = GENERATE(table<Plant, std::string>({

@@ -17,9 +17,6 @@ struct JobPosition {
   std::optional<int64_t> index;
 };
 
-// Compares runs of digits as numbers, so that "w-2" comes before "w-10".
-bool NaturalLess(std::string_view a, std::string_view b);
-
 class Ranks {
  public:
   JobPosition PositionOf(const Pod& pod) const;

@@ -1,0 +1,1 @@
+muster_library(answers PUBLIC muster_framework muster_sim)

@@ -1,0 +1,119 @@
+#include "cmd/scheduler/subcommands/cluster_copy.h"
+
+#include <map>
+
+#include "base/text.h"
+#include "base/thread_loop.h"
+#include "cmd/scheduler/version.h"
+#include "kube/client.h"
+#include "proto/selecting_types.h"
+
+namespace muster {
+namespace {
+
+class Copier {
+ public:
+  Copier(const kube::ClusterConfig& cluster, const CopyOptions& options, sim::FakeApiServer& server)
+      : cluster_(cluster), options_(options), server_(server) {}
+
+  absl::StatusOr<Hidden> Run() {
+    auto api = kube::Connect(cluster_, {.user_agent = Cat("muster/", Version())}, loop_);
+    if (!api.ok()) return api.status();
+    api_ = *std::move(api);
+    ExpectNews();
+    // Watches would retry for good. Any answer but these shows that the server is there and knows us.
+    api_->Send({.type = &kNamespaces, .name = "default"}, [this](const ApiReply& reply) {
+      if (reply.code == 0)
+        return End(absl::UnavailableError(Cat("cannot reach ", cluster_.server, ": ", reply.message)));
+      if (reply.code == 401)
+        return End(absl::UnauthenticatedError(Cat(cluster_.server, " does not accept your credentials")));
+      for (const WatchSpec& spec : server_.watches()) lists_.try_emplace(spec.type);
+      for (const ResourceType* type : options_.further_types) lists_.try_emplace(type);
+      for (const auto& [type, list] : lists_) List(*type, "");
+    });
+    loop_.Run();
+    if (!outcome_.ok()) return outcome_;
+    for (auto& [type, list] : lists_) Put(*type, list);
+    return hidden_;
+  }
+
+ private:
+  struct Listing {
+    std::vector<Object> objects;
+    std::string ns;
+    bool done = false;
+    std::string unavailable;
+  };
+
+  void End(absl::Status outcome) {
+    outcome_.Update(std::move(outcome));
+    loop_.Stop();
+  }
+
+  void ExpectNews() {
+    silence_ = loop_.After(options_.timeout, [this] {
+      const auto open = std::ranges::find_if(lists_, [](const auto& entry) { return !entry.second.done; });
+      End(absl::DeadlineExceededError(
+          Cat(cluster_.server,
+              open == lists_.end() ? " did not answer" : Cat(" did not list ", open->first->plural),
+              " in time")));
+    });
+  }
+
+  void List(const ResourceType& type, const std::string& ns) {
+    lists_.at(&type).ns = ns;
+    api_->Watch({.type = &type, .optional = true, .ns = ns},
+                [this, &type, ns](const std::vector<WatchEvent>& events) {
+                  Listing& list = lists_.at(&type);
+                  for (const WatchEvent& event : events) {
+                    if (!list.done && list.ns == ns) Take(type, event, list);
+                  }
+                  if (std::ranges::all_of(lists_, [](const auto& entry) { return entry.second.done; }))
+                    End(absl::OkStatus());
+                });
+  }
+
+  void Take(const ResourceType& type, const WatchEvent& event, Listing& list) {
+    if (event.type != WatchEvent::Type::kUpsert || list.objects.size() % 100 == 0) ExpectNews();
+    if (event.type == WatchEvent::Type::kListStart) list.objects.clear();
+    if (event.type == WatchEvent::Type::kUpsert) list.objects.push_back(event.object);
+    if (event.type == WatchEvent::Type::kListEnd) list.done = true;
+    if (event.type != WatchEvent::Type::kUnavailable) return;
+
+    if (!event.message.starts_with("the cluster does not serve")) hidden_.resources.emplace(type.plural);
+    if (&type != &kPods) {
+      list = {.done = true, .unavailable = event.message};
+    } else if (list.ns.empty() && !options_.fallback_namespace.empty()) {
+      List(kPods, options_.fallback_namespace);
+    } else {
+      End(absl::PermissionDeniedError(event.message));
+    }
+  }
+
+  void Put(const ResourceType& type, Listing& list) {
+    for (Object& object : list.objects) server_.store().Put(type, *std::exchange(object, nullptr));
+    // The scheduler would wait for ever for a kind that it cannot do without.
+    const auto is_required = [&](const WatchSpec& spec) { return spec.type == &type && !spec.optional; };
+    if (!list.unavailable.empty() && std::ranges::none_of(server_.watches(), is_required))
+      server_.SetServed(type, false, list.unavailable);
+  }
+
+  const kube::ClusterConfig& cluster_;
+  const CopyOptions& options_;
+  sim::FakeApiServer& server_;
+  ThreadLoop loop_;
+  std::map<const ResourceType*, Listing> lists_;
+  Hidden hidden_;
+  absl::Status outcome_;
+  Timer silence_;
+  std::unique_ptr<ApiServer> api_;
+};
+
+}  // namespace
+
+absl::StatusOr<Hidden> CopyCluster(const kube::ClusterConfig& cluster, const CopyOptions& options,
+                                   sim::FakeApiServer& server) {
+  return Copier(cluster, options, server).Run();
+}
+
+}  // namespace muster

@@ -1,0 +1,99 @@
+#include <set>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/strings/str_join.h>
+
+#include "answers/views/words.h"
+#include "base/natural_order.h"
+#include "base/text.h"
+#include "base/text_table.h"
+#include "cmd/scheduler/subcommands/placement_run.h"
+
+namespace muster {
+namespace {
+
+std::vector<std::string> NodesOfJob(const PlacementRun::Job& job) {
+  std::set<std::string, decltype(&NaturalLess)> nodes(&NaturalLess);
+  for (const PlacementRun::PodOutcome& pod : job.pods) {
+    if (!pod.node.empty()) nodes.insert(pod.node);
+  }
+  return {nodes.begin(), nodes.end()};
+}
+
+std::string WhereJobIs(const PlacementRun::Job& job,
+                       const absl::flat_hash_map<std::string, std::string>& domains_by_node) {
+  constexpr size_t kMostNamed = 4;
+  const std::vector<std::string> nodes = NodesOfJob(job);
+  std::set<std::string> domains;
+  for (const std::string& node : nodes) domains.insert(domains_by_node.at(node));
+  const std::string named =
+      nodes.size() <= kMostNamed ? absl::StrJoin(nodes, " ") : Counted(std::ssize(nodes), "node");
+  if (domains.empty() || domains.contains("")) return named;
+  return Cat(named, " in ",
+             domains.size() <= 2 ? absl::StrJoin(domains, " and ") : Counted(std::ssize(domains), "domain"));
+}
+
+std::string JsonList(const std::vector<std::string>& items) {
+  return items.empty() ? "[]" : Cat("[\n    ", absl::StrJoin(items, ",\n    "), "\n  ]");
+}
+
+std::string JsonOfPod(const PlacementRun::PodOutcome& pod) {
+  return Cat(R"({"namespace": )", JsonString(pod.ns), R"(, "name": )", JsonString(pod.name),
+             pod.node.empty() ? "" : Cat(R"(, "node": )", JsonString(pod.node)),
+             pod.reason.empty() ? "" : Cat(R"(, "reason": )", JsonString(pod.reason)), "}");
+}
+
+}  // namespace
+
+bool PlacementRun::all_placed() const {
+  return std::ranges::all_of(jobs, [](const Job& job) {
+    return std::ranges::none_of(job.pods, &std::string::empty, &PodOutcome::node);
+  });
+}
+
+std::string PlacementRun::AsText() const {
+  absl::flat_hash_map<std::string, std::string> domains_by_node;
+  for (const answers::Overview::Host& host : overview.hosts)
+    domains_by_node[host.name] = absl::StrJoin(host.path, "/");
+  std::vector<std::vector<std::string>> rows{{"NAME", "MIN", "PLACED", "STATE", "WHERE OR WHY"}};
+  int64_t pods = 0;
+  int64_t waiting = 0;
+  for (const Job& job : jobs) {
+    const v1::Gang& gang = job.summary;
+    pods += std::ssize(job.pods);
+    waiting += std::ranges::count(job.pods, "", &PodOutcome::node);
+    rows.push_back({Cat(gang.namespace_(), "/", gang.name()), gang.lone_pod() ? "-" : Cat(gang.minimum()),
+                    Cat(gang.placed(), "/", gang.members()), std::string(answers::WordsFor(gang.state())),
+                    gang.message().empty() ? WhereJobIs(job, domains_by_node) : gang.message()});
+  }
+  std::string text = jobs.empty() ? "" : AlignColumns(rows) + "\n";
+  rows = {{"EVICTED", "FROM", "WHY"}};
+  for (const PodOutcome& pod : evicted) rows.push_back({Cat(pod.ns, "/", pod.name), pod.node, pod.reason});
+  if (!evicted.empty()) text += AlignColumns(rows) + "\n";
+  const std::string nodes = Counted(std::ssize(overview.hosts), "node");
+  if (pods == 0) return Cat(text, "No pod waits for the ", nodes, ".\n");
+  return Cat(text, pods - waiting, " of ", Counted(pods, "pod"), " placed; the cluster has ", nodes, ".\n");
+}
+
+std::string PlacementRun::AsJson() const {
+  const auto quote = [](std::string* out, const std::string& text) { *out += JsonString(text); };
+  std::vector<std::string> pods;
+  std::vector<std::string> gangs;
+  for (const Job& job : jobs) {
+    std::ranges::transform(job.pods, std::back_inserter(pods), JsonOfPod);
+    const v1::Gang& gang = job.summary;
+    if (gang.lone_pod()) continue;
+    gangs.push_back(
+        Cat(R"({"namespace": )", JsonString(gang.namespace_()), R"(, "name": )", JsonString(gang.name()),
+            R"(, "state": ")", v1::Gang::State_Name(gang.state()), R"(", "minimum": )", gang.minimum(),
+            R"(, "members": )", gang.members(), R"(, "placed": )", gang.placed(), R"(, "nodes": [)",
+            absl::StrJoin(NodesOfJob(job), ", ", quote), "]",
+            gang.message().empty() ? "" : Cat(R"(, "reason": )", JsonString(gang.message())), "}"));
+  }
+  std::vector<std::string> victims;
+  std::ranges::transform(evicted, std::back_inserter(victims), JsonOfPod);
+  return Cat("{\n  \"pods\": ", JsonList(pods), ",\n  \"gangs\": ", JsonList(gangs),
+             ",\n  \"evicted\": ", JsonList(victims), "\n}\n");
+}
+
+}  // namespace muster

@@ -1,0 +1,146 @@
+#include "cmd/scheduler/subcommands/placement_run.h"
+
+#include <map>
+#include <set>
+
+#include "answers/subject.h"
+#include "base/natural_order.h"
+#include "base/text.h"
+#include "proto/pod.pb.h"
+#include "sim/input/claims.h"
+
+namespace muster {
+namespace {
+
+constexpr Duration kRound = std::chrono::seconds(30);
+constexpr int kRounds = 12;
+
+// Stands between the scheduler and the store. A bind is noted and never shown, so each pod keeps its devices
+// and volumes by its hold, and no driver or provisioner is waited for.
+class Onlooker {
+ public:
+  explicit Onlooker(sim::FakeApiServer& server) : server_(server) {
+    server.SetFaults([this](const ApiRequest& request) { return See(request); });
+  }
+  Onlooker(const Onlooker&) = delete;
+  Onlooker& operator=(const Onlooker&) = delete;
+  ~Onlooker() { server_.SetFaults(nullptr); }
+
+  // By the pods' UIDs.
+  std::map<std::string, std::string> nodes;
+  std::map<std::string, PlacementRun::PodOutcome> evicted;
+
+ private:
+  sim::Fault See(const ApiRequest& request) {
+    if (const auto* binding = dynamic_cast<const k8s::Binding*>(request.body.get())) {
+      nodes[binding->metadata().uid()] = binding->target().name();
+    } else if (request.lane != Lane::kEvent) {
+      if (request.verb == Verb::kDelete && request.type == &kPods) NoteEviction(request);
+      return {};
+    }
+    return {.reply = ApiReply{.code = 201}};
+  }
+
+  void NoteEviction(const ApiRequest& request) {
+    const auto pod = server_.store().Get<k8s::Pod>(kPods, request.ns, request.name);
+    if (!pod) return;
+    const auto placed = nodes.extract(pod->metadata().uid());
+    PlacementRun::PodOutcome& outcome = evicted[pod->metadata().uid()] = {
+        request.ns, request.name, placed ? placed.mapped() : pod->spec().node_name()};
+    for (const k8s::PodCondition& condition : pod->status().conditions()) {
+      if (condition.type() == "DisruptionTarget") outcome.reason = condition.message();
+    }
+  }
+
+  sim::FakeApiServer& server_;
+};
+
+std::string WhyItWaits(const Pod& pod, const v1::Gang& unit) {
+  if (pod.spec.gates.empty() && !pod.scheduled.message.empty()) return pod.scheduled.message.text();
+  if (unit.state() == v1::Gang::GATED || pod.spec.gates.empty())
+    return unit.message().empty() ? "it was not scheduled in time" : unit.message();
+  return Cat("waiting for scheduling gates: ", pod.spec.gates[0].text());
+}
+
+// The jobs of the pods that wait, before anything is decided. Each pod is in `pods` under its job's key.
+std::map<std::string, std::vector<PodPtr>> WaitingJobs(const Books& books) {
+  std::map<std::string, std::vector<PodPtr>> jobs;
+  books.units.ForEach([&](const QueuedUnit& queued) {
+    for (const auto& [name, member] : queued.members) {
+      const Pod& pod = *member.pod;
+      if (member.profile == nullptr || pod.bound()) continue;
+      jobs[queued.is_gang || !pod.controller ? queued.unit.key
+                                             : Cat("controller/", pod.controller->uid.text())]
+          .push_back(member.pod);
+    }
+  });
+  return jobs;
+}
+
+PlacementRun::Job OutcomeOf(std::vector<PodPtr> pods, const Books& books, const Onlooker& onlooker) {
+  std::ranges::sort(pods, NaturalLess, &Pod::name);
+  PlacementRun::Job job;
+  const QueuedUnit* summarized = nullptr;
+  v1::Gang unit;
+  std::optional<v1::Gang> first_waiting;
+  int32_t placed = 0;
+  for (const PodPtr& before : pods) {
+    PlacementRun::PodOutcome& outcome =
+        job.pods.emplace_back(PlacementRun::PodOutcome{before->ns.text(), before->name});
+    const PodPtr pod = books.pods.Find(before->Key());
+    const QueuedUnit* queued = pod ? books.units.FindUnitOf(*pod) : nullptr;
+    const auto node = onlooker.nodes.find(before->uid);
+    if (queued != nullptr && (queued->is_gang || node == onlooker.nodes.end()) &&
+        std::exchange(summarized, queued) != queued)
+      unit = answers::SubjectOf(*queued, books).summary;
+    if (node != onlooker.nodes.end()) {
+      outcome.node = node->second;
+      ++placed;
+      continue;
+    }
+    outcome.reason = pod ? WhyItWaits(*pod, unit) : "it was placed, and then evicted";
+    if (!first_waiting) first_waiting = unit;
+    if (first_waiting->message().empty()) first_waiting->set_message(outcome.reason);
+  }
+  job.summary = first_waiting.value_or(unit);
+  if (summarized != nullptr && summarized->is_gang) return job;
+  const Pod& sample = *pods[0];
+  job.summary.set_namespace_(sample.ns.text());
+  job.summary.set_name(sample.controller ? sample.controller->name.text() : sample.name);
+  job.summary.set_lone_pod(true);
+  job.summary.set_members(answers::Count32(pods.size()));
+  job.summary.set_placed(placed);
+  if (job.summary.state() == v1::Gang::STATE_UNSPECIFIED)
+    job.summary.set_state(first_waiting ? v1::Gang::WAITING : v1::Gang::PLACED);
+  return job;
+}
+
+}  // namespace
+
+PlacementRun PlaceWaitingPods(Sandbox& sandbox) {
+  std::map<std::string, std::vector<PodPtr>> waiting = WaitingJobs(sandbox.OpenBooks());
+  Onlooker onlooker(sandbox.server);
+  sandbox.scheduler.StartScheduling();
+  for (int round = 0; round < kRounds; ++round) {
+    sandbox.loop.Advance(kRound);
+    std::set<std::string> gone;
+    for (const auto& [uid, pod] : onlooker.evicted) gone.insert(uid);
+    if (!gone.empty()) sim::ReleaseDeviceClaims(gone, sandbox.server.store());
+  }
+
+  const Books books = sandbox.OpenBooks();
+  PlacementRun run{.overview = answers::TakeOverview(books)};
+  std::multimap<std::pair<std::string, std::string>, PlacementRun::Job> by_name;
+  for (auto& [key, pods] : waiting) {
+    PlacementRun::Job job = OutcomeOf(std::move(pods), books, onlooker);
+    std::pair name(job.summary.namespace_(), job.summary.name());
+    by_name.emplace(std::move(name), std::move(job));
+  }
+  for (auto& [name, job] : by_name) run.jobs.push_back(std::move(job));
+  for (const auto& [uid, pod] : onlooker.evicted) run.evicted.push_back(pod);
+  std::ranges::sort(run.evicted, {},
+                    [](const PlacementRun::PodOutcome& pod) { return std::tie(pod.ns, pod.name); });
+  return run;
+}
+
+}  // namespace muster

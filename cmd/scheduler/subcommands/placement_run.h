@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "answers/overview.h"
+#include "cmd/scheduler/subcommands/sandbox.h"
+
+namespace muster {
+
+// What became of the pods that waited at the start of a simulation.
+struct PlacementRun {
+  struct PodOutcome {
+    std::string ns;
+    std::string name;
+    // Empty if it waits, or for an evicted pod, where it was.
+    std::string node;
+    std::string reason;
+  };
+
+  // A gang, the lone pods of one controller, or one pod.
+  struct Job {
+    // For a gang, of all its members; for lone pods, of those that waited.
+    v1::Gang summary;
+    std::vector<PodOutcome> pods;
+  };
+
+  bool all_placed() const;
+  std::string AsText() const;
+  std::string AsJson() const;
+
+  // By namespace and name.
+  std::vector<Job> jobs;
+  std::vector<PodOutcome> evicted;
+  answers::Overview overview;
+};
+
+// Schedules for some virtual minutes: long enough for a gang to reserve room by default.
+PlacementRun PlaceWaitingPods(Sandbox& sandbox);
+
+}  // namespace muster

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "framework/config/plugin_catalog.h"
+
+namespace muster {
+
+// Runs the subcommand that the arguments begin with, and returns its exit code. Nothing if they are the
+// scheduler's flags, which they never are for a `program` called kubectl-muster.
+std::optional<int> RunSubcommand(std::string_view program, const std::vector<std::string>& arguments,
+                                 const PluginCatalog& catalog);
+
+// Each takes the arguments after its name.
+int RunExplain(const std::vector<std::string>& arguments, const PluginCatalog& catalog);
+int RunSimulate(const std::vector<std::string>& arguments, const PluginCatalog& catalog);
+
+}  // namespace muster

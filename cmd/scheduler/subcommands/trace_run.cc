@@ -1,0 +1,118 @@
+#include "cmd/scheduler/subcommands/trace_run.h"
+
+#include <iostream>
+#include <map>
+
+#include <absl/strings/str_join.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+namespace muster {
+namespace {
+
+// The hosts with the commonest kind of accelerator. A pod takes as many as most of them have.
+sim::TraceCluster TraceClusterOf(const answers::Overview& overview) {
+  std::map<std::pair<std::string, int64_t>, size_t> kinds;
+  for (const answers::Overview::Host& host : overview.hosts) {
+    if (!host.resource.empty()) ++kinds[{host.resource, host.capacity}];
+  }
+  sim::TraceCluster cluster{.exists = true};
+  if (kinds.empty()) return cluster;
+  std::tie(cluster.gpu_resource, cluster.gpus_per_host) =
+      std::ranges::max_element(kinds, {}, [](const auto& kind) { return kind.second; })->first;
+  // A job without GPUs may land on any node.
+  for (const answers::Overview::Host& host : overview.hosts)
+    cluster.hosts.push_back(
+        {host.name, host.path, host.resource == cluster.gpu_resource ? host.capacity : 0});
+  return cluster;
+}
+
+class ProgressBar {
+ public:
+  explicit ProgressBar(size_t total) : total_(total) {}
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar() {
+    if (percent_) std::cerr << "\r\x1b[K" << std::flush;
+  }
+
+  void Show(size_t done) {
+    constexpr size_t kWidth = 40;
+    const size_t percent = 100 * done / total_;
+    if (!is_terminal_ || std::exchange(percent_, percent) == percent) return;
+    const size_t filled = kWidth * done / total_;
+    std::cerr << Cat("\r[", std::string(filled, '#'), std::string(kWidth - filled, '.'), "] ", done, " of ",
+                     total_, " jobs have arrived")
+              << std::flush;
+  }
+
+ private:
+  size_t total_;
+  bool is_terminal_ = isatty(STDERR_FILENO) == 1;
+  std::optional<size_t> percent_;
+};
+
+double SecondsIn(Duration span) { return std::chrono::duration<double>(span).count(); }
+
+}  // namespace
+
+absl::StatusOr<TraceRun> ReplayTrace(std::span<const sim::TraceJob> jobs, Sandbox& sandbox) {
+  const Books books = sandbox.OpenBooks();
+  const sim::TraceCluster cluster = TraceClusterOf(answers::TakeOverview(books));
+  if (cluster.hosts.empty())
+    return absl::InvalidArgumentError(
+        "--trace needs nodes with accelerators, such as nvidia.com/gpu, and found none");
+  const std::string spec =
+      Cat(R"({"schedulerName":)", JsonString(books.profiles[0]->scheduler_name.text()),
+          R"(,"tolerations":[{"operator":"Exists","key":)", JsonString(cluster.gpu_resource), "}]}");
+
+  TraceRun run{.jobs = jobs.size(), .span = jobs.back().submitted};
+  run.hosts = static_cast<size_t>(
+      std::ranges::count_if(cluster.hosts, [](const sim::TraceHost& host) { return host.gpus > 0; }));
+  ProgressBar bar(jobs.size());
+  const sim::ReplayOptions options{
+      .decorate = [&](const sim::TraceJob& /*job*/, int64_t /*pods*/, sim::Builder& pod) { pod.Spec(spec); },
+      .on_progress =
+          [&](size_t arrived) {
+            bar.Show(arrived);
+            if (arrived == jobs.size()) run.overview = answers::TakeOverview(sandbox.OpenBooks());
+          }};
+  sandbox.server.SetFaults([](const ApiRequest& request) {
+    return request.lane == Lane::kEvent ? sim::Fault{.reply = ApiReply{.code = 201}} : sim::Fault{};
+  });
+  sandbox.scheduler.StartScheduling();
+  const std::vector<sim::JobOutcome> outcomes =
+      sim::Replay(jobs, cluster, sandbox.loop, sandbox.server, options);
+  run.history = {sim::LoadOverTime(jobs, outcomes), sim::GpusOf(cluster),
+                 sim::FiguresOf(jobs, cluster, outcomes)};
+  run.overview.caveats.emplace_back("The queue and the nodes are shown as of the last arrival.");
+  return run;
+}
+
+std::string TraceRun::AsText() const {
+  return Cat(Counted(static_cast<int64_t>(jobs), "job"), " over ", std::round(10 * sim::HoursIn(span)) / 10,
+             " hours, on ", Counted(static_cast<int64_t>(hosts), "node"), " with ", history.gpus, " GPUs\n",
+             sim::FiguresAsText(history.figures));
+}
+
+std::string TraceRun::AsJson() const {
+  const sim::Figures& figures = history.figures;
+  std::vector<std::string> waits;
+  waits.reserve(figures.waits_by_gpus.size());
+  for (const auto& [gpus, each] : figures.waits_by_gpus) {
+    waits.push_back(Cat("\n    {\"gpus\": ", gpus, R"(, "jobs": )", each.jobs, R"(, "meanSeconds": )",
+                        SecondsIn(each.mean), R"(, "medianSeconds": )", SecondsIn(each.median),
+                        R"(, "p99Seconds": )", SecondsIn(each.p99), "}"));
+  }
+  return Cat("{\n  \"jobs\": ", jobs, ",\n  \"unfinished\": ", figures.unfinished,
+             ",\n  \"evictions\": ", figures.evictions, ",\n  \"gpus\": ", history.gpus,
+             ",\n  \"allocation\": ", figures.allocation,
+             ",\n  \"allocationWhileJobsWait\": ", figures.allocation_while_jobs_wait,
+             ",\n  \"timeWithJobsWaiting\": ", figures.time_with_jobs_waiting,
+             ",\n  \"racksPerGang\": ", figures.racks_per_gang,
+             ",\n  \"leastRacksPerGang\": ", figures.least_racks_per_gang, ",\n  \"waits\": [",
+             absl::StrJoin(waits, ","), "\n  ]\n}\n");
+}
+
+}  // namespace muster

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "framework/plugin/cycle_points.h"
+
+// What plugins add to explanations, dry runs and the status page. No call here has any effect.
+namespace muster {
+
+struct Foresight {
+  // Where the unit's members would go; empty if no eviction makes room.
+  Plan plan;
+  std::vector<PodPtr> victims;
+};
+
+// For a PostFilter plugin that evicts.
+class ForesightPlugin : public virtual Plugin {
+ public:
+  // What PostFilter would choose now, were none of its earlier choices under way.
+  virtual Foresight Foresee(const Unit& unit, const Diagnosis& diagnosis, WhatIf& what_if) = 0;
+};
+
+class NetworkPlugin : public virtual Plugin {
+ public:
+  // The labels of the node's nested domains, the widest first. It may lack some of them.
+  virtual std::vector<Symbol> LevelsOf(const Node& node) const = 0;
+};
+
+// Of the plugins that count any on a node, the last in the profile speaks for it.
+class AcceleratorPlugin : public virtual Plugin {
+ public:
+  virtual int64_t AcceleratorsOn(NodeId node) const = 0;
+  // Of a pod that the cluster has on that node.
+  virtual int64_t AcceleratorsTaken(const Pod& pod, NodeId node) const = 0;
+  // The resource that pods request them by; empty if they come by claim.
+  virtual Symbol AcceleratorResource(NodeId /*node*/) const { return {}; }
+};
+
+}  // namespace muster

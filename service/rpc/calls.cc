@@ -1,0 +1,160 @@
+#include "service/rpc/calls.h"
+
+#include <future>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_split.h>
+#include <grpc/grpc_security_constants.h>
+
+#include "answers/questions.h"
+#include "base/metrics.h"
+#include "base/text.h"
+#include "service/rpc/rpc_client.h"
+
+namespace muster::service {
+namespace {
+
+// For callers that set no deadline, or a later one.
+constexpr Duration kLongestCall = std::chrono::seconds(30);
+// How soon a waiting thread notices that its caller has left.
+constexpr Duration kPollInterval = std::chrono::milliseconds(100);
+constexpr size_t kLongestNamespace = 63;
+
+const metrics::Counters kCalls("muster_grpc_calls_total", "Calls of the gRPC service that have ended.",
+                               {"method", "code"});
+
+grpc::Status Finish(std::string_view method, const absl::Status& status) {
+  kCalls.With({method, absl::StatusCodeToString(status.code())}).Add();
+  return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
+}
+
+HttpRequest CredentialsOf(const grpc::ServerContext& context) {
+  HttpRequest request;
+  const auto& metadata = context.client_metadata();
+  if (const auto header = metadata.find("authorization"); header != metadata.end())
+    request.authorization.assign(header->second.begin(), header->second.end());
+  for (const char* property : {GRPC_X509_PEM_CERT_PROPERTY_NAME, GRPC_X509_PEM_CERT_CHAIN_PROPERTY_NAME}) {
+    for (const grpc::string_ref& pem : context.auth_context()->FindPropertyValues(property)) {
+      // Of the pieces between the dashes, every fourth is a certificate.
+      const std::vector<std::string> pieces =
+          absl::StrSplit(absl::string_view(pem.data(), pem.size()), "-----");
+      for (size_t i = 2; i < pieces.size(); i += 4) {
+        if (std::string der; absl::Base64Unescape(pieces[i], &der))
+          request.certificates.push_back(std::move(der));
+      }
+    }
+  }
+  return request;
+}
+
+absl::Status StatusOf(const AccessGate::Refusal& refusal) {
+  if (!refusal) return absl::OkStatus();
+  const absl::string_view why = absl::StripTrailingAsciiWhitespace(refusal->body);
+  if (refusal->status == 401) return absl::UnauthenticatedError(why);
+  if (refusal->status == 403) return absl::PermissionDeniedError(why);
+  return refusal->status == 429 ? absl::ResourceExhaustedError(why) : absl::UnavailableError(why);
+}
+
+// `Outcome` is a Status or a StatusOr.
+template <typename Outcome>
+Outcome Await(std::future<Outcome> outcome, const grpc::ServerContext& context) {
+  const TimePoint end = std::chrono::steady_clock::now() + kLongestCall;
+  while (outcome.wait_for(kPollInterval) != std::future_status::ready) {
+    if (context.IsCancelled()) return absl::CancelledError("the caller has left, or its deadline has passed");
+    if (std::chrono::steady_clock::now() > end)
+      return absl::DeadlineExceededError("the scheduler did not answer in time");
+  }
+  return outcome.get();
+}
+
+Duration TimeLeft(const grpc::ServerContext& context) {
+  const auto now = std::chrono::system_clock::now();
+  return std::min(context.deadline(), now + kLongestCall) - now;
+}
+
+}  // namespace
+
+absl::Status Calls::Authorize(grpc::ServerContext& context, const std::string& verb,
+                              const std::string& ns) const {
+  const auto promise = std::make_shared<std::promise<absl::Status>>();
+  std::future<absl::Status> outcome = promise->get_future();
+  sources_.loop.Post([&gate = sources_.gate, credentials = CredentialsOf(context), verb, ns, promise] {
+    gate.CheckPods(credentials, verb, ns,
+                   [promise](const AccessGate::Refusal& refusal) { promise->set_value(StatusOf(refusal)); });
+  });
+  return Await(std::move(outcome), context);
+}
+
+absl::Status Calls::Admit(grpc::ServerContext& context, const std::string& verb,
+                          const std::string& ns) const {
+  if (ns.size() > kLongestNamespace)
+    return absl::InvalidArgumentError("namespace: expected at most 63 characters");
+  const absl::Status allowed = Authorize(context, verb, ns);
+  return !allowed.ok() || sources_.health.leading() ? allowed : absl::UnavailableError(kNotLeading);
+}
+
+template <typename Request, typename Response, typename Answer>
+absl::Status Calls::Ask(grpc::ServerContext& context, const std::string& verb, const Request& request,
+                        Response& response, Answer answer) const {
+  if (absl::Status admitted = Admit(context, verb, request.namespace_()); !admitted.ok()) return admitted;
+  answers::Asker asker{.steps = answers::Asker::kStepsOnLiveScheduler};
+  if (!Authorize(context, "list", "").ok()) asker.only_namespace = request.namespace_();
+
+  // The question may outlive the call.
+  const auto promise = std::make_shared<std::promise<absl::StatusOr<Response>>>();
+  std::future<absl::StatusOr<Response>> future = promise->get_future();
+  sources_.desk.Ask(TimeLeft(context),
+                    [promise, asker, request, answer](const absl::StatusOr<const Books*>& books) {
+                      promise->set_value(books.ok() ? answer(**books, asker, request) : books.status());
+                    });
+  absl::StatusOr<Response> outcome = Await(std::move(future), context);
+  if (!outcome.ok()) return outcome.status();
+  response = *std::move(outcome);
+  return absl::OkStatus();
+}
+
+absl::Status Calls::Stream(grpc::ServerContext& context, const std::string& ns,
+                           grpc::ServerWriter<v1::Decision>& writer) const {
+  if (absl::Status admitted = Admit(context, "watch", ns); !admitted.ok()) return admitted;
+  // Only that ends a Write for which the reader makes no room.
+  answers::DecisionFeed::Reader reader(sources_.desk.decisions(), ns, [&context] { context.TryCancel(); });
+  if (!reader.subscribed()) return absl::ResourceExhaustedError("too many streams are open");
+  // It tells the reader that it will miss nothing from here on.
+  writer.SendInitialMetadata();
+  TimePoint reviewed = std::chrono::steady_clock::now();
+  while (!context.IsCancelled()) {
+    if (std::chrono::steady_clock::now() > reviewed + review_interval_) {
+      if (absl::Status admitted = Admit(context, "watch", ns); !admitted.ok()) return admitted;
+      reviewed = std::chrono::steady_clock::now();
+    }
+    const auto decision = reader.Next(kPollInterval);
+    if (decision && !writer.Write(*decision)) break;
+  }
+  return reader.subscribed() ? absl::CancelledError("the reader has left")
+                             : absl::ResourceExhaustedError("the reader fell behind");
+}
+
+grpc::Status Calls::DryRun(grpc::ServerContext* context, const v1::DryRunRequest* request,
+                           v1::DryRunResponse* response) {
+  return Finish("DryRun", Ask(*context, "list", *request, *response, &answers::DryRun));
+}
+
+grpc::Status Calls::Explain(grpc::ServerContext* context, const v1::ExplainRequest* request,
+                            v1::ExplainResponse* response) {
+  return Finish("Explain", Ask(*context, "get", *request, *response, &answers::Explain));
+}
+
+grpc::Status Calls::ListGangs(grpc::ServerContext* context, const v1::ListGangsRequest* request,
+                              v1::ListGangsResponse* response) {
+  const auto list = [](const Books& books, const answers::Asker& /*asker*/,
+                       const v1::ListGangsRequest& asked) { return answers::ListGangs(books, asked); };
+  return Finish("ListGangs", Ask(*context, "list", *request, *response, list));
+}
+
+grpc::Status Calls::WatchDecisions(grpc::ServerContext* context, const v1::WatchDecisionsRequest* request,
+                                   grpc::ServerWriter<v1::Decision>* writer) {
+  return Finish("WatchDecisions", Stream(*context, request->namespace_(), *writer));
+}
+
+}  // namespace muster::service

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+
+#include <absl/status/statusor.h>
+
+#include "base/event_loop.h"
+#include "proto/scheduler.pb.h"
+
+namespace muster::service {
+
+// What a standby says to every call.
+inline constexpr const char* kNotLeading = "this replica does not lead; ask the holder of the Lease";
+
+// Holds credentials: log only `address`.
+struct RpcTarget {
+  std::string address;      // HOST:PORT.
+  std::string authorities;  // PEM; empty for the system's.
+  std::string server_name;  // To expect in the certificate, if not the host.
+  bool skip_verification = false;
+
+  std::string authorization;  // The header's value, or empty.
+  std::string certificate;
+  std::string key;
+  Duration timeout{};
+};
+
+// Blocks. Where a Service stands before several replicas, it connects anew until it meets the leader, a few
+// times.
+absl::StatusOr<v1::ExplainResponse> CallExplain(const RpcTarget& target, const v1::ExplainRequest& request);
+
+}  // namespace muster::service

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include <absl/status/statusor.h>
+
+#include "answers/desk.h"
+#include "service/access_gate.h"
+#include "service/health.h"
+#include "service/tls_identity.h"
+
+namespace muster::service {
+
+struct RpcOptions {
+  std::string address;  // An IP address.
+  uint16_t port = 0;    // 0 takes a free one.
+  TlsIdentity identity;
+  // Whether its sources are files, to be read again every minute.
+  bool reload_identity = false;
+  // How often the right to a stream is checked again.
+  Duration review_interval = std::chrono::seconds(30);
+};
+
+// The gRPC service of proto/scheduler.proto, with health checks and reflection, on threads of its own.
+class RpcServer {
+ public:
+  // They outlive the server. `gate` lives on `loop`, which does not run again once the server is destroyed.
+  struct Sources {
+    const Health& health;
+    EventLoop& loop;
+    AccessGate& gate;
+    answers::Desk& desk;
+  };
+
+  // Listens before it returns.
+  static absl::StatusOr<std::unique_ptr<RpcServer>> Start(const RpcOptions& options, const Sources& sources);
+
+  RpcServer() = default;
+  RpcServer(const RpcServer&) = delete;
+  RpcServer& operator=(const RpcServer&) = delete;
+  virtual ~RpcServer() = default;
+
+  virtual uint16_t port() const = 0;
+};
+
+}  // namespace muster::service

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+
+// The maps of the wire format, which are lists of entries.
+namespace muster::sim {
+
+// Null if there is none.
+template <typename Entries>
+const auto* FindEntry(const Entries& entries, std::string_view key) {
+  const auto found = std::ranges::find_if(entries, [&](const auto& entry) { return entry.key() == key; });
+  return found == entries.end() ? nullptr : &found->value();
+}
+
+// For maps of strings.
+template <typename Entries>
+void SetEntry(Entries& entries, const std::string& key, const std::string& value) {
+  const auto found = std::ranges::find_if(entries, [&](const auto& entry) { return entry.key() == key; });
+  auto& entry = found == entries.end() ? *entries.Add() : *found;
+  entry.set_key(key);
+  entry.set_value(value);
+}
+
+template <typename Entries>
+void AddMissingEntries(const Entries& from, Entries& to) {
+  for (const auto& entry : from) {
+    if (FindEntry(to, entry.key()) == nullptr) *to.Add() = entry;
+  }
+}
+
+}  // namespace muster::sim

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "base/document.h"
+#include "proto/resource_type.h"
+
+// The Kubernetes objects in users' files, before anything is made of them.
+namespace muster::sim {
+
+struct Manifest {
+  std::string group() const;
+
+  // Both are empty for a document that is no Kubernetes object, such as a chart's values.
+  std::string api_version;
+  std::string kind;
+  Field body;
+};
+
+// Takes the items out of lists, and passes over what Helm prints around a release. `source` names the text in
+// errors.
+absl::Status ParseManifests(std::string_view text, const std::string& source,
+                            std::vector<Manifest>& manifests);
+
+// Each path is a file, "-" for standard input, or a folder, of which the YAML and JSON files count, at any
+// depth.
+absl::StatusOr<std::vector<Manifest>> ReadManifests(const std::vector<std::string>& paths);
+
+// Merges the field, if it is present, into `message`. An error is recorded on the field.
+void Decode(const Field& field, google::protobuf::Message& message);
+
+// As Field::String, but a number or boolean without quotes counts as it is written.
+std::string LooseString(const Field& field);
+
+}  // namespace muster::sim

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "proto/pod.pb.h"
+#include "sim/input/manifests.h"
+
+// Makes the pods of Jobs, Deployments, ReplicaSets, StatefulSets, JobSets and LeaderWorkerSets, all at once,
+// with the labels that their controllers give them.
+namespace muster::sim {
+
+// Where they go.
+class PodSink {
+ public:
+  virtual ~PodSink() = default;
+
+  // A pod like the template, with no name.
+  virtual k8s::Pod Model(const Field& pod_template, const std::string& ns) = 0;
+  // False if there are too many pods, which is then recorded on the template.
+  virtual bool Create(k8s::Pod pod, const Field& pod_template) = 0;
+  // Unless the store has one of that name.
+  virtual void CreateVolumeClaim(const std::string& ns, const std::string& name, const Field& spec) = 0;
+  virtual void CreateReplicaSet(const k8s::ObjectMeta& meta, const k8s::LabelSelector& selector) = 0;
+};
+
+bool IsWorkload(const Manifest& manifest);
+
+// `meta` is the workload's, with a namespace and a UID. Errors are recorded on the manifest.
+void Expand(const Manifest& manifest, const k8s::ObjectMeta& meta, PodSink& sink);
+
+// "KIND/NAMESPACE/NAME".
+std::string WorkloadKey(const std::string& kind, const std::string& ns, const std::string& name);
+
+// The keys of the workloads that the pod is one of, at any remove.
+std::vector<std::string> WorkloadsOf(const k8s::Pod& pod);
+
+// Null if there is none.
+const k8s::OwnerReference* ControllerOf(const k8s::ObjectMeta& meta);
+void SetController(k8s::ObjectMeta& meta, const std::string& api_version, const std::string& kind,
+                   const k8s::ObjectMeta& owner);
+
+}  // namespace muster::sim

@@ -1,0 +1,129 @@
+#include "answers/desk.h"
+
+#include <thread>
+
+#include <grpcpp/grpcpp.h>
+
+#include "base/text.h"
+#include "base/thread_loop.h"
+#include "proto/access.pb.h"
+#include "proto/scheduler.grpc.pb.h"
+#include "service/rpc/rpc_server.h"
+#include "tests/answers/asked_world.h"
+#include "tests/support/catch.h"
+
+namespace muster::test {
+namespace {
+
+TEST_CASE("questions get at most a fifth of the loop's time, and the rest are turned away") {
+  AskedWorld world;
+  answers::Desk desk(world.loop());
+  desk.Open(world.scheduler());
+  world.Run();
+  std::map<absl::StatusCode, int> outcomes;
+  for (int i = 0; i < 20; ++i) {
+    desk.Ask(22s, [&](const absl::StatusOr<const Books*>& books) {
+      ++outcomes[books.status().code()];
+      if (books.ok()) world.Run(1s);
+    });
+  }
+  CHECK(outcomes[absl::StatusCode::kResourceExhausted] == 4);
+  world.Run(60s);
+  // At 0, 5, 10, 15 and 20 s.
+  CHECK(outcomes[absl::StatusCode::kOk] == 5);
+  CHECK(outcomes[absl::StatusCode::kDeadlineExceeded] == 11);
+}
+
+TEST_CASE("a reader hears of the decisions in its namespace") {
+  AskedWorld world;
+  answers::Desk desk(world.loop());
+  desk.Open(world.scheduler());
+  answers::DecisionFeed::Reader reader(desk.decisions(), "default", [] { FAIL("dropped"); });
+  world.server().store().DeletePodsGracefully();
+  world.PutRack("a1", 1);
+  for (const Builder& pod : {Worker(0).Named("hidden").Namespace("other"), Worker().Named("low"),
+                             Worker(9).Named("huge"), Worker(8, 1).Named("high")}) {
+    world.Put(pod);
+    world.Run();
+  }
+  std::set<std::string> heard;
+  while (const auto decision = reader.Next({}))
+    heard.insert(Cat(decision->name(), " ", v1::Decision::Outcome_Name(decision->outcome()),
+                     decision->seats().empty() ? "" : " " + decision->seats(0).node()));
+  heard.erase("high WAITS");
+  CHECK(heard == std::set<std::string>{"low PLACED a1-0", "huge WAITS", "high NOMINATED a1-0"});
+}
+
+// The gRPC server on loopback, before an API server that allows all or nothing.
+struct StreamingServer final : ApiServer {
+  StreamingServer() {
+    health.SetLeading(true);
+    server =
+        service::RpcServer::Start({.address = "127.0.0.1", .identity = identity, .review_interval = 50ms},
+                                  {health, loop, gate, desk})
+            .value();
+    thread = std::thread([this] { loop.Run(); });
+    grpc::ChannelArguments arguments;
+    arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+    // Or the client would buffer for a reader that does not read.
+    arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+    stub = v1::Scheduler::NewStub(grpc::CreateCustomChannel(
+        Cat("127.0.0.1:", server->port()), grpc::SslCredentials({identity.certificate_chain}), arguments));
+  }
+  StreamingServer(const StreamingServer&) = delete;
+  StreamingServer& operator=(const StreamingServer&) = delete;
+  ~StreamingServer() override {
+    loop.Stop();
+    thread.join();
+  }
+
+  void Watch(WatchSpec /*spec*/, WatchHandler /*handler*/) override {}
+  void Send(ApiRequest /*request*/, ReplyHandler on_reply) override {
+    auto review = std::make_shared<k8s::SubjectAccessReview>();
+    review->mutable_status()->set_allowed(allowed);
+    loop.Post(
+        [review, on_reply = std::move(on_reply)]() mutable { on_reply({.code = 201, .object = review}); });
+  }
+
+  std::unique_ptr<grpc::ClientReader<v1::Decision>> Subscribe(grpc::ClientContext& context) const {
+    context.set_deadline(std::chrono::system_clock::now() + 60s);
+    auto stream = stub->WatchDecisions(&context, {});
+    stream->WaitForInitialMetadata();
+    return stream;
+  }
+
+  std::atomic<bool> allowed = true;
+  service::TlsIdentity identity = service::SelfSignedIdentity().value();
+  ThreadLoop loop;
+  service::Health health;
+  service::AccessGate gate{{.allowed_lifetime = {}}, loop, *this, *this};
+  answers::Desk desk{loop};
+  std::unique_ptr<service::RpcServer> server;
+  std::thread thread;
+  std::unique_ptr<v1::Scheduler::Stub> stub;
+};
+
+TEST_CASE("a stream that is not read is cut off, and one that is misses nothing") {
+  StreamingServer served;
+  std::array<grpc::ClientContext, 2> contexts;
+  const auto stuck = served.Subscribe(contexts[0]);
+  const auto keen = served.Subscribe(contexts[1]);
+  v1::Decision decision;
+  decision.set_message(std::string(size_t{1} << 18U, 'x'));
+  constexpr int kPublished = 100;
+  for (int i = 0; i < kPublished; ++i) {
+    served.desk.decisions().Publish(decision);
+    REQUIRE(keen->Read(&decision));
+  }
+  int read = 0;
+  while (stuck->Read(&decision)) ++read;
+  CHECK(read < kPublished / 2);
+  CHECK(stuck->Finish().error_code() == grpc::StatusCode::CANCELLED);
+
+  served.allowed = false;
+  CHECK_FALSE(keen->Read(&decision));
+  CHECK(keen->Finish().error_code() == grpc::StatusCode::PERMISSION_DENIED);
+}
+
+}  // namespace
+}  // namespace muster::test
