@@ -7,6 +7,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 
+#include "base/check.h"
 #include "base/text.h"
 #include "proto/json.h"
 #include "proto/json_value.h"
@@ -158,6 +159,10 @@ std::optional<Encoding> EncodingOf(std::string_view content_type) {
 }
 
 std::string EncodeObject(const Message& object, const ResourceType& type, Encoding encoding) {
+  if (typeid(object) == typeid(k8s::WholeObject)) {
+    Check(encoding == Encoding::kJson, "a whole object is sent as JSON");
+    return dynamic_cast<const k8s::WholeObject&>(object).json();
+  }
   if (encoding == Encoding::kJson) return ToJson(object, &type);
   std::string type_meta;
   AppendBytesField(1, type.ApiVersion(), type_meta);

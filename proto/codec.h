@@ -19,6 +19,7 @@ std::string_view MediaType(Encoding encoding);
 // Of a Content-Type header, whatever its parameters. Nothing if it is neither.
 std::optional<Encoding> EncodingOf(std::string_view content_type);
 
+// A k8s::WholeObject goes as its JSON, and in no other encoding.
 std::string EncodeObject(const google::protobuf::Message& object, const ResourceType& type,
                          Encoding encoding);
 // A body that names another kind is an error.

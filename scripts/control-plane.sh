@@ -6,6 +6,8 @@
 #   control-plane.sh stop-apiserver DIR   stop the API server alone
 #   control-plane.sh start-apiserver DIR  start it again, with the same address and objects
 #   control-plane.sh crash DIR PROGRAM    kill -9 etcd or kube-apiserver, and start it again
+#   control-plane.sh mark DIR             stop it, and keep a copy of its objects until it is down
+#   control-plane.sh rewind DIR           start it afresh from that copy
 #   control-plane.sh assets               print the folder of its programs, installing them if need be
 #
 # DIR gets an administrator's kubeconfig, and the same facts one to a file: server, token, ca.crt.
@@ -125,16 +127,39 @@ crash() {
   start_apiserver
 }
 
-down() {
-  # Nothing is worth flushing, and a graceful API server waits for its watchers.
+halt() {
+  # etcd's log needs no flushing, and a graceful API server waits for its watchers.
   daemon_stop "$dir" kube-apiserver 0
   daemon_stop "$dir" etcd 0
-  if [[ -f $dir/etcd.data-folder ]]; then
-    local data
-    data=$(<"$dir/etcd.data-folder")
-    if [[ $data == */muster-etcd.?????? ]]; then rm -rf "$data"; fi
-    rm "$dir/etcd.data-folder"
-  fi
+}
+
+data_folder() {
+  [[ -f $dir/etcd.data-folder && $(<"$dir/etcd.data-folder") == */muster-etcd.?????? ]] && cat "$dir/etcd.data-folder"
+}
+
+mark() {
+  local data
+  data=$(data_folder) || die "no control plane is up in $dir"
+  halt
+  rm -rf "$data/marked"
+  cp -a "$data/member" "$data/marked"
+}
+
+rewind() {
+  local data
+  { data=$(data_folder) && [[ -d $data/marked ]]; } || die "the control plane in $dir has not been marked"
+  halt
+  rm -rf "$data/member"
+  cp -a "$data/marked" "$data/member"
+  start_etcd
+  start_apiserver
+}
+
+down() {
+  local data
+  halt
+  if data=$(data_folder); then rm -rf "$data"; fi
+  rm -f "$dir/etcd.data-folder"
 }
 
 up() {
@@ -168,13 +193,15 @@ case ${1:-} in
     exit
     ;;
   -h | --help) usage; exit ;;
-  up | down | stop-apiserver | start-apiserver | crash) [[ -n ${2:-} ]] || die "$1 needs a folder" ;;
+  up | down | stop-apiserver | start-apiserver | crash | mark | rewind) [[ -n ${2:-} ]] || die "$1 needs a folder" ;;
   *) usage >&2; exit 2 ;;
 esac
 dir=$(realpath --canonicalize-missing "$2")
 case $1 in
   up) up "${@:3}" ;;
   down) down ;;
+  mark) mark ;;
+  rewind) rewind ;;
   stop-apiserver) daemon_stop "$dir" kube-apiserver 2 ;;
   start-apiserver) start_apiserver ;;
   crash) crash "${3:-}" ;;

@@ -1,4 +1,5 @@
 find_package(benchmark REQUIRED)
-add_executable(muster-engine-bench main.cc topology.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(muster-engine-bench ${sources})
 target_link_libraries(muster-engine-bench PRIVATE muster_test_world benchmark::benchmark)
 muster_configure_target(muster-engine-bench)

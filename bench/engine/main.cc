@@ -1,8 +1,6 @@
 // What a decision costs inside the engine, with the default profile and no API server.
 
-#include <benchmark/benchmark.h>
-
-#include "base/text.h"
+#include "bench/engine/measures.h"
 #include "framework/cycle/cycle.h"
 #include "tests/world/bare_engine.h"
 #include "tests/world/rules.h"
@@ -18,18 +16,41 @@ void AddNodes(BareEngine& engine, int64_t count) {
 }
 
 // Decides `pods` in turn, for ever. Each is placed, and the oldest leave, so the cluster stays partly full.
-void PlaceInTurn(benchmark::State& state, BareEngine& engine, const std::vector<PodPtr>& pods) {
-  Cycle cycle(engine.cluster(), engine.holds());
-  std::vector<Symbol> nodes(pods.size());
-  Unit unit{.ready = {nullptr}};
-  size_t next = 0;
-  for ([[maybe_unused]] auto iteration : state) {
-    if (!nodes[next].empty()) engine.cluster().RemovePod(*pods[next], nodes[next]);
-    unit.ready[0] = pods[next];
-    nodes[next] = cycle.Decide(unit, engine.profile()).plan.at(0).node_name;
-    engine.cluster().AddPod(pods[next], nodes[next]);
-    next = (next + 1) % pods.size();
+class Rota {
+ public:
+  Rota(BareEngine& engine, std::vector<PodPtr> pods)
+      : engine_(engine),
+        cycle_(engine.cluster(), engine.holds()),
+        pods_(std::move(pods)),
+        nodes_(pods_.size()) {}
+
+  void PlaceNext() {
+    if (!nodes_[next_].empty()) engine_.cluster().RemovePod(*pods_[next_], nodes_[next_]);
+    unit_.ready[0] = pods_[next_];
+    nodes_[next_] = cycle_.Decide(unit_, engine_.profile()).plan.at(0).node_name;
+    engine_.cluster().AddPod(pods_[next_], nodes_[next_]);
+    next_ = (next_ + 1) % pods_.size();
   }
+
+  double SecondsPerPod(int count) {
+    return CpuSecondsOf([&] {
+             for (int i = 0; i < count; ++i) PlaceNext();
+           }) /
+           count;
+  }
+
+ private:
+  BareEngine& engine_;
+  Cycle cycle_;
+  std::vector<PodPtr> pods_;
+  std::vector<Symbol> nodes_;
+  Unit unit_{.ready = {nullptr}};
+  size_t next_ = 0;
+};
+
+void PlaceInTurn(benchmark::State& state, BareEngine& engine, std::vector<PodPtr> pods) {
+  Rota rota(engine, std::move(pods));
+  for ([[maybe_unused]] auto iteration : state) rota.PlaceNext();
   state.SetItemsProcessed(state.iterations());
 }
 
@@ -52,6 +73,21 @@ void PlaceShapes(benchmark::State& state, int64_t shapes) {
 void LookAlikePod(benchmark::State& state) { PlaceShapes(state, 1); }
 
 void NewShape(benchmark::State& state) { PlaceShapes(state, 4096); }
+
+void PlaceOnTenTimesTheNodes(benchmark::State& state, int64_t shapes, int pods_in_a_turn, double target) {
+  BareEngine large;
+  BareEngine small;
+  AddNodes(large, 100'000);
+  AddNodes(small, 10'000);
+  Rota on_large(large, MakePods(4096, shapes));
+  Rota on_small(small, MakePods(4096, shapes));
+  RaceInTurns(
+      state, "times_on_10000", target, [&] { return on_large.SecondsPerPod(pods_in_a_turn); },
+      [&] { return on_small.SecondsPerPod(pods_in_a_turn); });
+}
+
+void LookAlikePodOn100000Nodes(benchmark::State& state) { PlaceOnTenTimesTheNodes(state, 1, 20'000, 2); }
+void NewShapeOn100000Nodes(benchmark::State& state) { PlaceOnTenTimesTheNodes(state, 4096, 100, 10); }
 
 // 3,000 pods of one app on 5,000 nodes, beside running pods of 100 other apps that have the same kind of
 // rule.
@@ -79,6 +115,21 @@ void SpreadBesideRunning(benchmark::State& state) {
 void AntiAffinityBesideRunning(benchmark::State& state) {
   PlaceBesideRunning(state,
                      [](const std::string& app) { return Required("podAntiAffinity", Term(app, kHost)); });
+}
+
+// More shapes than are cached, each with inter-pod rules of its own.
+void PodOf1000Apps(benchmark::State& state) {
+  BareEngine engine;
+  AddNodes(engine, state.range(0));
+  std::vector<PodPtr> pods(5000);
+  for (size_t i = 0; i < pods.size(); ++i) {
+    const std::string app = Cat("app-", i % 1000);
+    pods[i] = ToPod(MakePod(app, {{"cpu", "100m"}})
+                        .Labels({{"app", app}})
+                        .Spec(Spread(app, kZone, true))
+                        .Spec(Required("podAntiAffinity", Term(app, kHost))));
+  }
+  PlaceInTurn(state, engine, pods);
 }
 
 // The peer of the cached paths: every filter and scorer on every node, with no cache.
@@ -121,8 +172,11 @@ void WholeSchedulerOnSim(benchmark::State& state) {
   state.SetItemsProcessed(state.iterations() * kBatch);
 }
 
-BENCHMARK(LookAlikePod)->Arg(5'000)->Arg(100'000)->Unit(benchmark::kMicrosecond);
-BENCHMARK(NewShape)->Arg(5'000)->Arg(100'000)->Unit(benchmark::kMicrosecond);
+BENCHMARK(LookAlikePod)->Arg(5'000)->Unit(benchmark::kMicrosecond);
+BENCHMARK(NewShape)->Arg(5'000)->Unit(benchmark::kMicrosecond);
+BENCHMARK(LookAlikePodOn100000Nodes)->UseManualTime()->Iterations(20)->Unit(benchmark::kMicrosecond);
+BENCHMARK(NewShapeOn100000Nodes)->UseManualTime()->Iterations(20)->Unit(benchmark::kMicrosecond);
+BENCHMARK(PodOf1000Apps)->Arg(5'000)->Unit(benchmark::kMicrosecond);
 BENCHMARK(SpreadBesideRunning)->Arg(10'000)->Arg(100'000)->Unit(benchmark::kMicrosecond);
 BENCHMARK(AntiAffinityBesideRunning)->Arg(10'000)->Arg(100'000)->Unit(benchmark::kMicrosecond);
 BENCHMARK(UncachedPod)->Arg(5'000)->Unit(benchmark::kMicrosecond);

@@ -1,10 +1,6 @@
 // What closeness costs inside the engine, on 5,000 nodes in 10 blocks of 25 racks.
 
-#include <ctime>
-
-#include <benchmark/benchmark.h>
-
-#include "base/text.h"
+#include "bench/engine/measures.h"
 #include "framework/cycle/cycle.h"
 #include "tests/world/bare_engine.h"
 
@@ -60,30 +56,6 @@ void PlaceAlone(BareEngine& engine, Cycle& cycle, const std::vector<PodPtr>& pod
   for (size_t i = 0; i < pods.size(); ++i) engine.cluster().RemovePod(*pods[i], nodes[i]);
 }
 
-template <typename Work>
-double CpuSecondsOf(Work work) {
-  const std::clock_t began = std::clock();
-  work();
-  return static_cast<double>(std::clock() - began) / CLOCKS_PER_SEC;
-}
-
-// In turns. Each function returns the seconds that it took.
-template <typename Together, typename Alone>
-void RaceInTurns(benchmark::State& state, Together together, Alone alone) {
-  double gang_seconds = 0;
-  double lone_seconds = 0;
-  for ([[maybe_unused]] auto iteration : state) {
-    const double seconds = together();
-    state.SetIterationTime(seconds);
-    gang_seconds += seconds;
-    lone_seconds += alone();
-  }
-  const double ratio = gang_seconds / lone_seconds;
-  state.counters["times_lone_pods"] = ratio;
-  state.SetLabel(
-      Cat(ratio <= kMostTimesLonePods ? "meets" : "MISSES", " the target of ", kMostTimesLonePods));
-}
-
 // A gang against its pods as lone ones. Those go without the packing score, which would slow them.
 void RaceLonePods(benchmark::State& state, const Unit& unit) {
   BareEngine engine(RackedProfile(false));
@@ -93,7 +65,9 @@ void RaceLonePods(benchmark::State& state, const Unit& unit) {
     benchmark::DoNotOptimize(cycle.Decide(unit, engine.profile()).plan.at(unit.needed - 1).node);
   };
   const auto alone = [&] { PlaceAlone(engine, cycle, unit.ready); };
-  RaceInTurns(state, [&] { return CpuSecondsOf(together); }, [&] { return CpuSecondsOf(alone); });
+  RaceInTurns(
+      state, "times_lone_pods", kMostTimesLonePods, [&] { return CpuSecondsOf(together); },
+      [&] { return CpuSecondsOf(alone); });
 }
 
 Unit CloseGang(int64_t size, int64_t gpus, Closeness::Kind kind, std::string_view level) {
@@ -142,7 +116,9 @@ void GangOf1000InSlicesOf8OnSim(benchmark::State& state) {
                              .Annotations({{"kueue.x-k8s.io/podset-preferred-topology", "block"},
                                            {"kueue.x-k8s.io/podset-slice-required-topology", "rack"},
                                            {"kueue.x-k8s.io/podset-slice-size", "8"}});
-  RaceInTurns(state, [&] { return place(member); }, [&] { return place(PodWithGpus(8)); });
+  RaceInTurns(
+      state, "times_lone_pods", kMostTimesLonePods, [&] { return place(member); },
+      [&] { return place(PodWithGpus(8)); });
 }
 
 void GangOf4InOneRack(benchmark::State& state) {

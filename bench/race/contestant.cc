@@ -41,7 +41,7 @@ Contestant::Contestant(std::vector<std::string> argv, const std::string& log_pat
   const int log = open(log_path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
   dup2(log, STDOUT_FILENO);
   dup2(log, STDERR_FILENO);
-  execv(pointers.front(), pointers.data());
+  execvp(pointers.front(), pointers.data());
   perror(pointers.front());
   _exit(127);
 }

@@ -19,7 +19,7 @@ absl::StatusOr<Usage> UsageOf(pid_t pid);
 // A program under measurement. It is killed with this object, or with this process.
 class Contestant {
  public:
-  // argv[0] is a path. A failure to start shows as an early exit, with the cause in the log.
+  // A failure to start shows as an early exit, with the cause in the log.
   Contestant(std::vector<std::string> argv, const std::string& log_path);
   Contestant(const Contestant&) = delete;
   Contestant& operator=(const Contestant&) = delete;

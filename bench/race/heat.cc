@@ -1,188 +1,244 @@
 #include "bench/race/heat.h"
 
-#include <filesystem>
+#include <algorithm>
 #include <fstream>
-#include <functional>
-#include <memory>
-#include <utility>
 
-#include <absl/container/flat_hash_set.h>
 #include <unistd.h>
 
 #include "base/text.h"
-#include "base/thread_loop.h"
 #include "bench/race/contestant.h"
-#include "kube/client.h"
+#include "bench/race/track.h"
 #include "proto/event.pb.h"
+#include "proto/meta.pb.h"
 
 namespace muster::race {
 namespace {
 
 using std::chrono::seconds;
+using Seconds = std::chrono::duration<double>;
 
-constexpr Duration kLongestStall = seconds(120);
+constexpr Duration kLongestStall = seconds(180);
 // kube-scheduler drops events when its queue is full, so silence must end the wait too.
-constexpr Duration kEventsAreOver = seconds(5);
-
-// Counts the distinct pods that a watch has named, and notes when.
-struct Tally {
-  absl::flat_hash_set<std::string> pods;
-  bool synced = false;
-  TimePoint first;
-  TimePoint last;
-
-  int count() const { return static_cast<int>(pods.size()); }
-};
-
-// A client, and the means to wait on it.
-class Track {
- public:
-  absl::Status Connect(const std::string& kubeconfig) {
-    const absl::StatusOr<kube::ClusterConfig> config = kube::LoadClusterConfig({.kubeconfig = kubeconfig});
-    if (!config.ok()) return config.status();
-    auto client = kube::Connect(*config, {.user_agent = "muster-race"}, loop_);
-    if (!client.ok()) return client.status();
-    api_ = *std::move(client);
-    return absl::OkStatus();
-  }
-
-  TimePoint Now() const { return loop_.Now(); }
-
-  void RunUntil(const std::function<bool()>& done) {
-    while (!done()) {
-      const Timer tick = loop_.After(std::chrono::milliseconds(100), [this] { loop_.Stop(); });
-      loop_.Run();
-    }
-  }
-
-  // Sends `count` requests and waits for them to succeed.
-  absl::Status SendAll(int count, const std::function<ApiRequest(int)>& make) {
-    for (int i = 0; i < count; ++i) {
-      ++unanswered_;
-      api_->Send(make(i), [this](const ApiReply& reply) {
-        --unanswered_;
-        if (!reply.ok()) failure_.Update(absl::UnknownError(reply.message));
-      });
-    }
-    RunUntil([this] { return unanswered_ == 0 || !failure_.ok(); });
-    return failure_;
-  }
-
-  std::shared_ptr<const Tally> Count(WatchSpec spec, const std::string& (*pod_of)(const Object&)) {
-    auto tally = std::make_shared<Tally>();
-    api_->Watch(std::move(spec), [this, tally, pod_of](const std::vector<WatchEvent>& events) {
-      for (const WatchEvent& event : events) {
-        tally->synced = tally->synced || event.type == WatchEvent::Type::kListEnd;
-        if (event.type != WatchEvent::Type::kUpsert || !tally->pods.insert(pod_of(event.object)).second)
-          continue;
-        tally->last = Now();
-        if (tally->count() == 1) tally->first = tally->last;
-      }
-    });
-    return tally;
-  }
-
- private:
-  ThreadLoop loop_;
-  std::unique_ptr<ApiServer> api_;
-  int unanswered_ = 0;
-  absl::Status failure_;
-};
+constexpr Duration kEventsAreOver = seconds(3);
+constexpr Duration kTick = std::chrono::milliseconds(50);
 
 const std::string& NameOfPod(const Object& pod) { return MetaOf(*pod).name(); }
+
 const std::string& PodOfEvent(const Object& event) {
   return dynamic_cast<const k8s::Event&>(*event).regarding().name();
 }
 
-absl::Status CreateCluster(const Heat& heat, Track& track) {
-  for (std::vector<ApiRequest>& batch : FillingRequests(*heat.workload, heat.nodes, heat.pods)) {
-    const absl::Status created =
-        track.SendAll(static_cast<int>(batch.size()), [&](int i) { return std::move(batch[i]); });
-    if (!created.ok()) return absl::UnknownError(Cat("cannot fill the cluster: ", created.message()));
-  }
-  return absl::OkStatus();
+std::string KubeconfigOf(const Heat& heat) { return Cat(heat.cluster, "/kubeconfig"); }
+
+ApiRequest CreateMeasuredPod(const Heat& heat, int index) {
+  return CreatePod(kMeasuredNamespace, PodName(index), heat.workload->pod(index, heat.size.pods),
+                   heat.workload->detail);
 }
 
 // Both schedulers get the same file and the same flags.
 absl::StatusOr<std::vector<std::string>> CommandOf(const Heat& heat) {
   if (heat.contestant == kCeiling) {
-    return std::vector<std::string>{"/proc/self/exe", "bind-only", Cat("--kubeconfig=", heat.kubeconfig),
-                                    Cat("--nodes=", heat.nodes), Cat("--pods=", heat.pods)};
+    return std::vector<std::string>{"/proc/self/exe", "bind-only", Cat("--cluster=", heat.cluster),
+                                    Cat("--nodes=", heat.size.nodes), Cat("--pods=", heat.size.pods)};
   }
-  const std::string path = Cat(heat.folder, "/scheduler.yaml");
+  const std::string path = Cat(heat.cluster, "/scheduler.yaml");
   std::ofstream file(path);
   file << "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n"
-       << "clientConnection: {qps: 10000, burst: 10000, kubeconfig: "
-       << JsonString(std::filesystem::absolute(heat.kubeconfig).string()) << "}\n"
+       << "clientConnection: {qps: 10000, burst: 10000, kubeconfig: " << JsonString(KubeconfigOf(heat))
+       << "}\n"
        << "leaderElection: {leaderElect: false}\nprofiles: [" << ProfileOf(*heat.workload) << "]\n";
   if (!file.flush()) return absl::UnknownError(Cat("cannot write ", path));
-  return std::vector<std::string>{heat.program, Cat("--config=", path), "--secure-port=0"};
+  // With a certificate at hand, neither spends its start on making one.
+  return std::vector<std::string>{heat.program,
+                                  Cat("--config=", path),
+                                  "--bind-address=127.0.0.1",
+                                  Cat("--secure-port=", heat.port),
+                                  Cat("--tls-cert-file=", heat.cluster, "/server.crt"),
+                                  Cat("--tls-private-key-file=", heat.cluster, "/server.key"),
+                                  "--authorization-always-allow-paths=/metrics"};
 }
 
-// Until `tally` has `wanted` pods, nothing has come for `patience`, or the contestant has ended.
-void Await(Track& track, const Tally& tally, int wanted, Duration patience, Contestant& contestant) {
-  const TimePoint start = track.Now();
-  track.RunUntil([&] {
-    return tally.count() >= wanted || track.Now() - std::max(start, tally.last) > patience ||
-           !contestant.Running();
-  });
-}
+// Calls a function on every tick, with the tick's number, for as long as it lives.
+class Metronome {
+ public:
+  Metronome(EventLoop& loop, std::function<void(int)> on_tick)
+      : loop_(loop), on_tick_(std::move(on_tick)), start_(loop.Now()) {
+    Tick(0);
+  }
+
+ private:
+  void Tick(int tick) {
+    on_tick_(tick);
+    timer_ = loop_.After(start_ + ((tick + 1) * kTick) - loop_.Now(), [this, tick] { Tick(tick + 1); });
+  }
+
+  EventLoop& loop_;
+  std::function<void(int)> on_tick_;
+  TimePoint start_;
+  Timer timer_;
+};
+
+class Referee {
+ public:
+  explicit Referee(const Heat& heat) : heat_(heat), workload_(*heat.workload) {}
+
+  absl::Status Prepare() {
+    if (absl::Status connected = track_.Connect(KubeconfigOf(heat_), true); !connected.ok()) return connected;
+    bound_ = track_.Watch(
+        {.type = &kPods, .field_selector = "spec.nodeName!=", .ns = std::string(kMeasuredNamespace)},
+        NameOfPod);
+    const TimePoint began = track_.Now();
+    track_.RunUntil([&] { return bound_->synced || track_.Now() - began > kLongestStall; });
+    if (!bound_->synced) return absl::UnavailableError("cannot list pods");
+    if (bound_->count() > 0) return absl::FailedPreconditionError("the backlog has bound pods");
+    // Lets the server finish starting.
+    Pause(seconds(2));
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Result> Run(const std::vector<std::string>& command) {
+    const std::string log = Cat(heat_.cluster, "/", heat_.contestant, ".log");
+    const TimePoint started = track_.Now();
+    Contestant contestant(command, log);
+    AwaitBindings(contestant);
+    if (!track_.failure().ok()) return track_.failure();
+    if (!contestant.Running() || bound_->count() < heat_.size.pods) {
+      return absl::UnknownError(Cat(heat_.contestant, contestant.Running() ? " stalled" : " ended",
+                                    " after binding ", bound_->count(), " of ", heat_.size.pods,
+                                    " pods; see ", log));
+    }
+    Result result{.workload = std::string(workload_.name),
+                  .size = heat_.size,
+                  .contestant = heat_.contestant,
+                  .pods_per_second = (heat_.size.pods - 1) / Seconds(bound_->last - bound_->first).count(),
+                  .seconds_to_first = Seconds(bound_->first - started).count()};
+    const bool schedules = heat_.contestant != kCeiling;
+    if (schedules) result.events = AwaitEvents(contestant);
+    const absl::StatusOr<Usage> usage = UsageOf(contestant.pid());
+    if (!usage.ok()) return usage.status();
+    result.cpu_ms_per_pod = 1000 * usage->cpu_seconds / heat_.size.pods;
+    result.peak_mib = usage->peak_mib;
+    if (workload_.trickles) AddLatencies(result);
+    if (!schedules) return result;
+    const absl::StatusOr<double> decision = MeanDecisionSeconds();
+    if (!decision.ok()) return decision.status();
+    result.decision_us = *decision * 1e6;
+    return result;
+  }
+
+ private:
+  void Pause(Duration span) {
+    const TimePoint end = track_.Now() + span;
+    track_.RunUntil([&] { return track_.Now() >= end; });
+  }
+
+  // Until `wanted` pods are seen, nothing has come for `patience`, or something has failed.
+  void Await(const Sightings& seen, int wanted, Duration patience, Contestant& contestant) {
+    const TimePoint start = track_.Now();
+    track_.RunUntil([&] {
+      return seen.count() >= wanted || track_.Now() - std::max(start, seen.last) > patience ||
+             !contestant.Running() || !track_.failure().ok();
+    });
+  }
+
+  void AwaitBindings(Contestant& contestant) {
+    if (workload_.trickles) {
+      // The first pod shows that the scheduler is running.
+      track_.Send(CreateMeasuredPod(heat_, 0));
+      Await(*bound_, 1, kLongestStall, contestant);
+      Pause(seconds(1));
+    }
+    const Metronome metronome(track_.loop(), [&](int tick) {
+      if (workload_.meanwhile != nullptr) track_.Send(workload_.meanwhile(tick, heat_.size.nodes));
+      if (!workload_.trickles || tick + 1 >= heat_.size.pods) return;
+      created_[PodName(tick + 1)] = track_.Now();
+      track_.Send(CreateMeasuredPod(heat_, tick + 1));
+    });
+    Await(*bound_, heat_.size.pods, kLongestStall, contestant);
+  }
+
+  // The watch starts only now, so that it takes nothing from the timed part.
+  int AwaitEvents(Contestant& contestant) {
+    const auto told = track_.Watch(
+        {.type = &kEvents, .field_selector = "reason=Scheduled", .ns = std::string(kMeasuredNamespace)},
+        PodOfEvent);
+    Await(*told, heat_.size.pods, kEventsAreOver, contestant);
+    return told->count();
+  }
+
+  void AddLatencies(Result& result) const {
+    std::vector<double> latencies;
+    latencies.reserve(created_.size());
+    for (const auto& [pod, created] : created_)
+      latencies.push_back(1000 * Seconds(bound_->pods.at(pod) - created).count());
+    std::ranges::sort(latencies);
+    result.median_latency_ms = latencies[latencies.size() / 2];
+    result.p99_latency_ms = latencies[(latencies.size() - 1) * 99 / 100];
+  }
+
+  absl::StatusOr<double> MeanDecisionSeconds() {
+    constexpr std::string_view kMetric = "scheduler_scheduling_algorithm_duration_seconds";
+    const std::string path = Cat(heat_.cluster, "/metrics.txt");
+    Contestant curl(
+        {"curl", "--disable", "--silent", "--show-error", "--noproxy", "*", "--max-time", "30", "--cacert",
+         Cat(heat_.cluster, "/ca.crt"), Cat("https://127.0.0.1:", heat_.port, "/metrics")},
+        path);
+    track_.RunUntil([&] { return !curl.Running(); });
+    double sum = 0;
+    double count = 0;
+    std::ifstream page(path);
+    for (std::string word; page >> word;) {
+      if (word == Cat(kMetric, "_sum")) page >> sum;
+      if (word == Cat(kMetric, "_count")) page >> count;
+    }
+    if (count == 0) return absl::NotFoundError(Cat(path, " has no ", kMetric));
+    // A gang is one decision.
+    return sum / (workload_.gangs ? heat_.size.pods : count);
+  }
+
+  const Heat& heat_;
+  const Workload& workload_;
+  Track track_;
+  std::shared_ptr<const Sightings> bound_;
+  absl::flat_hash_map<std::string, TimePoint> created_;
+};
 
 }  // namespace
+
+absl::Status FillCluster(const Heat& heat) {
+  const Workload& workload = *heat.workload;
+  const auto [nodes, pods] = heat.size;
+  Track track;
+  if (absl::Status connected = track.Connect(KubeconfigOf(heat), true); !connected.ok()) return connected;
+  track.Send(CreateOtherNamespace());
+  track.Send(CreateUrgentClass());
+  // Once a request has failed, the track sends no more.
+  track.SendAll(nodes, [&](int i) { return CreateNode(i, workload.detail); }).IgnoreError();
+  if (workload.devices) {
+    track.Send(CreateDeviceClass());
+    track.SendAll(nodes, CreateSlice).IgnoreError();
+    track.SendAll(pods, CreateClaim).IgnoreError();
+  }
+  const auto other = [&](int i) {
+    return CreatePod(kOtherNamespace, Cat("other-", i), workload.other(i, heat.size.nodes), workload.detail);
+  };
+  track.SendAll(nodes * workload.others_per_node, other).IgnoreError();
+  return track.SendAll(workload.trickles ? 0 : pods, [&](int i) { return CreateMeasuredPod(heat, i); });
+}
 
 absl::StatusOr<Result> RunHeat(const Heat& heat) {
   const absl::StatusOr<std::vector<std::string>> command = CommandOf(heat);
   if (!command.ok()) return command.status();
-  Track track;
-  if (absl::Status connected = track.Connect(heat.kubeconfig); !connected.ok()) return connected;
-  if (absl::Status created = CreateCluster(heat, track); !created.ok()) return created;
-  const auto bound = track.Count({.type = &kPods, .field_selector = "spec.nodeName!="}, NameOfPod);
-  // The pause lets the server finish what the creations left it to do.
-  const TimePoint filled = track.Now();
-  track.RunUntil([&] { return track.Now() - filled > (bound->synced ? seconds(2) : kLongestStall); });
-  if (!bound->synced) return absl::UnavailableError("cannot list pods");
-  if (bound->count() > 0) return absl::FailedPreconditionError("the control plane already has bound pods");
-
-  const absl::StatusOr<Usage> referee_before = UsageOf(getpid());
-  const std::string log = Cat(heat.folder, "/", heat.contestant, ".log");
-  const TimePoint started = track.Now();
-  Contestant contestant(*command, log);
-  Await(track, *bound, heat.pods, kLongestStall, contestant);
-  const absl::StatusOr<Usage> referee_after = UsageOf(getpid());
-
-  int events = 0;
-  if (heat.contestant != kCeiling && bound->count() == heat.pods) {
-    // Only now, so that this watch takes nothing from the timed part.
-    const auto told = track.Count({.type = &kEvents, .field_selector = "reason=Scheduled"}, PodOfEvent);
-    Await(track, *told, heat.pods, kEventsAreOver, contestant);
-    events = told->count();
-  }
-  if (!contestant.Running() || bound->count() < heat.pods) {
-    return absl::UnknownError(Cat(heat.contestant, contestant.Running() ? " stalled" : " ended",
-                                  " after binding ", bound->count(), " of ", heat.pods, " pods; see ", log));
-  }
-  const absl::StatusOr<Usage> usage = UsageOf(contestant.pid());
-  for (const auto* reading : {&usage, &referee_before, &referee_after}) {
-    if (!reading->ok()) return reading->status();
-  }
-  using Seconds = std::chrono::duration<double>;
-  return Result{
-      .workload = std::string(heat.workload->name),
-      .nodes = heat.nodes,
-      .pods = heat.pods,
-      .contestant = heat.contestant,
-      .pods_per_second = (heat.pods - 1) / Seconds(bound->last - bound->first).count(),
-      .cpu_ms_per_pod = 1000 * usage->cpu_seconds / heat.pods,
-      .peak_mib = usage->peak_mib,
-      .seconds_to_first = Seconds(bound->first - started).count(),
-      .events = static_cast<double>(events),
-      .referee_ms_per_pod = 1000 * (referee_after->cpu_seconds - referee_before->cpu_seconds) / heat.pods};
+  Referee referee(heat);
+  if (absl::Status prepared = referee.Prepare(); !prepared.ok()) return prepared;
+  return referee.Run(*command);
 }
 
 absl::Status BindOnly(const Heat& heat) {
   Track track;
-  if (absl::Status connected = track.Connect(heat.kubeconfig); !connected.ok()) return connected;
-  absl::Status sent = track.SendAll(heat.pods, [&](int i) { return BindingRequest(i, heat.nodes); });
+  if (absl::Status connected = track.Connect(KubeconfigOf(heat), false); !connected.ok()) return connected;
+  absl::Status sent = track.SendAll(
+      heat.size.pods, [&](int i) { return BindPod(PodName(i), NodeName(i % heat.size.nodes)); });
   // Like a scheduler, it stays until it has been measured.
   while (sent.ok()) pause();
   return sent;

@@ -9,18 +9,20 @@
 
 namespace muster::race {
 
-// One contestant, one workload, one empty control plane.
+// One contestant on one workload.
 struct Heat {
-  std::string kubeconfig;
+  std::string cluster;  // The folder of scripts/control-plane.sh. It gets the contestant's files too.
   const Workload* workload = nullptr;
-  int nodes = 0;
-  int pods = 0;
+  Size size;
   std::string contestant;  // kMuster, kKubeScheduler or kCeiling.
   std::string program;     // The scheduler's path.
-  std::string folder;      // Gets the contestant's configuration and log.
+  int port = 0;            // A free one, for its metrics.
 };
 
-// Creates the nodes and the backlog, starts the contestant, and measures it until its events are written.
+// Creates the nodes, the other pods and the backlog in an empty cluster.
+absl::Status FillCluster(const Heat& heat);
+
+// Starts the contestant on the filled cluster, and measures it until its events are written.
 absl::StatusOr<Result> RunHeat(const Heat& heat);
 
 // The ceiling, which RunHeat starts as a process of its own: binds the backlog without reading or deciding

@@ -1,4 +1,5 @@
-// The referee of the race; bench/race/run.sh gives it a fresh control plane for each heat.
+// The referee of the race; bench/race/run.sh gives it a control plane.
+#include <fstream>
 #include <iostream>
 #include <string>
 #include <vector>
@@ -7,41 +8,40 @@
 
 #include "base/text.h"
 #include "bench/race/heat.h"
+#include "bench/race/report.h"
 
 namespace muster::race {
 namespace {
 
 void AddClusterOptions(CLI::App& command, Heat& heat) {
-  command.add_option("--kubeconfig", heat.kubeconfig, "Of a control plane made for this heat")->required();
-  command.add_option("--nodes", heat.nodes)->default_val(5000)->check(CLI::Range(1, 99999));
-  command.add_option("--pods", heat.pods)->default_val(5000)->check(CLI::Range(2, 999999));
+  command.add_option("--cluster", heat.cluster, "The folder of a control plane made for the race")
+      ->required()
+      ->check(CLI::ExistingDirectory);
+  command.add_option("--nodes", heat.size.nodes)->required()->check(CLI::Range(1, 50'000));
+  command.add_option("--pods", heat.size.pods)->required()->check(CLI::Range(2, 999'999));
 }
 
 absl::Status PrintHeat(const Heat& heat) {
-  if (heat.pods > heat.nodes * PodsPerNode(*heat.workload)) {
-    return absl::InvalidArgumentError(Cat("--pods: a node holds only ", PodsPerNode(*heat.workload)));
-  }
-  if (heat.contestant != kCeiling && heat.program.empty()) {
-    return absl::InvalidArgumentError(Cat("--program is needed for ", heat.contestant));
-  }
   const absl::StatusOr<Result> result = RunHeat(heat);
   if (result.ok()) std::cout << ToLine(*result) << '\n';
   return result.status();
 }
 
-absl::Status PrintReport(const std::string& path) {
-  const absl::StatusOr<std::vector<Result>> results = ReadResults(path);
-  if (results.ok()) std::cout << Report(*results);
-  return results.status();
+absl::Status PrintReport(const std::string& path, const std::string& chart_path) {
+  const absl::StatusOr<std::vector<Race>> races = ReadRaces(path);
+  if (!races.ok()) return races.status();
+  std::cout << Report(*races);
+  if (chart_path.empty()) return absl::OkStatus();
+  std::ofstream chart(chart_path);
+  chart << Chart(*races);
+  return chart.flush() ? absl::OkStatus() : absl::UnknownError(Cat("cannot write ", chart_path));
 }
 
 void PrintWorkloads() {
   for (const Workload& workload : Workloads()) {
-    std::cout << workload.name << ' ' << workload.targets.nodes << 'x' << workload.targets.pods << ' '
-              << (workload.targets.share_of_plain > 0 ? kPlainWorkload : "-") << ' ' << kMuster;
-    // It writes no claims, so for devices it would be no ceiling that a scheduler can near.
-    if (!workload.devices) std::cout << ' ' << kCeiling;
-    if (workload.kube_scheduler_can_run) std::cout << ' ' << kKubeScheduler;
+    std::cout << workload.name << ' ' << workload.size.nodes << 'x' << workload.size.pods << ' ' << kMuster;
+    if (workload.has_ceiling) std::cout << ' ' << kCeiling;
+    if (!workload.gangs) std::cout << ' ' << kKubeScheduler;
     std::cout << '\n';
   }
 }
@@ -49,36 +49,41 @@ void PrintWorkloads() {
 int Main(int argc, char** argv) {
   std::vector<std::string> workloads;
   for (const Workload& workload : Workloads()) workloads.emplace_back(workload.name);
+
   Heat heat;
   std::string workload;
   std::string results;
-
+  std::string chart;
   CLI::App app("Races schedulers on a real control plane. bench/race/run.sh runs a whole race.");
   app.require_subcommand(1);
-  CLI::App* run =
-      app.add_subcommand("heat", "Fill an empty cluster, run one contestant and print one line of results");
-  AddClusterOptions(*run, heat);
-  run->add_option("--workload", workload)->default_val("plain")->check(CLI::IsMember(workloads));
+
+  CLI::App* fill = app.add_subcommand("fill", "Create a workload's objects in an empty cluster");
+  CLI::App* run = app.add_subcommand("heat", "Run one contestant on them, and print one line of results");
+  for (CLI::App* command : {fill, run}) {
+    AddClusterOptions(*command, heat);
+    command->add_option("--workload", workload)->required()->check(CLI::IsMember(workloads));
+  }
   run->add_option("--contestant", heat.contestant)
       ->required()
       ->check(CLI::IsMember({std::string(kMuster), std::string(kKubeScheduler), std::string(kCeiling)}));
-  run->add_option("--program", heat.program, "The scheduler to start")->check(CLI::ExistingFile);
-  run->add_option("--folder", heat.folder, "For its configuration and log")
-      ->required()
-      ->check(CLI::ExistingDirectory);
+  run->add_option("--program", heat.program, "The scheduler to start")->required()->check(CLI::ExistingFile);
+  run->add_option("--port", heat.port, "A free port for its metrics")->required();
+
   CLI::App* report =
       app.add_subcommand("report", "Print medians, ratios and targets from a file of such lines");
   report->add_option("file", results)->required();
-  CLI::App* list = app.add_subcommand(
-      "workloads", "Print each workload, its size, its baseline or -, and the contestants that can run it");
+  report->add_option("--chart", chart, "Also draw the rates in this SVG file");
+  CLI::App* list =
+      app.add_subcommand("workloads", "Print each workload, its size, and the contestants that can run it");
   CLI::App* bind_only = app.add_subcommand("bind-only", "Be the ceiling");
   AddClusterOptions(*bind_only, heat);
-  CLI11_PARSE(app, argc, argv);
 
+  CLI11_PARSE(app, argc, argv);
   heat.workload = FindWorkload(workload);
   absl::Status status;
+  if (fill->parsed()) status = FillCluster(heat);
   if (run->parsed()) status = PrintHeat(heat);
-  if (report->parsed()) status = PrintReport(results);
+  if (report->parsed()) status = PrintReport(results, chart);
   if (list->parsed()) PrintWorkloads();
   if (bind_only->parsed()) status = BindOnly(heat);
   if (!status.ok()) std::cerr << "muster-race: " << status.message() << '\n';

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include <absl/status/statusor.h>
+
+#include "bench/race/workload.h"
 
 namespace muster::race {
 
@@ -14,22 +17,32 @@ inline constexpr std::string_view kCeiling = "ceiling";
 
 struct Result {
   std::string workload;
-  int nodes = 0;
-  int pods = 0;
+  Size size;
   std::string contestant;
   double pods_per_second = 0;  // From the first binding to the last.
   double cpu_ms_per_pod = 0;   // From the start of the process until its events are written.
   double peak_mib = 0;
   double seconds_to_first = 0;
-  double events = 0;              // Pods whose Scheduled event arrived.
-  double referee_ms_per_pod = 0;  // The CPU that timing the heat took.
+  double decision_us = 0;  // The mean, by the scheduler's own metric.
+  double events = 0;       // Pods whose Scheduled event arrived.
+  // From creation to binding, where the pods trickle.
+  double median_latency_ms = 0;
+  double p99_latency_ms = 0;
+};
+
+// The medians over the runs of one workload at one size.
+struct Race {
+  const Workload* workload = nullptr;
+  Size size;
+  size_t runs = 0;
+  std::optional<Result> muster;
+  std::optional<Result> peer;
+  std::optional<Result> ceiling;
 };
 
 // The fields in order, between tabs.
 std::string ToLine(const Result& result);
-absl::StatusOr<std::vector<Result>> ReadResults(const std::string& path);
-
-// A table for each workload and size, of medians over the runs, with Muster's ratios and targets.
-std::string Report(const std::vector<Result>& results);
+// From a file of such lines, in the order of Workloads().
+absl::StatusOr<std::vector<Race>> ReadRaces(const std::string& path);
 
 }  // namespace muster::race

@@ -1,28 +1,27 @@
 #!/usr/bin/env bash
-# Races Muster against kube-scheduler and against the ceiling, a client that only binds. Each heat gets a
-# fresh etcd and kube-apiserver, already filled with the nodes and the backlog when the contestant starts.
+# Races Muster against kube-scheduler and against the ceiling, a client that only binds. A control plane is
+# filled once for each workload, and starts afresh from that state for each heat.
 #
 #   run.sh [OPTION...]
 #
 #   --workloads LIST     "all" (the default), or some of `build/bin/muster-race workloads`
-#   --sizes LIST         NODESxPODS; by default, that of each workload's targets
+#   --sizes LIST         NODESxPODS; by default each workload's own, at which alone its targets hold
 #   --contestants LIST   default ceiling,muster,kube-scheduler
-#   --runs N             heats of each, of which the medians count; default 1
+#   --runs N             heats of each, of which the medians count; default 3
 #   --results FILE       also keep every heat's figures there, one to a line
-#
-# A workload of gangs brings a heat of Muster on as many plain pods with it, and is reported as a share of that:
-#
-#   run.sh --contestants muster --workloads gangs-of-3,gangs-of-1000,rack-gangs --runs 3
+#   --chart FILE         draw the rates there, as SVG
 #
 # Lists are separated by commas. A missed target is reported, but only a heat that fails ends with an error.
+# The workload `crowded` needs 16 GiB of memory.
 set -euo pipefail
 
 root=$(realpath "$(dirname "$(realpath "$0")")/../..")
 source "$root/scripts/lib/common.sh"
+source "$root/scripts/lib/daemon.sh"
 control_plane=$root/scripts/control-plane.sh
 referee=$root/build/bin/muster-race
 
-workloads=all sizes="" contestants=ceiling,muster,kube-scheduler runs=1 kept_results=
+workloads=all sizes="" contestants=ceiling,muster,kube-scheduler runs=3 kept_results="" chart=
 while (($# > 0)); do
   case $1 in
     -h | --help) usage; exit ;;
@@ -32,6 +31,7 @@ while (($# > 0)); do
     --contestants) contestants=${2:-} ;;
     --runs) runs=${2:-} ;;
     --results) kept_results=${2:-} ;;
+    --chart) chart=${2:-} ;;
     *) die "unknown option '$1'; see --help" ;;
   esac
   [[ -n ${2:-} ]] || die "$1 needs a value"
@@ -45,10 +45,10 @@ size_pattern='[1-9][0-9]*x[1-9][0-9]*' contestant_pattern='(ceiling|muster|kube-
   die "--contestants: expected a list of ceiling, muster and kube-scheduler, found '$contestants'"
 [[ -x $referee ]] || die "$referee is not built; run make bench"
 
-declare -A able own_size baseline
+declare -A able own_size
 all_workloads=
-while read -r name size base who; do
-  able[$name]=" $who " own_size[$name]=$size baseline[$name]=$base all_workloads+=,$name
+while read -r name size who; do
+  able[$name]=" $who " own_size[$name]=$size all_workloads+=,$name
 done < <("$referee" workloads)
 [[ $workloads != all ]] || workloads=${all_workloads#,}
 IFS=, read -ra workload_list <<<"$workloads"
@@ -64,44 +64,46 @@ for contestant in "${contestant_list[@]}"; do
 done
 
 folder=$(mktemp -d -t muster-race.XXXXXX)
-results=$folder/results.tsv
+cluster=$folder/cluster results=$folder/results.tsv
 : >"$results"
-
 finish() {
   local status=$?
-  "$control_plane" down "$folder/cluster"
+  "$control_plane" down "$cluster"
   [[ -z $kept_results ]] || cp "$results" "$kept_results"
-  if ((status == 1)); then note "The logs are in $folder"; else rm -rf "$folder"; fi
+  if ((status == 1)); then note "The logs are in $cluster"; else rm -rf "$folder"; fi
 }
 trap finish EXIT
 trap 'exit 130' INT
 trap 'exit 143' TERM HUP
 
-# heat WORKLOAD SIZE CONTESTANT, at most once in a run.
-declare -A last_run
-heat() {
-  [[ ${last_run[$*]:-} != "$run" ]] || return 0
-  last_run[$*]=$run
-  note "Run $run of $runs: $1, $2, $3"
-  "$control_plane" up "$folder/cluster"
-  "$referee" heat --kubeconfig "$folder/cluster/kubeconfig" --workload "$1" --nodes "${2%x*}" --pods "${2#*x}" \
-    --contestant "$3" --program "${programs[$3]}" --folder "$folder" >>"$results"
-  "$control_plane" down "$folder/cluster"
-}
-
-# Contestants take turns, so that a machine that slows down treats them alike.
-for ((run = 1; run <= runs; run++)); do
-  for workload in "${workload_list[@]}"; do
-    IFS=, read -ra size_list <<<"${sizes:-${own_size[$workload]}}"
-    for size in "${size_list[@]}"; do
-      for contestant in "${contestant_list[@]}"; do
-        [[ ${able[$workload]} == *" $contestant "* ]] || continue
-        [[ $contestant != muster || ${baseline[$workload]} == - ]] || heat "${baseline[$workload]}" "$size" muster
-        heat "$workload" "$size" "$contestant"
-      done
+# race WORKLOAD SIZE
+race() {
+  local setting=(--cluster "$cluster" --workload "$1" --nodes "${2%x*}" --pods "${2#*x}") run contestant
+  note "Filling a cluster for $1, $2"
+  "$control_plane" up "$cluster"
+  "$referee" fill "${setting[@]}"
+  "$control_plane" mark "$cluster"
+  # Contestants take turns, so that a machine that slows down treats them alike.
+  for ((run = 1; run <= runs; run++)); do
+    for contestant in "${contestant_list[@]}"; do
+      [[ ${able[$1]} == *" $contestant "* ]] || continue
+      note "Run $run of $runs: $contestant"
+      "$control_plane" rewind "$cluster"
+      "$referee" heat "${setting[@]}" --contestant "$contestant" --program "${programs[$contestant]}" \
+        --port "$(free_ports 1)" >>"$results"
     done
   done
+  "$control_plane" down "$cluster"
+}
+
+for workload in "${workload_list[@]}"; do
+  if [[ $workload == crowded && -z $sizes ]] && (($(awk '/^MemTotal/ {print $2}' /proc/meminfo) < 15 * 1024 * 1024)); then
+    note "Leaving out crowded, for want of memory; try --workloads crowded --sizes 1000x2000"
+    continue
+  fi
+  IFS=, read -ra size_list <<<"${sizes:-${own_size[$workload]}}"
+  for size in "${size_list[@]}"; do race "$workload" "$size"; done
 done
 
 echo "$("$assets/kube-apiserver" --version), $(nproc) cores shared by the control plane and the contestant"
-"$referee" report "$results"
+"$referee" report "$results" ${chart:+--chart "$chart"}

@@ -2,147 +2,169 @@
 
 #include <algorithm>
 #include <array>
-#include <initializer_list>
-#include <memory>
-#include <utility>
 
-#include "base/check.h"
 #include "base/text.h"
-#include "proto/device_types.h"
-#include "proto/json.h"
-#include "proto/pod.pb.h"
 
 namespace muster::race {
 namespace {
 
-constexpr int kPodsPerNode = 110;
-constexpr int kDevicesPerNode = 8;
-constexpr int kNodesPerRack = 10;
-constexpr int kRacksPerBlock = 10;
-constexpr std::string_view kRackLabel = "example.com/rack";
-constexpr std::string_view kBlockLabel = "example.com/block";
+constexpr int kApps = 1000;
 
-std::string NodeName(int index) { return Cat("node-", absl::Dec(index, absl::kZeroPad5)); }
-std::string PodName(int index) { return Cat("pod-", absl::Dec(index, absl::kZeroPad6)); }
+std::string OnNode(int node) { return Cat(R"("nodeName": ")", NodeName(node), R"(",)"); }
+std::string Urgent() { return Cat(R"("priorityClassName": ")", kUrgentClass, R"(",)"); }
 
-std::string Plain(int /*index*/, int /*count*/) { return "{}"; }
+std::string Selecting(const std::string& app, std::string_view key) {
+  return Cat(R"("topologyKey": ")", key, R"(", "labelSelector": {"matchLabels": {"app": ")", app, R"("}})");
+}
+
+std::string SpreadOverZones(const std::string& app) {
+  return Cat(R"("topologySpreadConstraints": [{"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule", )",
+             Selecting(app, kZoneLabel), "}],");
+}
+
+// `kind` is podAffinity or podAntiAffinity.
+std::string RequiredTerm(std::string_view kind, const std::string& app, std::string_view key) {
+  return Cat(R"("affinity": {")", kind, R"(": {"requiredDuringSchedulingIgnoredDuringExecution": [{)",
+             Selecting(app, key), R"(, "namespaces": [")", kMeasuredNamespace, R"(", ")", kOtherNamespace,
+             R"("]}]}},)");
+}
+
+std::string OneToAHost(const std::string& app) {
+  return RequiredTerm("podAntiAffinity", app, "kubernetes.io/hostname");
+}
+
+PodDraft Basic(int /*index*/, int /*count*/) { return {}; }
+
+PodDraft InTwoZones(int /*index*/, int /*count*/) {
+  return {.spec = Cat(R"("affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution":
+      {"nodeSelectorTerms": [{"matchExpressions": [{"operator": "In", "values": ["zone-0", "zone-1"], "key": ")",
+                      kZoneLabel, R"("}]}]}}},)")};
+}
+
+PodDraft BesideItsKind(int /*index*/, int /*count*/) {
+  return {.spec = RequiredTerm("podAffinity", "race", kZoneLabel)};
+}
+
+PodDraft ApartFromItsKind(int /*index*/, int /*count*/) { return {.spec = OneToAHost("race")}; }
+PodDraft Spread(int /*index*/, int /*count*/) { return {.spec = SpreadOverZones("race")}; }
+
+PodDraft OfItsOwnSize(int index, int /*count*/) {
+  return {.cpu = Cat(100 + (index % 1000), "m"), .memory = Cat(500 + (index / 1000), "Mi")};
+}
+
+PodDraft OfManyApps(int index, int /*count*/) {
+  const std::string app = Cat("app-", index % kApps);
+  return {.app = app, .spec = SpreadOverZones(app) + OneToAHost(app)};
+}
+
+PodDraft Replica(int index, int /*count*/) { return {.app = Cat("app-", index / 100)}; }
+
+// It needs three of the four pods on a node to go.
+PodDraft Preemptor(int /*index*/, int /*count*/) { return {.cpu = "24", .spec = Urgent()}; }
+
+PodDraft WithClaim(int index, int /*count*/) {
+  return {.spec =
+              Cat(R"("resourceClaims": [{"name": "gpu", "resourceClaimName": ")", PodName(index), R"("}],)")};
+}
 
 template <int kSize, bool kInOneRack = false>
-std::string GangMember(int index, int count) {
+PodDraft GangMember(int index, int count) {
   const int gang = index / kSize;
-  return Cat(R"({"metadata": {"labels": {"muster.sched/gang": "gang-)", gang,
-             R"("}, "annotations": {"muster.sched/min-count": ")", std::min(kSize, count - (gang * kSize)),
-             kInOneRack ? Cat(R"(", "muster.sched/required-topology": ")", kRackLabel) : "", R"("}}})");
+  return {.labels = Cat(R"("muster.sched/gang": "gang-)", gang, R"(",)"),
+          .annotations =
+              Cat(R"("muster.sched/min-count": ")", std::min(kSize, count - (gang * kSize)),
+                  kInOneRack ? Cat(R"(", "muster.sched/required-topology": ")", kRackLabel) : "", R"(",)")};
 }
 
-std::string SpreadOverZones(int /*index*/, int /*count*/) {
-  return R"({"spec": {"topologySpreadConstraints": [{"maxSkew": 1, "topologyKey": "topology.kubernetes.io/zone",
-      "whenUnsatisfiable": "DoNotSchedule", "labelSelector": {"matchLabels": {"app": "race"}}}]}})";
+PodDraft RunningBesideItsKind(int index, int nodes) {
+  return {.spec = BesideItsKind(index, nodes).spec + OnNode(index % nodes)};
 }
 
-std::string OneToAHost(int /*index*/, int /*count*/) {
-  return R"({"spec": {"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [
-      {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "race"}}}]}}}})";
+PodDraft RunningReplica(int index, int nodes) {
+  return {.app = Cat("old-", index / 100), .spec = OnNode(index % nodes)};
 }
 
-std::string WithClaim(int index, int /*count*/) {
-  return Cat(R"({"spec": {"resourceClaims": [{"name": "gpu", "resourceClaimName": ")", PodName(index),
-             R"("}]}})");
+PodDraft QuarterOfANode(int index, int nodes) { return {.cpu = "8", .spec = OnNode(index % nodes)}; }
+
+PodDraft Gated(int /*index*/, int /*nodes*/) {
+  return {.spec = R"("schedulingGates": [{"name": "example.com/later"}],)"};
 }
 
-constexpr Targets kNearlyAsFastAsPlain = {.pods = 3000, .share_of_plain = 0.9};
+// Nodes and running pods come, and go a second later. Each of those pods fills one of those nodes.
+ApiRequest Churn(int tick, int nodes) {
+  constexpr int kTicks = 20;
+  const int second = tick / kTicks;
+  const int index = ((second - (second % 2)) * kTicks) + (tick % kTicks);
+  const bool comes = second % 2 == 0;
+  const std::string name = Cat("churn-", index);
+  if (tick % 2 == 1) return comes ? CreateNode(nodes + index, Detail::kSmall) : DeleteNode(nodes + index);
+  if (!comes) return DeletePod(kOtherNamespace, name);
+  return CreatePod(kOtherNamespace, name, {.cpu = "32", .spec = OnNode(nodes + index + 1)}, Detail::kSmall);
+}
+
+ApiRequest AddUnschedulablePod(int tick, int /*nodes*/) {
+  return CreatePod(kOtherNamespace, Cat("huge-", tick), {.cpu = "64", .spec = Urgent()}, Detail::kSmall);
+}
+
+ApiRequest Heartbeat(int tick, int nodes) { return ReportHeartbeat(tick % nodes, tick + 1); }
+
+constexpr Size kFewerPods = {.pods = 3000};
+constexpr Targets kInterPod = {.times_less_cpu = 50};
+constexpr Targets kAllDiffer = {.times_quicker_decision = 30};
+constexpr Targets kNoMore = {.times_quicker_decision = 0};
 
 constexpr std::array kWorkloads = {
-    Workload{.name = kPlainWorkload,
-             .pod_extras = Plain,
-             .targets = {.times_faster = 3, .times_less_cpu = 12, .times_less_memory = 2}},
-    Workload{.name = "spread",
-             .pod_extras = SpreadOverZones,
-             .targets = {.pods = 3000, .times_faster = 7, .times_less_cpu = 25}},
-    Workload{.name = "anti-affinity",
-             .pod_extras = OneToAHost,
-             .targets = {.pods = 3000, .times_faster = 8, .times_less_cpu = 25}},
+    Workload{.name = "basic", .pod = Basic, .targets = {.times_less_cpu = 20}},
+    Workload{.name = "node-affinity", .pod = InTwoZones},
+    Workload{.name = "pod-affinity",
+             .size = kFewerPods,
+             .pod = BesideItsKind,
+             .others_per_node = 1,
+             .other = RunningBesideItsKind,
+             .targets = kInterPod},
+    Workload{.name = "anti-affinity", .size = kFewerPods, .pod = ApartFromItsKind, .targets = kInterPod},
+    Workload{.name = "spread", .pod = Spread, .targets = kInterPod},
+    Workload{.name = "churn", .pod = Basic, .meanwhile = Churn},
+    Workload{.name = "gated", .pod = Basic, .others_per_node = 2, .other = Gated},
+    Workload{.name = "unschedulable", .pod = Basic, .meanwhile = AddUnschedulablePod},
+    Workload{.name = "all-different", .pod = OfItsOwnSize, .targets = kAllDiffer},
+    Workload{.name = "many-apps", .size = kFewerPods, .pod = OfManyApps, .targets = kAllDiffer},
+    Workload{.name = "realistic",
+             .pod = Replica,
+             .others_per_node = 1,
+             .other = RunningReplica,
+             .meanwhile = Heartbeat,
+             .detail = Detail::kRealistic},
+    Workload{.name = "crowded",
+             .size = {.pods = 2000},
+             .pod = Replica,
+             .others_per_node = 30,
+             .other = RunningReplica,
+             .meanwhile = Heartbeat,
+             .detail = Detail::kRealistic},
+    Workload{.name = "preemption",
+             .size = {.pods = 500},
+             .pod = Preemptor,
+             .others_per_node = 4,
+             .other = QuarterOfANode,
+             .has_ceiling = false,
+             .targets = kNoMore},
     Workload{.name = "devices",
-             .pod_extras = WithClaim,
+             .size = {.pods = 1000},
+             .pod = WithClaim,
              .devices = true,
-             .targets = {.nodes = 500, .pods = 2000, .times_faster = 3, .times_less_cpu = 25}},
-    Workload{.name = "gangs-of-3",
-             .pod_extras = GangMember<3>,
-             .kube_scheduler_can_run = false,
-             .targets = kNearlyAsFastAsPlain},
-    Workload{.name = "gangs-of-1000",
-             .pod_extras = GangMember<1000>,
-             .kube_scheduler_can_run = false,
-             .targets = kNearlyAsFastAsPlain},
-    Workload{.name = "rack-gangs",
-             .pod_extras = GangMember<4, true>,
-             .kube_scheduler_can_run = false,
-             .racks = true,
-             .targets = kNearlyAsFastAsPlain},
+             .has_ceiling = false,
+             .targets = kInterPod},
+    Workload{.name = "gangs-of-3", .pod = GangMember<3>, .gangs = true},
+    Workload{.name = "gangs-of-1000", .pod = GangMember<1000>, .gangs = true},
+    Workload{.name = "rack-gangs", .pod = GangMember<4, true>, .gangs = true, .racks = true},
+    Workload{.name = "trickle",
+             .size = {.pods = 300},
+             .pod = Basic,
+             .trickles = true,
+             .has_ceiling = false,
+             .targets = kNoMore},
 };
-
-std::string NodeJson(int index) {
-  return Cat(R"({"metadata": {"name": ")", NodeName(index), R"(", "labels": {"kubernetes.io/hostname": ")",
-             NodeName(index), R"(", "kubernetes.io/os": "linux", "topology.kubernetes.io/zone": "zone-)",
-             index % 3, R"("}}, "status": {"allocatable": {"cpu": "32", "memory": "128Gi", "pods": )",
-             kPodsPerNode, "}}}");
-}
-
-std::string RackOfNode(int index) {
-  const int rack = index / kNodesPerRack;
-  return Cat(R"({"metadata": {"labels": {")", kBlockLabel, R"(": "block-)", rack / kRacksPerBlock, R"(", ")",
-             kRackLabel, R"(": "rack-)", rack, R"("}}})");
-}
-
-std::string PodJson(int index) {
-  return Cat(R"({"metadata": {"name": ")", PodName(index),
-             R"(", "labels": {"app": "race"}}, "spec": {"schedulerName": ")", kRaceSchedulerName,
-             R"(", "containers": [{"name": "main", "image": "pause",
-                 "resources": {"requests": {"cpu": "100m", "memory": "500Mi"}}}]}})");
-}
-
-std::string DeviceClassJson() {
-  return R"({"metadata": {"name": "gpu"},
-      "spec": {"selectors": [{"cel": {"expression": "device.driver == 'gpu.example.com'"}}]}})";
-}
-
-// As with a real driver, no two devices are the same: each has its UUID.
-std::string SliceJson(int node) {
-  std::string devices;
-  for (int i = 0; i < kDevicesPerNode; ++i) {
-    devices += Cat(i == 0 ? "" : ", ", R"({"name": "gpu-)", i, R"(", "attributes": {"index": {"int": )", i,
-                   R"(}, "uuid": {"string": "GPU-)", node, "-", i, R"("}, "model": {"string": "h100"},
-                   "driverVersion": {"version": "570.86.15"}}, "capacity": {"memory": {"value": "80Gi"}}})");
-  }
-  return Cat(R"({"metadata": {"name": ")", NodeName(node), R"("}, "spec": {"driver": "gpu.example.com",
-      "nodeName": ")",
-             NodeName(node), R"(", "pool": {"name": ")", NodeName(node),
-             R"(", "generation": 1, "resourceSliceCount": 1}, "devices": [)", devices, "]}}");
-}
-
-std::string ClaimJson(int pod) {
-  constexpr std::string_view kSelector =
-      "device.attributes['gpu.example.com'].model == 'h100' && "
-      "device.capacity['gpu.example.com'].memory.compareTo(quantity('40Gi')) >= 0";
-  return Cat(R"({"metadata": {"name": ")", PodName(pod),
-             R"("}, "spec": {"devices": {"requests": [{"name": "gpu",
-      "exactly": {"deviceClassName": "gpu", "selectors": [{"cel": {"expression": ")",
-             kSelector, R"("}}]}}]}}})");
-}
-
-// Of the object that merging the `parts` makes. The bind lane is the widest.
-ApiRequest Creation(const ResourceType& type, std::string_view ns, std::initializer_list<std::string> parts) {
-  std::shared_ptr<google::protobuf::Message> object(type.prototype().New());
-  for (const std::string& json : parts) {
-    const absl::Status merged = FromJson(json, *object);
-    Check(merged.ok(), FromAbsl(merged.message()));
-  }
-  return {.verb = Verb::kCreate,
-          .lane = Lane::kBind,
-          .type = &type,
-          .ns = std::string(ns),
-          .body = std::move(object)};
-}
 
 }  // namespace
 
@@ -155,42 +177,10 @@ const Workload* FindWorkload(std::string_view name) {
   return nullptr;
 }
 
-int PodsPerNode(const Workload& workload) { return workload.devices ? kDevicesPerNode : kPodsPerNode; }
-
-std::vector<std::vector<ApiRequest>> FillingRequests(const Workload& workload, int nodes, int pods) {
-  std::vector<ApiRequest> first;
-  std::vector<ApiRequest> then;
-  if (workload.devices) first.push_back(Creation(kDeviceClasses, "", {DeviceClassJson()}));
-  for (int i = 0; i < nodes; ++i) {
-    first.push_back(Creation(kNodes, "", {NodeJson(i), workload.racks ? RackOfNode(i) : "{}"}));
-    if (workload.devices) first.push_back(Creation(kResourceSlices, "", {SliceJson(i)}));
-  }
-  for (int i = 0; i < pods; ++i) {
-    if (workload.devices) first.push_back(Creation(kResourceClaims, kRaceNamespace, {ClaimJson(i)}));
-    then.push_back(Creation(kPods, kRaceNamespace, {PodJson(i), workload.pod_extras(i, pods)}));
-  }
-  return {std::move(first), std::move(then)};
-}
-
 std::string ProfileOf(const Workload& workload) {
   const std::string levels = Cat(", pluginConfig: [{name: TopologyPlacement, args: {levels: [", kBlockLabel,
                                  ", ", kRackLabel, "]}}]");
-  return Cat("{schedulerName: ", kRaceSchedulerName, workload.racks ? levels : "", "}");
-}
-
-ApiRequest BindingRequest(int index, int nodes) {
-  auto binding = std::make_shared<k8s::Binding>();
-  binding->mutable_metadata()->set_name(PodName(index));
-  binding->mutable_target()->set_kind("Node");
-  binding->mutable_target()->set_name(NodeName(index % nodes));
-  return {.verb = Verb::kCreate,
-          .lane = Lane::kBind,
-          .type = &kPods,
-          .ns = std::string(kRaceNamespace),
-          .name = PodName(index),
-          .subresource = "binding",
-          .body = std::move(binding),
-          .body_type = &kBindings};
+  return Cat("{schedulerName: ", kSchedulerName, workload.racks ? levels : "", "}");
 }
 
 }  // namespace muster::race

@@ -5,34 +5,41 @@
 #include <string_view>
 #include <vector>
 
-#include "proto/api_server.h"
+#include "bench/race/objects.h"
 
 namespace muster::race {
 
-inline constexpr std::string_view kRaceNamespace = "default";
-inline constexpr std::string_view kRaceSchedulerName = "racer";
+struct Size {
+  bool operator==(const Size&) const = default;
 
-// What Muster should reach against kube-scheduler at the size that the race has by default. A factor of 0
-// sets no target.
-struct Targets {
   int nodes = 5000;
-  int pods = 5000;
-  double times_faster = 0;  // Met too by reaching kShareOfCeiling, which alone applies at other sizes.
-  double times_less_cpu = 0;
-  double times_less_memory = 0;
-  double share_of_plain = 0;  // Of Muster's own rate for as many plain pods, on as many nodes.
+  int pods = 5000;  // Those that are measured.
 };
-inline constexpr double kShareOfCeiling = 0.8;
 
-inline constexpr std::string_view kPlainWorkload = "plain";
+// What a workload adds to the targets that all have. A factor of 0 sets no target.
+struct Targets {
+  double times_less_cpu = 0;
+  double times_quicker_decision = 200;
+};
 
 struct Workload {
   std::string_view name;
-  // JSON to merge into plain pod number `index` of `count`.
-  std::string (*pod_extras)(int index, int count);
-  bool kube_scheduler_can_run = true;
-  bool racks = false;    // The nodes are in racks and blocks, and the profile names those levels.
+  Size size;
+  // Measured pod number `index` of `count`.
+  PodDraft (*pod)(int index, int count);
+  // The pods that are there before, in another namespace: how many for each node, and the draft of each.
+  int others_per_node = 0;
+  PodDraft (*other)(int index, int nodes) = nullptr;
+  // What happens on each of the 20 ticks of a second while the contestant runs.
+  ApiRequest (*meanwhile)(int tick, int nodes) = nullptr;
+  Detail detail = Detail::kSmall;
+  bool trickles =
+      false;             // The pods come one to a tick, to a scheduler that is running, and not as a backlog.
+  bool gangs = false;    // kube-scheduler 1.34 has none.
+  bool racks = false;    // The profile names blocks and racks as levels.
   bool devices = false;  // Each node has a ResourceSlice, and each pod a ResourceClaim.
+  // A pod takes only its bind, so that a client that only binds is a ceiling for it.
+  bool has_ceiling = true;
   Targets targets;
 };
 
@@ -40,16 +47,7 @@ std::span<const Workload> Workloads();
 // Null if there is none of that name.
 const Workload* FindWorkload(std::string_view name);
 
-// How many pods of the workload a node has room for.
-int PodsPerNode(const Workload& workload);
-
-// The requests that fill an empty cluster. A batch needs those before it.
-std::vector<std::vector<ApiRequest>> FillingRequests(const Workload& workload, int nodes, int pods);
-
 // The scheduler's profile, in YAML's flow style.
 std::string ProfileOf(const Workload& workload);
-
-// Of pod `index`, spreading pods evenly.
-ApiRequest BindingRequest(int index, int nodes);
 
 }  // namespace muster::race

@@ -21,7 +21,7 @@ struct SchedulingGate {
 };
 
 constexpr std::string_view kOneByOne = "Muster's features are fixed; docs/configuration.md lists them";
-constexpr std::string_view kNoDevices = "Muster allocates no devices";
+constexpr std::string_view kAllDeviceFields = "Muster honours such fields wherever the cluster stores them";
 
 constexpr auto kSchedulingGates = std::to_array<SchedulingGate>({
     {"AllAlpha", false, kOneByOne},
@@ -34,15 +34,15 @@ constexpr auto kSchedulingGates = std::to_array<SchedulingGate>({
     {"PodLevelResources", true, "Muster always counts a pod's own resources"},
     {"TaintTolerationComparisonOperators", true, "Muster always applies tolerations with Gt and Lt"},
     {"CompositePodGroup", true, "Muster reads CompositePodGroups wherever the cluster serves them"},
-    {"DRAConsumableCapacity", false, kNoDevices},
-    {"DRADeviceBindingConditions", false, kNoDevices},
-    {"DRADeviceTaints", false, kNoDevices},
-    {"DRAExtendedResource", false, kNoDevices},
-    {"DRAPartitionableDevices", false, kNoDevices},
-    {"DRAWorkloadResourceClaims", false, kNoDevices},
+    {"DRAConsumableCapacity", true, kAllDeviceFields},
+    {"DRADeviceBindingConditions", true, kAllDeviceFields},
+    {"DRADeviceTaints", true, kAllDeviceFields},
+    {"DRAExtendedResource", true, kAllDeviceFields},
+    {"DRAPartitionableDevices", true, kAllDeviceFields},
+    {"DRAWorkloadResourceClaims", true, kAllDeviceFields},
     {"NominatedNodeNameForExpectation", false, "Muster nominates a node only when it preempts"},
     {"StorageCapacityScoring", false, "Muster scores storage only if VolumeBinding's args have a shape"},
-    {"TopologyAwareWorkloadScheduling", false, "Muster does not place groups by topology"},
+    {"TopologyAwareWorkloadScheduling", true, "Muster does so unless the profile disables TopologyPlacement"},
     {"VolumeLimitScaling", false, "Muster sees no volume limit on a node that lacks the CSI driver"},
     {"WorkloadAwarePreemption", true, "Muster always preempts and evicts gangs as gangs"},
 });

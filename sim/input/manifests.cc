@@ -143,7 +143,7 @@ absl::StatusOr<std::vector<Manifest>> ReadManifests(const std::vector<std::strin
     for (const std::string& file : *files) {
       const auto text =
           file == "-" ? ReadStandardInput(kMostManifestBytes) : ReadTextFile(file, kMostManifestBytes);
-      const absl::Status parsed =
+      absl::Status parsed =
           text.ok() ? ParseManifests(*text, file == "-" ? "stdin" : file, manifests) : text.status();
       if (!parsed.ok()) return parsed;
     }

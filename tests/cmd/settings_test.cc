@@ -93,7 +93,7 @@ TEST_CASE("the flags for access are read as kube-scheduler reads them") {
 
 TEST_CASE("a feature gate that would change scheduling gets a warning of its own") {
   const Flags flags = Parsed({"--feature-gates=kube:PodLevelResources=false, GenericWorkload=false,",
-                              "--feature-gates=GenericWorkload=true,DRADeviceTaints=false"});
+                              "--feature-gates=GenericWorkload=true,DRADeviceTaints=true"});
   REQUIRE(flags.warnings.size() == 2);
   CHECK_THAT(flags.warnings[1], HasSubstring("the feature gate PodLevelResources=false is not followed"));
 }

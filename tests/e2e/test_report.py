@@ -16,7 +16,7 @@ RACK = "example.com/rack"
 
 
 def measure(report, expression, fragment=""):
-    """The page has no scripts and allows none, so one around it evaluates `expression`, with `all` to select."""
+    """The page allows no scripts, so one around it evaluates `expression`, with `all` to select."""
     browser = shutil.which("chromium") or shutil.which("chromium-browser") or pytest.skip("no chromium")
     frame = report.parent / "frame.html"
     frame.write_text(
@@ -73,7 +73,8 @@ def test_gangs_are_coloured_reservations_hatched_and_every_name_stays_text(tmp_p
           names: all(".node, .rack h3").map(each => each.textContent),
           tips: all(".node").map(each => each.title),
           queue: all("#queue tr").slice(1).map(row => [...row.cells].map(cell => cell.textContent)),
-          cells: all(".bar a").map(each => getComputedStyle(each)).map(style => [style.backgroundImage != "none", style.opacity]),
+          cells: all(".bar a").map(each => getComputedStyle(each))
+              .map(style => [style.backgroundImage != "none", style.opacity]),
           colours: all(".bar a:not(.held)").map(each => getComputedStyle(each).backgroundColor),
         }""",
         "#g1",

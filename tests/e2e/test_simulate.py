@@ -71,7 +71,7 @@ FORMS = {
     "an array": json.dumps(OBJECTS, indent="\t").encode(),
     "JSON documents": "\n---\n".join(map(json.dumps, OBJECTS)).encode(),
     "helm template": f"---\n# Source: a/empty.yaml\n\n---\n# Source: a/all.yaml\n{DOCUMENTS}---\n".encode(),
-    "helm install": f"NAME: a\nHOOKS:\nMANIFEST:\n---\n{DOCUMENTS}\nNOTES:\n1. Run: this: {{ thing\n".encode(),
+    "helm install": f"NAME: a\nHOOKS:\nMANIFEST:\n---\n{DOCUMENTS}\nNOTES:\n1. Run: it: {{ thing\n".encode(),
 }
 
 
@@ -104,7 +104,8 @@ def test_a_folder_is_read_at_any_depth_and_other_kinds_draw_one_note(tmp_path):
 
 
 def test_unquoted_values_keep_their_spelling():
-    text = """{apiVersion: v1, kind: Node, metadata: {name: 007, labels: {rack: 01, spot: no, v: 1.10}}, status: {capacity: {cpu: 0.5}}}
+    text = """{apiVersion: v1, kind: Node, metadata: {name: 007, labels: {rack: 01, spot: no, v: 1.10}},
+  status: {capacity: {cpu: 0.5}}}
 ---
 apiVersion: v1
 kind: Pod

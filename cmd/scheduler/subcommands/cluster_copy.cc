@@ -23,13 +23,15 @@ class Copier {
     ExpectNews();
     // Watches would retry for good. Any answer but these shows that the server is there and knows us.
     api_->Send({.type = &kNamespaces, .name = "default"}, [this](const ApiReply& reply) {
-      if (reply.code == 0)
-        return End(absl::UnavailableError(Cat("cannot reach ", cluster_.server, ": ", reply.message)));
-      if (reply.code == 401)
-        return End(absl::UnauthenticatedError(Cat(cluster_.server, " does not accept your credentials")));
-      for (const WatchSpec& spec : server_.watches()) lists_.try_emplace(spec.type);
-      for (const ResourceType* type : options_.further_types) lists_.try_emplace(type);
-      for (const auto& [type, list] : lists_) List(*type, "");
+      if (reply.code == 0) {
+        End(absl::UnavailableError(Cat("cannot reach ", cluster_.server, ": ", reply.message)));
+      } else if (reply.code == 401) {
+        End(absl::UnauthenticatedError(Cat(cluster_.server, " does not accept your credentials")));
+      } else {
+        for (const WatchSpec& spec : server_.watches()) lists_.try_emplace(spec.type);
+        for (const ResourceType* type : options_.further_types) lists_.try_emplace(type);
+        for (const auto& [type, list] : lists_) List(*type, "");
+      }
     });
     loop_.Run();
     if (!outcome_.ok()) return outcome_;

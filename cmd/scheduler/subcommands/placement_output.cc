@@ -26,7 +26,7 @@ std::string WhereJobIs(const PlacementRun::Job& job,
   const std::vector<std::string> nodes = NodesOfJob(job);
   std::set<std::string> domains;
   for (const std::string& node : nodes) domains.insert(domains_by_node.at(node));
-  const std::string named =
+  std::string named =
       nodes.size() <= kMostNamed ? absl::StrJoin(nodes, " ") : Counted(std::ssize(nodes), "node");
   if (domains.empty() || domains.contains("")) return named;
   return Cat(named, " in ",
