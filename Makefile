@@ -36,7 +36,7 @@ format: ## Format C++ and Python in place; ONLY narrows it
 	@$(INSTALL_DEPS) format
 	$(PYTHON) scripts/lint.py --format $(ONLY)
 
-bench: ## Benchmark the engine, replay a job trace, then race kube-scheduler on a real control plane
+bench: ## Benchmark the engine, replay a job trace, then race kube-scheduler and redraw its chart; over an hour
 	@$(INSTALL_DEPS) build cpp-tests control-plane
 	$(CONFIGURE) default
 	cmake --build --preset default --target muster bench/all
@@ -44,7 +44,7 @@ bench: ## Benchmark the engine, replay a job trace, then race kube-scheduler on 
 	build/bin/muster-preemption-bench
 	build/bin/muster-replay-bench
 	build/bin/muster-replay-bench --compress 1.4 --only muster no-reservation
-	bench/race/run.sh
+	bench/race/run.sh --chart docs/race.svg
 
 sanitize: ## Run the tests under ASan with UBSan, then TSan; SANITIZERS=asan picks one
 	@$(INSTALL_DEPS) build cpp-tests control-plane e2e

@@ -14,6 +14,9 @@ namespace muster::cel {
 // Owns what values point to, and frees it all at once. It takes no memory until it is used.
 class Arena {
  public:
+  Arena() = default;
+  explicit Arena(size_t first_block_bytes) : memory_(first_block_bytes) {}
+
   template <typename T>
   std::span<T> NewArray(size_t count) {
     static_assert(std::is_trivially_destructible_v<T>);

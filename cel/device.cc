@@ -62,15 +62,30 @@ Value ByDomain(const ToValue& to_value, const std::string& driver,
   return Value::Map(to_value(domains).entries(), /*defaults_to_empty=*/true);
 }
 
+// A cluster has very many devices, and an arena that grows leaves much of each block unused.
+size_t LikelyBytes(const DeviceData& data) {
+  constexpr size_t kTopLevel = (6 * sizeof(Entry)) + 64;
+  size_t bytes = kTopLevel + (3 * data.driver.size());
+  for (const auto& [name, value] : data.attributes) {
+    const auto* text = std::get_if<std::string>(&value);
+    bytes += sizeof(Entry) + name.size() + (text != nullptr ? text->size() : 0);
+  }
+  for (const auto& [name, value] : data.capacity)
+    bytes += sizeof(Entry) + name.size() + (2 * sizeof(Quantity));
+  return bytes;
+}
+
 }  // namespace
 
 struct Device::Contents {
+  explicit Contents(size_t bytes) : arena(bytes) {}
+
   Arena arena;
   Value value;
 };
 
 Device::Device(const DeviceData& data) {
-  auto contents = std::make_shared<Contents>();
+  auto contents = std::make_shared<Contents>(LikelyBytes(data));
   const ToValue to_value{contents->arena};
   contents->value = to_value(std::map<std::string, Value>{
       {"allowMultipleAllocations", Value::Bool(data.allow_multiple_allocations)},

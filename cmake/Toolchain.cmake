@@ -5,6 +5,8 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+# A fused multiply-add rounds differently, and scores must not depend on the processor.
+add_compile_options(-ffp-contract=off)
 
 # Most of a file's compile time goes to library headers, which a batch reads once.
 option(CMAKE_UNITY_BUILD "Compile the files of a target in batches; clangd needs this off" ON)

@@ -87,7 +87,10 @@ Duration RequestLanes::Slack() const {
   constexpr Duration kLongest = std::chrono::milliseconds(8);
   int in_flight = 0;
   for (const Queue& queue : queues_) in_flight += queue.in_flight;
-  return in_flight < kBusy ? Duration::zero() : std::min(usual_latency_ / 8, kLongest);
+  if (in_flight < kBusy) return Duration::zero();
+  // Nobody waits for an event.
+  const bool only_events = in_flight == queues_[static_cast<size_t>(Lane::kEvent)].in_flight;
+  return std::min(usual_latency_ / (only_events ? 2 : 5), kLongest);
 }
 
 bool RequestLanes::CanStart(Lane lane) {

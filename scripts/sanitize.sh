@@ -9,7 +9,7 @@ for preset in "$@"; do
   # These runs are many times slower, so the long loops are cut.
   MUSTER_SEEDS=1-20 MUSTER_SOAK_PODS=2000 \
     ctest --test-dir "build/$preset" --parallel "$(nproc)" --output-on-failure --timeout 1800
-  # The two that are left out install the build, which then needs the sanitizer's libraries.
+  # Two that are left out install the build, which then needs the sanitizer's libraries; the race has its own.
   MUSTER_BIN=$PWD/build/$preset/bin/muster /usr/bin/python3 -m pytest tests/e2e \
-    --ignore tests/e2e/test_package.py --ignore tests/e2e/test_plugin_example.py
+    --ignore tests/e2e/test_package.py --ignore tests/e2e/test_plugin_example.py --ignore tests/e2e/test_race.py
 done

@@ -68,12 +68,13 @@ void MemoryForAMillionPods(benchmark::State& state) {
 double SecondsPerMember(World& world, int size, int gangs) {
   const int bound_before = world.Requests("binding");
   for (int gang = 0; gang < gangs; ++gang) {
-    Builder member = MakePod("", {{"cpu", "4"}, {"nvidia.com/gpu", "8"}})
-                         .Gang(Cat("g-", gang), size)
-                         .Annotations({{"muster.sched/preferred-topology", "rack"}});
+    const Builder member = MakePod("", {{"cpu", "4"}, {"nvidia.com/gpu", "8"}})
+                               .Gang(Cat("g-", gang), size)
+                               .Annotations({{"muster.sched/preferred-topology", "rack"}});
     for (int i = 0; i < size; ++i)
-      world.Put(
-          member.Named(Cat("p-", (gang * size) + i)).Labels({{"apps.kubernetes.io/pod-index", Cat(i)}}));
+      world.Put(Builder(member)
+                    .Named(Cat("p-", (gang * size) + i))
+                    .Labels({{"apps.kubernetes.io/pod-index", Cat(i)}}));
   }
   const double seconds = CpuSecondsOf([&] { world.Run(); });
   Check(world.Requests("binding") - bound_before == size * gangs, "every member is bound");

@@ -75,7 +75,7 @@ void ClusterState::RefreshPod(const Pod& before, PodPtr after, const Symbol& nod
 NodeId ClusterState::SlotFor(const Symbol& name) {
   if (const auto found = ids_.find(name); found != ids_.end()) return found->second;
   if (free_slots_.empty()) {
-    const size_t grown = slots() + 64;
+    const size_t grown = slots() + kLanes;
     for (size_t index = grown; index > slots(); --index)
       free_slots_.push_back(static_cast<NodeId>(index - 1));
     slots_.Grow(grown);

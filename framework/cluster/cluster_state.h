@@ -63,6 +63,7 @@ class ClusterState {
   const LabelColumn& label(const Symbol& key) const;
   // Among equal scores the highest wins. It depends on the node's name and the seed alone.
   uint32_t tie_break(NodeId id) const { return tie_breaks_[id]; }
+  const NodeColumn<uint32_t>& tie_breaks() const { return tie_breaks_; }
   const Journal& journal() const { return journal_; }
 
   // `observer` must be added while the cluster is empty, and outlive its changes.

@@ -7,6 +7,8 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include "base/vectorised.h"
+
 namespace muster {
 
 // A dense index into the cluster's columns. It is reused once its node and that node's pods are gone.
@@ -14,12 +16,23 @@ enum class NodeId : uint32_t {};
 
 constexpr size_t IndexOf(NodeId node) { return static_cast<size_t>(node); }
 
+// Some of the 64 nodes from `first` on, which is a multiple of 64.
+struct NodeBlock {
+  NodeId first{};
+  uint64_t bits = 0;
+};
+
 // One value for each NodeId.
 template <typename T>
 class NodeColumn {
  public:
   T& operator[](NodeId node) { return values_[IndexOf(node)]; }
   const T& operator[](NodeId node) const { return values_[IndexOf(node)]; }
+  // The cluster's slots come in whole blocks.
+  std::span<T, kLanes> BlockAt(NodeId first) { return std::span<T, kLanes>(&(*this)[first], kLanes); }
+  std::span<const T, kLanes> BlockAt(NodeId first) const {
+    return std::span<const T, kLanes>(&(*this)[first], kLanes);
+  }
   size_t size() const { return values_.size(); }
   // Never shrinks.
   void Grow(size_t slots, const T& fill = T()) {
@@ -81,21 +94,26 @@ class NodeSet {
     }
   }
 
+  // Offers `visit_block` each block that has many nodes. The others, and those for which it returns false, go
+  // to `visit` node by node.
+  template <typename VisitBlock, typename Visit>
+  void ForEachBlockOrNode(VisitBlock visit_block, Visit visit) const {
+    for (const Word& word : words_) {
+      if (word.dense() && visit_block(NodeBlock{word.first(), word.bits})) continue;
+      ForEachBit(word.bits, [&](uint32_t bit) { visit(NodeId{(word.index * 64) + bit}); });
+    }
+  }
+
+  // A predicate may have a member `uint64_t InBlock(NodeId first)`, which answers for 64 nodes at once.
   template <typename Predicate>
   void RemoveIf(Predicate remove) {
-    Mask([&](const Word& word) {
-      uint64_t removed = 0;
-      ForEachBit(word.bits, [&](uint32_t bit) {
-        removed |= static_cast<uint64_t>(remove(NodeId{(word.index * 64) + bit})) << bit;
-      });
-      return ~removed;
-    });
+    Mask([&](const Word& word) { return ~BitsWhere(word, remove); });
   }
 
   template <typename Predicate>
   NodeSet Where(Predicate keep) const {
     NodeSet kept = *this;
-    kept.RemoveIf([&](NodeId node) { return !keep(node); });
+    kept.Mask([&](const Word& word) { return BitsWhere(word, keep); });
     return kept;
   }
 
@@ -104,6 +122,9 @@ class NodeSet {
 
   struct Word {
     bool operator==(const Word&) const = default;
+    NodeId first() const { return NodeId{index * 64}; }
+    // From here on one pass over all lanes beats a visit to each node.
+    bool dense() const { return (bits & (bits - 1)) != 0 && std::popcount(bits) >= 8; }
 
     uint32_t index = 0;
     uint64_t bits = 0;
@@ -117,6 +138,18 @@ class NodeSet {
       return;
     }
     for (; bits != 0; bits &= bits - 1) visit(static_cast<uint32_t>(std::countr_zero(bits)));
+  }
+
+  template <typename Predicate>
+  static uint64_t BitsWhere(const Word& word, Predicate& holds) {
+    if constexpr (requires { holds.InBlock(NodeId{}); }) {
+      if (word.dense()) return holds.InBlock(word.first());
+    }
+    uint64_t bits = 0;
+    ForEachBit(word.bits, [&](uint32_t bit) {
+      bits |= static_cast<uint64_t>(holds(NodeId{(word.index * 64) + bit})) << bit;
+    });
+    return bits;
   }
 
   // ANDs each word with `mask_of(word)` and drops those left empty.

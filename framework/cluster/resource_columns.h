@@ -14,6 +14,7 @@ namespace muster {
 class SumColumn {
  public:
   int64_t operator[](NodeId node) const { return saturated_[node]; }
+  std::span<const int64_t, kLanes> BlockAt(NodeId first) const { return saturated_.BlockAt(first); }
   void Add(NodeId node, int64_t amount);
   void Grow(size_t slots);
 

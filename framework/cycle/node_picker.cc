@@ -35,11 +35,9 @@ std::optional<NodeId> NodePicker::PickUncached(PreparedPod& pod, NodeSet nodes) 
   steps_ += nodes.Count();
   pod.Filter(nodes);
   if (nodes.empty()) return std::nullopt;
-  NodeColumn<int64_t>& totals = scoring_.Totals(pod.cluster());
-  nodes.ForEach([&](NodeId node) { totals[node] = 0; });
-  for (const auto& stage : pod.scorers()) {
-    if (stage.plain()) scoring_.AddPlain(pod, stage, nodes, totals);
-  }
+  const NodeColumn<int64_t>& totals = scoring_.SumPlain(pod, nodes);
+  if (std::ranges::all_of(pod.scorers(), &PreparedPod::ScoreStage::plain))
+    return BestOf(nodes, totals, pod.cluster());
   finalists_.clear();
   nodes.ForEach(
       [&](NodeId node) { finalists_.push_back({{totals[node], pod.cluster().tie_break(node), node}}); });

@@ -13,6 +13,8 @@ class Scoring {
   // Adds the weighted result of one plain scorer to `totals`.
   void AddPlain(PreparedPod& pod, const PreparedPod::ScoreStage& stage, const NodeSet& nodes,
                 NodeColumn<int64_t>& totals);
+  // Totals(), with the sum of all plain scorers for `nodes`.
+  NodeColumn<int64_t>& SumPlain(PreparedPod& pod, const NodeSet& nodes);
   // Adds the weighted, normalised results of all other scorers. `nodes` are the finalists' best nodes.
   void AddSettled(PreparedPod& pod, const NodeSet& nodes, std::span<Finalist> finalists);
 
@@ -24,5 +26,8 @@ class Scoring {
   NodeColumn<int64_t> totals_;
   std::vector<ScoreGroup> groups_;
 };
+
+// The one of `nodes`, which are not empty, with the best Standing.
+NodeId BestOf(const NodeSet& nodes, const NodeColumn<int64_t>& totals, const ClusterState& cluster);
 
 }  // namespace muster

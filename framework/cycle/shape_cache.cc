@@ -21,10 +21,11 @@ Shape* ShapeCache::Get(const std::string& key, size_t cluster_slots) {
   }
 
   const size_t hash = std::hash<std::string>()(key);
-  if (std::exchange(hashes_seen_.at(hash % hashes_seen_.size()), hash) != hash) return nullptr;
 
   const size_t limit =
       std::clamp(kNodesInAllShapes / std::max<size_t>(cluster_slots, 1), kFewestShapes, kMostShapes);
+  const Miss before = std::exchange(latest_misses_.at(hash % latest_misses_.size()), {hash, ++misses_});
+  if (before.hash != hash || misses_ - before.number > limit) return nullptr;
   for (; entries.size() > limit; entries.pop_back()) by_key_.erase(entries.back().key);
   if (entries.size() == limit) {
     // The new shape takes over the memory of the oldest.

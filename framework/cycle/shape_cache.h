@@ -13,8 +13,8 @@ namespace muster {
 // The shapes used most recently. The larger the cluster, the fewer are kept, so memory stays bounded.
 class ShapeCache {
  public:
-  // Null for a key that was not asked for lately: building a shape costs two plain passes, and one that is
-  // never used again would only push out others. Valid until the next call.
+  // Null for a key that was not asked for lately: building a shape costs many plain passes, and one that is
+  // pushed out before its next use only pushes out others. Valid until the next call.
   Shape* Get(const std::string& key, size_t cluster_slots);
 
  private:
@@ -23,7 +23,13 @@ class ShapeCache {
     Shape shape;
   };
 
-  std::array<size_t, 1024> hashes_seen_{};
+  struct Miss {
+    size_t hash = 0;
+    uint64_t number = 0;
+  };
+
+  std::array<Miss, 1024> latest_misses_{};
+  uint64_t misses_ = 0;
   std::list<Entry> most_recent_first_;
   absl::flat_hash_map<std::string_view, std::list<Entry>::iterator> by_key_;
 };

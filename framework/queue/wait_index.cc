@@ -136,21 +136,34 @@ void WaitIndex::CheckLoosenedNodes() {
   if (loosened.empty()) return;
   std::vector<WaitClass*> helped;
   std::vector<WaitClass*> outdated;
-  {
+  const auto check = [&](WaitClass* waiting) {
+    NodeSet nodes = loosened;
+    Diagnosis diagnosis;
+    PreparedPod prepared(waiting->sample(), *waiting->profile, cluster_);
+    prepared.Filter(nodes, &diagnosis);
+    if (!nodes.empty()) {
+      helped.push_back(waiting);
+    } else if (IsOutdated(*waiting, prepared, diagnosis)) {
+      outdated.push_back(waiting);
+    }
+  };
+  std::vector<WaitClass*> others;
+  for (WaitClass* waiting : want_nodes_) {
+    const QueuedUnit& first = *waiting->waiters.begin()->second.unit;
+    if (first.is_gang || waiting->waiters.size() > 1 || holds_.Find(waiting->sample().uid) == nullptr) {
+      others.push_back(waiting);
+      continue;
+    }
+    // A preemptor must not be woken by the room that each of the others has made for itself.
+    Trial as_it_sees(cluster_);
+    holds_.LiftFor(first.unit, as_it_sees);
+    check(waiting);
+  }
+  if (!others.empty()) {
     // Which promises count differs between the units of a class; leaving all out may only wake one too many.
     Trial without_promises(cluster_);
     holds_.LiftAllPromises(without_promises);
-    for (WaitClass* waiting : want_nodes_) {
-      NodeSet nodes = loosened;
-      Diagnosis diagnosis;
-      PreparedPod prepared(waiting->sample(), *waiting->profile, cluster_);
-      prepared.Filter(nodes, &diagnosis);
-      if (!nodes.empty()) {
-        helped.push_back(waiting);
-      } else if (IsOutdated(*waiting, prepared, diagnosis)) {
-        outdated.push_back(waiting);
-      }
-    }
+    std::ranges::for_each(others, check);
   }
   // Both are gathered first, because removing a unit may end any class.
   const std::vector<QueuedUnit*> doubtful = FirstInLine(outdated);

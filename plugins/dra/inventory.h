@@ -2,7 +2,7 @@
 
 #include <array>
 #include <bit>
-#include <deque>
+#include <list>
 #include <map>
 #include <set>
 #include <span>
@@ -132,8 +132,8 @@ class Inventory {
   };
   struct Pool {
     std::map<std::string, SlicePtr> slices;
-    std::deque<Counter> counters;
-    std::deque<Shelf> shelves;
+    std::list<Counter> counters;
+    std::list<Shelf> shelves;
   };
   struct NodeShelves {
     uint64_t stamp = 0;

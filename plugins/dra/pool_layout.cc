@@ -29,7 +29,7 @@ Slices NewestOf(const std::map<std::string, SlicePtr>& slices) {
 // the pool.
 class CounterTable {
  public:
-  explicit CounterTable(std::deque<Counter>& counters) : counters_(counters) {}
+  explicit CounterTable(std::list<Counter>& counters) : counters_(counters) {}
 
   // False for a set that is there already.
   bool Add(const Slice& slice, const NamedCounters& set) {
@@ -55,18 +55,18 @@ class CounterTable {
   }
 
  private:
-  std::deque<Counter>& counters_;
+  std::list<Counter>& counters_;
   absl::flat_hash_map<std::pair<const Slice*, Symbol>, absl::flat_hash_map<Symbol, Counter*>> sets_;
 };
 
-Shelf& ShelfFor(const Reach& reach, std::deque<Shelf>& shelves) {
+Shelf& ShelfFor(const Reach& reach, std::list<Shelf>& shelves) {
   if (shelves.empty() || shelves.back().reach != reach || shelves.back().items.size() == kShelfSize)
     shelves.push_back({.serial = NextSerial(), .reach = reach, .wide = reach.node.empty()});
   return shelves.back();
 }
 
 // What makes the pool invalid; empty if nothing does.
-std::string_view Stock(const Slices& slices, std::deque<Counter>& counters, std::deque<Shelf>& shelves) {
+std::string_view Stock(const Slices& slices, std::list<Counter>& counters, std::list<Shelf>& shelves) {
   CounterTable table(counters);
   for (const Slice* slice : slices) {
     if (slice->devices.empty() && !slice->defect.empty()) return slice->defect;
@@ -90,7 +90,7 @@ std::string_view Stock(const Slices& slices, std::deque<Counter>& counters, std:
   return {};
 }
 
-void PostProblem(const Slices& slices, std::string_view problem, std::deque<Shelf>& shelves) {
+void PostProblem(const Slices& slices, std::string_view problem, std::list<Shelf>& shelves) {
   shelves.clear();
   for (const Slice* slice : slices) {
     for (const Device& device : slice->devices) {
@@ -101,8 +101,8 @@ void PostProblem(const Slices& slices, std::string_view problem, std::deque<Shel
 
 }  // namespace
 
-void LayOutPool(const std::map<std::string, SlicePtr>& slices, std::deque<Counter>& counters,
-                std::deque<Shelf>& shelves) {
+void LayOutPool(const std::map<std::string, SlicePtr>& slices, std::list<Counter>& counters,
+                std::list<Shelf>& shelves) {
   const Slices newest = NewestOf(slices);
   if (newest.empty()) return;
   const Slice& first = *newest[0];
@@ -120,11 +120,12 @@ void LayOutPool(const std::map<std::string, SlicePtr>& slices, std::deque<Counte
   };
   const bool slow = std::ranges::any_of(newest, has_conditions);
   const bool counts_across_nodes = !counters.empty() && std::ranges::any_of(shelves, [&](const Shelf& shelf) {
-    return shelf.reach != shelves[0].reach;
+    return shelf.reach != shelves.front().reach;
   });
-  for (size_t i = 0; i < shelves.size(); ++i) {
-    shelves[i].wide |= counts_across_nodes;
-    shelves[i].rank = {slow, first.driver.text(), first.pool.text(), i};
+  size_t position = 0;
+  for (Shelf& shelf : shelves) {
+    shelf.wide |= counts_across_nodes;
+    shelf.rank = {slow, first.driver.text(), first.pool.text(), position++};
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <list>
 #include <map>
 #include <string>
 
@@ -10,7 +10,7 @@ namespace muster::dra {
 
 // Fills the empty `counters` and `shelves` from the newest generation of one pool's slices, by name, which
 // must outlive them. A pool that is incomplete or invalid gets only shelves that say so.
-void LayOutPool(const std::map<std::string, SlicePtr>& slices, std::deque<Counter>& counters,
-                std::deque<Shelf>& shelves);
+void LayOutPool(const std::map<std::string, SlicePtr>& slices, std::list<Counter>& counters,
+                std::list<Shelf>& shelves);
 
 }  // namespace muster::dra

@@ -161,6 +161,7 @@ Slice SliceFromWire(const k8s::ResourceSlice& wire) {
   for (const auto& set : spec.shared_counters())
     slice.counters.push_back(CountersFromWire(set.name(), set.counters(), defect));
   const std::optional<Reach> common = ReachFromWire(spec);
+  slice.devices.reserve(spec.devices().size());
   for (const k8s::Device& each : spec.devices()) {
     Device& device = slice.devices.emplace_back(DeviceFromWire(each, slice));
     device.reach = spec.per_device_node_selection() ? ReachFromWire(each) : common;

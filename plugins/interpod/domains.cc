@@ -35,8 +35,12 @@ void DomainMap::Assign(NodeId node, const Symbol* domain) {
     tally->AddToDomain(before, -count);
     tally->AddToDomain(domain, count);
   }
-  if (before != nullptr && --sizes_[*before] == 0) sizes_.erase(*before);
-  if (domain != nullptr) ++sizes_[*domain];
+  if (before != nullptr) {
+    const auto left = members_.find(*before);
+    left->second.Subtract(NodeSet(node));
+    if (left->second.empty()) members_.erase(left);
+  }
+  if (domain != nullptr) members_[*domain].Add(node);
   domains_.labelled.Set(node, domain != nullptr);
   domains_.values[node] = domain != nullptr ? *domain : Symbol();
 }
@@ -77,6 +81,21 @@ int64_t Tally::OnNode(NodeId node) const {
 int64_t Tally::InDomain(const Symbol* domain) const {
   const auto found = domain != nullptr ? by_domain_.find(*domain) : by_domain_.end();
   return found == by_domain_.end() ? 0 : found->second;
+}
+
+void Tally::RejectCrowded(const DomainMap& domains, int64_t most, const Reason& reason,
+                          Candidates& candidates) const {
+  if (most < 0 || candidates.nodes().Count() <= std::max(by_domain_.size(), kLanes)) {
+    candidates.RejectIf(reason, [&](NodeId node) { return InDomain(domains.DomainOf(node)) > most; });
+    return;
+  }
+  // Few domains have any pods, so it is quicker to start from those.
+  NodeBitset crowded;
+  for (const auto& [domain, count] : by_domain_) {
+    const auto members = count > most ? domains.members_.find(domain) : domains.members_.end();
+    if (members != domains.members_.end()) crowded.Unite(members->second);
+  }
+  candidates.Reject(reason, NodeSet(crowded));
 }
 
 int64_t Tally::Minimum() const {

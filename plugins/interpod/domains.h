@@ -9,6 +9,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "framework/cluster/cluster_state.h"
+#include "framework/plugin/candidates.h"
 
 namespace muster {
 
@@ -31,9 +32,11 @@ class DomainMap {
 
   // Null if the node is in none.
   const Symbol* DomainOf(NodeId node) const { return domains_.Find(node); }
-  size_t domain_count() const { return sizes_.size(); }
+  // The nodes that are in one.
+  const NodeBitset& covered() const { return domains_.labelled; }
+  size_t domain_count() const { return members_.size(); }
   // No two nodes share a domain, as with host names: a domain's count then changes only with its node's pods.
-  bool per_node() const { return sizes_.size() == domains_.labelled.count(); }
+  bool per_node() const { return members_.size() == domains_.labelled.count(); }
   const std::string& signature() const { return signature_; }
 
   // Looks at `nodes` again, and moves their pods in every tally.
@@ -47,7 +50,7 @@ class DomainMap {
   DomainRule rule_;
   std::string signature_;
   LabelColumn domains_;
-  absl::flat_hash_map<Symbol, size_t> sizes_;
+  absl::flat_hash_map<Symbol, NodeSet> members_;
   absl::flat_hash_set<Tally*> tallies_;
 };
 using DomainMapPtr = std::shared_ptr<DomainMap>;
@@ -86,6 +89,9 @@ class Tally {
   // 0 for null.
   int64_t InDomain(const Symbol* domain) const;
   int64_t AroundNode(NodeId node) const { return InDomain(map_->DomainOf(node)); }
+  // Rejects the nodes whose domain, as `domains` sees it, has more than `most` pods here.
+  void RejectCrowded(const DomainMap& domains, int64_t most, const Reason& reason,
+                     Candidates& candidates) const;
   // Over all the map's domains, empty ones too.
   int64_t Minimum() const;
   // The same if a domain that has `count` pods had `more`.

@@ -143,8 +143,7 @@ class InterPodAffinity final : public PreFilterPlugin,
     }
     const auto keep_away = [&](const std::vector<TallyPtr>& tallies, std::string_view why) {
       for (const TallyPtr& tally : tallies) {
-        if (tally->any_in_a_domain())
-          candidates.RejectIf({.text = why}, [&](NodeId node) { return tally->AroundNode(node) > 0; });
+        if (tally->any_in_a_domain()) tally->RejectCrowded(tally->map(), 0, {.text = why}, candidates);
       }
     };
     keep_away(state.avoided, "node(s) didn't match pod anti-affinity rules");

@@ -57,16 +57,23 @@ void SpreadFilter::Sign(ShapeKey& key) const {
 
 void SpreadFilter::Filter(const ClusterState& cluster, Candidates& candidates) const {
   for (const SpreadRule& rule : rules) {
-    candidates.RejectIf({Verdict::Code::kUnresolvable,
-                         "node(s) didn't match pod topology spread constraints (missing required label)"},
-                        [&](NodeId node) { return rule.labelled->DomainOf(node) == nullptr; });
+    NodeSet unlabelled = candidates.nodes();
+    unlabelled.Subtract(rule.labelled->covered());
+    candidates.Reject({Verdict::Code::kUnresolvable,
+                       "node(s) didn't match pod topology spread constraints (missing required label)"},
+                      std::move(unlabelled));
     const bool enough_domains =
         std::cmp_greater_equal(rule.tally->map().domain_count(), rule.constraint.min_domains);
     const int64_t slack = rule.constraint.max_skew - (rule.pod_is_a_peer ? 1 : 0);
     const int64_t lowest = enough_domains ? rule.tally->Minimum() : 0;
-    candidates.RejectIf({.text = "node(s) didn't match pod topology spread constraints"}, [&](NodeId node) {
+    const Reason skewed{.text = "node(s) didn't match pod topology spread constraints"};
+    if (!any_promised) {
+      rule.tally->RejectCrowded(*rule.labelled, lowest + slack, skewed, candidates);
+      continue;
+    }
+    candidates.RejectIf(skewed, [&](NodeId node) {
       const int64_t peers = PeersAround(rule, node);
-      const int64_t promised = any_promised ? PromisedPeers(rule, cluster, node) : 0;
+      const int64_t promised = PromisedPeers(rule, cluster, node);
       if (promised == 0) return peers - lowest > slack;
       return peers + promised - (enough_domains ? rule.tally->MinimumAfterAdding(peers, promised) : 0) >
              slack;

@@ -66,9 +66,12 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
     const auto may_evict = [this](const Pod& waiting, const ClusterEvent&) {
       return waiting.spec.may_preempt && AnyBelow(ReachOf(waiting));
     };
-    return {{ClusterEvent::Kind::kPodRemoved, may_evict_there},
+    const auto may_evict_after_removal = [=, this](const Pod& waiting, const ClusterEvent& event) {
+      return (was_outranked(waiting, event) || may_evict_there(waiting, event)) &&
+             !AwaitsVictimsElsewhere(waiting, *event.node);
+    };
+    return {{ClusterEvent::Kind::kPodRemoved, may_evict_after_removal},
             {ClusterEvent::Kind::kNodeChanged, may_evict_there},
-            {ClusterEvent::Kind::kPodRemoved, was_outranked},
             {ClusterEvent::Kind::kNodeRemoved, may_evict}};
   }
 
@@ -124,6 +127,21 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
     return !pods_by_priority_.empty() && pods_by_priority_.begin()->first < priority;
   }
 
+  // It would evict nobody now, and the last of its own victims wakes it. Else each victim would wake every
+  // preemptor.
+  bool AwaitsVictimsElsewhere(const Pod& waiting, NodeId here) const {
+    const Hold* promise = holds_.Find(waiting.uid);
+    const std::optional<NodeId> node = promise != nullptr ? cluster_.Find(promise->node) : std::nullopt;
+    return node && *node != here &&
+           std::ranges::any_of(cluster_.pods(*node),
+                               [&](const PodPtr& other) { return IsOwnVictim(*other, waiting); }) &&
+           host_.GangOf(waiting) == nullptr;
+  }
+
+  bool IsOwnVictim(const Pod& other, const Pod& preemptor) const {
+    return other.spec.priority < preemptor.spec.priority && evictions_.evictor().IsLeaving(other);
+  }
+
   PostFilterResult ForLonePod(const Unit& unit, const VictimRules& rules, const Diagnosis& diagnosis,
                               WhatIf& what_if) {
     const PodPtr& pod = unit.ready[0];
@@ -162,7 +180,7 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
     if (!node || !diagnosis.resolvable.Contains(*node)) return "";
     std::string why;
     for (const PodPtr& other : cluster_.pods(*node)) {
-      if (other->spec.priority >= pod.spec.priority || !evictions_.evictor().IsLeaving(*other)) continue;
+      if (!IsOwnVictim(*other, pod)) continue;
       if (const std::string* failure = evictions_.evictor().FailureOf(*other))
         return Cat("evicting a pod failed and is retried: ", *failure, ".");
       why = "not eligible due to a terminating pod on the nominated node.";

@@ -58,7 +58,10 @@ PostFilterResult Evictions::Start(const Unit& unit, const Sentence& sentence) {
   // One that was only on its way to a node may be placed anew, and is no victim then.
   std::vector<PodPtr> bound;
   std::ranges::copy_if(sentence.fallen, std::back_inserter(bound), &Pod::bound);
-  if (!bound.empty()) SweepLater(remains_.insert(remains_.end(), {std::move(bound), with_group}));
+  absl::flat_hash_set<std::string> uids;
+  for (const PodPtr& pod : bound) uids.insert(pod->uid);
+  if (!bound.empty())
+    SweepLater(remains_.insert(remains_.end(), {std::move(bound), std::move(uids), with_group}));
 
   PostFilterResult result{Verdict::Success(), sentence.seats};
   absl::flat_hash_set<Symbol> nodes;
@@ -73,11 +76,18 @@ PostFilterResult Evictions::Start(const Unit& unit, const Sentence& sentence) {
   return result;
 }
 
+bool Evictions::HasRegrouped(const Pod& survivor, const absl::flat_hash_set<std::string>& fallen) {
+  const Unit* gang = host_.GangOf(survivor);
+  return gang != nullptr && gang->needed == 0 && std::ranges::any_of(gang->placed, [&](const PodPtr& member) {
+           return !fallen.contains(member->uid);
+         });
+}
+
 void Evictions::SweepLater(std::list<Remains>::iterator remains) {
   remains->timer = host_.loop().After(kSweepInterval, [this, remains] {
     std::erase_if(remains->pods, [&](const PodPtr& pod) {
       const PodPtr now = host_.FindPod(pod->ns, pod->name);
-      return !now || now->uid != pod->uid || now->terminating;
+      return !now || now->uid != pod->uid || now->terminating || HasRegrouped(*now, remains->members);
     });
     if (remains->pods.empty() || !host_.leading() || ++remains->tries > kMostSweeps) {
       remains_.erase(remains);

@@ -3,6 +3,8 @@
 #include <list>
 #include <vector>
 
+#include <absl/container/flat_hash_set.h>
+
 #include "framework/plugin/cycle_points.h"
 #include "framework/plugin/evictor.h"
 
@@ -32,11 +34,14 @@ class Evictions {
   // A group's members whose deletion may yet fail. Nobody else would come back for them.
   struct Remains {
     std::vector<PodPtr> pods;
+    absl::flat_hash_set<std::string> members;  // The UIDs of all that were to go.
     Evictor::Cause cause;
     int tries = 0;
     Timer timer;
   };
 
+  // New members have brought its gang back to its minimum, so it is no dead half any more.
+  bool HasRegrouped(const Pod& survivor, const absl::flat_hash_set<std::string>& fallen);
   void SweepLater(std::list<Remains>::iterator remains);
 
   PluginHost& host_;

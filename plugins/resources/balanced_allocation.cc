@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "framework/plugin/registration.h"
+#include "plugins/resources/block_passes.h"
 #include "plugins/resources/resource_plugins.h"
 #include "plugins/resources/utilization.h"
 
@@ -45,7 +46,10 @@ class BalancedAllocation final : public PreScorePlugin, public ScorePlugin {
     const Utilizations resources = UtilizationsOf(context, resources_, Defaults::kNotCounted);
     absl::InlinedVector<double, 4> storage(resources.size());
     const std::span<double> fractions(storage);
-    nodes.ForEach([&](NodeId node) {
+    const auto score_block = [&](NodeBlock block) {
+      return resources.size() == 2 && ScoreBalance(resources[0], resources[1], block, scores);
+    };
+    nodes.ForEachBlockOrNode(score_block, [&](NodeId node) {
       size_t count = 0;
       for (const Utilization& resource : resources) {
         if (resource.Capacity(node) == 0) continue;

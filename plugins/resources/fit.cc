@@ -3,27 +3,38 @@
 #include "framework/plugin/delegated_resources.h"
 #include "framework/plugin/host.h"
 #include "framework/plugin/registration.h"
+#include "plugins/resources/block_passes.h"
 #include "plugins/resources/fit_args.h"
 #include "plugins/resources/resource_plugins.h"
 
 namespace muster {
 namespace {
 
-// The weighted mean of `score_of` over the resources that each node has.
-template <typename ScoreOf>
-void ScoreMean(const Utilizations& resources, const NodeSet& nodes, NodeColumn<int64_t>& scores,
-               ScoreOf score_of) {
-  nodes.ForEach([&](NodeId node) {
+// The weighted mean, over the resources that each node has, of the share that is used or else free.
+void ScoreMean(const Utilizations& resources, bool used, const NodeSet& nodes, NodeColumn<int64_t>& scores) {
+  const auto score_node = [&](NodeId node) {
     int64_t sum = 0;
     int64_t weights = 0;
     for (const Utilization& resource : resources) {
-      if (resource.Capacity(node) == 0) continue;
-      sum += score_of(resource.Used(node), resource.Capacity(node)) * resource.weight;
+      const int64_t capacity = resource.Capacity(node);
+      if (capacity == 0) continue;
+      const int64_t part = used ? resource.Used(node) : capacity - resource.Used(node);
+      sum += part * kMaxScore / capacity * resource.weight;
       weights += resource.weight;
     }
     scores[node] = weights == 0 ? 0 : sum / weights;
-  });
+  };
+  nodes.ForEachBlockOrNode([&](NodeBlock block) { return ScoreMeanShare(resources, used, block, scores); },
+                           score_node);
 }
+
+struct ShortOf {
+  bool operator()(NodeId node) const { return column.Free(node) < amount; }
+  uint64_t InBlock(NodeId first) const { return NodesShortOf(column, amount, first); }
+
+  const ResourceColumn& column;
+  int64_t amount;
+};
 
 class NodeResourcesFit final : public FilterPlugin, public ScorePlugin {
  public:
@@ -43,23 +54,23 @@ class NodeResourcesFit final : public FilterPlugin, public ScorePlugin {
   void Filter(const PodContext& context, Candidates& candidates) const override {
     const ResourceColumns& columns = context.cluster.resources();
     const ResourceColumn& pods = columns[PodsResource()];
-    candidates.AlsoRejectIf({.text = "Too many pods", .resource = &PodsResource()},
-                            [&](NodeId node) { return pods.Free(node) < 1; });
+    candidates.AlsoRejectIf({.text = "Too many pods", .resource = &PodsResource()}, ShortOf{pods, 1});
     for (const ResourceAmount& request : context.pod.spec.requests.amounts) {
       if (args_.Ignores(request.name)) continue;
       const ResourceColumn& column = columns[request.name];
       const int64_t amount = request.amount;
-      const auto reject = [&](auto counts) {
-        candidates.AlsoRejectIf({.text = "Insufficient ", .resource = &request.name, .names_resource = true},
-                                [&](NodeId node) { return counts(node) && column.Free(node) < amount; });
-        candidates.MarkUnresolvableIf(
-            [&](NodeId node) { return counts(node) && column.allocatable[node] < amount; });
-      };
-      if (IsDelegated(request.name)) {
-        reject([&](NodeId node) { return column.allocatable[node] > 0; });
+      const Reason reason{.text = "Insufficient ", .resource = &request.name, .names_resource = true};
+      // A node that does not list a delegated resource may still have devices for it.
+      const int64_t least_that_counts = IsDelegated(request.name) ? 1 : 0;
+      const auto counts = [&](NodeId node) { return column.allocatable[node] >= least_that_counts; };
+      if (least_that_counts == 0) {
+        candidates.AlsoRejectIf(reason, ShortOf{column, amount});
       } else {
-        reject([](NodeId) { return true; });
+        candidates.AlsoRejectIf(reason,
+                                [&](NodeId node) { return counts(node) && column.Free(node) < amount; });
       }
+      candidates.MarkUnresolvableIf(
+          [&](NodeId node) { return counts(node) && column.allocatable[node] < amount; });
     }
   }
 
@@ -87,18 +98,10 @@ class NodeResourcesFit final : public FilterPlugin, public ScorePlugin {
 
   void Score(const PodContext& context, const NodeSet& nodes, NodeColumn<int64_t>& scores) const override {
     const Utilizations resources = UtilizationsOf(context, args_.resources, Defaults::kCounted);
-    switch (args_.strategy) {
-      case FitArgs::Strategy::kLeastAllocated:
-        ScoreMean(resources, nodes, scores,
-                  [](int64_t used, int64_t capacity) { return (capacity - used) * kMaxScore / capacity; });
-        break;
-      case FitArgs::Strategy::kMostAllocated:
-        ScoreMean(resources, nodes, scores,
-                  [](int64_t used, int64_t capacity) { return used * kMaxScore / capacity; });
-        break;
-      case FitArgs::Strategy::kRequestedToCapacityRatio:
-        nodes.ForEach([&](NodeId node) { scores[node] = RatioScore(resources, node); });
-        break;
+    if (args_.strategy == FitArgs::Strategy::kRequestedToCapacityRatio) {
+      nodes.ForEach([&](NodeId node) { scores[node] = RatioScore(resources, node); });
+    } else {
+      ScoreMean(resources, args_.strategy == FitArgs::Strategy::kMostAllocated, nodes, scores);
     }
   }
 

@@ -189,6 +189,20 @@ TEST_CASE("a look-alike pod costs what changed, not the size of the cluster") {
   CHECK(place() < 100);
 }
 
+TEST_CASE("shapes that come in turn are built only if they can all be kept") {
+  constexpr size_t kSlotsThatAllow32Shapes = 100'000;
+  const auto built_in_second_round = [](int shapes) {
+    ShapeCache cache;
+    int built = 0;
+    for (int i = 0; i < 2 * shapes; ++i)
+      built += cache.Get(Cat(i % shapes), kSlotsThatAllow32Shapes) != nullptr ? 1 : 0;
+    return built;
+  };
+  // Two keys may share a place in the record of misses.
+  CHECK(built_in_second_round(20) >= 16);
+  CHECK(built_in_second_round(100) == 0);
+}
+
 TEST_CASE("a trial leaves the cluster as it found it") {
   for (unsigned seed = 0; seed < 30; ++seed) {
     CAPTURE(seed);

@@ -31,7 +31,7 @@ Builder RandomAppPod(Dice& dice) {
 // A cluster under churn, and a record of it from which a second one can be built with no history.
 class Churn {
  public:
-  explicit Churn(unsigned seed) : dice_(seed), names_(dice_.OneOf({5, 30})) {
+  Churn(unsigned seed, int nodes) : dice_(seed), names_(nodes) {
     for (int i = 0; i < names_; ++i) PutNode(Cat("n-", i));
   }
 
@@ -89,7 +89,7 @@ TEST_CASE("counters and shapes that follow events agree with ones built afresh")
   for (unsigned seed = 0; seed < 40; ++seed) {
     CAPTURE(seed);
     Dice dice(seed);
-    Churn churn(seed);
+    Churn churn(seed, dice.OneOf({5, 30}));
     std::vector<PodPtr> kinds(6);
     for (PodPtr& kind : kinds) kind = ToPod(RandomAppPod(dice));
     NodePicker picker;
@@ -110,6 +110,32 @@ TEST_CASE("counters and shapes that follow events agree with ones built afresh")
   }
   CHECK(placed > 2000);
   CHECK(refused > 500);
+}
+
+TEST_CASE("a filter that starts from the crowded domains agrees with one that asks about each node") {
+  size_t rejected = 0;
+  for (unsigned seed = 0; seed < 10; ++seed) {
+    CAPTURE(seed);
+    Dice dice(seed);
+    Churn churn(seed, 200);
+    for (int step = 0; step < 60; ++step) {
+      churn.Step();
+      const PodPtr pod = ToPod(RandomAppPod(dice));
+      PreparedPod prepared(*pod, churn.engine.profile(), churn.engine.cluster());
+      const NodeSet all(churn.engine.cluster().nodes());
+      NodeSet feasible = all;
+      prepared.Filter(feasible);
+      const bool agree = feasible == all.Where([&](NodeId node) {
+        NodeSet alone(node);
+        prepared.Filter(alone);
+        return !alone.empty();
+      });
+      REQUIRE(agree);
+      rejected += all.Count() - feasible.Count();
+      churn.Place(*pod, Cat("n-", dice.Below(200)));
+    }
+  }
+  CHECK(rejected > 10'000);
 }
 
 TEST_CASE("a pod with an inter-pod rule costs what changed, not the size of the cluster") {

@@ -37,6 +37,25 @@ class HoldAtPermit final : public PermitPlugin {
 
 }  // namespace
 
+TEST_CASE("a victim's end does not wake the other preemptors") {
+  constexpr int kPreemptors = 30;
+  GpuCluster cluster(kPreemptors);
+  for (int i = 0; i < 2 * kPreemptors; ++i)
+    cluster.world.Put(GpuPod(Cat("low-", i), 1, 4).On(Cat("n-", i / 2)));
+  cluster.world.PutMany(kPreemptors, "high", GpuPod("", 10, 8));
+  cluster.world.Run();
+  const Names victims = cluster.Evicted();
+  REQUIRE(victims.size() == 2 * kPreemptors);
+  int decisions = 0;
+  cluster.world.scheduler().OnDecision([&](const auto&...) { ++decisions; });
+  for (const std::string& victim : victims) {
+    cluster.world.DeletePod(victim);
+    cluster.world.Run();
+  }
+  CHECK(cluster.world.Bound("high-") == kPreemptors);
+  CHECK(decisions <= 2 * kPreemptors);
+}
+
 TEST_CASE("preemption chooses victims and node as upstream does") {
   struct Row {
     std::string name;
