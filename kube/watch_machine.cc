@@ -18,7 +18,7 @@ namespace {
 using std::chrono::milliseconds;
 using std::chrono::seconds;
 
-constexpr int kPageSize = 1000;
+constexpr int kPageSize = 500;
 constexpr int kMaxTriesOfPage = 3;
 // A response that ends sooner than this without progress is retried with backoff, lest it spin.
 constexpr Duration kShortWatch = seconds(1);

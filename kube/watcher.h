@@ -19,7 +19,7 @@ class Watcher {
   // Above this many unhandled events a watch is ended, to be resumed from the same place.
   static constexpr size_t kMaxUnhandled = 20000;
   // A request waits while there are more than this many, so a list keeps about two pages in memory.
-  static constexpr size_t kMaxUnhandledToProceed = 1200;
+  static constexpr size_t kMaxUnhandledToProceed = 600;
 
   Watcher(EventLoop& loop, Transport& transport, WatchMachine machine, Deliver deliver);
 

@@ -9,6 +9,7 @@
 
 #include "base/check.h"
 #include "base/text.h"
+#include "proto/arena_object.h"
 #include "proto/json.h"
 #include "proto/json_value.h"
 #include "proto/meta.pb.h"
@@ -94,7 +95,7 @@ absl::Status WrongKind(std::string_view wanted, std::string_view found) {
 
 absl::StatusOr<Object> ReadObject(const RawObject& raw, const ResourceType& type) {
   if (!raw.kind().empty() && raw.kind() != type.kind) return WrongKind(type.kind, raw.kind());
-  std::shared_ptr<Message> object(type.prototype().New());
+  std::shared_ptr<Message> object = NewArenaObject<2048>(type.prototype());
   const absl::Status read = raw.Read(*object);
   if (read.ok()) return object;
   k8s::ObjectMeta meta;

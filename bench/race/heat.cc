@@ -110,7 +110,9 @@ class Referee {
     Result result{.workload = std::string(workload_.name),
                   .size = heat_.size,
                   .contestant = heat_.contestant,
-                  .pods_per_second = (heat_.size.pods - 1) / Seconds(bound_->last - bound_->first).count(),
+                  .pods_per_second =
+                      (heat_.size.pods - 1) /
+                      Seconds(bound_->last - (workload_.timed_from_start ? started : bound_->first)).count(),
                   .seconds_to_first = Seconds(bound_->first - started).count()};
     const bool schedules = heat_.contestant != kCeiling;
     if (schedules) result.events = AwaitEvents(contestant);

@@ -40,6 +40,8 @@ struct Workload {
   bool devices = false;  // Each node has a ResourceSlice, and each pod a ResourceClaim.
   // A pod takes only its bind, so that a client that only binds is a ceiling for it.
   bool has_ceiling = true;
+  // The rate counts from the contestant's start, since it may do all evictions before its first binding.
+  bool timed_from_start = false;
   Targets targets;
 };
 

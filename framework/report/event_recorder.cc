@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/metrics.h"
 #include "base/text.h"
+#include "proto/arena_object.h"
 #include "proto/event.pb.h"
 
 namespace muster {
@@ -60,7 +61,7 @@ void EventRecorder::Record(const Kind& kind, const Pod& pod, std::string_view no
 }
 
 Object EventRecorder::ToEvent(const Entry& entry) const {
-  auto event = std::make_shared<k8s::Event>();
+  auto event = NewArenaObject<896>(k8s::Event::default_instance());
   event->mutable_metadata()->set_namespace_(entry.ns.text());
   event->mutable_metadata()->set_name(EventName(entry.pod_name, entry.unix_nanos));
   event->mutable_event_time()->set_seconds(entry.unix_nanos / 1'000'000'000);

@@ -2,13 +2,14 @@
 
 #include "framework/plugin/host.h"
 #include "framework/plugin/registration.h"
+#include "proto/arena_object.h"
 #include "proto/pod.pb.h"
 
 namespace muster {
 namespace {
 
 Object MakeBinding(const BindContext& context, const BindingAnnotations& annotations) {
-  auto binding = std::make_shared<k8s::Binding>();
+  auto binding = NewArenaObject<704>(k8s::Binding::default_instance());
   k8s::ObjectMeta& meta = *binding->mutable_metadata();
   meta.set_namespace_(context.pod.ns.text());
   meta.set_name(context.pod.name);

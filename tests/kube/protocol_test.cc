@@ -112,14 +112,14 @@ class WatchRig {
   std::string seen_;
 };
 
-constexpr const char* kFirstPage = "/api/v1/pods?limit=1000";
+constexpr const char* kFirstPage = "/api/v1/pods?limit=500";
 
 TEST_CASE("A watch lists page by page, then watches from the list's version") {
   WatchRig rig({.type = &kPods, .field_selector = "a!=b,c=d"});
-  CHECK(rig.Next() == "/api/v1/pods?fieldSelector=a%21%3Db%2Cc%3Dd&limit=1000");
+  CHECK(rig.Next() == "/api/v1/pods?fieldSelector=a%21%3Db%2Cc%3Dd&limit=500");
   rig.List("ab", "5", "x/y");
   CHECK(rig.TakeSeen() == "[ab");
-  CHECK(rig.Next() == "/api/v1/pods?fieldSelector=a%21%3Db%2Cc%3Dd&limit=1000&continue=x%2Fy");
+  CHECK(rig.Next() == "/api/v1/pods?fieldSelector=a%21%3Db%2Cc%3Dd&limit=500&continue=x%2Fy");
   rig.List("c", "5");
   CHECK_THAT(
       rig.Next(),
@@ -254,10 +254,10 @@ TEST_CASE("An optional type is reported once while absent, found when it comes, 
 
 TEST_CASE("A slow consumer holds back the list and the watch, and loses nothing") {
   WatchRig rig;
-  rig.List(std::string(1000, 'a'), "5", "two");
-  rig.List(std::string(1000, 'a'), "5", "three");
+  rig.List(std::string(500, 'a'), "5", "two");
+  rig.List(std::string(500, 'a'), "5", "three");
   CHECK(rig.Next() == "nothing");
-  rig.watcher.Handled(2001);
+  rig.watcher.Handled(1001);
   rig.List("", "5");
   size_t sent = 0;
   while (sent < 2 * Watcher::kMaxUnhandled) {
