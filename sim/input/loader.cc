@@ -4,7 +4,6 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
-#include <absl/strings/str_join.h>
 
 #include "base/text.h"
 #include "proto/admission_types.h"
@@ -18,6 +17,7 @@
 #include "sim/input/admission.h"
 #include "sim/input/claims.h"
 #include "sim/input/entries.h"
+#include "sim/input/load_notes.h"
 #include "sim/input/workloads.h"
 
 namespace muster::sim {
@@ -70,30 +70,10 @@ class Loader final : public PodSink {
     return absl::OkStatus();
   }
 
-  std::vector<std::string> Notes() const {
-    std::vector<std::string> notes;
-    const auto count = [&](size_t number, std::string_view noun, std::string_view rest) {
-      if (number > 0) notes.push_back(Cat(Counted(static_cast<int64_t>(number), noun), rest));
-    };
-    if (!skipped_.empty()) {
-      const auto counted = [](std::string* out, const auto& entry) {
-        *out += Cat(entry.second, " ", entry.first);
-      };
-      notes.push_back(
-          Cat("skipped, as nothing here reads or expands them: ", absl::StrJoin(skipped_, ", ", counted)));
-    }
-    count(replaced_, "object", " replaced another of the same name");
-    count(unexpanded_, "workload", " had pods already or had finished, and got no more");
-    count(suspended_, "suspended workload", " counted as resumed");
-    count(adopted_, "pod",
-          Cat(" named no scheduler; schedulerName: ", options_.scheduler_name, " is assumed"));
-    count(nodes_without_pods_, "node", " had no capacity for pods; 110 is assumed");
-    count(without_storage_, "pod",
-          " had volume claims, which are ignored as the input has no StorageClass or PersistentVolume");
-    for (const std::string& name : admission_->unknown_runtime_classes())
-      notes.push_back(
-          Cat("RuntimeClass ", Quoted(name), " is not in the input, so it adds no overhead or selector"));
-    return notes;
+  std::vector<std::string> Notes() {
+    const auto& classes = admission_->unknown_runtime_classes();
+    notes_.unknown_runtime_classes.assign(classes.begin(), classes.end());
+    return notes_.Sentences(options_.scheduler_name);
   }
 
   k8s::Pod Model(const Field& pod_template, const std::string& ns) override {
@@ -202,19 +182,20 @@ class Loader final : public PodSink {
         group->mutable_spec()->set_priority(admission_->PriorityOf(class_name).value);
     }
     if (home == &kNamespaces) SetEntry(*meta.mutable_labels(), "kubernetes.io/metadata.name", meta.name());
-    if (store_.Find(*home, meta.namespace_(), meta.name())) ++replaced_;
+    if (store_.Find(*home, meta.namespace_(), meta.name())) ++notes_.replaced;
     store_.Put(*home, *object);
   }
 
   void Skip(const Manifest& manifest) {
     if (manifest.kind.empty()) {
-      ++skipped_["without a kind"];
+      ++notes_.skipped["without a kind"];
       return;
     }
     // A kind that is read in another version or group is more likely a mistake than not.
     const bool known = manifest.kind == "Job" || manifest.kind == "Deployment" ||
                        std::ranges::count(types_, manifest.kind, &ResourceType::kind) > 0;
-    ++skipped_[Truncated(known ? Cat(manifest.kind, " (", manifest.api_version, ")") : manifest.kind, 100)];
+    ++notes_.skipped[Truncated(known ? Cat(manifest.kind, " (", manifest.api_version, ")") : manifest.kind,
+                               100)];
   }
 
   // What a kubelet would have said of a node that is written by hand.
@@ -235,7 +216,7 @@ class Loader final : public PodSink {
     k8s::QuantityEntry& pods = *allocatable.Add();
     pods.set_key("pods");
     pods.mutable_value()->set_text("110");
-    ++nodes_without_pods_;
+    ++notes_.nodes_without_pods;
   }
 
   // A dump has a workload, what its controller made, and the pods.
@@ -254,7 +235,7 @@ class Loader final : public PodSink {
       } else if (!workloads_
                       .insert_or_assign(WorkloadKey(manifest.kind, meta.namespace_(), meta.name()), &manifest)
                       .second) {
-        ++replaced_;
+        ++notes_.replaced;
       }
     }
   }
@@ -269,10 +250,10 @@ class Loader final : public PodSink {
       return;
     // A LeaderWorkerSet's workers belong to their leader pod.
     if (running_.contains(key) || HasFinished(manifest) || (owner != nullptr && owner->kind() == "Pod")) {
-      ++unexpanded_;
+      ++notes_.unexpanded;
       return;
     }
-    if (manifest.body["spec"]["suspend"].Bool(false)) ++suspended_;
+    if (manifest.body["spec"]["suspend"].Bool(false)) ++notes_.suspended;
     Expand(manifest, meta, *this);
   }
 
@@ -281,7 +262,7 @@ class Loader final : public PodSink {
     k8s::ObjectMeta& meta = *pod.mutable_metadata();
     Identify(manifest, meta);
     if (store_.Find(kPods, meta.namespace_(), meta.name())) {
-      ++replaced_;
+      ++notes_.replaced;
       store_.Delete(kPods, meta.namespace_(), meta.name());
     }
     Store(std::move(pod), manifest.body);
@@ -297,11 +278,11 @@ class Loader final : public PodSink {
     if (pod.spec().node_name().empty()) {
       if (pod.spec().scheduler_name().empty()) {
         pod.mutable_spec()->set_scheduler_name(options_.scheduler_name);
-        ++adopted_;
+        ++notes_.adopted;
       }
       CreateDeviceClaims(pod, store_);
       if (knows_storage_) CreateEphemeralClaims(pod, source, store_);
-      if (!knows_storage_ && DropVolumeClaims(pod)) ++without_storage_;
+      if (!knows_storage_ && DropVolumeClaims(pod)) ++notes_.without_storage;
     }
     Admission::MergeLabelKeys(source, pod);
     if (!store_.Find(kNamespaces, "", meta.namespace_())) {
@@ -328,15 +309,7 @@ class Loader final : public PodSink {
   absl::flat_hash_set<std::string> pod_keys_;
   absl::flat_hash_map<std::string, std::string> pod_uids_;
   size_t pods_made_ = 0;
-
-  // For the notes.
-  std::map<std::string, size_t> skipped_;
-  size_t replaced_ = 0;
-  size_t unexpanded_ = 0;
-  size_t suspended_ = 0;
-  size_t adopted_ = 0;
-  size_t nodes_without_pods_ = 0;
-  size_t without_storage_ = 0;
+  LoadNotes notes_;
 };
 
 }  // namespace

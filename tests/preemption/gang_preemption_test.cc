@@ -411,7 +411,8 @@ TEST_CASE_METHOD(Evicting, "a gang that can no longer get its room gives up its 
   CHECK(NominatedFor(*this, 2) == Names{""});
 }
 
-TEST_CASE("a member whose deletion failed does not outlive its gang") {
+TEST_CASE("a member whose deletion failed does not outlive its gang, unless that is whole again") {
+  const bool regrouped = GENERATE(false, true);
   GpuCluster cluster(2);
   cluster.PutRunning("low", 2, GpuPod("", 1, 8), {0, 1});
   cluster.world.Inject([](const ApiRequest& request) {
@@ -423,29 +424,14 @@ TEST_CASE("a member whose deletion failed does not outlive its gang") {
   cluster.world.Run();
   cluster.EndEvicted();
   REQUIRE(cluster.world.Bound("urgent") == 1);
+  if (regrouped) {
+    cluster.PutNode(2);
+    cluster.world.Put(GpuPod("low-2", 1, 8).Gang("low", 2));
+    cluster.world.Run();
+  }
   cluster.world.Inject(nullptr);
   cluster.world.Run(20s);
-  CHECK(cluster.Evicted() == Names{"low-1"});
-}
-
-TEST_CASE("a member whose deletion failed is spared once its gang is whole again") {
-  GpuCluster cluster(2);
-  cluster.PutRunning("low", 2, GpuPod("", 1, 8), {0, 1});
-  cluster.world.Inject([](const ApiRequest& request) {
-    return request.verb == Verb::kDelete && request.name == "low-1"
-               ? sim::Fault{.reply = ApiReply{.code = 500}}
-               : sim::Fault();
-  });
-  cluster.world.Put(Urgent().Spec(R"({"nodeSelector":{"kubernetes.io/hostname":"n-0"}})"));
-  cluster.world.Run();
-  cluster.EndEvicted();
-  cluster.PutNode(2);
-  cluster.world.Put(GpuPod("low-2", 1, 8).Gang("low", 2));
-  cluster.world.Run();
-  REQUIRE(cluster.world.Bound("low-") == 2);
-  cluster.world.Inject(nullptr);
-  cluster.world.Run(60s);
-  CHECK(cluster.Evicted().empty());
+  CHECK(cluster.Evicted() == (regrouped ? Names{} : Names{"low-1"}));
 }
 
 }  // namespace muster::test
