@@ -192,7 +192,6 @@ def test_a_mistaken_command_says_what_is_wrong(arguments, code, error):
                 "pod-group-1.36",
                 "workload-1.35",
                 "composite-pod-group",
-                "devices",
             )
         ),
     ],
@@ -203,6 +202,11 @@ def test_each_kind_of_job_is_placed_as_one_gang(example, gang_name, pods):
     (placed,) = outcome.json["gangs"]
     assert placed["placed"] == len(outcome.nodes()) > 1
     assert gang_name in (None, placed["name"]) and pods in (None, list(outcome.nodes()))
+
+
+def test_the_example_with_devices_goes_to_the_node_that_has_them():
+    outcome = simulate("-o", "json", "-f", EXAMPLES / "nodes.yaml", EXAMPLES / "devices.yaml")
+    assert outcome.nodes() == {"inference": "gpu-2"}
 
 
 def test_claims_are_made_from_templates_and_no_device_is_given_twice():
