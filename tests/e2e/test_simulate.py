@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import subprocess
+from contextlib import suppress
 
 import pytest
 import yaml
@@ -329,5 +330,9 @@ def test_a_trace_is_replayed_in_virtual_time_with_a_progress_bar_on_a_terminal(t
         check=True,
     )
     os.close(terminal)
-    with open(screen, "rb", buffering=0) as shown:
-        assert b"....] 2 of 3 jobs" in shown.read(4096)
+    shown = b""
+    # A terminal hands its text over in pieces, and ends with an error.
+    with open(screen, "rb", buffering=0) as pieces, suppress(OSError):
+        while piece := pieces.read(4096):
+            shown += piece
+    assert b"....] 2 of 3 jobs" in shown
