@@ -64,7 +64,7 @@ Value ByDomain(const ToValue& to_value, const std::string& driver,
 
 // A cluster has very many devices, and an arena that grows leaves much of each block unused.
 size_t LikelyBytes(const DeviceData& data) {
-  constexpr size_t kTopLevel = (6 * sizeof(Entry)) + 64;
+  constexpr size_t kTopLevel = (6 * sizeof(Entry)) + 16;
   size_t bytes = kTopLevel + (3 * data.driver.size());
   for (const auto& [name, value] : data.attributes) {
     const auto* text = std::get_if<std::string>(&value);
@@ -87,12 +87,14 @@ struct Device::Contents {
 Device::Device(const DeviceData& data) {
   auto contents = std::make_shared<Contents>(LikelyBytes(data));
   const ToValue to_value{contents->arena};
-  contents->value = to_value(std::map<std::string, Value>{
-      {"allowMultipleAllocations", Value::Bool(data.allow_multiple_allocations)},
-      {"attributes", ByDomain(to_value, data.driver, data.attributes)},
-      {"capacity", ByDomain(to_value, data.driver, data.capacity)},
-      {"driver", to_value(data.driver)},
-  });
+  // In the order of their keys, which need no copy.
+  const std::array fields = {
+      Entry{Value::String("allowMultipleAllocations"), Value::Bool(data.allow_multiple_allocations)},
+      Entry{Value::String("attributes"), ByDomain(to_value, data.driver, data.attributes)},
+      Entry{Value::String("capacity"), ByDomain(to_value, data.driver, data.capacity)},
+      Entry{Value::String("driver"), to_value(data.driver)},
+  };
+  contents->value = Value::Map(contents->arena.Copy<Entry>(fields));
   contents_ = std::move(contents);
 }
 

@@ -101,11 +101,11 @@ class Client final : public ApiServer {
     });
   }
 
-  // Telling the I/O thread of every event would wake it for each. It holds back only for far more than these.
+  // Telling the I/O thread of every event would wake it for each.
   void Acknowledge(Watcher& watcher, size_t count) {
     size_t& untold = handled_but_untold_[&watcher];
     untold += count;
-    if (untold < Watcher::kMaxUnhandledToProceed / 6) return;
+    if (untold < Watcher::kUnhandledLeeway) return;
     io_->Post([&watcher, handled = std::exchange(untold, 0)] { watcher.Handled(handled); });
   }
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "kube/api_protocol.h"
 #include "kube/net/url.h"
+#include "proto/device_types.h"
 #include "proto/json_value.h"
 #include "proto/meta.pb.h"
 #include "proto/whole_object.h"
@@ -18,7 +19,6 @@ namespace {
 using std::chrono::milliseconds;
 using std::chrono::seconds;
 
-constexpr int kPageSize = 500;
 constexpr int kMaxTriesOfPage = 3;
 // A response that ends sooner than this without progress is retried with backoff, lest it spin.
 constexpr Duration kShortWatch = seconds(1);
@@ -60,6 +60,9 @@ WatchMachine::WatchMachine(WatchSpec spec, std::string accept, const ClientTimeo
   if (spec_.whole) accept_ = MediaType(Encoding::kJson);
 }
 
+// A slice has up to 128 devices, and each takes as much memory as a pod until it is handled.
+size_t WatchMachine::page_size() const { return spec_.type == &kResourceSlices ? 100 : 500; }
+
 HttpRequest WatchMachine::NextRequest(bool dead_connections_noticed) {
   HttpRequest request{
       .target = ResourcePath(*spec_.type, spec_.ns), .accept = accept_, .timeout = timeouts_.request};
@@ -72,7 +75,7 @@ HttpRequest WatchMachine::NextRequest(bool dead_connections_noticed) {
   if (const auto* listing = std::get_if<Listing>(&state_)) {
     // No resourceVersion: "0" would allow a stale answer, and the server would send it in one piece.
     add("fieldSelector", spec_.field_selector);
-    add("limit", listing->paged ? Cat(kPageSize) : "");
+    add("limit", listing->paged ? Cat(page_size()) : "");
     add("continue", listing->continue_token);
   } else if (const auto* watching = std::get_if<Watching>(&state_)) {
     const int shortest = dead_connections_noticed ? 300 : 10;

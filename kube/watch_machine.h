@@ -42,6 +42,7 @@ class WatchMachine {
   WatchStep OnResponse(const HttpResponse& response, Duration took);
 
   const WatchSpec& spec() const { return spec_; }
+  size_t page_size() const;
 
  private:
   // Asking whether an optional type is served.

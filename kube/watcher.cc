@@ -39,7 +39,7 @@ void Watcher::Handled(size_t count) {
 }
 
 void Watcher::Proceed() {
-  held_back_ = unhandled_ > kMaxUnhandledToProceed;
+  held_back_ = unhandled_ > machine_.page_size() + kUnhandledLeeway;
   if (held_back_) return;
   BodyHandler on_body;
   if (machine_.streaming()) {

@@ -18,8 +18,9 @@ class Watcher {
 
   // Above this many unhandled events a watch is ended, to be resumed from the same place.
   static constexpr size_t kMaxUnhandled = 20000;
-  // A request waits while there are more than this many, so a list keeps about two pages in memory.
-  static constexpr size_t kMaxUnhandledToProceed = 600;
+  // A request waits while more than a page and this many are unhandled, so a list keeps about two pages in
+  // memory. The consumer may therefore put off telling of fewer.
+  static constexpr size_t kUnhandledLeeway = 100;
 
   Watcher(EventLoop& loop, Transport& transport, WatchMachine machine, Deliver deliver);
 

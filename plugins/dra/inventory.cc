@@ -154,7 +154,7 @@ const DeviceId* Inventory::Overcommitted(const Allocation& allocation, View view
     const auto place = places_.find(grant.device);
     if (place == places_.end()) continue;
     const Shelf::Item& item = place->second.shelf->items[place->second.index];
-    if (SharesLeft(item.device->capacity, tally.consumed, {}) == 0 ||
+    if (SharesLeft(item.device->capacity(), tally.consumed, {}) == 0 ||
         std::ranges::any_of(item.draws, overdrawn))
       return &grant.device;
   }

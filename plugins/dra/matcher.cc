@@ -135,7 +135,7 @@ Matches Matcher::MatchesOf(const Ask& ask, const Shelf& shelf) const {
     const Result result = Select(ask.class_name, ask.selectors, *device.traits);
     if (result == Result::kError) matches.erring |= Bit(i);
     if (result != Result::kTrue) continue;
-    if (!ask.capacity.empty() && !Consumption(device.capacity, ask.capacity)) continue;
+    if (!ask.capacity.empty() && !Consumption(device.capacity(), ask.capacity)) continue;
     matches.selected |= Bit(i);
     if (device.defect.empty() && Tolerates(ask, device)) matches.usable |= Bit(i);
   }

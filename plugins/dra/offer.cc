@@ -89,8 +89,8 @@ int64_t Offer::TimesLeft(const Ask& ask, Spot spot) const {
   const Device& device = *At(spot).device;
   if (ask.admin) return kNoLimit;
   if (!device.shared) return 1;
-  const std::optional<Amounts> share = Consumption(device.capacity, ask.capacity);
-  return share ? SharesLeft(device.capacity, Consumed(spot), *share) : 0;
+  const std::optional<Amounts> share = Consumption(device.capacity(), ask.capacity);
+  return share ? SharesLeft(device.capacity(), Consumed(spot), *share) : 0;
 }
 
 int64_t Offer::RoomFor(const Option& option) const {

@@ -125,8 +125,8 @@ class Search {
       if (values == nullptr || !met.Admits(*values)) return false;
     }
     if (ask.admin) return true;
-    if (device->shared &&
-        SharesLeft(device->capacity, ConsumedOf(spot), *Consumption(device->capacity, ask.capacity)) == 0) {
+    if (device->shared && SharesLeft(device->capacity(), ConsumedOf(spot),
+                                     *Consumption(device->capacity(), ask.capacity)) == 0) {
       return false;
     }
     return draws.empty() || InUse(spot) || std::ranges::all_of(draws, [&](const Draw& draw) {
@@ -137,7 +137,7 @@ class Search {
   void Take(size_t line, const Ask& ask, Spot spot) {
     const Device& device = *offer_.At(spot).device;
     Taken taken{line, &ask, spot};
-    if (device.shared) taken.consumed = Consumption(device.capacity, ask.capacity).value_or(Amounts());
+    if (device.shared) taken.consumed = Consumption(device.capacity(), ask.capacity).value_or(Amounts());
     Book(taken, 1);
     for (const size_t index : ask.constraints) {
       Met& met = BasketOf(line).met[index];
@@ -176,7 +176,7 @@ class Search {
       return false;
     if (offer_.Busy(a) != offer_.Busy(b)) return false;
     if (first.shared &&
-        (first.capacity != second.capacity || InUse(a) != InUse(b) || ConsumedOf(a) != ConsumedOf(b)))
+        (first.capacity() != second.capacity() || InUse(a) != InUse(b) || ConsumedOf(a) != ConsumedOf(b)))
       return false;
     const auto same_values = [&](const Met& met) {
       const AttributeValues* of_first = first.traits->Find(met.constraint->attribute);

@@ -54,17 +54,27 @@ void AddAttribute(const k8s::DeviceAttributeEntry& entry, cel::DeviceData& data,
                      std::move(values.for_constraints));
 }
 
+// The same text for the same messages, and for no others.
+template <typename Messages>
+std::string KeyOfEntries(const Messages& messages) {
+  std::string key;
+  for (const auto& message : messages) {
+    key += Cat(message.ByteSizeLong(), ":");
+    message.AppendToString(&key);
+  }
+  return key;
+}
+
 std::shared_ptr<const Traits> TraitsOf(const k8s::Device& wire, const Device& device) {
-  k8s::Device visible;
-  visible.set_name(device.id.driver.text());
-  *visible.mutable_attributes() = wire.attributes();
-  *visible.mutable_capacity() = wire.capacity();
-  visible.set_allow_multiple_allocations(device.shared);
-  return Interned<Traits>(visible.SerializeAsString(), [&] {
+  const std::string key = Cat(device.id.driver.text(), "/", device.shared ? 1 : 0, device.capacities->serial,
+                              "/", KeyOfEntries(wire.attributes()));
+  return Interned<Traits>(key, [&] {
     cel::DeviceData data{.driver = device.id.driver.text(), .allow_multiple_allocations = device.shared};
     std::vector<std::pair<Symbol, AttributeValues>> attributes;
+    attributes.reserve(wire.attributes().size());
+    data.attributes.reserve(wire.attributes().size());
     for (const auto& entry : wire.attributes()) AddAttribute(entry, data, attributes);
-    for (const Capacity& capacity : device.capacity)
+    for (const Capacity& capacity : device.capacity())
       data.capacity.emplace_back(capacity.name.text(), capacity.value);
     return Traits{NextSerial(), cel::Device(data), std::move(attributes)};
   });
@@ -85,6 +95,14 @@ Capacity CapacityFromWire(const k8s::DeviceCapacityEntry& entry, std::string& de
   for (const k8s::Quantity& valid : policy.valid_values())
     capacity.valid_values.push_back(ReadQuantity(valid.text(), defect));
   return capacity;
+}
+
+std::shared_ptr<const Capacities> CapacitiesOf(const k8s::Device& wire) {
+  return Interned<Capacities>(KeyOfEntries(wire.capacity()), [&] {
+    Capacities read{.serial = NextSerial()};
+    for (const auto& entry : wire.capacity()) read.list.push_back(CapacityFromWire(entry, read.defect));
+    return read;
+  });
 }
 
 template <typename Entries>
@@ -118,12 +136,13 @@ std::string UnsupportedIn(const k8s::ResourceSlice::Spec& wire) {
 
 Device DeviceFromWire(const k8s::Device& wire, const Slice& slice) {
   Device device{.id = {slice.driver, slice.pool, Symbol(wire.name())},
+                .capacities = CapacitiesOf(wire),
                 .shared = wire.allow_multiple_allocations(),
                 .binds_to_node = wire.binds_to_node(),
                 .binding_conditions = SymbolsFromWire(wire.binding_conditions()),
                 .failure_conditions = SymbolsFromWire(wire.binding_failure_conditions()),
                 .defect = UnsupportedIn(wire)};
-  for (const auto& entry : wire.capacity()) device.capacity.push_back(CapacityFromWire(entry, device.defect));
+  if (!device.capacities->defect.empty()) device.defect = device.capacities->defect;
   for (const auto& taint : wire.taints()) device.taints.push_back(DeviceTaintFromWire(taint));
   for (const auto& use : wire.consumes_counters())
     device.consumes.push_back(CountersFromWire(use.counter_set(), use.counters(), device.defect));

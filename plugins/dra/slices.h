@@ -46,6 +46,13 @@ struct Traits {
   std::vector<std::pair<Symbol, AttributeValues>> attributes;
 };
 
+// Devices of one model share these, though each has its own traits if one is a serial number.
+struct Capacities {
+  uint64_t serial = 0;
+  std::vector<Capacity> list;
+  std::string defect;
+};
+
 // The nodes that can use a device: one by name, those that match, or else all.
 struct Reach {
   bool operator==(const Reach&) const = default;
@@ -68,11 +75,13 @@ struct NamedCounters {
 };
 
 struct Device {
+  const std::vector<Capacity>& capacity() const { return capacities->list; }
+
   DeviceId id;
   std::shared_ptr<const Traits> traits;
+  std::shared_ptr<const Capacities> capacities;
   // Nothing if it is stated in a way that we do not know.
   std::optional<Reach> reach;
-  std::vector<Capacity> capacity;
   std::vector<DeviceTaint> taints;
   std::vector<NamedCounters> consumes;
   bool shared = false;  // allowMultipleAllocations.
