@@ -56,6 +56,24 @@ ApiReply ReplyTo(const ApiRequest& request, const HttpResponse& response) {
 
 }  // namespace
 
+std::deque<RequestLanes::Job>& RequestLanes::Lines::JoinLine(const ApiRequest& request) {
+  ++size_;
+  for (Line& line : lines_) {
+    if (line.type == request.type && line.subresource == request.subresource) return line.jobs;
+  }
+  return lines_.emplace_back(request.type, request.subresource).jobs;
+}
+
+RequestLanes::Job RequestLanes::Lines::Take() {
+  turn_ = (turn_ + 1) % lines_.size();
+  while (lines_[turn_].jobs.empty()) turn_ = (turn_ + 1) % lines_.size();
+  std::deque<Job>& line = lines_[turn_].jobs;
+  Job job = std::move(line.front());
+  line.pop_front();
+  --size_;
+  return job;
+}
+
 RequestLanes::Queue::Queue(std::string_view lane)
     : queued_gauge(kQueuedRequests.With({lane})),
       in_flight_gauge(kRequestsInFlight.With({lane})),
@@ -78,7 +96,7 @@ RequestLanes::RequestLanes(EventLoop& loop, Transport& transport, const ClientOp
 
 void RequestLanes::Send(ApiRequest request, Done done) {
   QueueOf(request.lane)
-      .jobs.push_back({.request = std::move(request), .done = std::move(done), .queued_at = loop_.Now()});
+      .jobs.PushBack({.request = std::move(request), .done = std::move(done), .queued_at = loop_.Now()});
   Pump();
 }
 
@@ -132,8 +150,7 @@ Duration RequestLanes::PumpEvents(TimePoint now) {
 
 void RequestLanes::StartNext(Lane lane) {
   Queue& queue = QueueOf(lane);
-  Job job = std::move(queue.jobs.front());
-  queue.jobs.pop_front();
+  Job job = queue.jobs.Take();
   ++queue.in_flight;
   queue.wait.Observe(loop_.Now() - job.queued_at);
   HttpRequest request = Encode(job);
@@ -191,7 +208,7 @@ void RequestLanes::Repeat(Job job, Duration wait) {
     Queue& queue = QueueOf(job.request.lane);
     --queue.in_flight;
     job.queued_at = loop_.Now();
-    queue.jobs.push_front(std::move(job));
+    queue.jobs.PushFront(std::move(job));
     Pump();
   });
 }

@@ -50,11 +50,33 @@ class RequestLanes {
     int repeats = 0;
     Encoding encoding = Encoding::kProtobuf;  // As last sent.
   };
+  // Requests for each type and subresource stand in a line, and the lines take turns. So a pod whose claim
+  // is written is bound without waiting for the claims of all pods behind it.
+  class Lines {
+   public:
+    bool empty() const { return size_ == 0; }
+    size_t size() const { return size_; }
+    void PushBack(Job job) { JoinLine(job.request).push_back(std::move(job)); }
+    void PushFront(Job job) { JoinLine(job.request).push_front(std::move(job)); }
+    Job Take();
+
+   private:
+    std::deque<Job>& JoinLine(const ApiRequest& request);
+
+    struct Line {
+      const ResourceType* type = nullptr;
+      std::string subresource;
+      std::deque<Job> jobs;
+    };
+    std::deque<Line> lines_;
+    size_t turn_ = 0;
+    size_t size_ = 0;
+  };
   struct Queue {
     explicit Queue(std::string_view lane);
     void Publish();
 
-    std::deque<Job> jobs;
+    Lines jobs;
     int in_flight = 0;  // With those that wait to be repeated, which slows the lane down as the server asks.
     metrics::Share queued_gauge;
     metrics::Share in_flight_gauge;

@@ -11,7 +11,7 @@
 
 namespace muster {
 
-// Requests leave in this order of precedence; within a lane, in the order sent.
+// In order of precedence. Within a lane, requests for one type and subresource leave in the order sent.
 enum class Lane : uint8_t { kLease, kBind, kStatus, kEvent };
 
 // Custom resources take no strategic patch, only a plain merge patch, which replaces lists whole.

@@ -105,5 +105,6 @@ for workload in "${workload_list[@]}"; do
   for size in "${size_list[@]}"; do race "$workload" "$size"; done
 done
 
-echo "$("$assets/kube-apiserver" --version), $(nproc) cores shared by the control plane and the contestant"
+etcd_version=$("$assets/etcd" --version | sed -n 's/^etcd Version: //p')
+echo "$("$assets/kube-apiserver" --version), etcd $etcd_version, $(nproc) cores shared by the control plane and the contestant"
 "$referee" report "$results" ${chart:+--chart "$chart"}

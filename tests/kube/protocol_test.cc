@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "kube/request_lanes.h"
 #include "kube/watcher.h"
+#include "proto/device_types.h"
 #include "proto/pod.pb.h"
 #include "sim/virtual_loop.h"
 #include "tests/kube/fixtures.h"
@@ -127,6 +128,11 @@ TEST_CASE("A watch lists page by page, then watches from the list's version") {
   CHECK(rig.waited == Duration::zero());
   rig.Stream(WatchEventJson("ADDED", "d", "6") + WatchEventJson("DELETED", "a", "7"));
   CHECK(rig.TakeSeen() == "c]d-a");
+}
+
+TEST_CASE("Resource slices, which are large, come in smaller pages") {
+  WatchRig rig({.type = &kResourceSlices});
+  CHECK(rig.Next() == "/apis/resource.k8s.io/v1/resourceslices?limit=100");
 }
 
 TEST_CASE("A watch resumes from the last whole event or bookmark") {
@@ -323,6 +329,25 @@ TEST_CASE("Names stay names in a URL, and a body is sent as its own kind") {
   CHECK(request.method == "POST");
   CHECK(request.target == "/api/v1/namespaces/%2E%2E/pods/a%2Fb%3Fc%20d/binding");
   CHECK(DecodeObject(request.body, kBindings, Encoding::kProtobuf).ok());
+}
+
+TEST_CASE("Kinds of request take turns in their lane, each in its own order") {
+  LaneRig rig;
+  const auto send = [&](const ResourceType& type, const std::string& subresource, int count) {
+    for (int i = 0; i < count; ++i)
+      rig.Send({.lane = Lane::kBind, .type = &type, .name = Cat(i), .subresource = subresource});
+  };
+  send(kResourceClaims, "", 1000);
+  send(kResourceClaims, "status", 1);
+  send(kPods, "binding", 1000);
+  std::vector<std::string> next;
+  while (next.size() < 6) {
+    rig.transport.Answer(JsonResponse(200, ""));
+    const std::string& target = rig.transport.calls.back().request.target;
+    next.push_back(target.substr(target.find("v1/") + 3));
+  }
+  CHECK(next == std::vector<std::string>{"resourceclaims/0/status", "pods/0/binding", "resourceclaims/64",
+                                         "pods/1/binding", "resourceclaims/65", "pods/2/binding"});
 }
 
 TEST_CASE("A flood of binds leaves room for the Lease and status, while events trickle") {
