@@ -1,5 +1,7 @@
 #include "bench/race/report.h"
 
+#include <cmath>
+
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
@@ -16,7 +18,7 @@ using Figure = double Result::*;
 // Two digits or more, without an exponent.
 std::string Rounded(double value) {
   int decimals = 0;
-  for (double scaled = value; scaled > 0 && scaled < 9.95 && decimals < 4; scaled *= 10) ++decimals;
+  while (value > 0 && decimals < 4 && value * std::pow(10, decimals) < 9.95) ++decimals;
   return absl::StrFormat("%.*f", decimals, value);  // NOLINT(modernize-use-std-format): g++ 12 has none.
 }
 

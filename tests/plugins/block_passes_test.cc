@@ -15,8 +15,7 @@ int64_t AwkwardAmount(Dice& dice, int64_t unit) {
 void PutAwkwardNodes(Dice& dice, int64_t unit, BareEngine& engine) {
   for (int i = 0; i < 150; ++i) {
     const int64_t cpu = dice.OneOf({0, 100, 100, 300});
-    const int64_t memory =
-        dice.OneOf<int64_t>({0, 100 * unit, 100 * unit, (100 * unit) + 1, (300 * unit) - 1});
+    const auto memory = dice.OneOf<int64_t>({0, 100 * unit, 100 * unit, (100 * unit) + 1, (300 * unit) - 1});
     engine.Put(
         MakeNode(Cat("n-", i), {{"cpu", Cat(cpu)}, {"memory", Cat(memory)}, {"x/gpu", Cat(dice.Below(9))}}));
     const Builder running =
