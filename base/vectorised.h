@@ -22,6 +22,13 @@ inline constexpr size_t kLanes = 64;
 template <typename T>
 using Lanes = std::array<T, kLanes>;
 
+// Lanes that a loop is about to fill. They are not cleared: the compiler does that with a string instruction,
+// which on some processors takes as long as the loop.
+template <typename T>
+struct ScratchLanes : Lanes<T> {
+  ScratchLanes() {}  // NOLINT(*-member-init, modernize-use-equals-default)
+};
+
 // A table, since not every processor can shift each lane by its own amount.
 inline constexpr Lanes<uint64_t> kBitOfLane = [] {
   Lanes<uint64_t> bits{};

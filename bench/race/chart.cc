@@ -13,6 +13,7 @@ constexpr int kLongestBar = 570;
 constexpr int kRowsTop = 56;
 constexpr int kRowHeight = 30;
 constexpr int kBarHeight = 11;
+constexpr int kRoomForFigure = 40;
 constexpr std::string_view kMusterColour = "#1f6feb";
 constexpr std::string_view kPeerColour = "#9aa4b2";
 constexpr std::string_view kInk = "#1f2328";
@@ -30,16 +31,18 @@ std::string ChartRow(const Race& race, int top, double fastest) {
   const auto length = [&](const Result& result) {
     return std::max(1, static_cast<int>(kLongestBar * result.pods_per_second / fastest));
   };
-  const int mark = race.ceiling ? length(*race.ceiling) : 0;
-  const auto bar = [&](const Result& result, int y, std::string_view colour, int label_after) {
+  const auto bar = [&](const Result& result, int y, std::string_view colour, bool figure_inside) {
+    const int end = kBarsLeft + length(result);
     return Box(kBarsLeft, y, length(result), kBarHeight, colour) +
-           Words(kBarsLeft + std::max(length(result), label_after) + 6, y + kBarHeight - 1,
-                 Cat(std::lround(result.pods_per_second)), R"( font-size="11")");
+           Words(figure_inside ? end - 4 : end + 6, y + kBarHeight - 1,
+                 Cat(std::lrint(result.pods_per_second)),
+                 figure_inside ? R"( font-size="11" fill="#fff" text-anchor="end")" : R"( font-size="11")");
   };
   std::string row = Words(kBarsLeft - 8, top + kBarHeight + 4, race.workload->name, R"( text-anchor="end")");
-  if (race.muster) row += bar(*race.muster, top, kMusterColour, mark);
-  if (race.peer) row += bar(*race.peer, top + kBarHeight + 1, kPeerColour, 0);
-  if (race.ceiling) row += Box(kBarsLeft + mark - 1, top - 2, 2, kBarHeight + 4, kInk);
+  // Beside the ceiling's mark, a figure would be read as the ceiling's.
+  if (race.muster) row += bar(*race.muster, top, kMusterColour, length(*race.muster) >= kRoomForFigure);
+  if (race.peer) row += bar(*race.peer, top + kBarHeight + 1, kPeerColour, false);
+  if (race.ceiling) row += Box(kBarsLeft + length(*race.ceiling) - 1, top - 2, 2, kBarHeight + 4, kInk);
   return row;
 }
 

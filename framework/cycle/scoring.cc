@@ -11,7 +11,7 @@ MUSTER_VECTORISED void AddWeighted(const NodeColumn<int64_t>& raw, int64_t weigh
                                    NodeColumn<int64_t>& totals) {
   const auto scores = raw.BlockAt(block.first);
   // In two loops, since the compiler cannot know that the columns differ.
-  Lanes<int64_t> added{};
+  ScratchLanes<int64_t> added;
   for (size_t lane = 0; lane < kLanes; ++lane)
     added[lane] = Blend(block.bits, lane, Weighted(scores[lane], weight), 0);
   const auto sums = totals.BlockAt(block.first);
@@ -32,7 +32,7 @@ MUSTER_VECTORISED void RaiseToBest(const NodeColumn<int64_t>& totals, const Node
   leaders &= block.bits;
   // The lane rides in the lowest bits.
   const auto ties = tie_breaks.BlockAt(block.first);
-  Lanes<int64_t> ranks{};
+  ScratchLanes<int64_t> ranks;
   for (uint32_t lane = 0; lane < kLanes; ++lane)
     ranks[lane] = static_cast<int64_t>((ties[lane] * kLanes) + lane);
   int64_t top = 0;

@@ -62,8 +62,11 @@ MUSTER_VECTORISED bool ScoreMeanShare(const Utilizations& resources, bool used, 
                                       NodeColumn<int64_t>& scores) {
   const double of_capacity = used ? 0 : kMaxScore;
   const double of_used = used ? kMaxScore : -kMaxScore;
-  Lanes<double> sums{};
-  Lanes<double> weights{};
+  ScratchLanes<double> sums;
+  ScratchLanes<double> weights;
+  // It adds like 0, but no string instruction can write it.
+  sums.fill(-0.0);
+  weights.fill(-0.0);
   for (const Utilization& resource : resources) {
     const LaneUse use(resource, block.first);
     if (!use.FitsDoubles()) return false;
@@ -85,7 +88,7 @@ MUSTER_VECTORISED bool ScoreBalance(const Utilization& one, const Utilization& o
   const LaneUse a(one, block.first);
   const LaneUse b(other, block.first);
   if (!a.FitsDoubles() || !b.FitsDoubles()) return false;
-  Lanes<double> values{};
+  ScratchLanes<double> values;
   for (size_t lane = 0; lane < kLanes; ++lane) {
     const double gap =
         (AsDouble(a.Used(lane)) / a.Divisor(lane)) - (AsDouble(b.Used(lane)) / b.Divisor(lane));
