@@ -7,7 +7,9 @@
 #include <absl/strings/str_split.h>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "framework/scheduler.h"
+#include "proto/device_types.h"
 #include "proto/pod.pb.h"
 
 namespace muster {
@@ -39,6 +41,10 @@ void Handover::OnEvent(const std::string& resource, const WatchEvent& event) {
   if (uint64_t version = 0; absl::SimpleAtoi(meta.resource_version(), &version)) {
     uint64_t& seen = seen_[resource];
     seen = std::max(seen, version);
+    if (!unseen_claim_writes_.empty() && resource == kResourceClaims.plural) {
+      const auto write = unseen_claim_writes_.find(Cat(meta.namespace_(), "/", meta.name()));
+      if (write != unseen_claim_writes_.end() && version > write->second) unseen_claim_writes_.erase(write);
+    }
   }
   const auto* pod = unseen_binds_.empty() ? nullptr : dynamic_cast<const k8s::Pod*>(event.object.get());
   if (pod != nullptr && (event.type == WatchEvent::Type::kDelete || !pod->spec().node_name().empty()))
@@ -47,10 +53,18 @@ void Handover::OnEvent(const std::string& resource, const WatchEvent& event) {
 
 void Handover::Send(ApiRequest request, ReplyHandler on_reply) {
   const TimePoint now = loop_.Now();
-  // A relist shows no event for a pod that was bound and deleted meanwhile.
-  if (const auto pods = written_at_.find(&kPods); pods != written_at_.end() && now - pods->second > kLately)
-    unseen_binds_.clear();
+  const auto has_rested = [&](const ResourceType& type) {
+    const auto written = written_at_.find(&type);
+    return written != written_at_.end() && now - written->second > kLately;
+  };
+  // A relist shows no event for an object that was written and deleted meanwhile.
+  if (has_rested(kPods)) unseen_binds_.clear();
+  if (has_rested(kResourceClaims)) unseen_claim_writes_.clear();
   if (request.verb != Verb::kGet) written_at_[request.type] = now;
+  if (request.type == &kResourceClaims && request.subresource == "status") {
+    SendClaimWrite(std::move(request), std::move(on_reply));
+    return;
+  }
   if (request.subresource != "binding") {
     api_.Send(std::move(request), std::move(on_reply));
     return;
@@ -65,6 +79,18 @@ void Handover::Send(ApiRequest request, ReplyHandler on_reply) {
             });
 }
 
+void Handover::SendClaimWrite(ApiRequest request, ReplyHandler on_reply) {
+  std::string key = Cat(request.ns, "/", request.name);
+  unseen_claim_writes_[key] = seen_[std::string(kResourceClaims.plural)];
+  api_.Send(std::move(request),
+            [this, key = std::move(key), on_reply = std::move(on_reply)](const ApiReply& reply) mutable {
+              // A conflict may be with an earlier try whose reply was lost.
+              if (reply.refused() && reply.code != 409) unseen_claim_writes_.erase(key);
+              on_reply(reply);
+              GoOnIfReady();
+            });
+}
+
 std::string Handover::Note() const {
   std::map<std::string, uint64_t> versions;
   for (const auto& [type, time] : written_at_) {
@@ -74,7 +100,7 @@ std::string Handover::Note() const {
   return absl::StrJoin(versions, " ", absl::PairFormatter("="));
 }
 
-void Handover::AfterOwnBinds(Task then) {
+void Handover::AfterOwnWrites(Task then) {
   wanted_.clear();
   Await(std::move(then));
 }
@@ -97,7 +123,7 @@ void Handover::Await(Task then) {
 }
 
 void Handover::GoOnIfReady() {
-  if (!then_ || !unseen_binds_.empty()) return;
+  if (!then_ || !unseen_binds_.empty() || !unseen_claim_writes_.empty()) return;
   for (const auto& [resource, version] : wanted_) {
     if (seen_[resource] < version) return;
   }

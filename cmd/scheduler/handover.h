@@ -27,8 +27,9 @@ class Handover final : public ApiServer {
   void Watch(WatchSpec spec, WatchHandler handler) override;
   void Send(ApiRequest request, ReplyHandler on_reply) override;
 
-  // The old leader's side. Calls `then` when the watch has shown every bind that worked.
-  void AfterOwnBinds(Task then);
+  // The old leader's side. Calls `then` when the watches have shown every bind that worked, and every write
+  // to a ResourceClaim that may have.
+  void AfterOwnWrites(Task then);
   // "pods=123 resourceclaims=45": the last version seen of each resource that was written lately.
   std::string Note() const;
 
@@ -37,6 +38,7 @@ class Handover final : public ApiServer {
 
  private:
   void OnEvent(const std::string& resource, const WatchEvent& event);
+  void SendClaimWrite(ApiRequest request, ReplyHandler on_reply);
   void Await(Task then);
   void GoOnIfReady();
 
@@ -48,6 +50,9 @@ class Handover final : public ApiServer {
   absl::flat_hash_map<const ResourceType*, TimePoint> written_at_;
   // The UIDs of the pods whose binds are sent, have not failed, and have not been seen.
   absl::flat_hash_set<std::string> unseen_binds_;
+  // By "namespace/name": how far the claims' watch had come when the write was sent. Each write is guarded by
+  // the claim's version, so the claim's next version is either that write or rules it out.
+  absl::flat_hash_map<std::string, uint64_t> unseen_claim_writes_;
   Task then_;
   Timer patience_;
 };

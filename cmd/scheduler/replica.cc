@@ -128,7 +128,7 @@ void Replica::Stop() {
     log::Warning("Stopping with writes unfinished", {{"waited", FormatGoDuration(kDrainLimit)}});
     Release();
   });
-  scheduler_.Drain([this] { handover_.AfterOwnBinds([this] { Release(); }); });
+  scheduler_.Drain([this] { handover_.AfterOwnWrites([this] { Release(); }); });
 }
 
 void Replica::Release() {

@@ -9,6 +9,8 @@
 #include "base/text.h"
 #include "cmd/scheduler/registry.h"
 #include "framework/config/loader.h"
+#include "proto/device_types.h"
+#include "proto/devices.pb.h"
 #include "proto/json.h"
 #include "proto/lease.pb.h"
 #include "proto/node.pb.h"
@@ -181,6 +183,40 @@ TEST_CASE_METHOD(Deployment, "a new leader whose watch never shows the old one's
   standby.link.Deliver(1);
   loop.Advance(6s + Handover::kPatience);
   CHECK(standby.link.binds == 1);
+}
+
+TEST_CASE_METHOD(Deployment, "a leader's note covers its writes to claims, also when the reply is lost") {
+  k8s::ResourceClaim claim;
+  claim.mutable_metadata()->set_namespace_("default");
+  claim.mutable_metadata()->set_name("c");
+  server.store().Put(kResourceClaims, claim);
+  Link link(server);
+  Handover handover(link, loop);
+  handover.Watch({.type = &kResourceClaims}, [](const std::vector<WatchEvent>&) {});
+  loop.Advance(1s);
+  link.Hold();
+
+  const int code = GENERATE(200, 0, 500, 409, 403);
+  CAPTURE(code);
+  const bool takes_effect = code != 403;
+  server.SetFaults([&](const ApiRequest&) {
+    return sim::Fault{.reply = ApiReply{.code = code}, .takes_effect = takes_effect};
+  });
+  handover.Send({.verb = Verb::kMergePatch,
+                 .type = &kResourceClaims,
+                 .ns = "default",
+                 .name = "c",
+                 .subresource = "status",
+                 .patch = R"({"status": {"reservedFor": [{"resource": "pods", "name": "p", "uid": "u"}]}})"},
+                [](const ApiReply&) {});
+  std::optional<std::string> note;
+  handover.AfterOwnWrites([&] { note = handover.Note(); });
+  loop.Advance(1s);
+  CHECK(note.has_value() == !takes_effect);
+
+  link.DeliverAll();
+  const auto stored = server.store().Get<k8s::ResourceClaim>(kResourceClaims, "default", "c");
+  CHECK(note == Cat("resourceclaims=", stored->metadata().resource_version()));
 }
 
 TEST_CASE_METHOD(Deployment, "without an election it schedules at once and writes no Lease") {

@@ -79,6 +79,11 @@ TEST_CASE("a gang that was preempted before its binds left is not evicted once i
   CHECK(Simulate(20363) == "");  // NOLINT(readability-container-size-empty): a failure shows the text.
 }
 
+TEST_CASE("a new leader does not give away the devices that the old one has just allocated") {
+  log::Configure(log::Format::kText, -1);
+  CHECK(Simulate(49799) == "");  // NOLINT(readability-container-size-empty): a failure shows the text.
+}
+
 TEST_CASE("the checker finds faults that are planted") {
   log::Configure(log::Format::kText, -1);
   const auto [plant, finding] = GENERATE(table<Plant, std::string>({
