@@ -3,6 +3,8 @@
 function(muster_configure_target target)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   target_compile_options(${target} PRIVATE ${MUSTER_WARNINGS})
+  # The standard library then checks front(), [] and the like, so a test cannot pass by luck.
+  target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
 endfunction()
 
 # muster_library(NAME [PUBLIC libs...] [PRIVATE libs...] [EXCEPT regex]) makes muster_NAME. A main.cc is left out.

@@ -26,8 +26,9 @@ struct NodeBlock {
 template <typename T>
 class NodeColumn {
  public:
-  T& operator[](NodeId node) { return values_[IndexOf(node)]; }
-  const T& operator[](NodeId node) const { return values_[IndexOf(node)]; }
+  // These skip the library's bounds check, which would keep passes from being vectorised.
+  T& operator[](NodeId node) { return *(values_.data() + IndexOf(node)); }
+  const T& operator[](NodeId node) const { return *(values_.data() + IndexOf(node)); }
   // The cluster's slots come in whole blocks.
   std::span<T, kLanes> BlockAt(NodeId first) { return std::span<T, kLanes>(&(*this)[first], kLanes); }
   std::span<const T, kLanes> BlockAt(NodeId first) const {
