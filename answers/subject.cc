@@ -58,9 +58,11 @@ void JudgeState(const Assessment& assessment, v1::Gang& summary) {
     const Rejection& first = assessment.rejections[0];
     const std::string cause = WithoutTitle(first.message.text(), unit);
     if (why.passed()) why.code = first.code;
-    why.message +=
-        Cat(why.message.empty() ? "" : "; ",
-            unit.blocked.size() + unit.ready.size() > 1 ? Cat("member ", first.pod->name, ": ") : "", cause);
+    if (!why.message.ends_with(cause)) {
+      why.message += Cat(
+          why.message.empty() ? "" : "; ",
+          unit.blocked.size() + unit.ready.size() > 1 ? Cat("member ", first.pod->name, ": ") : "", cause);
+    }
   }
   const bool is_wrong = why.code == Verdict::Code::kInvalid || why.code == Verdict::Code::kError;
   summary.set_state(is_wrong ? v1::Gang::INVALID : v1::Gang::INCOMPLETE);

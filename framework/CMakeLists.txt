@@ -1,4 +1,5 @@
 add_subdirectory(config)
 muster_library(framework
   PUBLIC muster_config muster_proto absl::btree absl::inlined_vector absl::int128 absl::node_hash_map
+  PRIVATE OpenSSL::Crypto
   EXCEPT "/framework/config/")

@@ -7,8 +7,6 @@
 namespace muster {
 namespace {
 
-constexpr size_t kMaxLabelColumns = 128;
-
 // Unlike Abseil's hash, the same in every process.
 uint32_t StableHash(std::string_view text, uint64_t seed) {
   uint64_t hash = seed;
@@ -34,8 +32,8 @@ std::optional<NodeId> ClusterState::Find(const Symbol& name) const {
 }
 
 const LabelColumn& ClusterState::label(const Symbol& key) const {
-  if (const auto found = label_columns_.find(key); found != label_columns_.end()) return found->second;
-  if (label_columns_.size() >= kMaxLabelColumns) label_columns_.clear();
+  if (const LabelColumn* known = label_columns_.Find(key)) return *known;
+  if (!nodes_with_label_.contains(key)) return unlabelled_;
   LabelColumn& column = label_columns_[key];
   column.values.Grow(slots());
   NodeSet(existing_).ForEach([&](NodeId id) { FillLabel(column, key, id, &node(id)); });
@@ -81,6 +79,7 @@ NodeId ClusterState::SlotFor(const Symbol& name) {
     slots_.Grow(grown);
     tie_breaks_.Grow(grown);
     resources_.Grow(grown);
+    unlabelled_.values.Grow(grown);
     for (auto& [key, column] : label_columns_) column.values.Grow(grown);
   }
   const NodeId id = free_slots_.back();
@@ -102,6 +101,10 @@ void ClusterState::ReplaceNode(NodeId id, NodePtr node) {
   const Node* after = slots_[id].node.get();
   if (before) resources_.CountAllocatable(id, before->allocatable, -1);
   if (after != nullptr) resources_.CountAllocatable(id, after->allocatable, 1);
+  if (!before || after == nullptr || before->labels != after->labels) {
+    CountLabels(after, 1);
+    CountLabels(before.get(), -1);
+  }
   const auto has_taint = [&](auto is_kind) {
     return after != nullptr && std::ranges::any_of(after->taints, is_kind);
   };
@@ -113,6 +116,13 @@ void ClusterState::ReplaceNode(NodeId id, NodePtr node) {
   for (auto& [key, column] : label_columns_) FillLabel(column, key, id, after);
   journal_.Record(id, true, slots());
   for (ClusterObserver* observer : observers_) observer->NodeChanged(id, before.get(), after);
+}
+
+void ClusterState::CountLabels(const Node* node, int sign) {
+  if (node == nullptr) return;
+  for (const auto& [key, value] : node->labels) {
+    if ((nodes_with_label_[key] += sign) == 0) nodes_with_label_.erase(key);
+  }
 }
 
 size_t ClusterState::PositionOf(const Pod& pod, NodeId id) const {

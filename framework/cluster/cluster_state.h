@@ -9,6 +9,7 @@
 #include "framework/cluster/journal.h"
 #include "framework/cluster/node_set.h"
 #include "framework/cluster/resource_columns.h"
+#include "framework/model/lru_map.h"
 #include "framework/model/node.h"
 #include "framework/model/pod.h"
 
@@ -83,6 +84,8 @@ class ClusterState {
  private:
   friend class Trial;
 
+  static constexpr size_t kMaxLabelColumns = 128;
+
   struct Slot {
     NodePtr node;  // Null while only pods name it.
     std::vector<PodPtr> pods;
@@ -91,6 +94,7 @@ class ClusterState {
   NodeId SlotFor(const Symbol& name);
   void FreeIfUnused(const Symbol& name);
   void ReplaceNode(NodeId id, NodePtr node);
+  void CountLabels(const Node* node, int sign);
   size_t PositionOf(const Pod& pod, NodeId id) const;
   void InsertPod(PodPtr pod, NodeId id, size_t position);
   PodPtr ErasePod(NodeId id, size_t position);
@@ -105,7 +109,10 @@ class ClusterState {
   NodeBitset soft_tainted_;
   NodeColumn<uint32_t> tie_breaks_;
   ResourceColumns resources_;
-  mutable absl::flat_hash_map<Symbol, LabelColumn> label_columns_;
+  // How many nodes have each label key. The keys that none has share one column.
+  absl::flat_hash_map<Symbol, int64_t> nodes_with_label_;
+  LabelColumn unlabelled_;
+  mutable LruMap<Symbol, LabelColumn> label_columns_{kMaxLabelColumns};
   Journal journal_;
   std::vector<ClusterObserver*> observers_;
 };

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <vector>
 
-#include <absl/container/node_hash_map.h>
+#include <absl/container/flat_hash_map.h>
 #include <absl/numeric/int128.h>
 
 #include "framework/cluster/node_set.h"
@@ -15,7 +17,8 @@ class SumColumn {
  public:
   int64_t operator[](NodeId node) const { return saturated_[node]; }
   std::span<const int64_t, kLanes> BlockAt(NodeId first) const { return saturated_.BlockAt(first); }
-  void Add(NodeId node, int64_t amount);
+  absl::int128 exact(NodeId node) const { return exact_[node]; }
+  void Add(NodeId node, absl::int128 amount);
   void Grow(size_t slots);
 
  private:
@@ -30,7 +33,8 @@ struct ResourceColumn {
   SumColumn requested;
 };
 
-// What each node offers and what its pods take, by resource.
+// What each node offers and what its pods take, by resource. A resource gets a column only when it is asked
+// about, so the names that one pod or node lists do not each cost the size of the cluster.
 class ResourceColumns {
  public:
   // All zero for a resource that no node or placed pod names. Valid until the cluster next changes.
@@ -45,14 +49,26 @@ class ResourceColumns {
   void CountPod(NodeId node, const PodRequests& requests, int sign);
 
  private:
+  struct Cell {
+    int64_t allocatable = 0;
+    absl::int128 requested = 0;
+  };
+  // The amounts are in `column` if there is one, and else in `cells`.
   struct Entry {
-    ResourceColumn column;
+    std::unique_ptr<ResourceColumn> column;
+    absl::flat_hash_map<NodeId, Cell> cells;
     int64_t users = 0;
+    uint64_t last_read = 0;
   };
 
-  ResourceColumn& Use(const Symbol& name, int sign);
+  void Count(const Symbol& name, NodeId node, const Cell& amounts, int sign);
+  // Drops the columns that nothing uses, and turns those beyond the limit back into cells.
+  void Trim();
 
-  absl::node_hash_map<Symbol, Entry> columns_;
+  mutable absl::flat_hash_map<Symbol, Entry> entries_;
+  mutable std::vector<Symbol> with_column_;
+  mutable uint64_t reads_ = 0;
+  mutable bool trim_due_ = false;
   ResourceColumn zero_;
   SumColumn scored_cpu_;
   SumColumn scored_memory_;

@@ -17,7 +17,7 @@ struct Workbench;
 // Decides units, with no I/O: searches for a plan, and if there is none, finds out why and runs PostFilter.
 class Cycle {
  public:
-  // A few seconds' work, well within a Lease's renewal deadline.
+  // A few seconds' work.
   static constexpr uint64_t kDefaultStepBudget = 100'000'000;
 
   Cycle(ClusterState& cluster, const HoldLedger& holds, uint64_t step_budget = kDefaultStepBudget)

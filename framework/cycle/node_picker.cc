@@ -11,7 +11,6 @@ namespace {
 constexpr uint64_t kStepsPerPod = 50;
 // Up to this size a plain pass over an area is cheaper than a shape of its own.
 constexpr size_t kSmallArea = 128;
-constexpr size_t kMostDiagnoses = 256;
 
 NodeSet NodesOf(const NodePicker::Area& area, const ClusterState& cluster) {
   if (area.nodes == nullptr) return NodeSet(cluster.nodes());
@@ -23,7 +22,7 @@ NodeSet NodesOf(const NodePicker::Area& area, const ClusterState& cluster) {
 }  // namespace
 
 std::optional<NodeId> NodePicker::Pick(PreparedPod& pod, const Area& area) {
-  CountPodsPrepared(1);
+  CountPodsPrepared(pod.cost());
   if (!pod.verdict().passed()) return std::nullopt;
   if (!pod.shareable() || (area.nodes != nullptr && area.nodes->Count() <= kSmallArea)) {
     return PickUncached(pod, NodesOf(area, pod.cluster()));
@@ -32,7 +31,7 @@ std::optional<NodeId> NodePicker::Pick(PreparedPod& pod, const Area& area) {
 }
 
 std::optional<NodeId> NodePicker::PickUncached(PreparedPod& pod, NodeSet nodes) {
-  steps_ += nodes.Count();
+  steps_ += nodes.Count() * pod.cost();
   pod.Filter(nodes);
   if (nodes.empty()) return std::nullopt;
   const NodeColumn<int64_t>& totals = scoring_.SumPlain(pod, nodes);
@@ -52,11 +51,11 @@ std::optional<NodeId> NodePicker::PickFromShape(PreparedPod& pod, const Area& ar
                      ? shapes_.Get(pod.shape_key(), slots)
                      : shapes_.Get(Cat(std::string(1, '\0'), area.id, ":", pod.shape_key()), slots);
   if (shape == nullptr) return PickUncached(pod, NodesOf(area, pod.cluster()));
-  steps_ += shape->Refresh(pod, area.nodes, scoring_);
+  steps_ += shape->Refresh(pod, area.nodes, scoring_) * pod.cost();
 
   finalists_.clear();
   shape->ranking().ListFinalists(finalists_);
-  steps_ += finalists_.size();
+  steps_ += finalists_.size() * pod.cost();
   NodeSet leaders;
   for (const Finalist& finalist : finalists_) leaders.Add(finalist.best.node);
   pod.Filter(Scope::kDomain, leaders);
@@ -67,7 +66,7 @@ std::optional<NodeId> NodePicker::PickFromShape(PreparedPod& pod, const Area& ar
 }
 
 bool NodePicker::Takes(PreparedPod& pod, const Area& area, NodeId node) {
-  CountPodsPrepared(1);
+  CountPodsPrepared(pod.cost());
   if (!pod.cluster().nodes().Test(node) || (area.nodes != nullptr && !area.nodes->Contains(node)))
     return false;
   NodeSet nodes(node);
@@ -77,14 +76,14 @@ bool NodePicker::Takes(PreparedPod& pod, const Area& area, NodeId node) {
 
 NodeSet NodePicker::Feasible(PreparedPod& pod, const Area& area) {
   NodeSet nodes = NodesOf(area, pod.cluster());
-  steps_ += nodes.Count();
+  steps_ += nodes.Count() * pod.cost();
   pod.Filter(nodes);
   return nodes;
 }
 
 NodeSet NodePicker::Room(PreparedPod& pod, const Area& area, NodeColumn<int64_t>& room) {
   NodeSet nodes = NodesOf(area, pod.cluster());
-  steps_ += kStepsPerPod + nodes.Count();
+  steps_ += (kStepsPerPod + nodes.Count()) * pod.cost();
   pod.FilterForGood(nodes);
   pod.LimitRoom(nodes, room);
   return nodes;
@@ -103,8 +102,7 @@ NodeId NodePicker::BestFinalist() const {
 
 std::shared_ptr<const Diagnosis> NodePicker::Diagnose(PreparedPod& pod, const Area& area) {
   const ClusterState& cluster = pod.cluster();
-  if (diagnosed_at_ != cluster.journal().position() || diagnoses_.size() >= kMostDiagnoses)
-    diagnoses_.clear();
+  if (diagnosed_at_ != cluster.journal().position()) diagnoses_.Clear();
   diagnosed_at_ = cluster.journal().position();
   std::shared_ptr<const Diagnosis> unshared;
   const bool shareable = pod.filters_shareable() && pod.verdict().passed();
@@ -115,7 +113,7 @@ std::shared_ptr<const Diagnosis> NodePicker::Diagnose(PreparedPod& pod, const Ar
   auto diagnosis = std::make_shared<Diagnosis>();
   NodeSet nodes = NodesOf(area, cluster);
   diagnosis->node_count = cluster.nodes().count();
-  steps_ += nodes.Count();
+  steps_ += nodes.Count() * pod.cost();
   if (area.nodes != nullptr) {
     NodeSet all(cluster.nodes());
     Candidates(all, diagnosis.get())

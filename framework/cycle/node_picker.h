@@ -5,9 +5,8 @@
 #include <string>
 #include <vector>
 
-#include <absl/container/flat_hash_map.h>
-
 #include "framework/cycle/shape_cache.h"
+#include "framework/model/lru_map.h"
 
 namespace muster {
 
@@ -44,6 +43,8 @@ class NodePicker {
   void CountPodsPrepared(uint64_t pods);
 
  private:
+  static constexpr size_t kMaxDiagnoses = 256;
+
   std::optional<NodeId> PickFromShape(PreparedPod& pod, const Area& area);
   NodeId BestFinalist() const;
 
@@ -51,7 +52,7 @@ class NodePicker {
   ShapeCache shapes_;
   std::vector<Finalist> finalists_;
   // By filter key, for the cluster as it is at `diagnosed_at_`.
-  absl::flat_hash_map<std::string, std::shared_ptr<const Diagnosis>> diagnoses_;
+  LruMap<std::string, std::shared_ptr<const Diagnosis>> diagnoses_{kMaxDiagnoses};
   Journal::Position diagnosed_at_ = 0;
   NodeColumn<int64_t> scratch_;
   uint64_t areas_made_ = 0;

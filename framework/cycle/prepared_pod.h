@@ -36,6 +36,8 @@ class PreparedPod {
   const Verdict& verdict() const { return verdict_; }
   // Whether the pod names its node, as a DaemonSet's or Kueue's does.
   bool pinned() const;
+  // How many times the work of a plain pod it is to evaluate this one.
+  uint64_t cost() const { return cost_; }
   const ClusterState& cluster() const { return cluster_; }
   std::span<const FilterStage> filters() const { return filters_; }
   std::span<const ScoreStage> scorers() const { return scorers_; }
@@ -74,6 +76,7 @@ class PreparedPod {
   absl::InlinedVector<FilterStage, 8> filters_;
   absl::InlinedVector<ScoreStage, 8> scorers_;
   ShapeKey key_;
+  uint64_t cost_ = 1;
   size_t filter_key_size_ = 0;
   bool filters_shareable_ = false;
   bool scores_shareable_ = true;

@@ -5,9 +5,10 @@
 namespace muster {
 
 bool TrialWhatIf::Fits(const Pod& pod, NodeId node, Diagnosis* diagnosis) {
-  bench_.picker.CountPodsPrepared(1);
+  PreparedPod prepared(pod, bench_.profile, bench_.cluster);
+  bench_.picker.CountPodsPrepared(prepared.cost());
   NodeSet nodes(node);
-  PreparedPod(pod, bench_.profile, bench_.cluster).Filter(nodes, diagnosis);
+  prepared.Filter(nodes, diagnosis);
   return !nodes.empty();
 }
 

@@ -17,7 +17,7 @@ struct NodeSelectorTerm {
 };
 
 // Any term holds.
-using NodeSelector = std::vector<NodeSelectorTerm>;
+using NodeSelector = SharedList<NodeSelectorTerm>;
 
 struct PreferredNodeTerm {
   bool operator==(const PreferredNodeTerm&) const = default;
@@ -30,7 +30,7 @@ struct NodeAffinityRules {
   bool operator==(const NodeAffinityRules&) const = default;
 
   std::optional<NodeSelector> required;
-  std::vector<PreferredNodeTerm> preferred;
+  SharedList<PreferredNodeTerm> preferred;
 };
 
 struct PodAffinityTerm {

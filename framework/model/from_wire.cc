@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include <absl/container/flat_hash_map.h>
+
+#include "base/text.h"
+#include "framework/model/limits.h"
 #include "framework/model/requests.h"
 #include "proto/node.pb.h"
 #include "proto/pod.pb.h"
@@ -122,13 +126,15 @@ std::vector<Symbol> NodeFeaturesFromWire(const k8s::PodSpec& wire) {
 }
 
 std::vector<PodClaim> ClaimsFromWire(const k8s::Pod& wire) {
+  absl::flat_hash_map<Symbol, Symbol> generated;
+  for (const auto& status : wire.status().resource_claim_statuses())
+    generated[Symbol(status.name())] = Symbol(status.resource_claim_name());
   std::vector<PodClaim> claims;
   for (const auto& entry : wire.spec().resource_claims()) {
     PodClaim& claim = claims.emplace_back(PodClaim{Symbol(entry.name()), Symbol(entry.resource_claim_name()),
                                                    Symbol(entry.resource_claim_template_name())});
-    for (const auto& status : wire.status().resource_claim_statuses()) {
-      if (status.name() == entry.name()) claim.generated = Symbol(status.resource_claim_name());
-    }
+    if (const auto found = generated.find(claim.name); found != generated.end())
+      claim.generated = found->second;
   }
   return claims;
 }
@@ -155,7 +161,7 @@ PodSpec SpecFromWire(const k8s::PodSpec& wire, const Symbol& ns) {
       .deadline_seconds = wire.active_deadline_seconds(),
       .runs_to_completion = wire.restart_policy() == "Never" || wire.restart_policy() == "OnFailure"};
   for (const auto& spread : wire.topology_spread_constraints()) spec.spread.push_back(SpreadFromWire(spread));
-  spec.tolerations.reserve(wire.tolerations().size());
+  if (!wire.tolerations().empty()) spec.tolerations.Edit().reserve(wire.tolerations().size());
   for (const auto& toleration : wire.tolerations()) {
     spec.tolerations.push_back({Symbol(toleration.key()), Symbol(toleration.value()),
                                 TolerationOpFromWire(toleration.operator_()),
@@ -206,6 +212,8 @@ Pod PodFromWire(const k8s::Pod& wire) {
   pod.spec.extended_claim = Symbol(wire.status().extended_resource_claim_status().resource_claim_name());
   if (wire.status().has_start_time()) pod.started_at = wire.status().start_time().seconds();
   pod.spec.requests = RequestsFromWire(wire, pod.defect);
+  if (const std::string excess = OverLimit(pod.spec); !excess.empty())
+    pod.defect = Symbol(Cat("the pod ", excess));
   for (const auto& owner : meta.owner_references()) {
     if (!owner.controller()) continue;
     pod.controller = {Symbol(owner.api_version()), Symbol(owner.kind()), Symbol(owner.name()),

@@ -10,6 +10,14 @@ namespace {
 
 uint32_t KeyId(const Labels::Entry& entry) { return entry.key.id(); }
 
+constexpr size_t kMaxScannedValues = 16;
+
+bool Lists(const Requirement& requirement, const Symbol& value) {
+  return requirement.sorted_ids.empty()
+             ? std::ranges::find(requirement.values, value) != requirement.values.end()
+             : std::ranges::binary_search(requirement.sorted_ids, value.id());
+}
+
 }  // namespace
 
 Labels::Labels(std::vector<Entry> entries) {
@@ -17,14 +25,16 @@ Labels::Labels(std::vector<Entry> entries) {
   absl::InlinedVector<std::pair<uint32_t, int>, 16> order;
   for (int i = 0; i < std::ssize(entries); ++i) order.emplace_back(KeyId(entries[i]), -i);
   std::ranges::sort(order);
-  entries_.reserve(entries.size());
+  std::vector<Entry> sorted;
+  sorted.reserve(entries.size());
   for (const auto& [id, place] : order) {
-    if (entries_.empty() || KeyId(entries_.back()) != id) entries_.push_back(std::move(entries[-place]));
+    if (sorted.empty() || KeyId(sorted.back()) != id) sorted.push_back(std::move(entries[-place]));
   }
+  entries_ = std::move(sorted);
 }
 
 const Symbol* Labels::Find(const Symbol& key) const {
-  const auto found = std::ranges::lower_bound(entries_, key.id(), {}, KeyId);
+  const Entry* found = std::ranges::lower_bound(entries_, key.id(), {}, KeyId);
   return found != entries_.end() && found->key == key ? &found->value : nullptr;
 }
 
@@ -35,6 +45,11 @@ Requirement Requirement::Make(Symbol key, std::string_view op, std::vector<Symbo
     if (op == "DoesNotExist") made.op = Op::kDoesNotExist;
   } else if (op == "In" || op == "NotIn") {
     made.op = op == "In" ? Op::kIn : Op::kNotIn;
+    if (made.values.size() > kMaxScannedValues) {
+      std::vector<uint32_t>& ids = made.sorted_ids.Edit();
+      std::ranges::transform(made.values, std::back_inserter(ids), &Symbol::id);
+      std::ranges::sort(ids);
+    }
   } else if ((op == "Gt" || op == "Lt") && made.values.size() == 1) {
     // The bound must also be a valid label value, which cannot start with a sign.
     const std::string& text = made.values[0].text();
@@ -50,7 +65,7 @@ bool Requirement::Matches(const Symbol* value) const {
   switch (op) {
     case Op::kIn:
     case Op::kNotIn:
-      return (value != nullptr && std::ranges::find(values, *value) != values.end()) == (op == Op::kIn);
+      return (value != nullptr && Lists(*this, *value)) == (op == Op::kIn);
     case Op::kExists:
       return value != nullptr;
     case Op::kDoesNotExist:

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "framework/model/shared_list.h"
 #include "framework/model/symbol.h"
 
 namespace muster {
@@ -28,10 +29,11 @@ class Labels {
   size_t size() const { return entries_.size(); }
   auto begin() const { return entries_.begin(); }
   auto end() const { return entries_.end(); }
+  const SharedList<Entry>& entries() const { return entries_; }
   bool operator==(const Labels&) const = default;
 
  private:
-  std::vector<Entry> entries_;
+  SharedList<Entry> entries_;
 };
 
 // One test of a label selector or a node selector.
@@ -50,6 +52,8 @@ struct Requirement {
   Op op = Op::kInvalid;
   std::vector<Symbol> values;
   int64_t bound = 0;  // For kGt and kLt.
+  // The ids of `values` in rising order, if they are too many to scan.
+  SharedList<uint32_t> sorted_ids;
 };
 
 // All requirements hold. With none it matches everything; an absent selector is an empty optional.

@@ -63,16 +63,16 @@ struct PodSpec {
   PodRequests requests;
   Labels node_selector;
   NodeAffinityRules node_affinity;
-  std::vector<PodAffinityTerm> pod_affinity;
-  std::vector<SpreadConstraint> spread;
-  std::vector<Toleration> tolerations;
-  std::vector<HostPort> host_ports;
+  SharedList<PodAffinityTerm> pod_affinity;
+  SharedList<SpreadConstraint> spread;
+  SharedList<Toleration> tolerations;
+  SharedList<HostPort> host_ports;
   std::vector<Symbol> gates;
   // Only the volumes that restrict placement.
   std::vector<PodVolume> volumes;
   // One for each container, init containers included.
-  std::vector<Symbol> images;
-  std::vector<PodClaim> resource_claims;
+  SharedList<Symbol> images;
+  SharedList<PodClaim> resource_claims;
   // status.extendedResourceClaimStatus.resourceClaimName.
   Symbol extended_claim;
   // What the node must list in status.declaredFeatures.
@@ -140,7 +140,7 @@ struct Pod {
   bool imagined = false;
   // Only on the copy in a plan.
   std::vector<std::shared_ptr<const Pick>> picks;
-  // Set if a field could not be read; such a pod is never placed.
+  // Set if a field could not be read, or is beyond a limit of limits.h. Such a pod is never placed.
   Symbol defect;
 };
 using PodPtr = std::shared_ptr<const Pod>;

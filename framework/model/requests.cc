@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
 
 #include "base/text.h"
@@ -20,13 +21,15 @@ class ExactAmounts {
  public:
   using Entry = std::pair<std::string_view, Thousandths>;
 
-  bool Has(std::string_view name) const {
-    return std::ranges::find(entries_, name, &Entry::first) != entries_.end();
-  }
+  bool Has(std::string_view name) const { return PositionOf(name) < entries_.size(); }
+
   Thousandths& operator[](std::string_view name) {
-    auto* const found = std::ranges::find(entries_, name, &Entry::first);
-    return found != entries_.end() ? found->second : entries_.emplace_back(name, 0).second;
+    const size_t position = PositionOf(name);
+    if (position < entries_.size()) return entries_[position].second;
+    if (position >= kMaxScanned) later_[ToAbsl(name)] = position;
+    return entries_.emplace_back(name, 0).second;
   }
+
   void Add(const ExactAmounts& other) {
     for (const auto& [name, amount] : other.entries_) (*this)[name] += amount;
   }
@@ -51,7 +54,20 @@ class ExactAmounts {
   }
 
  private:
+  static constexpr size_t kMaxScanned = 8;
+
+  // The number of entries if there is none of this name.
+  size_t PositionOf(std::string_view name) const {
+    for (size_t i = 0; i < std::min(entries_.size(), kMaxScanned); ++i) {
+      if (entries_[i].first == name) return i;
+    }
+    const auto found = later_.empty() ? later_.end() : later_.find(ToAbsl(name));
+    return found == later_.end() ? entries_.size() : found->second;
+  }
+
   absl::InlinedVector<Entry, 4> entries_;
+  // The positions of the entries that are not scanned.
+  absl::flat_hash_map<absl::string_view, size_t> later_;
 };
 
 constexpr int64_t kDefaultMilliCpu = 100;
@@ -64,6 +80,11 @@ class RequestReader {
         std::ranges::any_of(pod.status().conditions(), [](const k8s::PodCondition& condition) {
           return condition.type() == "PodResizePending" && condition.reason() == "Infeasible";
         });
+    for (const auto* list : {&pod.status().container_statuses(), &pod.status().init_container_statuses()}) {
+      for (const k8s::ContainerStatus& status : *list) {
+        if (status.has_resources()) statuses_.try_emplace(status.name(), &status);
+      }
+    }
   }
 
   // `defaults` stand in for what a container leaves out.
@@ -73,11 +94,17 @@ class RequestReader {
     ExactAmounts sidecars;
     ExactAmounts start_up_peak;
     for (const auto& container : pod_.spec().init_containers()) {
-      ExactAmounts running = OfContainer(container, IsSidecar(container), defaults);
-      if (IsSidecar(container)) total.Add(running);
-      running.Add(sidecars);
-      if (IsSidecar(container)) sidecars = running;
-      start_up_peak.RaiseTo(running);
+      const ExactAmounts own = OfContainer(container, IsSidecar(container), defaults);
+      if (IsSidecar(container)) {
+        total.Add(own);
+        sidecars.Add(own);
+        continue;
+      }
+      // The total covers the sidecars' other resources already.
+      for (const auto& [name, amount] : own.entries()) {
+        Thousandths& peak = start_up_peak[name];
+        peak = std::max(peak, amount + sidecars[name]);
+      }
     }
     total.RaiseTo(start_up_peak);
 
@@ -118,11 +145,8 @@ class RequestReader {
   }
 
   const k8s::ContainerStatus* StatusOf(const k8s::Container& container) const {
-    for (const auto* list : {&pod_.status().container_statuses(), &pod_.status().init_container_statuses()}) {
-      const auto found = std::ranges::find(*list, container.name(), &k8s::ContainerStatus::name);
-      if (found != list->end()) return &*found;
-    }
-    return nullptr;
+    const auto found = statuses_.find(container.name());
+    return found == statuses_.end() ? nullptr : found->second;
   }
 
   ExactAmounts OfContainer(const k8s::Container& container, bool resizable, const ExactAmounts& defaults) {
@@ -135,6 +159,8 @@ class RequestReader {
 
   const k8s::Pod& pod_;
   Symbol& defect_;
+  // By container name, those that report their resources.
+  absl::flat_hash_map<absl::string_view, const k8s::ContainerStatus*> statuses_;
   bool resize_infeasible_ = false;
 };
 

@@ -1,5 +1,9 @@
 #include "framework/plugin/shape_key.h"
 
+#include <array>
+
+#include <openssl/sha.h>
+
 namespace muster {
 
 void ShapeKey::Put(const std::string& text) {
@@ -7,9 +11,14 @@ void ShapeKey::Put(const std::string& text) {
   bytes_ += text;
 }
 
-void ShapeKey::Put(const Labels& labels) {
-  Put(labels.size());
-  for (const auto& [key, value] : labels) Add(key, value);
+std::string ShapeKey::Compact() const {
+  return bytes_.size() <= kMaxPlainBytes ? '=' + bytes_ : '#' + DigestFrom(0);
+}
+
+std::string ShapeKey::DigestFrom(size_t start) const {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(bytes_.data()) + start, bytes_.size() - start, digest.data());
+  return {digest.begin(), digest.end()};
 }
 
 void ShapeKey::Put(const Requirement& requirement) {

@@ -29,8 +29,15 @@ class ShapeKey {
   }
 
   const std::string& bytes() const { return bytes_; }
+  // Tells keys apart as bytes() does, in a few hundred bytes at most.
+  std::string Compact() const;
 
  private:
+  // Anything longer is replaced by its SHA-256 digest.
+  static constexpr size_t kMaxPlainBytes = 256;
+
+  std::string DigestFrom(size_t start) const;
+
   template <typename Number>
     requires std::is_integral_v<Number> || std::is_enum_v<Number>
   void Put(Number number) {
@@ -44,6 +51,17 @@ class ShapeKey {
     for (const T& item : list) Put(item);
   }
   template <typename T>
+  void Put(const SharedList<T>& list) {
+    if (list.digest() == nullptr) {
+      const size_t start = bytes_.size();
+      Add(false, static_cast<const std::vector<T>&>(list));
+      if (bytes_.size() - start <= kMaxPlainBytes) return;
+      list.KeepDigest(DigestFrom(start));
+      bytes_.resize(start);
+    }
+    Add(true, *list.digest());
+  }
+  template <typename T>
   void Put(const std::optional<T>& maybe) {
     Put(maybe.has_value());
     if (maybe) Put(*maybe);
@@ -51,7 +69,8 @@ class ShapeKey {
   void Put(const std::string& text);
   // By text: a key outlives the symbol, whose id may then be reused.
   void Put(const Symbol& symbol) { Put(symbol.text()); }
-  void Put(const Labels& labels);
+  void Put(const Labels& labels) { Put(labels.entries()); }
+  void Put(const Labels::Entry& label) { Add(label.key, label.value); }
   void Put(const Requirement& requirement);
   void Put(const LabelSelector& selector) { Put(selector.requirements); }
   void Put(const NodeSelectorTerm& term) { Add(term.labels, term.names); }

@@ -10,7 +10,14 @@
 namespace muster {
 namespace {
 
+bool IsRefused(const Pod& pod) { return !pod.defect.empty() && pod.spec.gates.empty(); }
+
 bool PassesPreEnqueue(const QueuedUnit::Member& member, Assessment& assessment) {
+  // Only a change to the pod can help, so it waits for no event.
+  if (IsRefused(*member.pod)) {
+    assessment.rejections.push_back({member.pod, Verdict::Code::kInvalid, member.pod->defect});
+    return false;
+  }
   for (const auto& hook : member.profile->pre_enqueue) {
     const Verdict verdict = hook->PreEnqueue(*member.pod);
     if (verdict.passed()) continue;
@@ -77,42 +84,78 @@ Verdict Describe(const QueuedUnit& queued, const Profile& profile, Gang gang, Un
   return verdict;
 }
 
-// The gang can go without an optional subgroup whose pods are not all there; those that are must wait.
-void BlockIncompleteSubgroups(const Group& group, Gang& gang, Assessment& assessment) {
+// The members of optional subgroups whose pods are not all there, which must wait for the rest.
+struct Incomplete {
+  std::vector<MemberId> members;
+  // One for each ready member.
+  std::vector<Rejection> rejections;
+  // What the first such subgroup lacks.
+  std::string first_lack;
+};
+
+void FindIncompleteSubgroups(const Group& group, const Gang& gang, Incomplete& incomplete) {
   for (const Group& subgroup : group.subgroups) {
     const Group* lacking = subgroup.optional ? QuorumOf(gang, subgroup).lacking : nullptr;
     if (lacking == nullptr) {
-      BlockIncompleteSubgroups(subgroup, gang, assessment);
+      FindIncompleteSubgroups(subgroup, gang, incomplete);
       continue;
     }
     const Quorum quorum = QuorumOf(gang, *lacking);
     const int64_t present = quorum.placed + quorum.available;
-    const Symbol message(Cat(gang.title, ": ", lacking->name, ": ",
-                             present < lacking->min_count
-                                 ? Cat(present, " of ", lacking->min_count, " members are ready")
-                                 : "too few of its groups are complete"));
+    const std::string lack =
+        Cat(lacking->name, ": ",
+            present < lacking->min_count ? Cat(present, " of ", lacking->min_count, " members are ready")
+                                         : "too few of its groups are complete");
+    const Symbol message(Cat(gang.title, ": ", lack));
     for (const MemberId id : subgroup.members) {
-      Member& member = gang.members[id];
+      const Member& member = gang.members[id];
+      if (!member.wants_node()) continue;
+      if (incomplete.members.empty()) incomplete.first_lack = lack;
+      incomplete.members.push_back(id);
       if (member.state == Member::State::kReady)
-        assessment.rejections.push_back({member.pod, Verdict::Code::kWait, message});
-      if (member.wants_node()) member.state = Member::State::kBlocked;
+        incomplete.rejections.push_back({member.pod, Verdict::Code::kWait, message});
     }
   }
 }
 
-void KeepBackIncompleteSubgroups(Gang& gang, Assessment& assessment) {
-  const size_t known = assessment.rejections.size();
-  BlockIncompleteSubgroups(gang.root, gang, assessment);
-  absl::flat_hash_set<const Pod*> blocked;
-  for (const Rejection& rejection : std::span(assessment.rejections).subspan(known)) {
-    blocked.insert(rejection.pod.get());
-    assessment.unit.blocked.push_back(rejection.pod);
+// Lets the gang go on without its incomplete subgroups. If it cannot, it stays as it was and waits whole, so
+// a described gang always keeps a ready or placed member.
+Verdict KeepBackIncompleteSubgroups(Gang& gang, Assessment& assessment) {
+  Unit& unit = assessment.unit;
+  Incomplete incomplete;
+  FindIncompleteSubgroups(gang.root, gang, incomplete);
+  if (incomplete.members.empty()) return Verdict::Success();
+
+  for (const MemberId id : incomplete.members) gang.members[id].state = Member::State::kBlocked;
+  const bool none_left = incomplete.rejections.size() == unit.ready.size() && unit.placed.empty();
+  if (none_left || QuorumOf(gang, gang.root).lacking != nullptr) {
+    for (const MemberId id : incomplete.members) {
+      Member& member = gang.members[id];
+      member.state = member.pod->expected ? Member::State::kExpected : Member::State::kReady;
+    }
+    return Verdict::Wait(std::move(incomplete.first_lack));
   }
-  if (blocked.empty()) return;
-  std::erase_if(assessment.unit.ready, [&](const PodPtr& pod) { return blocked.contains(pod.get()); });
-  assessment.conditions.push_back({.pod = assessment.unit.blocked.back(),
-                                   .key = Cat("gang:", assessment.unit.key),
+  unit.needed = QuorumOf(gang, gang.root).shortfall;
+  if (incomplete.rejections.empty()) return Verdict::Success();
+
+  absl::flat_hash_set<const Pod*> blocked;
+  for (Rejection& rejection : incomplete.rejections) {
+    blocked.insert(rejection.pod.get());
+    unit.blocked.push_back(rejection.pod);
+    assessment.rejections.push_back(std::move(rejection));
+  }
+  std::erase_if(unit.ready, [&](const PodPtr& pod) { return blocked.contains(pod.get()); });
+  assessment.conditions.push_back({.pod = unit.blocked.back(),
+                                   .key = Cat("gang:", unit.key),
                                    .plugins = {assessment.profile->gangs.index}});
+  return Verdict::Success();
+}
+
+// A gang that lacks members names a refused one, for which waiting is in vain.
+Verdict BlameRefusedMember(const Unit& unit, Verdict waiting) {
+  const auto refused = std::ranges::find_if(unit.blocked, [](const PodPtr& pod) { return IsRefused(*pod); });
+  if (refused == unit.blocked.end()) return waiting;
+  return Verdict::Invalid(Cat("member ", (*refused)->name, ": ", (*refused)->defect.text()));
 }
 
 }  // namespace
@@ -130,12 +173,11 @@ Assessment Assess(const QueuedUnit& queued, const HoldLedger& holds) {
                              " and ", Quoted(stranger->spec.scheduler_name.text())));
   }
   if (verdict.passed() && unit.gang) {
-    if (QuorumOf(*unit.gang, unit.gang->root).lacking != nullptr) {
-      verdict = Verdict::Wait("too few of its members are ready");
-    } else {
-      KeepBackIncompleteSubgroups(*unit.gang, assessment);
-    }
+    verdict = QuorumOf(*unit.gang, unit.gang->root).lacking != nullptr
+                  ? Verdict::Wait("too few of its members are ready")
+                  : KeepBackIncompleteSubgroups(*unit.gang, assessment);
   }
+  if (verdict.code == Verdict::Code::kWait) verdict = BlameRefusedMember(unit, std::move(verdict));
   assessment.passed = verdict.passed();
   if (!assessment.passed && !unit.ready.empty()) {
     assessment.conditions.push_back(

@@ -78,9 +78,10 @@ void Allocation::Confine(const NodeSelectorTerm& term) {
       if (std::ranges::find(all, requirement) == all.end()) all.push_back(requirement);
     }
   };
-  if (!reach) reach.emplace(1);
-  add(term.labels, reach->front().labels);
-  add(term.names, reach->front().names);
+  if (!reach) reach = NodeSelector{NodeSelectorTerm()};
+  NodeSelectorTerm& own = reach->Edit().front();
+  add(term.labels, own.labels);
+  add(term.names, own.names);
 }
 
 Consumer Consumer::Of(const Pod& pod) {

@@ -22,12 +22,14 @@ std::optional<int64_t> NumberMarkOf(const Labels& labels, const Symbol& key) {
 }
 
 void SetMark(Labels& labels, const Symbol& key, std::string_view value) {
+  if (const Symbol* old = labels.Find(key); old != nullptr && old->text() == value) return;
   std::vector<Labels::Entry> entries(labels.begin(), labels.end());
   entries.push_back({key, Symbol(value)});
   labels = Labels(std::move(entries));
 }
 
 void EraseMarks(Labels& labels, std::initializer_list<Symbol> keys) {
+  if (std::ranges::none_of(keys, [&](const Symbol& key) { return labels.Find(key) != nullptr; })) return;
   std::vector<Labels::Entry> entries(labels.begin(), labels.end());
   std::erase_if(entries, [&](const Labels::Entry& entry) { return std::ranges::count(keys, entry.key) > 0; });
   labels = Labels(std::move(entries));

@@ -5,21 +5,26 @@
 #include <absl/functional/bind_front.h>
 
 #include "framework/model/from_wire.h"
+#include "framework/model/limits.h"
 #include "proto/selecting.pb.h"
 #include "proto/selecting_types.h"
 
 namespace muster {
 namespace {
 
+LabelSelector WithinLimits(const k8s::LabelSelector& wire) {
+  LabelSelector selector = SelectorFromWire(wire);
+  return OverLimit(selector).empty() ? std::move(selector) : LabelSelector();
+}
+
 DefaultSelectors::Selecting FromLabelsWire(const k8s::SelectingByLabels& wire) {
   k8s::LabelSelector selector;
   *selector.mutable_match_labels() = wire.spec().selector();
-  return {wire.metadata().uid(), Symbol(wire.metadata().namespace_()), SelectorFromWire(selector)};
+  return {wire.metadata().uid(), Symbol(wire.metadata().namespace_()), WithinLimits(selector)};
 }
 
 DefaultSelectors::Selecting FromSelectorWire(const k8s::SelectingBySelector& wire) {
-  return {wire.metadata().uid(), Symbol(wire.metadata().namespace_()),
-          SelectorFromWire(wire.spec().selector())};
+  return {wire.metadata().uid(), Symbol(wire.metadata().namespace_()), WithinLimits(wire.spec().selector())};
 }
 
 }  // namespace

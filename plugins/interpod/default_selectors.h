@@ -20,7 +20,8 @@ class DefaultSelectors {
   // A change requeues all that the host's plugin keeps waiting, if `requeue`.
   DefaultSelectors(PluginHost& host, bool requeue);
 
-  // All their selectors together; without requirements if there are none.
+  // All their selectors together; without requirements if there are none. A selector that is beyond the
+  // limits of framework/model/limits.h is left out.
   LabelSelector For(const Pod& pod) const;
   // Why one of the kinds cannot be read; empty if all can.
   std::string Obstacle() const;

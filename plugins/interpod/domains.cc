@@ -6,25 +6,44 @@
 #include "framework/plugin/shape_key.h"
 
 namespace muster {
+namespace {
 
-DomainMap::DomainMap(DomainRule rule, std::string signature, const ClusterState& cluster)
-    : rule_(std::move(rule)), signature_(std::move(signature)) {
-  Update(NodeSet(cluster.nodes()), cluster);
+void KeepAdmitted(const ClusterState& cluster, const DomainRule& rule, NodeSet& nodes) {
+  nodes.Intersect(cluster.nodes());
+  KeepMatching(cluster, rule.node_selector, nodes);
+  if (rule.node_affinity) KeepMatching(cluster, *rule.node_affinity, nodes);
+  if (rule.tolerations)
+    nodes.RemoveIf([&](NodeId node) { return !AdmitsPod(cluster.node(node).taints, *rule.tolerations); });
 }
 
-void DomainMap::Update(const NodeSet& nodes, const ClusterState& cluster) {
-  NodeSet eligible = nodes;
-  eligible.Intersect(cluster.nodes());
-  for (const Symbol& key : rule_.also_labelled) eligible.Intersect(cluster.label(key).labelled);
-  KeepMatching(cluster, rule_.node_selector, eligible);
-  if (rule_.node_affinity) KeepMatching(cluster, *rule_.node_affinity, eligible);
-  if (rule_.tolerations) {
-    eligible.RemoveIf([&](NodeId node) { return !AdmitsPod(cluster.node(node).taints, *rule_.tolerations); });
+}  // namespace
+
+DomainMap::DomainMap(DomainRule rule, std::string signature, const NodeSet& admitted,
+                     const ClusterState& cluster)
+    : rule_(std::move(rule)), signature_(std::move(signature)) {
+  NodeSet nodes = admitted;
+  for (const Symbol& key : rule_.also_labelled) nodes.Intersect(cluster.label(key).labelled);
+  const LabelColumn& column = cluster.label(rule_.topology_key);
+  nodes.Intersect(column.labelled);
+  // A key that no node has costs no memory.
+  if (!nodes.empty()) domains_.values.Grow(cluster.slots());
+  nodes.ForEach([&](NodeId node) { Assign(node, column.Find(node)); });
+}
+
+void DomainMap::Update(NodeId node, const ClusterState& cluster) {
+  const Symbol* domain = cluster.nodes().Test(node) ? DomainByLabels(cluster.node(node)) : nullptr;
+  if (domain != nullptr) {
+    NodeSet admitted(node);
+    KeepAdmitted(cluster, rule_, admitted);
+    if (admitted.empty()) domain = nullptr;
+    domains_.values.Grow(cluster.slots());
   }
-  domains_.values.Grow(cluster.slots());
-  nodes.ForEach([&](NodeId node) {
-    Assign(node, eligible.Contains(node) ? cluster.node(node).labels.Find(rule_.topology_key) : nullptr);
-  });
+  Assign(node, domain);
+}
+
+const Symbol* DomainMap::DomainByLabels(const Node& node) const {
+  const auto has = [&](const Symbol& key) { return node.labels.Find(key) != nullptr; };
+  return std::ranges::all_of(rule_.also_labelled, has) ? node.labels.Find(rule_.topology_key) : nullptr;
 }
 
 void DomainMap::Assign(NodeId node, const Symbol* domain) {
@@ -48,17 +67,27 @@ void DomainMap::Assign(NodeId node, const Symbol* domain) {
 DomainMapPtr DomainMaps::Get(const DomainRule& rule) {
   ShapeKey key;
   key.Add(rule.topology_key, rule.also_labelled, rule.node_selector, rule.node_affinity, rule.tolerations);
-  if (const auto found = maps_.find(key.bytes()); found != maps_.end()) return found->second;
+  const std::string signature = key.Compact();
+  if (const auto found = maps_.find(signature); found != maps_.end()) return found->second;
   // Unused maps stay for a while: a trial takes up and drops the same ones again and again.
   if (maps_.size() >= sweep_at_) {
     absl::erase_if(maps_, [](const auto& entry) { return entry.second.use_count() == 1; });
     sweep_at_ = (2 * maps_.size()) + 16;
   }
-  return maps_[key.bytes()] = std::make_shared<DomainMap>(rule, key.bytes(), cluster_);
+  return maps_[signature] = std::make_shared<DomainMap>(rule, signature, AdmittedBy(rule), cluster_);
+}
+
+const NodeSet& DomainMaps::AdmittedBy(const DomainRule& rule) {
+  ShapeKey key;
+  key.Add(rule.node_selector, rule.node_affinity, rule.tolerations);
+  std::optional<NodeSet>& nodes = admitted_[key.bytes()];
+  if (!nodes) KeepAdmitted(cluster_, rule, nodes.emplace(cluster_.nodes()));
+  return *nodes;
 }
 
 void DomainMaps::NodeChanged(NodeId node) {
-  for (const auto& [signature, map] : maps_) map->Update(NodeSet(node), cluster_);
+  admitted_.Clear();
+  for (const auto& [signature, map] : maps_) map->Update(node, cluster_);
 }
 
 Tally::Tally(DomainMapPtr map, const std::string& signature)
@@ -71,6 +100,10 @@ void Tally::Add(NodeId node, int64_t change) {
   count += change;
   if (count == 0) by_node_.erase(node);
   AddToDomain(map_->DomainOf(node), change);
+}
+
+void Tally::AddPodsOf(const Tally& other) {
+  for (const auto& [node, count] : other.by_node_) Add(node, count);
 }
 
 int64_t Tally::OnNode(NodeId node) const {

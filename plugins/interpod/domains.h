@@ -9,6 +9,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "framework/cluster/cluster_state.h"
+#include "framework/model/lru_map.h"
 #include "framework/plugin/candidates.h"
 
 namespace muster {
@@ -20,7 +21,7 @@ struct DomainRule {
   Labels node_selector;
   std::optional<NodeSelector> node_affinity;
   // If set, nodes with a hard taint that these do not tolerate are left out.
-  std::optional<std::vector<Toleration>> tolerations;
+  std::optional<SharedList<Toleration>> tolerations;
 };
 
 class Tally;
@@ -28,7 +29,8 @@ class Tally;
 // Each node's domain under one rule.
 class DomainMap {
  public:
-  DomainMap(DomainRule rule, std::string signature, const ClusterState& cluster);
+  // `admitted` are the nodes that pass the rule's selector, affinity and tolerations.
+  DomainMap(DomainRule rule, std::string signature, const NodeSet& admitted, const ClusterState& cluster);
 
   // Null if the node is in none.
   const Symbol* DomainOf(NodeId node) const { return domains_.Find(node); }
@@ -39,12 +41,14 @@ class DomainMap {
   bool per_node() const { return members_.size() == domains_.labelled.count(); }
   const std::string& signature() const { return signature_; }
 
-  // Looks at `nodes` again, and moves their pods in every tally.
-  void Update(const NodeSet& nodes, const ClusterState& cluster);
+  // Looks at the node again, and moves its pods in every tally.
+  void Update(NodeId node, const ClusterState& cluster);
 
  private:
   friend class Tally;
 
+  // Null if the node lacks one of the rule's labels.
+  const Symbol* DomainByLabels(const Node& node) const;
   void Assign(NodeId node, const Symbol* domain);
 
   DomainRule rule_;
@@ -64,8 +68,12 @@ class DomainMaps {
   void NodeChanged(NodeId node);
 
  private:
+  const NodeSet& AdmittedBy(const DomainRule& rule);
+
   const ClusterState& cluster_;
   absl::flat_hash_map<std::string, DomainMapPtr> maps_;
+  // The constraints of one pod share their selector, affinity and tolerations, in up to four combinations.
+  LruMap<std::string, std::optional<NodeSet>> admitted_{4};
   size_t sweep_at_ = 0;
 };
 
@@ -79,6 +87,7 @@ class Tally {
   ~Tally() { map_->tallies_.erase(this); }
 
   void Add(NodeId node, int64_t change);
+  void AddPodsOf(const Tally& other);
 
   const DomainMap& map() const { return *map_; }
   // Equal for tallies that always have equal counts.

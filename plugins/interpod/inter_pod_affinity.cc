@@ -3,6 +3,7 @@
 #include "framework/plugin/registration.h"
 #include "plugins/interpod/interpod_plugins.h"
 #include "plugins/interpod/namespaces.h"
+#include "plugins/interpod/oversized_pods.h"
 #include "plugins/interpod/placed_terms.h"
 #include "plugins/interpod/pod_counters.h"
 
@@ -20,6 +21,8 @@ struct AffinityState {
   // The pods that it avoids, and those that avoid it.
   std::vector<TallyPtr> avoided;
   std::vector<TallyPtr> avoiding;
+  // The node labels of the domains that pods without counters keep it out of.
+  std::vector<Labels::Entry> closed_domains;
   // Those of `avoided` that it would count in itself.
   std::vector<TallyPtr> avoided_peers;
 
@@ -49,6 +52,13 @@ void MixDomains(const std::vector<TallyPtr>& tallies, const NodeSet& nodes, Node
   }
 }
 
+bool InAnyDomain(const Node& node, const std::vector<Labels::Entry>& domains) {
+  return std::ranges::any_of(domains, [&](const Labels::Entry& domain) {
+    const Symbol* value = node.labels.Find(domain.key);
+    return value != nullptr && *value == domain.value;
+  });
+}
+
 // Leaves namespaces aside, and so may wake a pod for nothing.
 bool HasTermFor(const Pod& owner, TermKind kind, const Pod& other) {
   return std::ranges::any_of(owner.spec.pod_affinity, [&](const PodAffinityTerm& term) {
@@ -74,7 +84,12 @@ class InterPodAffinity final : public PreFilterPlugin,
   }
 
   InterPodAffinity(const Args& args, PluginHost& host)
-      : args_(args), namespaces_(host), maps_(host.cluster()), counters_(host.cluster()), placed_(maps_) {}
+      : args_(args),
+        namespaces_(host),
+        maps_(host.cluster()),
+        counters_(host.cluster()),
+        placed_(maps_),
+        oversized_(host.cluster(), namespaces_) {}
 
   void AddPod(const Pod& pod, NodeId node) override { Count(pod, node, 1); }
   void RemovePod(const Pod& pod, NodeId node) override { Count(pod, node, -1); }
@@ -106,19 +121,20 @@ class InterPodAffinity final : public PreFilterPlugin,
       if (!namespaces_.CanJudge(entry->term, pod.ns)) return {Verdict::Invalid(namespaces_.Obstacle(pod.ns))};
       if (namespaces_.Covers(entry->term, pod.ns)) avoiding.push_back(entry->holders);
     }
+    std::optional<std::vector<Labels::Entry>> closed = oversized_.DomainsClosedTo(pod);
+    if (!closed) return {Verdict::Invalid(namespaces_.Obstacle(pod.ns))};
     const auto required = [](const PodAffinityTerm& term) { return term.kind != TermKind::kPreferred; };
-    if (avoiding.empty() && std::ranges::none_of(pod.spec.pod_affinity, required)) return {Verdict::Skip()};
+    if (avoiding.empty() && closed->empty() && std::ranges::none_of(pod.spec.pod_affinity, required))
+      return {Verdict::Skip()};
 
     AffinityState& state = StateOf(context);
     state.avoiding = std::move(avoiding);
+    state.closed_domains = *std::move(closed);
     for (const PodAffinityTerm& term : pod.spec.pod_affinity) {
-      if (!required(term)) continue;
-      if (!namespaces_.CanJudge(term, pod.ns)) return {Verdict::Invalid(namespaces_.Obstacle(pod.ns))};
-      if (term.kind != TermKind::kRequiredAntiAffinity) continue;
-      const PodQuery query = QueryOf(term);
-      state.avoided.push_back(TallyOf(query, term));
-      if (query.Matches(pod)) state.avoided_peers.push_back(state.avoided.back());
+      if (required(term) && !namespaces_.CanJudge(term, pod.ns))
+        return {Verdict::Invalid(namespaces_.Obstacle(pod.ns))};
     }
+    PrepareAvoided(pod, state);
     PrepareWanted(pod, state);
     return {};
   }
@@ -126,7 +142,7 @@ class InterPodAffinity final : public PreFilterPlugin,
   Scope SignFilter(const PodContext& context, ShapeKey& key) const override {
     const AffinityState& state = StateOf(context);
     Scope scope = Scope::kNode;
-    key.Add(state.first_of_its_kind);
+    key.Add(state.first_of_its_kind, state.closed_domains);
     for (const auto* tallies : {&state.wanted, &state.avoided, &state.avoiding})
       SignTallies(*tallies, key, scope);
     return scope;
@@ -147,13 +163,20 @@ class InterPodAffinity final : public PreFilterPlugin,
       }
     };
     keep_away(state.avoided, "node(s) didn't match pod anti-affinity rules");
-    keep_away(state.avoiding, "node(s) didn't satisfy existing pods anti-affinity rules");
+    constexpr std::string_view kAvoided = "node(s) didn't satisfy existing pods anti-affinity rules";
+    keep_away(state.avoiding, kAvoided);
+    if (state.closed_domains.empty()) return;
+    candidates.RejectIf({.text = kAvoided}, [&](NodeId node) {
+      return InAnyDomain(context.cluster.node(node), state.closed_domains);
+    });
   }
 
   void FilterDomains(const PodContext& context, const NodeSet& nodes,
                      NodeColumn<int64_t>& keys) const override {
     const AffinityState& state = StateOf(context);
-    nodes.ForEach([&](NodeId node) { keys[node] = 0; });
+    nodes.ForEach([&](NodeId node) {
+      keys[node] = InAnyDomain(context.cluster.node(node), state.closed_domains) ? 1 : 0;
+    });
     for (const auto* tallies : {&state.wanted, &state.avoided, &state.avoiding})
       MixDomains(*tallies, nodes, keys);
   }
@@ -174,11 +197,11 @@ class InterPodAffinity final : public PreFilterPlugin,
       StateOf(context).scored.push_back(std::move(tally));
       StateOf(context).weights.push_back(weight);
     };
-    bool any = false;
+    const std::vector<PodCounters::Request> own = RequestsOf(pod, TermKind::kPreferred);
+    bool any = !own.empty();
+    if (any) StateOf(context).scored = counters_.Get(own);
     for (const PodAffinityTerm& term : pod.spec.pod_affinity) {
-      if (term.kind != TermKind::kPreferred) continue;
-      score(TallyOf(QueryOf(term), term), term.weight);
-      any = true;
+      if (term.kind == TermKind::kPreferred) StateOf(context).weights.push_back(term.weight);
     }
     if (!any && args_.ignore_existing_preferences) return Verdict::Skip();
     for (const auto* entry : placed_.Selecting(pod.labels)) {
@@ -229,7 +252,11 @@ class InterPodAffinity final : public PreFilterPlugin,
  private:
   void Count(const Pod& pod, NodeId node, int64_t change) {
     counters_.Count(pod, node, change);
-    placed_.Count(pod, node, change);
+    if (pod.defect.empty()) {
+      placed_.Count(pod, node, change);
+    } else {
+      oversized_.Count(pod, node, change);
+    }
   }
 
   PodQuery QueryOf(const PodAffinityTerm& term) {
@@ -238,20 +265,34 @@ class InterPodAffinity final : public PreFilterPlugin,
             .count_promised = term.kind == TermKind::kRequiredAntiAffinity};
   }
 
-  TallyPtr TallyOf(const PodQuery& query, const PodAffinityTerm& term) {
-    return counters_.Get(query, maps_.Get({.topology_key = term.topology_key}));
+  // One for each of the pod's terms of a kind.
+  std::vector<PodCounters::Request> RequestsOf(const Pod& pod, TermKind kind) {
+    std::vector<PodCounters::Request> requests;
+    for (const PodAffinityTerm& term : pod.spec.pod_affinity) {
+      if (term.kind == kind)
+        requests.push_back({QueryOf(term), {maps_.Get({.topology_key = term.topology_key})}});
+    }
+    return requests;
+  }
+
+  void PrepareAvoided(const Pod& pod, AffinityState& state) {
+    const std::vector<PodCounters::Request> requests = RequestsOf(pod, TermKind::kRequiredAntiAffinity);
+    state.avoided = counters_.Get(requests);
+    for (size_t i = 0; i < requests.size(); ++i) {
+      if (requests[i].query.Matches(pod)) state.avoided_peers.push_back(state.avoided[i]);
+    }
   }
 
   // A pod is company only if it matches all required terms, whatever their topology keys.
   void PrepareWanted(const Pod& pod, AffinityState& state) {
-    PodQuery all{.selector = LabelSelector()};
-    for (const PodAffinityTerm& term : pod.spec.pod_affinity) {
-      if (term.kind == TermKind::kRequiredAffinity) all.NarrowTo(QueryOf(term));
+    PodCounters::Request all{{.selector = LabelSelector()}};
+    for (const PodCounters::Request& each : RequestsOf(pod, TermKind::kRequiredAffinity)) {
+      all.query.NarrowTo(each.query);
+      all.maps.push_back(each.maps[0]);
     }
-    for (const PodAffinityTerm& term : pod.spec.pod_affinity) {
-      if (term.kind == TermKind::kRequiredAffinity) state.wanted.push_back(TallyOf(all, term));
-    }
-    state.first_of_its_kind = all.Matches(pod) && std::ranges::none_of(state.wanted, &Tally::any_in_a_domain);
+    if (!all.maps.empty()) state.wanted = counters_.Get({&all, 1});
+    state.first_of_its_kind =
+        all.query.Matches(pod) && std::ranges::none_of(state.wanted, &Tally::any_in_a_domain);
   }
 
   Args args_;
@@ -259,6 +300,7 @@ class InterPodAffinity final : public PreFilterPlugin,
   DomainMaps maps_;
   PodCounters counters_;
   PlacedTerms placed_;
+  OversizedPods oversized_;
 };
 
 }  // namespace

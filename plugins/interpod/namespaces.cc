@@ -11,8 +11,6 @@
 namespace muster {
 namespace {
 
-constexpr size_t kMostNamespaceSelectors = 1024;
-
 Namespaces::Namespace NamespaceFromWire(const k8s::Namespace& wire) {
   return {wire.metadata().uid(), Symbol(wire.metadata().name()), LabelsFromWire(wire.metadata().labels())};
 }
@@ -28,6 +26,7 @@ Namespaces::Namespaces(PluginHost& host)
       mirror_(NamespaceFromWire, [this](const Ptr& before, const Ptr& after) { OnChange(before, after); }) {
   host.Watch({.type = &kNamespaces, .optional = true}, [this](const WatchEvent& event) {
     mirror_.Apply(event);
+    ++version_;
     if (event.type == WatchEvent::Type::kListEnd) host_.Requeue(nullptr);
   });
 }
@@ -51,21 +50,24 @@ bool Namespaces::Covers(const PodAffinityTerm& term, const Symbol& ns) const {
 
 std::optional<std::vector<Symbol>> Namespaces::CoveredBy(const PodAffinityTerm& term) {
   if (term.namespace_selector && !NeedsLabels(term)) return std::nullopt;
-  const auto by_name = [](const Symbol& a, const Symbol& b) { return a.text() < b.text(); };
+  const auto id_of = [](const Symbol& name) { return name.id(); };
   std::vector<Symbol> covered = term.namespaces;
-  if (term.namespace_selector) {
-    ShapeKey key;
-    key.Add(*term.namespace_selector);
-    if (selected_.size() >= kMostNamespaceSelectors) selected_.clear();
-    const auto [entry, is_new] = selected_.try_emplace(key.bytes());
-    if (is_new) {
-      for (const auto& [name, labels] : labels_) {
-        if (term.namespace_selector->Matches(labels)) entry->second.push_back(name);
-      }
+  std::ranges::sort(covered, {}, id_of);
+  if (!term.namespace_selector) return covered;
+
+  ShapeKey key;
+  key.Add(*term.namespace_selector);
+  const std::string signature = key.Compact();
+  std::vector<Symbol>* selected = selected_.Find(signature);
+  if (selected == nullptr) {
+    selected = &selected_[signature];
+    for (const auto& [name, labels] : labels_) {
+      if (term.namespace_selector->Matches(labels)) selected->push_back(name);
     }
-    covered.insert(covered.end(), entry->second.begin(), entry->second.end());
+    std::ranges::sort(*selected, {}, id_of);
   }
-  std::ranges::sort(covered, by_name);
+  const auto added = covered.insert(covered.end(), selected->begin(), selected->end());
+  std::ranges::inplace_merge(covered, added, {}, id_of);
   return covered;
 }
 
@@ -76,7 +78,7 @@ void Namespaces::OnChange(const Ptr& before, const Ptr& after) {
   } else {
     labels_.erase(before->name);
   }
-  selected_.clear();
+  selected_.Clear();
   host_.Requeue(nullptr);
 }
 

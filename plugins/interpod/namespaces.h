@@ -8,6 +8,7 @@
 
 #include "framework/cluster/mirror.h"
 #include "framework/model/affinity.h"
+#include "framework/model/lru_map.h"
 #include "framework/plugin/host.h"
 
 namespace muster {
@@ -30,10 +31,15 @@ class Namespaces {
   std::string Obstacle(const Symbol& ns) const;
 
   bool Covers(const PodAffinityTerm& term, const Symbol& ns) const;
-  // Sorted by name; nothing if the term covers all.
+  // In the order of their ids; nothing if the term covers all.
   std::optional<std::vector<Symbol>> CoveredBy(const PodAffinityTerm& term);
 
+  // Changes whenever one of these answers may.
+  uint64_t version() const { return version_; }
+
  private:
+  static constexpr size_t kMaxSelectors = 1024;
+
   using Ptr = Mirror<Namespace>::Ptr;
 
   void OnChange(const Ptr& before, const Ptr& after);
@@ -42,7 +48,8 @@ class Namespaces {
   Mirror<Namespace> mirror_;
   absl::flat_hash_map<Symbol, Labels> labels_;
   // By the selector's signature.
-  absl::flat_hash_map<std::string, std::vector<Symbol>> selected_;
+  LruMap<std::string, std::vector<Symbol>> selected_{kMaxSelectors};
+  uint64_t version_ = 0;
 };
 
 }  // namespace muster

@@ -13,10 +13,10 @@ void PlacedTerms::Count(const Pod& pod, NodeId node, int64_t change) {
     ShapeKey key;
     key.Add(term.kind, term.weight, term.selector, term.namespaces, term.namespace_selector,
             term.topology_key);
-    const auto [found, is_new] = entries_.try_emplace(key.bytes());
+    const auto [found, is_new] = entries_.try_emplace(key.Compact());
     Entry& entry = found->second;
     if (is_new) {
-      entry = {term, std::make_shared<Tally>(maps_.Get({.topology_key = term.topology_key}), key.bytes())};
+      entry = {term, std::make_shared<Tally>(maps_.Get({.topology_key = term.topology_key}), found->first)};
       by_selector_.Add(*term.selector, &entry);
     }
     entry.holders->Add(node, change);

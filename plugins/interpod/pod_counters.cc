@@ -8,14 +8,22 @@ namespace muster {
 namespace {
 
 constexpr size_t kMostCounters = 4096;
-constexpr size_t kMostIndexedKeys = 32;
+
+bool ListsNamespace(const std::vector<Symbol>& namespaces, const Symbol& ns) {
+  return std::ranges::binary_search(namespaces, ns.id(), {}, [](const Symbol& name) { return name.id(); });
+}
+
+std::string SignatureOf(const PodQuery& query) {
+  ShapeKey key;
+  key.Add(query.selector, query.namespaces, query.count_terminating, query.count_promised);
+  return key.Compact();
+}
 
 }  // namespace
 
 bool PodQuery::Matches(const Pod& pod) const {
   return selector && (count_terminating || !pod.terminating) && (count_promised || !pod.promised) &&
-         (!namespaces || std::ranges::find(*namespaces, pod.ns) != namespaces->end()) &&
-         selector->Matches(pod.labels);
+         (!namespaces || ListsNamespace(*namespaces, pod.ns)) && selector->Matches(pod.labels);
 }
 
 void PodQuery::NarrowTo(const PodQuery& other) {
@@ -27,21 +35,42 @@ void PodQuery::NarrowTo(const PodQuery& other) {
   if (!namespaces) {
     namespaces = other.namespaces;
   } else if (other.namespaces) {
-    std::erase_if(*namespaces, [&](const Symbol& ns) {
-      return std::ranges::find(*other.namespaces, ns) == other.namespaces->end();
-    });
+    std::erase_if(*namespaces, [&](const Symbol& ns) { return !ListsNamespace(*other.namespaces, ns); });
   }
 }
 
-TallyPtr PodCounters::Get(const PodQuery& query, DomainMapPtr map) {
-  ShapeKey key;
-  key.Add(query.selector, query.namespaces, query.count_terminating, query.count_promised);
-  std::list<Counter>& counters = most_recent_first_;
-  if (const auto found = by_signature_.find(key.bytes() + map->signature()); found != by_signature_.end()) {
-    counters.splice(counters.begin(), counters, found->second);
-    return counters.front().tally;
+std::vector<TallyPtr> PodCounters::Get(std::span<const Request> requests) {
+  std::vector<TallyPtr> tallies;
+  std::vector<Counter*> empty;
+  // A request's further tallies count the same pods as its first.
+  std::vector<std::pair<Tally*, const Tally*>> copies;
+  for (const auto& [query, maps] : requests) {
+    const std::string signature = SignatureOf(query);
+    const size_t first = tallies.size();
+    for (const DomainMapPtr& map : maps) {
+      const auto [counter, is_new] = FindOrAdd(query, signature, map);
+      tallies.push_back(counter->tally);
+      if (!is_new || !query.selector) continue;
+      if (tallies.size() == first + 1) {
+        empty.push_back(counter);
+      } else {
+        copies.emplace_back(counter->tally.get(), tallies[first].get());
+      }
+    }
   }
+  if (!empty.empty()) Fill(empty);
+  for (const auto& [copy, original] : copies) copy->AddPodsOf(*original);
+  return tallies;
+}
 
+std::pair<PodCounters::Counter*, bool> PodCounters::FindOrAdd(const PodQuery& query,
+                                                              const std::string& signature,
+                                                              DomainMapPtr map) {
+  std::list<Counter>& counters = most_recent_first_;
+  if (const auto found = by_signature_.find(signature + map->signature()); found != by_signature_.end()) {
+    counters.splice(counters.begin(), counters, found->second);
+    return {&counters.front(), false};
+  }
   if (counters.size() >= kMostCounters) {
     Counter& oldest = counters.back();
     if (oldest.query.selector) by_selector_.Remove(*oldest.query.selector, &oldest);
@@ -49,16 +78,24 @@ TallyPtr PodCounters::Get(const PodQuery& query, DomainMapPtr map) {
     counters.pop_back();
   }
   Counter& counter =
-      counters.emplace_front(Counter{query, std::make_shared<Tally>(std::move(map), key.bytes())});
+      counters.emplace_front(Counter{query, std::make_shared<Tally>(std::move(map), signature)});
   by_signature_.emplace(counter.tally->signature(), counters.begin());
-  if (!query.selector) return counter.tally;
-  by_selector_.Add(*query.selector, &counter);
-  NodesToScan(*query.selector).ForEach([&](NodeId node) {
-    const auto count =
-        std::ranges::count_if(cluster_.pods(node), [&](const PodPtr& pod) { return query.Matches(*pod); });
-    if (count > 0) counter.tally->Add(node, count);
+  if (query.selector) by_selector_.Add(*query.selector, &counter);
+  return {&counter, true};
+}
+
+void PodCounters::Fill(std::span<Counter* const> counters) {
+  // Indexing a key costs a look at every pod too.
+  bool may_index = true;
+  NodeSet nodes;
+  for (const Counter* counter : counters) nodes.Unite(NodesToScan(*counter->query.selector, may_index));
+  nodes.ForEach([&](NodeId node) {
+    for (Counter* counter : counters) {
+      const auto count = std::ranges::count_if(
+          cluster_.pods(node), [&](const PodPtr& pod) { return counter->query.Matches(*pod); });
+      if (count > 0) counter->tally->Add(node, count);
+    }
   });
-  return counter.tally;
 }
 
 void PodCounters::Count(const Pod& pod, NodeId node, int64_t change) {
@@ -77,9 +114,7 @@ void PodCounters::CountCarrier(Carriers& carriers, const Symbol* value, NodeId n
   if (nodes.empty()) carriers.erase(*value);
 }
 
-const PodCounters::Carriers& PodCounters::CarriersOf(const Symbol& key) {
-  if (const auto found = carriers_.find(key); found != carriers_.end()) return found->second;
-  if (carriers_.size() >= kMostIndexedKeys) carriers_.clear();
+const PodCounters::Carriers& PodCounters::IndexCarriers(const Symbol& key) {
   Carriers& carriers = carriers_[key];
   AllSlots().ForEach([&](NodeId node) {
     for (const PodPtr& pod : cluster_.pods(node)) CountCarrier(carriers, pod->labels.Find(key), node, 1);
@@ -87,11 +122,13 @@ const PodCounters::Carriers& PodCounters::CarriersOf(const Symbol& key) {
   return carriers;
 }
 
-NodeSet PodCounters::NodesToScan(const LabelSelector& selector) {
+NodeSet PodCounters::NodesToScan(const LabelSelector& selector, bool& may_index) {
   std::optional<std::vector<NodeId>> fewest;
   for (const Requirement& requirement : selector.requirements) {
     if (requirement.op != Requirement::Op::kIn) continue;
-    const Carriers& carriers = CarriersOf(requirement.key);
+    const Carriers* known = carriers_.Find(requirement.key);
+    if (known == nullptr && !std::exchange(may_index, false)) continue;
+    const Carriers& carriers = known != nullptr ? *known : IndexCarriers(requirement.key);
     std::vector<NodeId> nodes;
     for (const Symbol& value : requirement.values) {
       const auto found = carriers.find(value);

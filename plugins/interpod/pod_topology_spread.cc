@@ -137,6 +137,7 @@ class PodTopologySpread final : public PreFilterPlugin,
   std::vector<SpreadRule> RulesOf(const Pod& pod, bool required, bool needs_all_keys) {
     const std::vector<SpreadConstraint> constraints = ConstraintsOf(pod, required);
     std::vector<SpreadRule> rules;
+    std::vector<PodCounters::Request> requests;
     for (const SpreadConstraint& constraint : constraints) {
       DomainRule counted{.topology_key = constraint.topology_key};
       for (const SpreadConstraint& other : constraints) {
@@ -153,10 +154,12 @@ class PodTopologySpread final : public PreFilterPlugin,
       const bool pod_is_a_peer = peers.Matches(pod);
       // As upstream, an empty selector matches the pod itself and counts no other.
       if (peers.selector && peers.selector->requirements.empty()) peers.selector.reset();
-      TallyPtr tally = counters_.Get(peers, maps_.Get(counted));
-      rules.push_back({constraint, std::move(peers), pod_is_a_peer, std::move(tally),
+      requests.push_back({peers, {maps_.Get(counted)}});
+      rules.push_back({constraint, std::move(peers), pod_is_a_peer, nullptr,
                        maps_.Get({.topology_key = constraint.topology_key})});
     }
+    std::vector<TallyPtr> tallies = counters_.Get(requests);
+    for (size_t i = 0; i < rules.size(); ++i) rules[i].tally = std::move(tallies[i]);
     return rules;
   }
 

@@ -9,7 +9,7 @@ namespace muster {
 
 struct SpreadArgs {
   // For pods with no constraints of their own; without selectors.
-  std::vector<SpreadConstraint> defaults;
+  SharedList<SpreadConstraint> defaults;
   // The built-in defaults also score nodes that lack one of their labels.
   bool system_defaults = true;
 };

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
@@ -17,10 +18,11 @@ class NodePorts final : public PreFilterPlugin, public FilterPlugin, public Clus
   }
 
   void RemovePod(const Pod& pod, NodeId node) override {
-    for (const HostPort& port : pod.spec.host_ports) {
+    // Going backwards finds each address at the end of its list.
+    for (const HostPort& port : std::views::reverse(pod.spec.host_ports)) {
       const auto users = users_.find({port.protocol, port.port});
       Addresses& addresses = users->second.at(node);
-      addresses.erase(std::ranges::find(addresses, port.ip));
+      addresses.erase(std::prev(std::ranges::find(std::views::reverse(addresses), port.ip).base()));
       if (addresses.empty()) users->second.erase(node);
       if (users->second.empty()) users_.erase(users);
     }

@@ -6,8 +6,6 @@
 namespace muster {
 namespace {
 
-constexpr size_t kMostTallies = 32;
-
 // A raw score is a kind of hole and three counts, as digits of this many bits. The lowest is the best.
 constexpr uint32_t kCountBits = 20;
 enum Hole : uint8_t { kUsedNode, kUsedRack, kEmptyRack };
@@ -105,7 +103,6 @@ void AcceleratorPacking::Normalize(std::span<ScoreGroup> groups) {
 const AcceleratorPacking::Tally& AcceleratorPacking::TallyOf(const Symbol& resource,
                                                              const ClusterState& cluster,
                                                              const DomainTree& tree) const {
-  if (tallies_.size() > kMostTallies) tallies_.clear();
   Tally& tally = tallies_[resource];
   std::optional<Journal::Changes> changes;
   if (tally.seen && tally.generation == network_.generation())

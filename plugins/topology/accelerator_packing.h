@@ -4,8 +4,7 @@
 #include <span>
 #include <vector>
 
-#include <absl/container/node_hash_map.h>
-
+#include "framework/model/lru_map.h"
 #include "framework/plugin/cycle_points.h"
 #include "plugins/topology/network.h"
 
@@ -29,6 +28,8 @@ class AcceleratorPacking {
   static void Normalize(std::span<ScoreGroup> groups);
 
  private:
+  static constexpr size_t kMaxTallies = 32;
+
   struct Usage {
     int64_t used = 0;
     // On nodes that have none in use.
@@ -47,7 +48,7 @@ class AcceleratorPacking {
   const Network& network_;
   bool enabled_;
   std::vector<Symbol> accelerators_;
-  mutable absl::node_hash_map<Symbol, Tally> tallies_;
+  mutable LruMap<Symbol, Tally> tallies_{kMaxTallies};
 };
 
 }  // namespace muster

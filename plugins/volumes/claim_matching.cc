@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "framework/model/limits.h"
 
 namespace muster::volumes {
 namespace {
@@ -69,6 +70,9 @@ Verdict ClaimMatcher::GatherUnbound(const ClaimPtr& claim, PodClaims& claims) co
   if (!storage_class || !storage_class->waits_for_consumer || !claim->volume_name.empty())
     return Verdict::Unresolvable("pod has unbound immediate PersistentVolumeClaims");
 
+  if (const std::string excess = OverLimit(claim->selector); !excess.empty())
+    return Verdict::Invalid(
+        Cat("the selector of persistentvolumeclaim ", JsonString(NameOf(claim->id)), " ", excess));
   const auto place = std::ranges::upper_bound(claims.unbound, TurnOf(*claim), {},
                                               [](const UnboundClaim& each) { return TurnOf(*each.claim); });
   UnboundClaim& unbound = *claims.unbound.insert(place, {.claim = claim, .storage_class = storage_class});

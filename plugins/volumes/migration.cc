@@ -43,7 +43,7 @@ const Symbol* ZonesLabelOf(const Labels& labels) {
 // Whether any requirement had the key.
 bool RenameKey(NodeSelector& selector, std::string_view from, std::string_view to) {
   bool renamed = false;
-  for (NodeSelectorTerm& term : selector) {
+  for (NodeSelectorTerm& term : selector.Edit()) {
     for (Requirement& requirement : term.labels) {
       if (requirement.key.text() != from) continue;
       requirement.key = Symbol(to);
@@ -98,8 +98,8 @@ std::optional<NodeSelector> MigratedReach(DiskType type, const Reach& reach, con
   if (!RenameKey(selector, kBetaZoneLabel, migration->zone_label)) {
     const Symbol* zones = ZonesLabelOf(labels);
     if (zones == nullptr) return std::nullopt;
-    if (selector.empty()) selector.emplace_back();
-    for (NodeSelectorTerm& term : selector)
+    if (selector.empty()) selector.push_back({});
+    for (NodeSelectorTerm& term : selector.Edit())
       term.labels.push_back(Requirement::Make(Symbol(migration->zone_label), "In", SplitZones(*zones)));
     if (labels.Find(Symbol(kZoneLabel)) != nullptr) return selector;
   }

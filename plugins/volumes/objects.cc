@@ -54,7 +54,7 @@ AccessModes ModesOf(const google::protobuf::RepeatedPtrField<std::string>& names
 Reach ReachOf(const k8s::VolumeNodeAffinity& wire) {
   if (!wire.has_required()) return std::nullopt;
   NodeSelector selector = NodeSelectorFromWire(wire.required());
-  for (NodeSelectorTerm& term : selector) {
+  for (NodeSelectorTerm& term : selector.Edit()) {
     if (term.labels.empty() && !term.names.empty()) return std::nullopt;
     term.names.clear();
   }
@@ -160,7 +160,7 @@ StorageClass ClassFromWire(const k8s::StorageClass& wire) {
                     .uid = wire.metadata().uid(),
                     .waits_for_consumer = wire.volume_binding_mode() == "WaitForFirstConsumer"};
   if (wire.provisioner() != "kubernetes.io/no-provisioner") made.provisioner = Symbol(wire.provisioner());
-  NodeSelector allowed;
+  std::vector<NodeSelectorTerm> allowed;
   for (const k8s::TopologyTerm& term : wire.allowed_topologies()) {
     std::vector<Requirement>& labels = allowed.emplace_back().labels;
     for (const k8s::TopologyRequirement& label : term.match_label_expressions())

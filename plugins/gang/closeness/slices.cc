@@ -4,10 +4,14 @@
 #include <map>
 
 #include "base/text.h"
+#include "framework/model/limits.h"
 #include "plugins/gang/closeness/annotated_levels.h"
 
 namespace muster {
 namespace {
+
+// Each slice is a search over all nodes, and one pod can promise any number of them.
+constexpr size_t kMaxExpectedSlices = 1024;
 
 // Each member's number among the slices' pods. A member that is missing leaves a gap, so that the others stay
 // in their slices.
@@ -90,7 +94,7 @@ Numbering NumberByPlace(const Gang& gang, std::span<const MemberId> members,
 // Only a gang that needs all its members, and has not begun, shows how many there will be.
 bool HasFinalSize(const Gang& gang) {
   return gang.root.min_count > 1 && gang.root.min_count == std::ssize(gang.members) &&
-         std::ranges::none_of(gang.members, &Member::counts);
+         gang.size <= gang.root.min_count && std::ranges::none_of(gang.members, &Member::counts);
 }
 
 }  // namespace
@@ -118,6 +122,10 @@ Verdict AddSlices(Gang& gang, std::span<const MemberId> members, std::span<const
     std::map<int64_t, std::vector<MemberId>> slices;
     for (const auto& [number, id] : numbering)
       slices[number / std::max<int64_t>(layer.size, 1)].push_back(id);
+    const auto is_expected = [&](const auto& slice) { return gang.members[slice.second[0]].pod->expected; };
+    const std::string excess =
+        OverLimit(std::ranges::count_if(slices, is_expected), kMaxExpectedSlices, "slices of pods to come");
+    if (!excess.empty()) return Verdict::Invalid(Cat(title, "it ", excess));
     for (auto& [number, slice] : slices) {
       Verdict verdict =
           AddCloseGroup(gang, Cat(title, "slice ", number), std::move(slice), {{.key = layer.key}});

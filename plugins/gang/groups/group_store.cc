@@ -3,6 +3,7 @@
 #include <google/protobuf/message.h>
 
 #include "base/text.h"
+#include "plugins/gang/groups/group_limits.h"
 #include "plugins/gang/groups/group_users.h"
 
 namespace muster {
@@ -22,7 +23,7 @@ std::string GroupStore::Title(std::string_view name) const { return Cat(kind_.ti
 Verdict GroupStore::Get(std::string_view ns, std::string_view name, GroupPtr& group) const {
   group = Find(ns, name);
   if (group) {
-    const std::string& problem = group->spec.problem;
+    const std::string problem = group->spec.problem.empty() ? OverLimit(group->spec) : group->spec.problem;
     return problem.empty() ? Verdict::Success() : Verdict::Invalid(Cat(Title(name), ": ", problem));
   }
   if (objects_.unavailable().empty()) return Verdict::Wait(Cat(Title(name), " does not exist"));

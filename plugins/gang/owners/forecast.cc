@@ -5,6 +5,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "base/text.h"
+#include "framework/model/limits.h"
 #include "plugins/gang/pod_marks.h"
 
 namespace muster {
@@ -25,6 +26,7 @@ std::vector<const Pod*> Forecast::PresentWith(const Symbol& label, std::string_v
 }
 
 void Forecast::Add(const std::string& id, Pod likeness) {
+  if (full()) return;
   likeness.name = Cat("expected-", id);
   likeness.uid = Cat("expected/", reading_.unit.key, "/", id);
   likeness.created_at = sample().created_at;
@@ -32,6 +34,10 @@ void Forecast::Add(const std::string& id, Pod likeness) {
   likeness.spec.scheduler_name = sample().spec.scheduler_name;
   likeness.spec.priority = sample().spec.priority;
   likeness.spec.may_preempt = sample().spec.may_preempt;
+  // Labels differ from pod to pod, and the UID is kept in several places.
+  constexpr int64_t kUsualUidBytes = 256;
+  weight_ += WeightOfRules(likeness.spec) + std::ssize(likeness.labels) +
+             std::max<int64_t>(std::ssize(likeness.uid) - kUsualUidBytes, 0);
   pods_.push_back(std::move(likeness));
 }
 

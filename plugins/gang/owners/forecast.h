@@ -14,7 +14,8 @@ using GangKeyOf = std::function<std::string(const Pod&)>;
 // The pods that a gang is still to get, as its owners foresee them.
 class Forecast {
  public:
-  // It takes at most `limit` pods. With `any`, also those that are about to be created anyway.
+  // It takes at most `limit` pods, and fewer if they have very many rules or labels. With `any`, also those
+  // that are about to be created anyway.
   Forecast(const Reading& reading, const GangKeyOf& key_of, int64_t limit, bool any);
 
   const Reading& reading() const { return reading_; }
@@ -31,16 +32,20 @@ class Forecast {
   // Whether to add a missing pod. `staged`: its owner creates some pods only once others have a node.
   // `later`: it is one of those. A first stage that is not complete is waited for, like any gang.
   bool Wants(bool staged, bool later) const { return !full() && (any_ || (staged && (later || started_))); }
-  bool full() const { return std::ssize(pods_) >= limit_; }
+  bool full() const { return std::ssize(pods_) >= limit_ || weight_ >= kMaxWeight; }
   // `id` tells it from the gang's other likenesses, and stays the same while the pod is missing.
   void Add(const std::string& id, Pod likeness);
 
   std::vector<Pod>& pods() { return pods_; }
 
  private:
+  // What 10,000 pods with a few dozen labels and a rule about each other add up to; see WeightOfRules.
+  static constexpr int64_t kMaxWeight = 1'500'000;
+
   const Reading& reading_;
   const GangKeyOf& key_of_;
   int64_t limit_;
+  int64_t weight_ = 0;
   bool any_;
   bool started_ = false;
   std::vector<const Pod*> present_;

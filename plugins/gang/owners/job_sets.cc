@@ -85,10 +85,12 @@ class JobSetListing {
 
   void List() {
     for (const Part& part : parts_) {
-      if (part.whole) {
+      if (part.whole && forecast_.Wants(staged_, part.comes_later())) {
         for (int64_t job = 0; job < part.role->jobs && !forecast_.full(); ++job) ListJob(part, job);
       } else {
-        for (const auto& [job, pods] : part.pods_by_job) ListJob(part, job);
+        for (const auto& [job, pods] : part.pods_by_job) {
+          if (!part.whole || (job >= 0 && job < part.role->jobs)) ListJob(part, job);
+        }
       }
     }
   }
@@ -96,6 +98,8 @@ class JobSetListing {
  private:
   // What the gang has of one replicated Job.
   struct Part {
+    bool comes_later() const { return role->waits && pods_by_job.empty(); }
+
     const ReplicatedJob* role = nullptr;
     // For a pod of a Job that has none yet.
     Pod model;
@@ -121,11 +125,10 @@ class JobSetListing {
   void ListJob(const Part& part, int64_t job) {
     const ReplicatedJob& role = *part.role;
     const Symbol level = ExclusiveLevelOf(part.model);
-    const bool role_is_later = role.waits && part.pods_by_job.empty();
     const auto found = part.pods_by_job.find(job);
     const std::vector<const Pod*> pods =
         found == part.pods_by_job.end() ? std::vector<const Pod*>() : found->second;
-    if (!forecast_.Wants(staged_, role_is_later || (!level.empty() && !pods.empty()))) return;
+    if (!forecast_.Wants(staged_, part.comes_later() || (!level.empty() && !pods.empty()))) return;
 
     Pod model = pods.empty() ? part.model : LikenessOf(*pods.front());
     if (pods.empty()) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <absl/container/flat_hash_set.h>
+
 #include "framework/model/from_wire.h"
 #include "plugins/gang/pod_marks.h"
 #include "proto/pod.pb.h"
@@ -9,16 +11,28 @@
 namespace muster {
 namespace {
 
+// No mark that describes a gang is longer, and each would be parsed again for every likeness.
+constexpr size_t kMaxMarkBytes = 1024;
+
 void RequestTheLimits(k8s::ResourceRequirements& resources) {
+  absl::flat_hash_set<std::string> requested;
+  for (const k8s::QuantityEntry& request : resources.requests()) requested.insert(request.key());
   for (const k8s::QuantityEntry& limit : resources.limits()) {
-    if (std::ranges::count(resources.requests(), limit.key(), &k8s::QuantityEntry::key) == 0)
-      *resources.add_requests() = limit;
+    if (requested.insert(limit.key()).second) *resources.add_requests() = limit;
   }
+}
+
+void EraseLongValues(Labels& annotations) {
+  const auto is_long = [](const Labels::Entry& entry) { return entry.value.text().size() > kMaxMarkBytes; };
+  if (std::ranges::none_of(annotations, is_long)) return;
+  std::vector<Labels::Entry> entries = annotations.entries();
+  std::erase_if(entries, is_long);
+  annotations = Labels(std::move(entries));
 }
 
 PodAffinityTerm& AddRule(Pod& pod, PodAffinityTerm::Kind kind, LabelSelector selector,
                          const Symbol& topology) {
-  return pod.spec.pod_affinity.emplace_back(PodAffinityTerm{
+  return pod.spec.pod_affinity.Edit().emplace_back(PodAffinityTerm{
       .kind = kind, .selector = std::move(selector), .namespaces = {pod.ns}, .topology_key = topology});
 }
 
@@ -50,14 +64,18 @@ Pod LikenessOf(const Pod& model) {
           .annotations = model.annotations,
           .controller = model.controller,
           .spec = model.spec,
-          .expected = true};
+          .expected = true,
+          .defect = model.defect};
   EraseMarks(pod.labels, {marks.pod_index, marks.stateful_pod_name, marks.completion_index, marks.kueue_index,
                           marks.lws_worker_index, marks.kubeflow_index, marks.volcano_task_index});
   EraseMarks(pod.annotations, {marks.commit, marks.bound_at, marks.group_uid, marks.completion_index,
                                marks.volcano_task_index});
-  pod.spec.gates.clear();
-  pod.spec.volumes.clear();
-  for (PodClaim& claim : pod.spec.resource_claims) claim.generated.reset();
+  EraseLongValues(pod.annotations);
+  pod.spec.gates = std::vector<Symbol>();
+  pod.spec.volumes = std::vector<PodVolume>();
+  if (!pod.spec.resource_claims.empty()) {
+    for (PodClaim& claim : pod.spec.resource_claims.Edit()) claim.generated.reset();
+  }
   pod.spec.extended_claim = {};
   return pod;
 }
@@ -72,7 +90,7 @@ void SetRequests(Pod& pod, ResourceList amounts) {
 void KeepWith(Pod& pod, const Symbol& label, const std::string& value, const Symbol& topology) {
   SetMark(pod.labels, label, value);
   EraseMarks(pod.spec.node_selector, {topology});
-  std::erase_if(pod.spec.pod_affinity, [&](const PodAffinityTerm& term) {
+  std::erase_if(pod.spec.pod_affinity.Edit(), [&](const PodAffinityTerm& term) {
     return term.selector && std::ranges::count(term.selector->requirements, label, &Requirement::key) > 0;
   });
   AddRule(pod, PodAffinityTerm::Kind::kRequiredAffinity, {{Requirement::Make(label, "In", {Symbol(value)})}},

@@ -62,10 +62,11 @@ class MpiJobs final : public Owner {
     // stage.
     if (forecast.Wants(job->launcher_last, std::ssize(workers) >= job->workers))
       forecast.Add("launcher", std::move(launcher));
+    const Pod model = LikenessOf(*workers.front());
     ForEachFreeIndex(workers, marks.kubeflow_index, job->launcher_is_worker ? 1 : 0, job->workers,
                      [&](int64_t index) {
                        if (!forecast.Wants(job->launcher_last, false)) return false;
-                       Pod worker = LikenessOf(*workers.front());
+                       Pod worker = model;
                        SetMark(worker.labels, marks.kubeflow_index, Cat(index));
                        forecast.Add(Cat("worker-", index), std::move(worker));
                        return true;

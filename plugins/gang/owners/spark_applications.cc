@@ -102,8 +102,9 @@ class SparkApplications final : public Owner {
     if (application == nullptr || application->executors <= 0)
       return staged ? Answer::kStaged : Answer::kNothing;
     const std::vector<const Pod*> peers = forecast.PresentWith(marks.spark_role, "executor");
+    const Pod model = LikenessOf(peers.empty() ? application->executor : *peers.front());
     for (int64_t i = application->executors - std::ssize(peers); i > 0 && forecast.Wants(staged, true); --i)
-      forecast.Add(Cat("executor-", i), LikenessOf(peers.empty() ? application->executor : *peers.front()));
+      forecast.Add(Cat("executor-", i), model);
     return Answer::kListed;
   }
 

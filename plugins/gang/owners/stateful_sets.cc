@@ -51,12 +51,13 @@ class StatefulSets final : public Owner {
   void List(const std::string& name, const std::vector<const Pod*>& pods, Forecast& forecast) const {
     const PodMarks& marks = Marks();
     const StatefulSet& set = *sets_.Find(forecast.sample().ns, name);
-    const Pod& model = *pods.front();
+    const Pod model = LikenessOf(*pods.front());
+    const bool has_kueue_index = pods.front()->labels.Find(marks.kueue_index) != nullptr;
     ForEachFreeIndex(pods, marks.pod_index, set.first, set.replicas, [&](int64_t index) {
       if (!forecast.Wants(set.ordered, true)) return false;
-      Pod pod = LikenessOf(model);
+      Pod pod = model;
       SetMark(pod.labels, marks.pod_index, Cat(index));
-      if (model.labels.Find(marks.kueue_index) != nullptr) SetMark(pod.labels, marks.kueue_index, Cat(index));
+      if (has_kueue_index) SetMark(pod.labels, marks.kueue_index, Cat(index));
       forecast.Add(Cat(name, "-", index), std::move(pod));
       return true;
     });

@@ -1,0 +1,25 @@
+// How much of each thing a pod may ask the scheduler to consider. The API server sets no such limits.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "framework/model/pod.h"
+
+namespace muster {
+
+inline constexpr size_t kMaxResourceNames = 64;
+inline constexpr size_t kMaxSelectorExpressions = 256;
+
+// "has 40 volumes, and Muster's limit is 32"; empty if `count` is within the limit.
+std::string OverLimit(size_t count, size_t limit, std::string_view things);
+
+// The first limit that the pod, or a selector of another object, is beyond; empty if there is none.
+std::string OverLimit(const PodSpec& pod);
+std::string OverLimit(const LabelSelector& selector);
+
+// Roughly how much work the pod's rules add each time that it is tried or counted. A plain pod has under 20,
+// and one unit is some tens of nanoseconds.
+int64_t WeightOfRules(const PodSpec& pod);
+
+}  // namespace muster
