@@ -105,9 +105,11 @@ absl::StatusOr<Selector> Selector::Compile(std::string_view expression) {
   return Selector(std::make_shared<const Program>(*std::move(program)));
 }
 
-absl::StatusOr<bool> Selector::Matches(const Device& device) const {
+size_t Selector::compile_steps() const { return program_->compile_steps(); }
+
+absl::StatusOr<bool> Selector::Matches(const Device& device, Budget* budget) const {
   Arena arena;
-  const absl::StatusOr<Value> result = program_->Evaluate({&device.contents_->value, 1}, arena);
+  const absl::StatusOr<Value> result = program_->Evaluate({&device.contents_->value, 1}, arena, budget);
   if (!result.ok()) return result.status();
   if (result->is(Kind::kBool)) return result->as_bool();
   return absl::InvalidArgumentError(Cat("the result is of type ", TypeName(result->kind()), ", not bool"));

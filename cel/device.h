@@ -10,6 +10,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "cel/limits.h"
 #include "cel/quantity.h"
 #include "cel/semver.h"
 
@@ -49,7 +50,10 @@ class Selector {
 
   // An error never means "no match". It is InvalidArgument for a missing key, a wrong type, a result that is
   // no bool and the like, and ResourceExhausted past a limit. The same device always gives the same result.
-  absl::StatusOr<bool> Matches(const Device& device) const;
+  absl::StatusOr<bool> Matches(const Device& device, Budget* budget = nullptr) const;
+
+  // The work that Compile() did, in steps.
+  size_t compile_steps() const;
 
  private:
   explicit Selector(std::shared_ptr<const Program> program) : program_(std::move(program)) {}

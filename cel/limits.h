@@ -19,4 +19,10 @@ inline constexpr size_t kMaxBuiltBytes = size_t{16} << 20U;
 // For one compiled regular expression.
 inline constexpr size_t kMaxRegexBytes = size_t{1} << 20U;
 
+// The steps that one evaluation may take, and afterwards those that it took.
+struct Budget {
+  size_t max_steps = kMaxSteps;
+  size_t spent = 0;
+};
+
 }  // namespace muster::cel

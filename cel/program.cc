@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/container/inlined_vector.h>
 
 #include "base/check.h"
@@ -47,11 +48,17 @@ absl::StatusOr<Program> Program::Compile(std::string_view expression,
   return Program(std::move(code));
 }
 
-absl::StatusOr<Value> Program::Evaluate(std::span<const Value> variables, Arena& arena) const {
+size_t Program::compile_steps() const { return code_->tree.steps; }
+
+absl::StatusOr<Value> Program::Evaluate(std::span<const Value> variables, Arena& arena,
+                                        Budget* budget) const {
   Check(variables.size() == code_->variables, "a program gets the variables that it was compiled with");
   absl::InlinedVector<Value, 8> slots(code_->tree.slots);
   std::ranges::copy(variables, slots.begin());
-  Workspace work(arena, kMaxSteps, kMaxBuiltBytes);
+  Workspace work(arena, budget != nullptr ? budget->max_steps : kMaxSteps, kMaxBuiltBytes);
+  const absl::Cleanup report = [&] {
+    if (budget != nullptr) budget->spent = work.steps_spent();
+  };
   try {
     const Value result = EvaluateTree(*code_->tree.root, {slots.data(), slots.size()}, work);
     if (result.failed()) return absl::InvalidArgumentError(RepairedUtf8(result.text()));

@@ -7,6 +7,7 @@
 #include <absl/status/statusor.h>
 
 #include "cel/arena.h"
+#include "cel/limits.h"
 #include "cel/value.h"
 
 namespace muster::cel {
@@ -22,7 +23,11 @@ class Program {
 
   // `variables` are in the order given to Compile(). The result may point into them, this program and
   // `arena`. ResourceExhausted past a limit, InvalidArgument for any other error.
-  absl::StatusOr<Value> Evaluate(std::span<const Value> variables, Arena& arena) const;
+  absl::StatusOr<Value> Evaluate(std::span<const Value> variables, Arena& arena,
+                                 Budget* budget = nullptr) const;
+
+  // The work that Compile() did, in steps.
+  size_t compile_steps() const;
 
  private:
   struct Code;

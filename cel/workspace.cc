@@ -1,11 +1,14 @@
 #include "cel/workspace.h"
 
+#include <algorithm>
+
 #include "cel/limits.h"
 
 namespace muster::cel {
 
-void Workspace::RunOutOfSteps() {
-  throw LimitExceeded(Cat("the evaluation takes more than ", kMaxSteps, " steps"));
+void Workspace::RunOutOfSteps(size_t wanted) {
+  refused_steps_ = std::min(wanted, kMaxSteps);
+  throw LimitExceeded(Cat("the evaluation takes more than ", max_steps_, " steps"));
 }
 
 void Workspace::SpendMemory(size_t count, size_t bytes_each) {

@@ -20,11 +20,12 @@ struct LimitExceeded : std::runtime_error {
 // they are used; each method throws LimitExceeded when they cannot be.
 class Workspace {
  public:
-  Workspace(Arena& arena, size_t steps, size_t bytes) : arena_(arena), steps_(steps), bytes_(bytes) {}
+  Workspace(Arena& arena, size_t steps, size_t bytes)
+      : arena_(arena), max_steps_(steps), steps_(steps), bytes_(bytes) {}
 
   void Spend(size_t steps) {
     if (steps > steps_) [[unlikely]] {
-      RunOutOfSteps();
+      RunOutOfSteps(steps);
     }
     steps_ -= steps;
   }
@@ -56,14 +57,18 @@ class Workspace {
   }
 
   Arena& arena() { return arena_; }
+  // Includes the work that went past the limit.
+  size_t steps_spent() const { return max_steps_ - steps_ + refused_steps_; }
 
  private:
   static constexpr size_t kStepsPerError = 30;
 
-  [[noreturn]] static void RunOutOfSteps();
+  [[noreturn]] void RunOutOfSteps(size_t wanted);
 
   Arena& arena_;
+  size_t max_steps_;
   size_t steps_;
+  size_t refused_steps_ = 0;
   size_t bytes_;
 };
 

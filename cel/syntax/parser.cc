@@ -26,7 +26,7 @@ class Parser {
   Tree Whole() {
     const Node* root = Expression();
     if (!tokens_.At(TokenKind::kEnd)) tokens_.FailExpecting("an operator or the end");
-    return {root, slots_};
+    return {root, slots_, builder_.steps_spent()};
   }
 
  private:

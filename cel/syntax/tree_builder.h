@@ -25,6 +25,8 @@ class TreeBuilder {
   // `node`, with these operands.
   const Node* Make(size_t offset, Node node, const Operands& operands);
 
+  size_t steps_spent() const { return folding_.steps_spent(); }
+
  private:
   const Node* Precompiled(const Node* pattern);
 

@@ -11,10 +11,12 @@ namespace {
 
 constexpr std::string_view kCannotAllocate = "cannot allocate all claims";
 constexpr std::string_view kKeptForNominee = "the devices are kept for a nominated pod";
-// For one node. Each node on which the search gives up halves it for the next, so that a hopeless claim costs
-// a large cluster little more than a small one.
+// For one node. A long search leaves less for the next node, and one that gives up leaves half, so that a
+// hopeless claim costs a large cluster little more than a small one.
 constexpr int64_t kMostSteps = 200'000;
-constexpr int64_t kFewestSteps = 1'000;
+constexpr int64_t kFewestSteps = 200;
+// A search of up to this length takes nothing from the next node.
+constexpr int64_t kShortSearch = 1'000;
 
 Verdict CannotAllocate(std::string_view why) {
   return Verdict::Unschedulable(Cat(kCannotAllocate, ": ", why));
@@ -170,7 +172,9 @@ Verdict Allocator::Try(const Task& task, NodeId node, const Needs& needs, int64_
   }
   const auto solve = [&](const Offer& offer) {
     Solution solution = Solve(offer, steps);
-    if (solution.outcome == Solution::Outcome::kGaveUp) steps = std::max(steps / 2, kFewestSteps);
+    const bool gave_up = solution.outcome == Solution::Outcome::kGaveUp;
+    steps -= gave_up ? steps / 2 : std::max<int64_t>(solution.steps - kShortSearch, 0) / 4;
+    steps = std::max(steps, kFewestSteps);
     return solution;
   };
   const ShelfMasks kept = needs.kept.AgainstPodOn(node);
@@ -221,7 +225,7 @@ ShelfMasks Allocator::WantedBy(std::span<const Need> rivals, NodeId node, View v
   const auto want = [&](const Ask& ask, size_t shelf, Mask mask) {
     if (!ask.admin && mask != 0) wanted[task.shelves[shelf]] |= Contested(*task.shelves[shelf], mask);
   };
-  if (const Solution solution = Solve(offer, kFewestSteps); solution.outcome == Solution::Outcome::kFound) {
+  if (const Solution solution = Solve(offer, kShortSearch); solution.outcome == Solution::Outcome::kFound) {
     for (const Solution::Taken& taken : solution.taken)
       want(*taken.ask, taken.spot.shelf, Bit(taken.spot.index));
     return wanted;

@@ -42,7 +42,7 @@ class Allocator {
   static NeedList ListOf(std::span<const Need> needs);
   Task TaskOn(NodeId node, std::span<const Need* const> open) const;
   Offer OfferFor(const Task& task, std::optional<View> view, const ShelfMasks& kept = {}) const;
-  // Adds to `choices`, unless that is null. `steps` falls if the search gives up.
+  // Adds to `choices`, unless that is null. `steps` falls if the search is long.
   Verdict Try(const Task& task, NodeId node, const Needs& needs, int64_t& steps,
               std::vector<Choice>* choices) const;
   // The unallocated claims of the node's promised pods, less those in `seen`, to which it adds.

@@ -52,7 +52,7 @@ WatchListener Devices::Feeding(Mirror<T>& mirror) {
 Devices::Devices(PluginHost& host)
     : host_(host),
       inventory_(host.cluster()),
-      matcher_(inventory_, host.loop()),
+      matcher_(inventory_, host.loop(), [this] { PendingWakes().all = true; }),
       ledger_(inventory_, host),
       claims_(ClaimFromWire, [this](const auto& before, const auto& after) { OnClaim(before, after); }),
       slices_(SliceFromWire, [this](const auto& before, const auto& after) { OnSlice(before, after); }),

@@ -164,10 +164,10 @@ Verdict NeedsReader::AddOpen(Need need, Needs& needs) const {
   } else if (need.choice.claim && !need.choice.claim->config_defect.empty()) {
     verdict = Verdict::Invalid(Cat("it ", Unsupported(need.choice.claim->config_defect)));
   } else {
-    const Survey& survey = devices_.matcher().SurveyOf(*need.requests, timeouts_.filter);
+    const Survey& survey = devices_.matcher().SurveyOf(need.requests, timeouts_.filter);
     verdict = survey.verdict;
     needs.wide |= survey.wide;
-    need.erring = survey.erring;
+    need.erring.assign(survey.erring.begin(), survey.erring.end());
   }
   if (!verdict.passed()) verdict.message = Cat(need.Title(), ": ", verdict.message);
   // Nodes that count an extended resource themselves can still take the pod.

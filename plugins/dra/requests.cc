@@ -76,11 +76,6 @@ void AddConstraint(const k8s::DeviceConstraint& wire, Requests& requests) {
 
 }  // namespace
 
-const absl::StatusOr<cel::Selector>& Expression::Compiled() const {
-  if (!compiled) compiled = cel::Selector::Compile(text);
-  return *compiled;
-}
-
 bool DeviceToleration::Tolerates(const DeviceTaint& taint) const {
   return (effect.empty() || effect == taint.effect) && (key.empty() || key == taint.key) &&
          (op.text() == "Exists" || value == taint.value);

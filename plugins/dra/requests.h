@@ -22,13 +22,9 @@ inline constexpr int64_t kMostDevices = 32;
 
 // One CEL text, compiled on first use. Equal texts share one.
 struct Expression {
-  const absl::StatusOr<cel::Selector>& Compiled() const;
-
   uint64_t serial = 0;
   std::string text;
   mutable std::optional<absl::StatusOr<cel::Selector>> compiled;
-  // Set once it has run past a limit. It is then run on no further device.
-  mutable absl::Status exhausted;
 };
 using Selectors = std::vector<std::shared_ptr<const Expression>>;
 

@@ -50,8 +50,9 @@ class Search {
   }
 
   Solution Run() {
+    const int64_t allowed = steps_;
     const Outcome outcome = Serve(0);
-    return {outcome, std::move(taken_)};
+    return {outcome, std::move(taken_), allowed - steps_};
   }
 
  private:
@@ -207,8 +208,9 @@ Solution Solve(const Offer& offer, int64_t steps) {
   // Where a selector fails, too few matches may not be the reason to give.
   if (!offer.any_erring() && offer.Room() == 0) return {};
   Solution solution = Search(offer, steps).Run();
-  return offer.pool_problem().empty() || solution.outcome == Outcome::kError ? std::move(solution)
-                                                                             : Solution();
+  return offer.pool_problem().empty() || solution.outcome == Outcome::kError
+             ? std::move(solution)
+             : Solution{.steps = solution.steps};
 }
 
 }  // namespace muster::dra

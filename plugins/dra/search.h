@@ -24,6 +24,7 @@ struct Solution {
   Outcome outcome = Outcome::kNone;
   // In the order of the lines. Every line has at least one.
   std::vector<Taken> taken;
+  int64_t steps = 0;  // Those that the search took.
 };
 
 // The first solution in the order of claims, requests, asks and devices, found within `steps` looks at a
