@@ -42,6 +42,7 @@ bench: ## Benchmark the engine, replay a job trace, then race kube-scheduler and
 	cmake --build --preset default --target muster bench/all
 	build/bin/muster-engine-bench
 	build/bin/muster-preemption-bench
+	build/bin/muster-objects-bench
 	build/bin/muster-replay-bench
 	build/bin/muster-replay-bench --compress 1.4 --only muster no-reservation
 	bench/race/run.sh --chart docs/race.svg

@@ -1,8 +1,16 @@
 #include "tests/world/random_objects.h"
 
+#include <cstdlib>
+
 #include "base/text.h"
 
 namespace muster::test {
+
+std::pair<unsigned, unsigned> Seeds(const char* variable, const char* usual) {
+  const char* given = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): one thread.
+  const std::string text = given != nullptr ? given : usual;
+  return {std::stoul(text), std::stoul(text.substr(text.find('-') + 1))};
+}
 
 sim::Builder RandomNode(Dice& dice, const std::string& name) {
   sim::Builder node = sim::MakeNode(name, {{"cpu", dice.OneOf({"2", "4", "16"})},

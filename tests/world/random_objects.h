@@ -24,6 +24,9 @@ class Dice {
   std::mt19937 random_;
 };
 
+// The first and last seed in an environment variable, such as "7" or "1-1000", or else in `usual`.
+std::pair<unsigned, unsigned> Seeds(const char* variable, const char* usual);
+
 // Between them they use every field that the default plugins read.
 sim::Builder RandomNode(Dice& dice, const std::string& name);
 sim::Builder RandomPod(Dice& dice, const std::string& name);

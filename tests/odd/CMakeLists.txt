@@ -1,0 +1,1 @@
+muster_test(odd muster_test_world muster_answers)
