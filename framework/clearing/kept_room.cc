@@ -20,7 +20,8 @@ KeptRoom::KeptRoom(std::string_view purpose, const Unit& unit, std::span<const A
                        .node = seat.node_name,
                        .priority = unit.priority,
                        .title = unit.gang->title,
-                       .ns = seat.pod->ns});
+                       .ns = seat.pod->ns,
+                       .pod_exists = !seat.pod->expected});
   }
 }
 
@@ -29,8 +30,8 @@ void KeptRoom::Keep(HoldLedger& holds, const std::function<bool(const Unit&)>& y
   for (const Hold& wanted : wanted_) {
     uids.insert(wanted.pod->uid);
     const Hold* held = holds.Find(wanted.pod->uid);
-    if (held != nullptr && held->priority == wanted.priority && held->pod->spec == wanted.pod->spec &&
-        wanted.pod->picks.empty()) {
+    if (held != nullptr && held->priority == wanted.priority && held->pod_exists == wanted.pod_exists &&
+        held->pod->spec == wanted.pod->spec && wanted.pod->picks.empty()) {
       continue;
     }
     Hold hold = wanted;

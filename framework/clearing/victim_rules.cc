@@ -3,24 +3,12 @@
 #include <algorithm>
 
 namespace muster {
-namespace {
-
-// Kueue marks the pods that it gates, and the pod templates of the jobs that it lets run.
-bool AdmittedByKueue(const Pod& pod) {
-  static const Symbol kManaged("kueue.x-k8s.io/managed");
-  static const Symbol kPodSet("kueue.x-k8s.io/podset");
-  static const Symbol kWorkload("kueue.x-k8s.io/workload");
-  return pod.labels.Find(kManaged) != nullptr || pod.labels.Find(kPodSet) != nullptr ||
-         pod.annotations.Find(kWorkload) != nullptr;
-}
-
-}  // namespace
 
 VictimRules::Answer VictimRules::MayEvict(const Pod& pod, const Unit* unit) const {
   if (pod.promised || VictimPriority(pod, unit) >= priority) return Answer::kNo;
   if (unit != nullptr && unit->key == preemptor) return Answer::kNo;
-  if (evict_admitted || pod.terminating) return Answer::kYes;
-  const bool admitted = AdmittedByKueue(pod) || (unit != nullptr && unit->gang && unit->gang->admitted);
+  if (spared == nullptr || pod.terminating) return Answer::kYes;
+  const bool admitted = spared->Has(pod) || (unit != nullptr && unit->gang && unit->gang->admitted);
   return admitted ? Answer::kAdmitted : Answer::kYes;
 }
 
@@ -31,8 +19,7 @@ bool VictimRules::MayEvictAllOf(const Unit& unit) const {
 
 int32_t VictimPriority(const Pod& pod, const Unit* unit) {
   if (unit == nullptr || !unit->gang) return pod.spec.priority;
-  return std::max(pod.spec.priority,
-                  AreIndependent(*unit->gang) ? unit->gang->priority.value_or(INT32_MIN) : unit->priority);
+  return std::max(pod.spec.priority, unit->gang->priority.value_or(INT32_MIN));
 }
 
 bool AreIndependent(const Gang& gang) {
@@ -47,8 +34,8 @@ bool MayPreempt(const Unit& unit) {
          std::ranges::all_of(unit.ready, [](const PodPtr& pod) { return pod->spec.may_preempt; });
 }
 
-bool PinnedByKueue(const Pod& pod) {
-  if (pod.spec.node_selector.empty() || !AdmittedByKueue(pod)) return false;
+bool PinnedByKueue(const Pod& pod, const AdmittedPods& admitted) {
+  if (pod.spec.node_selector.empty() || !admitted.Has(pod)) return false;
   static const Symbol kHostname("kubernetes.io/hostname");
   // A selector alone may be only its flavor's.
   const auto asks_topology = [](const Labels::Entry& entry) {
@@ -62,7 +49,7 @@ bool PinnedByKueue(const Pod& pod) {
 std::optional<VictimRules> PreemptionRights::Of(const Unit& unit) const {
   const auto found = evicts_admitted_.find(unit.ready[0]->spec.scheduler_name);
   if (found == evicts_admitted_.end() || !MayPreempt(unit)) return std::nullopt;
-  return VictimRules{unit.key, unit.priority, found->second};
+  return RulesFor(unit, found->second);
 }
 
 }  // namespace muster

@@ -39,6 +39,7 @@ void HoldLedger::Add(Hold hold) {
   cluster_.AddPod(hold.pod, hold.node);
   Timer expiry = hold.lifetime ? loop_.After(*hold.lifetime, [this, uid] { Release(uid); }) : Timer();
   const Hold& added = entries_.emplace(uid, Entry{std::move(hold), std::move(expiry)}).first->second.hold;
+  if (on_missing_ && added.for_missing_pod()) on_missing_(added, 1);
   if (added.kind != Hold::Kind::kPromised) return;
   promised_by_node_[added.node].push_back(&added);
   if (added.title.empty()) {
@@ -63,6 +64,7 @@ void HoldLedger::Release(const std::string& pod_uid, const Symbol& taken) {
   const auto entry = entries_.extract(found);
   const Hold& hold = entry.mapped().hold;
   cluster_.RemovePod(*hold.pod, hold.node);
+  if (on_missing_ && hold.for_missing_pod()) on_missing_(hold, -1);
   if (hold.node != taken) on_freed_(hold);
 }
 

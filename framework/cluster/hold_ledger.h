@@ -28,6 +28,7 @@ struct Hold {
   };
 
   bool CountsAgainst(const Unit& unit) const;
+  bool for_missing_pod() const { return pod->expected && !pod_exists; }
 
   Kind kind = Kind::kAssumed;
   std::string owner;  // The key of the unit that it serves.
@@ -42,6 +43,8 @@ struct Hold {
   Symbol ns;
   // Only with a title: further units that it does not count against.
   std::function<bool(const Unit&)> yields_to;
+  // Its pod is a likeness of one that exists, and that the API server has therefore charged to a quota.
+  bool pod_exists = false;
 };
 
 // Every hold, at most one for a pod UID. Not to be changed during a trial.
@@ -50,6 +53,12 @@ class HoldLedger {
   // `on_freed` is told of each hold that ends without its pod taking the room.
   HoldLedger(ClusterState& cluster, EventLoop& loop, std::function<void(const Hold&)> on_freed)
       : cluster_(cluster), loop_(loop), on_freed_(std::move(on_freed)) {}
+
+  // `listener` is told of each hold for a pod that does not exist, as it begins (1) and ends (-1). It must
+  // not change the ledger. There is one listener.
+  void OnHoldForMissingPod(std::function<void(const Hold&, int sign)> listener) {
+    on_missing_ = std::move(listener);
+  }
 
   // Replaces the pod's earlier hold.
   void Add(Hold hold);
@@ -86,6 +95,7 @@ class HoldLedger {
   ClusterState& cluster_;
   EventLoop& loop_;
   std::function<void(const Hold&)> on_freed_;
+  std::function<void(const Hold&, int sign)> on_missing_;
   absl::node_hash_map<std::string, Entry> entries_;
   // Each promise is in one of these, under its owner or else its priority, and then its pod's UID.
   std::map<std::pair<std::string, std::string>, const Hold*> titled_;

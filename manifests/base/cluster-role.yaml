@@ -31,6 +31,8 @@ rules:
   - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [get, list, watch, patch]}
   - {apiGroups: [scheduling.x-k8s.io, scheduling.run.ai], resources: [podgroups], verbs: [get, list, watch]}
   - {apiGroups: [kueue.x-k8s.io], resources: [workloads, resourceflavors, topologies], verbs: [list, watch]}
+  # Room for pods that do not exist yet counts against quota.
+  - {apiGroups: [""], resources: [resourcequotas], verbs: [list, watch]}
   # The templates of a gang's pods that do not exist yet.
   - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [list, watch]}
   - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [list, watch]}

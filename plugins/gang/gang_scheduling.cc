@@ -11,18 +11,25 @@
 #include "plugins/gang/label_dialect.h"
 #include "plugins/gang/leader_worker_dialect.h"
 #include "plugins/gang/member_checks.h"
+#include "plugins/gang/quota/quota_ledger.h"
 #include "plugins/gang/reservation/reservations.h"
 #include "plugins/gang/stages/gang_stages.h"
 
 namespace muster {
 namespace {
 
-class GangScheduling final : public GangPlugin, public PostFilterPlugin, public PermitPlugin {
+class GangScheduling final : public GangPlugin,
+                             public PreEnqueuePlugin,
+                             public PostFilterPlugin,
+                             public PermitPlugin {
  public:
   static GangArgs ReadArgs(const Field& args) { return ReadGangArgs(args); }
 
   GangScheduling(const GangArgs& args, PluginHost& host)
-      : groups_(host.shared().Get<GroupDialects>(host)),
+      : host_(host),
+        evictor_(host.shared().Get<Evictor>(host)),
+        quotas_(host.shared().Get<QuotaLedger>(host)),
+        groups_(host.shared().Get<GroupDialects>(host)),
         stages_(args, host, [this](const Pod& pod) { return GangKey(pod); }),
         closeness_(host.cluster()),
         reservations_(args.reservation, host) {
@@ -33,7 +40,17 @@ class GangScheduling final : public GangPlugin, public PostFilterPlugin, public 
     groups_.OnRegroup([this](const std::string& key) { stages_.Regroup(key); });
   }
 
-  void StartLeading() override { groups_.volcano_status().StartLeading(); }
+  void StartLeading() override {
+    groups_.volcano_status().StartLeading();
+    evictor_.StartLeading(host_.scheduler_name());
+  }
+
+  // A replacement would otherwise be bound to make up a minimum with members that are about to go.
+  Verdict PreEnqueue(const Pod& pod) const override {
+    if (evictor_.falling_gangs().empty() || !evictor_.falling_gangs().contains(GangKey(pod)))
+      return Verdict::Success();
+    return Verdict::Wait("waiting for the eviction of its gang to finish");
+  }
 
   std::string GangKey(const Pod& pod) const override {
     for (const Dialect* dialect : dialects_) {
@@ -50,8 +67,10 @@ class GangScheduling final : public GangPlugin, public PostFilterPlugin, public 
     for (const Dialect* dialect : spoken) {
       if (verdict.passed()) verdict = dialect->ReadTraits(reading);
     }
+    Verdict within_quota;
     if (verdict.passed()) {
       stages_.Complete(reading);
+      within_quota = quotas_.Admit(unit, gang);
       closeness_.Rank(gang);
     }
     if (verdict.passed()) verdict = spoken[0]->ReadSubgroups(reading);
@@ -62,11 +81,13 @@ class GangScheduling final : public GangPlugin, public PostFilterPlugin, public 
     if (verdict.passed()) verdict = closeness_.ReadRequests(reading);
     gang.release_after = reading.release_after;
     if (!verdict.passed()) gang.size.reset();
+    if (verdict.passed()) verdict = within_quota;
     return verdict.passed() ? CheckQuorum(gang) : verdict;
   }
 
   void Assessed(const Unit& unit, const Verdict& verdict) override {
     groups_.Assessed(unit);
+    quotas_.Assessed(unit, verdict);
     stages_.Assessed(unit, verdict);
     reservations_.Assessed(unit, verdict);
   }
@@ -78,6 +99,7 @@ class GangScheduling final : public GangPlugin, public PostFilterPlugin, public 
 
   void Forget(const std::string& key) override {
     groups_.Forget(key);
+    quotas_.Forget(key);
     stages_.Forget(key);
     reservations_.Forget(key);
   }
@@ -104,6 +126,9 @@ class GangScheduling final : public GangPlugin, public PostFilterPlugin, public 
     return spoken;
   }
 
+  PluginHost& host_;
+  Evictor& evictor_;
+  QuotaLedger& quotas_;
   LabelDialect labels_;
   GroupDialects& groups_;
   GangStages stages_;

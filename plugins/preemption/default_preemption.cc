@@ -43,7 +43,15 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
         rights_(host.shared().Get<PreemptionRights>(host)),
         evictions_(host),
         reviews_(host),
-        gangs_(host, budgets_, evictions_, reviews_) {}
+        gangs_(host, budgets_, evictions_, reviews_) {
+    if (args.evict_admitted) return;
+    host.shared().Get<AdmittedPods>(host).OnLoss([this] {
+      host_.Requeue(
+          [this](const Pod& waiting) { return waiting.spec.may_preempt && AnyBelow(ReachOf(waiting)); });
+    });
+  }
+
+  void StartLeading() override { evictions_.StartLeading(); }
 
   void AddPod(const Pod& pod, NodeId /*node*/) override { ++pods_by_priority_[pod.spec.priority]; }
   void RemovePod(const Pod& pod, NodeId /*node*/) override {
@@ -78,7 +86,7 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
   PostFilterResult PostFilter(const Unit& unit, const Diagnosis& diagnosis, WhatIf& what_if) override {
     const bool forbidden = evictions_.evictor().forbidden();
     if (forbidden && AnyBelow(unit.priority)) return gangs_.GiveUp(unit, kForbidden);
-    const VictimRules rules{unit.key, unit.priority, args_.evict_admitted};
+    const VictimRules rules = RulesFor(unit);
     if (!unit.gang) return ForLonePod(unit, rules, diagnosis, what_if);
     for (const PodPtr& member : unit.ready) {
       if (ReachOf(*member) < unit.priority) raised_to_[member->spec.priority] = unit.priority;
@@ -97,7 +105,7 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
     if (evictions_.evictor().forbidden() || !budgets_.unavailable().empty() || !MayPreempt(unit) ||
         !AnyBelow(unit.priority))
       return {};
-    const VictimRules rules{unit.key, unit.priority, args_.evict_admitted};
+    const VictimRules rules = RulesFor(unit);
     if (unit.gang) return gangs_.Foresee(unit, rules, nullptr, what_if);
 
     const LonePreemptor preemptor{*unit.ready[0], rules, host_};
@@ -117,6 +125,8 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
   }
 
  private:
+  VictimRules RulesFor(const Unit& unit) const { return rights_.RulesFor(unit, args_.evict_admitted); }
+
   // The highest priority at which a waiting pod like this one may preempt.
   int32_t ReachOf(const Pod& waiting) const {
     const auto raised = raised_to_.find(waiting.spec.priority);

@@ -1,5 +1,7 @@
 #include "plugins/preemption/evictions.h"
 
+#include <algorithm>
+
 #include <absl/container/flat_hash_set.h>
 
 #include "base/log.h"
@@ -11,9 +13,6 @@ namespace muster {
 namespace {
 
 constexpr EventRecorder::Kind kPreempted{"Normal", "Preempted", "Preempting"};
-// Longer than the evictor's pause after a failure.
-constexpr Duration kSweepInterval = std::chrono::seconds(10);
-constexpr int kMostSweeps = 60;
 
 const metrics::Counter kAttempts =
     metrics::Counters("scheduler_preemption_attempts_total", "Searches for pods to preempt.").With();
@@ -24,14 +23,17 @@ const metrics::Histogram kVictimCounts =
 
 Evictor::Cause CauseOf(const Unit& unit, const Sentence& sentence) {
   const PodPtr& pod = unit.ready[0];
-  const std::string& scheduler = pod->spec.scheduler_name.text();
-  Evictor::Cause cause{
-      .reason = "PreemptionByScheduler", .event = &kPreempted, .related = pod, .unit_key = unit.key};
+  Evictor::Cause cause{.scheduler = pod->spec.scheduler_name,
+                       .reason = "PreemptionByScheduler",
+                       .event = &kPreempted,
+                       .group_note = ", along with the members that need it or that it needs",
+                       .preemptor = pod,
+                       .unit_key = unit.key};
   if (unit.gang) {
-    cause.message = Cat(scheduler, ": preempting to accommodate a higher priority gang");
+    cause.message = "preempting to accommodate a higher priority gang";
     cause.note = Cat("Preempted by the gang of pod ", pod->uid);
   } else {
-    cause.message = Cat(scheduler, ": preempting to accommodate a higher priority pod");
+    cause.message = "preempting to accommodate a higher priority pod";
     cause.note = Cat("Preempted by pod ", pod->uid, " on node ", sentence.seats[0].node.text());
   }
   return cause;
@@ -44,24 +46,15 @@ void CountPreemptionAttempt() { kAttempts.Add(); }
 Evictions::Evictions(PluginHost& host) : host_(host), evictor_(host.shared().Get<Evictor>(host)) {}
 
 PostFilterResult Evictions::Start(const Unit& unit, const Sentence& sentence) {
-  const Evictor::Cause cause = CauseOf(unit, sentence);
-  Evictor::Cause with_group = cause;
-  with_group.note += ", along with the members that need it or that it needs";
-  const absl::flat_hash_set<PodPtr> fallen(sentence.fallen.begin(), sentence.fallen.end());
-  for (const PodPtr& victim : sentence.victims) {
+  if (log::Verbose(2)) {
     // Also those that are leaving already. The differential test reads this line.
-    if (log::Verbose(2))
+    for (const PodPtr& victim : sentence.victims)
       log::Info("Chose a victim", {{"preemptor", unit.ready[0]->Key()}, {"victim", victim->Key()}});
-    evictor_.Evict(victim, fallen.contains(victim) ? with_group : cause);
   }
+  Evictor::Cause cause = CauseOf(unit, sentence);
+  cause.stands = [this, seats = sentence.seats] { return AllAwaitRoom(seats); };
+  evictor_.Evict(GroupsOf(sentence), cause);
   kVictimCounts.Observe(static_cast<double>(sentence.victims.size()));
-  // One that was only on its way to a node may be placed anew, and is no victim then.
-  std::vector<PodPtr> bound;
-  std::ranges::copy_if(sentence.fallen, std::back_inserter(bound), &Pod::bound);
-  absl::flat_hash_set<std::string> uids;
-  for (const PodPtr& pod : bound) uids.insert(pod->uid);
-  if (!bound.empty())
-    SweepLater(remains_.insert(remains_.end(), {std::move(bound), std::move(uids), with_group}));
 
   PostFilterResult result{Verdict::Success(), sentence.seats};
   absl::flat_hash_set<Symbol> nodes;
@@ -76,25 +69,33 @@ PostFilterResult Evictions::Start(const Unit& unit, const Sentence& sentence) {
   return result;
 }
 
-bool Evictions::HasRegrouped(const Pod& survivor, const absl::flat_hash_set<std::string>& fallen) {
-  const Unit* gang = host_.GangOf(survivor);
-  return gang != nullptr && gang->needed == 0 && std::ranges::any_of(gang->placed, [&](const PodPtr& member) {
-           return !fallen.contains(member->uid);
-         });
+std::vector<Evictor::Victims> Evictions::GroupsOf(const Sentence& sentence) const {
+  std::vector<Evictor::Victims> groups = sentence.fallen;
+  absl::flat_hash_set<std::string> grouped;
+  for (const Evictor::Victims& group : groups) {
+    for (const PodPtr& pod : group) grouped.insert(pod->uid);
+  }
+  for (Evictor::Victims& group : groups) {
+    const Unit* gang = host_.GangOf(*group.front());
+    const auto goes = [&](const PodPtr& pod) {
+      return grouped.contains(pod->uid) || evictor_.IsLeaving(*pod);
+    };
+    if (gang == nullptr || !std::ranges::all_of(gang->placed, goes)) continue;
+    // The eviction that is taking these may yet be called off, and would leave them behind.
+    for (const PodPtr& pod : gang->placed) {
+      if (grouped.insert(pod->uid).second) group.push_back(pod);
+    }
+  }
+  for (const PodPtr& victim : sentence.victims) {
+    if (!grouped.contains(victim->uid)) groups.push_back({victim});
+  }
+  return groups;
 }
 
-void Evictions::SweepLater(std::list<Remains>::iterator remains) {
-  remains->timer = host_.loop().After(kSweepInterval, [this, remains] {
-    std::erase_if(remains->pods, [&](const PodPtr& pod) {
-      const PodPtr now = host_.FindPod(pod->ns, pod->name);
-      return !now || now->uid != pod->uid || now->terminating || HasRegrouped(*now, remains->members);
-    });
-    if (remains->pods.empty() || !host_.leading() || ++remains->tries > kMostSweeps) {
-      remains_.erase(remains);
-      return;
-    }
-    for (const PodPtr& pod : remains->pods) evictor_.Evict(pod, remains->cause);
-    SweepLater(remains);
+bool Evictions::AllAwaitRoom(std::span<const Nomination> seats) const {
+  return std::ranges::all_of(seats, [&](const Nomination& seat) {
+    const Hold* hold = host_.holds().Find(seat.pod->uid);
+    return hold != nullptr && hold->kind == Hold::Kind::kPromised;
   });
 }
 

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <list>
+#include <span>
 #include <vector>
-
-#include <absl/container/flat_hash_set.h>
 
 #include "framework/plugin/cycle_points.h"
 #include "framework/plugin/evictor.h"
@@ -14,11 +12,9 @@ namespace muster {
 struct Sentence {
   // Where members of the preemptor go.
   std::vector<Nomination> seats;
-  // Those that only go with their gang come first. If the scheduler is killed midway, the preemptor then
-  // still needs the rest, and its next plan takes them.
   std::vector<PodPtr> victims;
-  // Those of them whose group goes whole.
-  std::vector<PodPtr> fallen;
+  // Those of them whose group goes whole, by group.
+  std::vector<Evictor::Victims> fallen;
 };
 
 // Carries out preemptions.
@@ -27,26 +23,18 @@ class Evictions {
   explicit Evictions(PluginHost& host);
 
   const Evictor& evictor() const { return evictor_; }
+  void StartLeading() { evictor_.StartLeading(host_.scheduler_name()); }
   // Starts to evict, and returns the nominations: the unit's, and the withdrawal of those that they outrank.
   PostFilterResult Start(const Unit& unit, const Sentence& sentence);
 
  private:
-  // A group's members whose deletion may yet fail. Nobody else would come back for them.
-  struct Remains {
-    std::vector<PodPtr> pods;
-    absl::flat_hash_set<std::string> members;  // The UIDs of all that were to go.
-    Evictor::Cause cause;
-    int tries = 0;
-    Timer timer;
-  };
-
-  // New members have brought its gang back to its minimum, so it is no dead half any more.
-  bool HasRegrouped(const Pod& survivor, const absl::flat_hash_set<std::string>& fallen);
-  void SweepLater(std::list<Remains>::iterator remains);
+  // The victims, as those that go together.
+  std::vector<Evictor::Victims> GroupsOf(const Sentence& sentence) const;
+  // Whether each of these pods still waits, with room promised to it.
+  bool AllAwaitRoom(std::span<const Nomination> seats) const;
 
   PluginHost& host_;
   Evictor& evictor_;
-  std::list<Remains> remains_;
 };
 
 // Counts a search for victims in the metrics.

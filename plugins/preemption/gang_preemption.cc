@@ -1,6 +1,7 @@
 #include "plugins/preemption/gang_preemption.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/text.h"
 #include "framework/clearing/kept_room.h"
@@ -27,20 +28,18 @@ bool CouldEverTake(NodeId node, const Pod& member, WhatIf& what_if, NodeColumn<i
 
 Sentence SentenceOf(const VictimPool& pool, const Proposal& proposal) {
   Sentence sentence;
-  NodeBitset used;
   for (const Assignment& assignment : proposal.plan) {
-    used.Set(assignment.node);
     if (!assignment.pod->expected) sentence.seats.push_back({assignment.pod, assignment.node_name});
   }
   VictimSet victims(pool);
   victims.Add(proposal.victims);
-  for (const bool in_the_way : {false, true}) {
-    for (const VictimId id : proposal.victims) {
-      if ((pool[id].node && used.Test(*pool[id].node)) != in_the_way) continue;
-      sentence.victims.push_back(pool[id].pod);
-      if (victims.GoesWithGroup(id)) sentence.fallen.push_back(pool[id].pod);
-    }
+  std::map<VictimGroupId, Evictor::Victims> fallen;
+  for (const VictimId id : proposal.victims) {
+    sentence.victims.push_back(pool[id].pod);
+    if (const VictimGroupId group = victims.FallenWith(id); group != kNoGroup)
+      fallen[group].push_back(pool[id].pod);
   }
+  for (auto& [group, pods] : fallen) sentence.fallen.push_back(std::move(pods));
   return sentence;
 }
 

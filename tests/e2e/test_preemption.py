@@ -128,6 +128,57 @@ def test_a_gang_clears_one_rack_and_gets_it_after_a_crash(cluster, launch):
     assert deleted_by_muster(cluster) == ["cheap-0", "cheap-1"]
 
 
+def test_a_new_leader_finishes_an_eviction_that_began_and_takes_back_one_that_did_not(cluster, launch):
+    begun, spared = running_gang("begun", ["gpu-0", "gpu-1"]), running_gang("spared", ["gpu-2", "gpu-3"])
+    cluster.create(*gpu_nodes(4), *begun, *spared)
+    for members in (begun, spared):
+        first = cluster.read(members[0])["metadata"]
+        messages = {
+            "DisruptionTarget": "muster: preempting to accommodate a higher priority pod",
+            "muster.sched/GroupEviction": f"v1 muster {first['name']} {first['uid']}",
+        }
+        marks = [
+            {"type": kind, "status": "True", "reason": "PreemptionByScheduler", "message": message}
+            for kind, message in messages.items()
+        ]
+        for each in members:
+            cluster.patch(each, {"status": {"conditions": marks}}, "/status")
+    end(cluster, begun[0])
+    launch.muster()
+
+    def taken_back():
+        for each in spared:
+            assert [condition(cluster.read(each), kind)["status"] for kind in messages] == ["False"] * 2
+
+    eventually(taken_back)
+    cluster.await_event(begun[1], "EvictionResumed")
+    assert deleted_by_muster(cluster) == ["begun-1"]
+
+
+def test_nothing_is_evicted_for_pods_that_the_quota_would_refuse(cluster, launch):
+    promise = {"name": "one", "total-count": "2", "fast-admission": "true"}
+    one = pod("one", gpus=8, priorityClassName="high")
+    one["metadata"]["annotations"] = {
+        f"kueue.x-k8s.io/pod-group-{key}": value for key, value in promise.items()
+    }
+    low = running_gang("low", ["gpu-0", "gpu-1"])
+    gpus = "requests.nvidia.com/gpu"
+    scope = {"scopeName": "PriorityClass", "operator": "In", "values": ["high"]}
+    spec = {"hard": {gpus: "20"}, "scopeSelector": {"matchExpressions": [scope]}}
+    quota = named("v1", "ResourceQuota", "high", "default", spec=spec)
+    cluster.create(*gpu_nodes(2), *low, one)
+    cluster.create(quota)
+    try:
+        cluster.patch(quota, {"status": {"hard": {gpus: "20"}, "used": {gpus: "16"}}}, "/status")
+        launch.muster()
+        cluster.await_message([one], f'would need 8 {gpus}, more than is left in ResourceQuota "high"')
+        assert deleted_by_muster(cluster) == []
+        cluster.patch(quota, {"status": {"used": {gpus: "8"}}}, "/status")
+        await_eviction(cluster, low[1])
+    finally:
+        cluster.delete(quota)
+
+
 def test_nothing_is_evicted_for_a_gang_that_would_still_not_fit(cluster, muster):
     peer = pod("peer", gpus=8, nodeName="gpu-2", priorityClassName="high")
     cluster.create(*gpu_nodes(3), *running_gang("low", ["gpu-0", "gpu-1"]), peer)

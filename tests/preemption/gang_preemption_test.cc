@@ -168,10 +168,6 @@ TEST_CASE("a gang evicts nothing in vain, and says why") {
     cluster.world.Put(GpuPod("mixed-0", 1, 8).Gang("mixed", 2).On("n-2"));
     cluster.world.Put(GpuPod("mixed-1", 10, 0).Gang("mixed", 2).On("n-2"));
   }
-  SECTION("a gang's needs are unknown") {
-    cluster.world.Put(
-        GpuPod("odd", 1, 8).Gang("odd", 1).Annotations({{"muster.sched/min-count", "x"}}).On("n-2"));
-  }
   SECTION("never") {
     member.Spec(R"({"preemptionPolicy":"Never"})");
     why = "not eligible due to preemptionPolicy=Never.";
@@ -193,7 +189,8 @@ TEST_CASE("what Kueue admitted is evicted only on request") {
   const bool victim_is_gang = GENERATE(false, true);
   CAPTURE(lone, opted_in, victim_is_gang);
   GpuCluster cluster(1, opted_in ? kEvictAdmitted : "");
-  Builder victim = GpuPod("low", 1, 4).Labels({{"kueue.x-k8s.io/podset", "main"}}).On("n-0");
+  cluster.world.Put(AdmittedWorkloadOf("job", 2));
+  Builder victim = OfKueueJob(GpuPod("low", 1, 4), "job").On("n-0");
   cluster.world.PutMany(2, "low", victim_is_gang ? victim.Gang("low", 2) : victim);
   cluster.world.Put(lone ? Urgent() : Urgent().Gang("high", 1));
   cluster.world.Run();

@@ -2,8 +2,17 @@
 
 #include "proto/disruption_types.h"
 #include "proto/meta.pb.h"
+#include "proto/owner_types.h"
 
 namespace muster::test {
+namespace {
+
+std::string OwnedByJob(const std::string& job) {
+  return Cat(R"({"metadata":{"ownerReferences":[{"kind":"Job","controller":true,"name":")", job,
+             R"(","uid":")", job, "\"}]}}");
+}
+
+}  // namespace
 
 Builder GpuPod(const std::string& name, int priority, int gpus) {
   return MakePod(name, {{"nvidia.com/gpu", Cat(gpus)}}).Priority(priority);
@@ -13,6 +22,17 @@ Builder BudgetFor(const std::string& app, const std::string& status) {
   return Builder(kDisruptionBudgets, "default", app)
       .Spec(Cat(R"({"selector":{"matchLabels":{"app":")", app, "\"}}}"))
       .Status(status);
+}
+
+Builder AdmittedWorkloadOf(const std::string& job, int count) {
+  return Builder(kKueueWorkloads, "default", job)
+      .Json(OwnedByJob(job))
+      .Spec(Cat(R"({"podSets":[{"name":"main","count":)", count, "}]}"))
+      .Status(R"({"admission":{"podSetAssignments":[{"name":"main"}]}})");
+}
+
+Builder OfKueueJob(Builder pod, const std::string& job) {
+  return pod.Json(OwnedByJob(job)).Labels({{"kueue.x-k8s.io/podset", "main"}});
 }
 
 std::string WorldTime(int64_t seconds) {

@@ -109,9 +109,11 @@ TEST_CASE_METHOD(Reserving, "a reservation lets in what cannot delay the gang, o
     CHECK_FALSE(Admits(JobPod("", 1, 5)));
     CHECK(Admits(JobPod("", 1, 6)));
     CHECK(Admits(JobPod("", 1, 4)));
-    CHECK_FALSE(Admits(JobPod("", 1, 4).Labels({{"kueue.x-k8s.io/podset", "main"}})));
+    CHECK_FALSE(Admits(OfKueueJob(pinned, "job")));
+    world.Put(AdmittedWorkloadOf("job", 1));
+    CHECK_FALSE(Admits(OfKueueJob(JobPod("", 1, 4), "job")));
     CHECK_FALSE(Admits(pinned));
-    CHECK(Admits(Builder(pinned).Labels({{"kueue.x-k8s.io/podset", "main"}})));
+    CHECK(Admits(OfKueueJob(pinned, "job")));
     CHECK_FALSE(Admits(WithDeadline(JobPod("", 1, 5), 1)));
     world.Put(CreatedAt(JobPod("older", 1, 5), -1));
     world.Run();

@@ -22,15 +22,23 @@ void Checker::Fail(const std::string& why) {
   if (violation_.empty()) violation_ = Cat("at ", second_, " s: ", why);
 }
 
+bool Checker::Lately(const std::map<int, int>& times, int job) const {
+  return times.contains(job) && second_ - times.at(job) <= kStaleSeconds;
+}
+
 void Checker::OnSent(const ApiRequest& request, const Facts& view) {
   if (request.subresource == "binding") OnBindSent(request, view);
-  if (IsEviction(request)) CheckEviction(request.name);
+  if (!IsEviction(request)) return;
+  CheckEviction(request.name);
+  CheckPreemptorIsKnown(request.name, view);
+  deletion_sent_at_[NumberIn(request.name)] = second_;
 }
 
 void Checker::OnBindSent(const ApiRequest& request, const Facts& view) {
   const auto& binding = dynamic_cast<const k8s::Binding&>(*request.body);
   const int job = NumberIn(request.name);
   placed_at_[job][request.name] = second_;
+  bind_sent_at_[job] = second_;
   const auto [known, is_first] =
       known_at_bind_.try_emplace({binding.metadata().uid(), binding.target().name()});
   if (!is_first) return;
@@ -43,6 +51,7 @@ void Checker::OnBindSent(const ApiRequest& request, const Facts& view) {
 
 void Checker::OnDone(const ApiRequest& request) {
   if (request.subresource == "binding") CheckBound(request.name);
+  if (IsEviction(request)) NoteSurvivors(NumberIn(request.name));
   CheckDevices();
 }
 
@@ -88,15 +97,12 @@ void Checker::CheckDevices() {
 
 void Checker::CheckEviction(const std::string& name) {
   const int victim = NumberIn(name);
-  const auto lately = [&](const std::map<int, int>& times, int job) {
-    return times.contains(job) && second_ - times.at(job) <= kStaleSeconds;
-  };
   // It may be released for that.
-  if (lately(short_at_, victim)) return;
+  if (Lately(short_at_, victim)) return;
   std::vector<int> preemptors;
   for (int job = 0; job < std::ssize(scenario_.jobs); ++job) {
     if (scenario_.jobs[job].priority > scenario_.jobs[victim].priority &&
-        (lately(waited_at_, job) || truth_.Waits(scenario_, job))) {
+        (Lately(waited_at_, job) || truth_.Waits(scenario_, job))) {
       preemptors.push_back(job);
     }
   }
@@ -107,10 +113,55 @@ void Checker::CheckEviction(const std::string& name) {
     Fail(Cat("needless eviction of ", name, ": it makes nothing fit"));
   // Of two that fit, one may have taken the other's room.
   int waiting = 0;
-  for (int job = 0; job < std::ssize(scenario_.jobs); ++job) waiting += lately(waited_at_, job) ? 1 : 0;
+  for (int job = 0; job < std::ssize(scenario_.jobs); ++job) waiting += Lately(waited_at_, job) ? 1 : 0;
   if (waiting == 1 && preemptors.size() == 1 && stuck_since_.contains(preemptors[0]) &&
       truth_.Fits(scenario_, preemptors[0])) {
     Fail(Cat("needless eviction of ", name, ": the preemptor fits as it is"));
+  }
+}
+
+void Checker::CheckPreemptorIsKnown(const std::string& name, const Facts& view) {
+  const int victim = NumberIn(name);
+  // The rest of a gang goes with its first member, and a short gang may be released.
+  const bool is_short = view.Running(victim) < scenario_.jobs[victim].min_count;
+  if (scenario_.jobs[victim].is_gang() && (is_short || Lately(deletion_sent_at_, victim))) return;
+  const auto may_preempt = [&](const auto& entry) {
+    const PodFacts& pod = entry.second;
+    return !pod.machine && !pod.terminating &&
+           scenario_.jobs[pod.job].priority > scenario_.jobs[victim].priority;
+  };
+  if (std::ranges::none_of(view.pods, may_preempt))
+    Fail(Cat("needless eviction of ", name, ": the scheduler has seen its preemptor go"));
+}
+
+void Checker::NoteSurvivors(int job) {
+  std::vector<const PodFacts*> running;
+  for (const auto& [name, pod] : truth_.pods) {
+    if (pod.job == job && pod.machine && !pod.terminating) running.push_back(&pod);
+  }
+  // In the storm, a member that was spare when it was chosen may be needed by now.
+  if (second_ < kCalmBegins && !std::ranges::all_of(running, &PodFacts::marked)) return;
+  for (const PodFacts* pod : running) survivor_since_.try_emplace(pod->uid, second_);
+}
+
+void Checker::CheckEvictionsEnd() {
+  const std::map<std::string, int> survivors = std::exchange(survivor_since_, {});
+  const std::map<std::string, int> marked = std::exchange(marked_since_, {});
+  const auto overdue = [&](int since) {
+    return second_ >= kCalmBegins && second_ - since > kPatienceSeconds;
+  };
+  for (const auto& [name, pod] : truth_.pods) {
+    if (pod.terminating) continue;
+    if (pod.marked) {
+      const int since = marked_since_[pod.uid] = marked.contains(pod.uid) ? marked.at(pod.uid) : second_;
+      if (overdue(since)) Fail(Cat(name, " is marked as a victim, and neither deleted nor let off"));
+    }
+    // New members may make the gang whole again.
+    if (!survivors.contains(pod.uid) || Lately(bind_sent_at_, pod.job) ||
+        truth_.Running(pod.job) >= scenario_.jobs[pod.job].min_count)
+      continue;
+    if (overdue(survivor_since_[pod.uid] = survivors.at(pod.uid)))
+      Fail(Cat("gang j", pod.job, " is evicted in part"));
   }
 }
 
@@ -130,6 +181,7 @@ void Checker::NoteWaiting() {
 
 void Checker::OnSecond(int second) {
   second_ = second;
+  CheckEvictionsEnd();
   for (const auto& [name, pod] : truth_.pods) {
     if (pod.nominated) nominee_at_ = second;
     if (pod.machine && !pod.terminating) placed_at_[pod.job][name] = second;

@@ -31,9 +31,13 @@ class Checker {
   const std::string& violation() const { return violation_; }
 
  private:
+  bool Lately(const std::map<int, int>& times, int job) const;
   void OnBindSent(const ApiRequest& request, const Facts& view);
   void CheckBound(const std::string& name);
   void CheckEviction(const std::string& name);
+  void CheckPreemptorIsKnown(const std::string& name, const Facts& view);
+  void NoteSurvivors(int job);
+  void CheckEvictionsEnd();
   void CheckDevices();
 
   const Scenario& scenario_;
@@ -50,6 +54,12 @@ class Checker {
   std::map<int, int> waited_at_;
   std::map<int, int> short_at_;
   std::map<int, int> stuck_since_;
+  // By job: when a bind, and a deletion, was last sent for it.
+  std::map<int, int> bind_sent_at_;
+  std::map<int, int> deletion_sent_at_;
+  // By pod UID: since when an eviction has left it in a gang that is too small, and since when it is marked.
+  std::map<std::string, int> survivor_since_;
+  std::map<std::string, int> marked_since_;
 };
 
 }  // namespace muster::test

@@ -19,6 +19,11 @@ PodFacts FactsOf(const k8s::Pod& pod) {
           .gated = !spec.scheduling_gates().empty(),
           .terminating = pod.metadata().has_deletion_timestamp(),
           .nominated = spec.node_name().empty() && !pod.status().nominated_node_name().empty(),
+          .marked = std::ranges::any_of(pod.status().conditions(),
+                                        [](const k8s::PodCondition& condition) {
+                                          return condition.type() == "DisruptionTarget" &&
+                                                 condition.status() == "True";
+                                        }),
           .claim = spec.resource_claims().empty() ? "" : spec.resource_claims(0).resource_claim_name()};
 }
 

@@ -18,6 +18,8 @@ struct PodFacts {
   bool gated = false;
   bool terminating = false;
   bool nominated = false;
+  // Its condition DisruptionTarget is True.
+  bool marked = false;
   std::string claim;
 };
 

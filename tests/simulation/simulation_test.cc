@@ -42,7 +42,7 @@ class Wrecker final : public PostBindPlugin {
 
   void PostBind(const BindContext& context) override {
     static constexpr EventRecorder::Kind kEvent{"Normal", "Wrecked", "Wrecking"};
-    evictor_.Evict(std::make_shared<Pod>(context.pod), {.reason = "Wrecked", .event = &kEvent});
+    evictor_.Evict({{std::make_shared<Pod>(context.pod)}}, {.reason = "Wrecked", .event = &kEvent});
   }
 
  private:
@@ -84,6 +84,13 @@ TEST_CASE("a new leader does not give away the devices that the old one has just
   CHECK(Simulate(49799) == "");  // NOLINT(readability-container-size-empty): a failure shows the text.
 }
 
+TEST_CASE("a victim is not deleted for a job that ends just after the victim is marked") {
+  log::Configure(log::Format::kText, -1);
+  const unsigned seed = GENERATE(50718, 53526, 56151);
+  CAPTURE(seed);
+  CHECK(Simulate(seed) == "");  // NOLINT(readability-container-size-empty): a failure shows the text.
+}
+
 TEST_CASE("the checker finds faults that are planted") {
   log::Configure(log::Format::kText, -1);
   const auto [plant, finding] = GENERATE(table<Plant, std::string>({
@@ -103,6 +110,39 @@ TEST_CASE("the checker finds faults that are planted") {
   for (unsigned seed = 1; seed <= 40 && violation.find(finding) == std::string::npos; ++seed)
     violation = Simulate(seed, plant);
   CHECK_THAT(violation, HasSubstring(finding));
+}
+
+TEST_CASE("the checker finds evictions that neither finish nor are taken back") {
+  Dice dice(1);
+  Scenario scenario(dice);
+  scenario.jobs = {{.size = 2, .min_count = 2}};
+  Facts truth{.pods = {{"j0-0", {.uid = "a", .machine = 0}}, {"j0-1", {.uid = "b", .machine = 1}}}};
+  Checker checker(scenario, truth);
+  checker.OnSecond(Checker::kCalmBegins);
+  std::string finding;
+  SECTION("half a gang") {
+    truth.pods["j0-0"].terminating = true;
+    checker.OnDone({.verb = Verb::kDelete, .type = &kPods, .name = "j0-0"});
+    finding = "gang j0 is evicted in part";
+  }
+  SECTION("a mark") {
+    truth.pods["j0-1"].marked = true;
+    finding = "j0-1 is marked as a victim";
+  }
+  for (int second = 1; second < 20; ++second) checker.OnSecond(Checker::kCalmBegins + second);
+  CHECK_THAT(checker.violation(), HasSubstring(finding));
+}
+
+TEST_CASE("the checker finds a deletion for a preemptor that the scheduler has seen go") {
+  Dice dice(1);
+  Scenario scenario(dice);
+  scenario.jobs = {{}, {.priority = 5}};
+  const Facts view{.pods = {{"j0-0", {.uid = "a", .machine = 0}}}};
+  Facts truth = view;
+  truth.pods["j1-0"] = {.uid = "b", .job = 1};
+  Checker checker(scenario, truth);
+  checker.OnSent({.verb = Verb::kDelete, .type = &kPods, .name = "j0-0"}, view);
+  CHECK_THAT(checker.violation(), HasSubstring("has seen its preemptor go"));
 }
 
 TEST_CASE("the checker finds a device that is given twice") {

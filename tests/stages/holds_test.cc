@@ -85,6 +85,28 @@ TEST_CASE("a hold ends after its time without progress, counted from the last bi
   CHECK(world.Bound("s-") == 3);
 }
 
+TEST_CASE("a hold is renewed neither by members that request nothing nor by a rewritten time of binding") {
+  World world(GangArgsOf("holdTimeout: 5m"));
+  PutHosts(world, 3);
+  const auto member = [](const Builder& pod) -> Builder {
+    return InKueueGroup(pod, 3).Annotations({{"kueue.x-k8s.io/pod-group-fast-admission", "true"}});
+  };
+  const auto now = [&] {
+    return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", world.loop().WallNow(), absl::UTCTimeZone());
+  };
+  world.Put(member(Gpus("k-0")).Status(Cat(R"({"startTime":")", now(), "\"}")));
+  world.Run(4min);
+  SECTION("a member that requests nothing") { world.Put(member(MakePod("k-1"))); }
+  SECTION("the annotation") {
+    world.PatchPod("k-0", Cat(R"({"metadata":{"annotations":{"muster.sched/bound-at":")", now(), "\"}}}"));
+    world.Restart();
+  }
+  world.Run(30s);
+  CHECK(FreeHosts(world) < 2);
+  world.Run(40s);
+  CHECK(FreeHosts(world) == 2);
+}
+
 TEST_CASE("a time of binding in the far future holds nothing") {
   World world;
   PutHosts(world, 3);

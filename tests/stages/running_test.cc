@@ -154,6 +154,21 @@ TEST_CASE("a short gang is released after the timeout, with DisruptionTarget") {
   CHECK(metrics::Read("muster_short_gangs") == 0);
 }
 
+TEST_CASE("a release that a crash cuts short is finished at once by the next leader") {
+  World world(GangArgsOf("releaseTimeout: 10m"));
+  StartRun(world, OfRun("", "a"));
+  world.DeletePod("g-2");
+  world.Inject([](const ApiRequest& request) {
+    return sim::Fault{.delay = request.verb == Verb::kDelete && request.name == "g-1" ? 1h : 0h};
+  });
+  world.Run(11min);
+  REQUIRE(world.Bound() == 1);
+  world.Inject(nullptr);
+  world.Restart();
+  world.Run(5s);
+  CHECK(world.Bound() == 0);
+}
+
 TEST_CASE("a release spares pods without an owner, and those that another scheduler bound") {
   World world(GangArgsOf("releaseTimeout: 1m"));
   PutHosts(world, 4);

@@ -48,8 +48,6 @@ Verdict KueueGroupDialect::ReadSize(Reading& reading) const {
 Verdict KueueGroupDialect::ReadTraits(Reading& reading) const {
   const Pod& sample = reading.sample;
   if (MarkOf(sample.annotations, Marks().kueue_serving) == "true") reading.serving = true;
-  // The sample has no gate, and Kueue lifts its own only once it has given quota.
-  if (MarkOf(sample.labels, Marks().kueue_managed) == "true") reading.gang.admitted = true;
   return Verdict::Success();
 }
 
@@ -76,12 +74,6 @@ Verdict KueueWorkloadDialect::ReadSize(Reading& reading) const {
   if (workload != nullptr) return Verdict::Wait(Cat(which, " is not admitted"));
   if (workloads_.unavailable().empty()) return Verdict::Wait(Cat(which, " does not exist"));
   return Verdict::Wait(Cat(which, " cannot be read: ", workloads_.unavailable()));
-}
-
-Verdict KueueWorkloadDialect::ReadTraits(Reading& reading) const {
-  const KueueWorkload* workload = workloads_.Of(reading.sample);
-  if (workload != nullptr && !workload->sets.empty()) reading.gang.admitted = true;
-  return Verdict::Success();
 }
 
 }  // namespace muster

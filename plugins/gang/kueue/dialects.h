@@ -23,7 +23,6 @@ class KueueWorkloadDialect final : public Dialect {
 
   std::string KeyOf(const Pod& pod) const override;
   Verdict ReadSize(Reading& reading) const override;
-  Verdict ReadTraits(Reading& reading) const override;
 
  private:
   const KueueWorkloads& workloads_;

@@ -48,7 +48,17 @@ KueueWorkload KueueWorkloadFromWire(const k8s::KueueWorkload& wire) {
   KueueWorkload workload{
       OwnerIdentity::Of(wire, wire.spec().SerializeAsString() + wire.status().SerializeAsString()),
       meta.creation_timestamp().seconds()};
-  for (const k8s::OwnerReference& owner : meta.owner_references()) workload.owner_kind = owner.kind();
+  for (const k8s::OwnerReference& owner : meta.owner_references()) {
+    workload.owner_kind = owner.kind();
+    workload.owner_uids.push_back(owner.uid());
+  }
+  for (const k8s::StringEntry& annotation : meta.annotations()) {
+    if (annotation.key() == Marks().kueue_slice.text()) workload.first_slice = annotation.value();
+  }
+  workload.active = std::ranges::none_of(wire.status().conditions(), [](const k8s::Condition& each) {
+    return (each.type() == "Finished" && each.status() == "True") ||
+           (each.type() == "Admitted" && each.status() != "True");
+  });
   const auto& assignments = wire.status().admission().pod_set_assignments();
   for (const k8s::KueueWorkload::PodSet& each : wire.spec().pod_sets()) {
     const auto assignment =
@@ -79,6 +89,11 @@ KueueWorkloads::KueueWorkloads(PluginHost& host, const OwnerChanged& changed)
     : workloads_(host, {&kKueueWorkloads, &kKueueWorkloadsV1beta1}, KueueWorkloadFromWire, changed),
       flavors_(host, {&kKueueFlavors, &kKueueFlavorsV1beta1}, KueueFlavorFromWire,
                [changed](const std::string& /*key*/) { changed(""); }) {}
+
+const KueueWorkload* KueueWorkloads::Find(const std::string& key) const {
+  const size_t slash = key.find('/');
+  return workloads_.Find(Symbol(key.substr(0, slash)), key.substr(slash + 1));
+}
 
 const KueueWorkload* KueueWorkloads::Of(const Pod& pod) const {
   const std::string& name = MarkOf(pod.annotations, Marks().kueue_workload);

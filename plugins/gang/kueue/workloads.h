@@ -33,6 +33,11 @@ struct KueueWorkload : OwnerIdentity {
   std::string owner_kind;
   // Empty unless it is admitted.
   std::vector<KueuePodSet> sets;
+  // It has passed its admission checks, and has not finished.
+  bool active = false;
+  // The name of the first Workload of an elastic job; empty for any other.
+  std::string first_slice;
+  std::vector<std::string> owner_uids;
 };
 
 // What Kueue adds to the pods that it gives quota of one flavor.
@@ -48,9 +53,15 @@ class KueueWorkloads {
 
   // The one that the pod links to; null if there is none, or if it cannot be read.
   const KueueWorkload* Of(const Pod& pod) const;
+  // The same by its ObjectKey.
+  const KueueWorkload* Find(const std::string& key) const;
   const KueueFlavor* Flavor(const std::string& name) const { return flavors_.Find({}, name); }
   // Why Workloads cannot be read; empty if they can.
   const std::string& unavailable() const { return workloads_.unavailable(); }
+  // Workloads may exist although they cannot be read.
+  bool hidden() const {
+    return !unavailable().empty() && !unavailable().starts_with("the cluster does not serve");
+  }
 
  private:
   OwnerWatch<KueueWorkload> workloads_;

@@ -44,9 +44,10 @@ void Reservation::Poll(PluginHost& host) {
   moved = false;
 }
 
-bool Reservation::Lends(const Unit& unit, PluginHost& host) const {
+bool Reservation::Lends(const Unit& unit, const AdmittedPods& admitted, PluginHost& host) const {
   if (unit.ready.empty()) return false;
-  if (std::ranges::any_of(unit.ready, [](const PodPtr& pod) { return PinnedByKueue(*pod); })) return true;
+  if (std::ranges::any_of(unit.ready, [&](const PodPtr& pod) { return PinnedByKueue(*pod, admitted); }))
+    return true;
   if (rules && unit.priority < rules->priority && rules->MayEvictAllOf(unit)) return true;
   return EndsBeforeBlockers(unit, host);
 }

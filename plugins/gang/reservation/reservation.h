@@ -19,7 +19,7 @@ struct Reservation {
   // Forgets the blockers that have ended, which is progress.
   void Poll(PluginHost& host);
   // Whether the unit may run in the room, its place in the queue aside.
-  bool Lends(const Unit& unit, PluginHost& host) const;
+  bool Lends(const Unit& unit, const AdmittedPods& admitted, PluginHost& host) const;
   // Whether each blocker is sure to end by itself.
   bool AwaitsOnlyJobs() const;
 

@@ -46,10 +46,10 @@ SiteFinder::SiteFinder(const Unit& unit, const std::optional<VictimRules>& rules
 bool SiteFinder::MayEvict(const Pod& pod) {
   if (!rules_ || pod.spec.priority >= rules_->priority) return false;
   const Unit* gang = host_.GangOf(pod);
-  if (gang == nullptr || (gang->gang && AreIndependent(*gang->gang)))
+  if (gang == nullptr || !gang->gang || AreIndependent(*gang->gang))
     return rules_->MayEvict(pod, gang) == VictimRules::Answer::kYes;
   const auto [known, is_new] = evictable_gangs_.try_emplace(gang);
-  if (is_new) known->second = gang->gang && rules_->MayEvictAllOf(*gang);
+  if (is_new) known->second = rules_->MayEvictAllOf(*gang);
   return known->second;
 }
 

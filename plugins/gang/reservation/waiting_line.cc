@@ -14,7 +14,7 @@ WaitingLine::Waiter::Rank RankOf(const Unit& unit, uint64_t arrival) {
 
 }  // namespace
 
-WaitingLine::WaitingLine(PluginHost& host) : host_(host) {
+WaitingLine::WaitingLine(PluginHost& host) : host_(host), admitted_(host.shared().Get<AdmittedPods>(host)) {
   for (const char* outcome : {"bound", "nominated", "expired", "displaced", "dropped"})
     kOutcomes.With({outcome});
 }
@@ -93,7 +93,7 @@ bool WaitingLine::YieldsTo(const std::string& key, const Unit& unit) const {
   const Waiter& owner = waiters_.at(key);
   const auto waiting = unit.gang ? waiters_.find(unit.key) : waiters_.end();
   const uint64_t arrival = waiting != waiters_.end() ? std::get<uint64_t>(waiting->second.rank) : UINT64_MAX;
-  return RankOf(unit, arrival) < owner.rank || owner.reservation->Lends(unit, host_);
+  return RankOf(unit, arrival) < owner.rank || owner.reservation->Lends(unit, admitted_, host_);
 }
 
 }  // namespace muster

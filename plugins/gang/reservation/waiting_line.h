@@ -57,6 +57,7 @@ class WaitingLine {
   void WakeCapped();
 
   PluginHost& host_;
+  const AdmittedPods& admitted_;
   absl::node_hash_map<std::string, Waiter> waiters_;
   // Those that hold room.
   std::vector<Waiter*> holders_;

@@ -37,7 +37,12 @@ GangStages::GangStages(const GangArgs& args, PluginHost& host, GangKeyOf key_of)
       rejected_(host, key_of_, args.hold_timeout),
       gaps_(host, succeeded_),
       short_gangs_(host, args.release_timeout, succeeded_),
-      workloads_(host, [this](const std::string& key) { progress_.OnOwnerChanged(key); }) {
+      workloads_(host,
+                 [this](const std::string& key) {
+                   progress_.OnOwnerChanged(key);
+                   admissions_.OnWorkloadChanged(key);
+                 }),
+      admissions_(host, workloads_) {
   for (const auto watch :
        {WatchLeaderWorkerSets, WatchJobSets, WatchMpiJobs, WatchSparkApplications, WatchStatefulSets})
     owners_.push_back(watch(host, [this](const std::string& key) { progress_.OnOwnerChanged(key); }));
@@ -64,7 +69,7 @@ void GangStages::Complete(Reading& reading) const {
   if (missing <= 0 && reading.min_resources.empty() && !is_replacing) return;
 
   const bool was_whole = progress_.WasWhole(unit);
-  gang.hold_for = was_whole && reading.serving ? Duration::zero() : progress_.TimeLeft(gang);
+  gang.hold_for = was_whole && reading.serving ? Duration::zero() : progress_.TimeLeft(unit.key, gang);
   const bool starting = !was_whole && gang.hold_for > Duration::zero();
   if (missing > 0 && (starting || !is_replacing) && ExpectMissing(reading, missing, starting)) return;
   if (missing > 0 && !reading.serving && ExpectReplacements(reading, missing)) return;

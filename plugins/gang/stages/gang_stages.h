@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "plugins/gang/gang_args.h"
+#include "plugins/gang/kueue/admissions.h"
 #include "plugins/gang/kueue/admitted_jobs.h"
 #include "plugins/gang/stages/guesses.h"
 #include "plugins/gang/stages/rejected_members.h"
@@ -49,6 +50,7 @@ class GangStages {
   StageGaps gaps_;
   ShortGangs short_gangs_;
   KueueWorkloads workloads_;
+  KueueAdmissions admissions_;
   // In the order in which they are asked, with `admitted_` last.
   std::vector<std::unique_ptr<Owner>> owners_;
   const AdmittedJobs* admitted_ = nullptr;

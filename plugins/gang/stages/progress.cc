@@ -15,20 +15,39 @@ bool ExpectsMembers(const Gang& gang) {
   return std::ranges::any_of(gang.members, [](const Member& each) { return each.pod->expected; });
 }
 
-Duration GangProgress::TimeLeft(const Gang& gang) const {
+std::optional<int64_t> GangProgress::BindTimeOf(const Pod& pod) const {
   // More than the clocks of two replicas differ. A later time would hold room for ever.
   constexpr int64_t kLargestSkewSeconds = 300;
-  const absl::Time now = host_.loop().WallNow();
-  bool any_placed = false;
-  int64_t last_bind = 0;
+  // The pod's author can rewrite the annotation, but not the start time.
+  const int64_t bound_at = std::min(BoundAt(pod), pod.started_at.value_or(INT64_MAX));
+  if (bound_at > absl::ToUnixSeconds(host_.loop().WallNow()) + kLargestSkewSeconds) return std::nullopt;
+  return bound_at;
+}
+
+std::optional<int64_t> GangProgress::StartOf(const std::string& key, const Gang& gang) const {
+  const auto record = records_.find(key);
+  std::optional<int64_t> start = record != records_.end() ? record->second.started_at : std::nullopt;
   for (const Member& member : gang.members) {
-    if (!member.counts()) continue;
-    if (member.state == Member::State::kPlaced && !member.pod->bound()) return hold_timeout_;
-    any_placed = any_placed || member.state == Member::State::kPlaced;
-    const int64_t bound_at = BoundAt(*member.pod);
-    if (bound_at <= absl::ToUnixSeconds(now) + kLargestSkewSeconds) last_bind = std::max(last_bind, bound_at);
+    const std::optional<int64_t> time =
+        member.counts() && member.pod->bound() ? BindTimeOf(*member.pod) : std::nullopt;
+    if (time && (!start || *time < *start)) start = time;
   }
-  if (!any_placed) return hold_timeout_;
+  return start;
+}
+
+Duration GangProgress::TimeLeft(const std::string& key, const Gang& gang) const {
+  if (std::ranges::count(gang.members, Member::State::kPlaced, &Member::state) == 0) return hold_timeout_;
+  const std::optional<int64_t> start = StartOf(key, gang);
+  int64_t last_bind = start.value_or(0);
+  for (const Member& member : gang.members) {
+    // A member that requests nothing costs its author nothing. It may start the hold, but not renew it.
+    const PodSpec& spec = member.pod->spec;
+    const bool is_free = spec.requests.amounts.empty() && spec.resource_claims.empty();
+    if (!member.counts() || (is_free && start)) continue;
+    if (member.state == Member::State::kPlaced && !member.pod->bound()) return hold_timeout_;
+    last_bind = std::max(last_bind, BindTimeOf(*member.pod).value_or(0));
+  }
+  const absl::Time now = host_.loop().WallNow();
   // The time is given in whole seconds, rounded down.
   const Duration idle = absl::ToChronoNanoseconds(now - absl::FromUnixSeconds(last_bind + 1));
   return std::max(hold_timeout_ - std::max(idle, Duration::zero()), Duration::zero());
@@ -53,6 +72,7 @@ void GangProgress::Assessed(const Unit& unit, std::vector<std::string> owners) {
   SetOwners(unit.key, record, std::move(owners));
   record.wake.Cancel();
   if (unit.placed.empty()) record.whole = false;
+  record.started_at = unit.placed.empty() ? std::nullopt : StartOf(unit.key, *unit.gang);
   if (!unit.gang->size) return;
 
   const Gang& gang = *unit.gang;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -20,8 +21,9 @@ class GangProgress {
 
   GangProgress(PluginHost& host, Duration hold_timeout) : host_(host), hold_timeout_(hold_timeout) {}
 
-  // For how much longer the gang counts as starting: until the timeout after its last bind.
-  Duration TimeLeft(const Gang& gang) const;
+  // For how much longer the gang counts as starting: until the timeout after its first bind, or the
+  // last of a member that requests something.
+  Duration TimeLeft(const std::string& key, const Gang& gang) const;
   // All its members have had a node, and some still do.
   bool WasWhole(const Unit& unit) const;
   bool IsQuiet(const Unit& unit) const;
@@ -39,10 +41,15 @@ class GangProgress {
     size_t members = 0;
     TimePoint members_since;
     bool whole = false;
+    // Its first bind, in Unix seconds. That pod may be gone.
+    std::optional<int64_t> started_at;
     std::vector<std::string> owners;
     Timer wake;
   };
 
+  // Both are in Unix seconds, and nothing if no time can be believed.
+  std::optional<int64_t> BindTimeOf(const Pod& pod) const;
+  std::optional<int64_t> StartOf(const std::string& key, const Gang& gang) const;
   void SetOwners(const std::string& key, Record& record, std::vector<std::string> owners);
 
   PluginHost& host_;

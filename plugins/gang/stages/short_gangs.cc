@@ -111,9 +111,14 @@ void ShortGangs::Release(const std::string& key, Duration limit) {
   if (victims.empty()) return;
   if (!std::exchange(spells_.at(key).released, true)) released_.Add();
   const std::string why = DescribeShortfall(*unit->gang, limit);
-  const Evictor::Cause cause{
-      .reason = "ReleasedByScheduler", .message = why, .event = &kGangReleased, .note = why, .unit_key = key};
-  for (const PodPtr& victim : victims) evictor_.Evict(victim, cause);
+  evictor_.Evict({std::move(victims)},
+                 {.scheduler = host_.scheduler_name(),
+                  .reason = "ReleasedByScheduler",
+                  .message = why,
+                  .event = &kGangReleased,
+                  .note = why,
+                  .stands = [this, key] { return spells_.contains(key) && StillShort(key) != nullptr; },
+                  .unit_key = key});
 }
 
 }  // namespace muster

@@ -1,10 +1,12 @@
 #include "plugins/preemption/planning/victim_pool.h"
 
 #include <algorithm>
+#include <map>
 
 #include <absl/container/flat_hash_set.h>
 
 #include "framework/clearing/prefetch.h"
+#include "framework/cluster/hold_ledger.h"
 
 namespace muster {
 namespace {
@@ -35,9 +37,9 @@ VictimPool::VictimPool(const Sources& sources, const VictimRules& rules, const N
     for (const PodPtr& pod : cluster.pods(node)) {
       if (pod->promised || pod->spec.priority >= rules.priority) continue;
       const Unit* unit = sources.host.GangOf(*pod);
-      // What a gang needs may be unknown, and then none of it is touched.
-      if (unit != nullptr && !unit->gang) continue;
-      if (unit != nullptr && !AreIndependent(*unit->gang)) {
+      if (unit != nullptr && !unit->gang) {
+        if (seen.insert(unit).second) AddUndescribedGang(*unit);
+      } else if (unit != nullptr && !AreIndependent(*unit->gang)) {
         if (seen.insert(unit).second) AddGang(*unit);
       } else if (Allows(*pod, unit)) {
         victims_[Add(pod, node, VictimPriority(*pod, unit))].in_gang = unit != nullptr;
@@ -76,20 +78,70 @@ VictimId VictimPool::Add(PodPtr pod, std::optional<NodeId> node, int32_t priorit
 
 void VictimPool::AddGang(const Unit& unit) {
   const Gang& gang = *unit.gang;
-  // Any member's loss may take the others along, so it is all of them or none, at the priority of the
-  // highest.
-  int32_t priority = INT32_MIN;
+  std::vector<const Member*> evictable;
+  bool outranked = false;
   for (const Member& member : gang.members) {
     if (member.state != Member::State::kPlaced) continue;
-    if (!Allows(*member.pod, &unit)) return;
-    priority = std::max(priority, VictimPriority(*member.pod, &unit));
+    if (Allows(*member.pod, &unit)) evictable.push_back(&member);
+    outranked = outranked || VictimPriority(*member.pod, &unit) >= rules_.priority;
+  }
+  if (evictable.size() == unit.placed.size()) {
+    AddWhole(gang, unit);
+    return;
+  }
+  // Any pod can be labelled into a gang that has a protected member. Admission covers all that a job needs,
+  // so it shields no other pod, and a member's priority shields only those that its gang cannot spare.
+  if (outranked) {
+    const Group& root = gang.root;
+    int64_t spare = QuorumOf(gang, root).placed - root.min_count;
+    for (const PodPtr& pod : unit.placed) spare -= sources_.evictor.IsLeaving(*pod) ? 1 : 0;
+    if (!root.subgroups.empty() || root.disruption == Group::Disruption::kWhole) spare = 0;
+    std::ranges::sort(evictable, std::greater(), &Member::rank);
+    std::erase_if(evictable, [&](const Member* member) {
+      return !sources_.evictor.IsLeaving(*member->pod) && spare-- <= 0;
+    });
+  }
+  for (const Member* member : evictable) AddMember(*member, VictimPriority(*member->pod, &unit));
+}
+
+void VictimPool::AddUndescribedGang(const Unit& unit) {
+  // Its size is not known, and all that is sure is that the members that were bound together need each other.
+  static const Symbol kCommit("muster.sched/commit");
+  std::map<std::string_view, Gang> by_commit;
+  for (const PodPtr& pod : unit.placed) {
+    if (!Allows(*pod, &unit)) continue;
+    const Hold* hold = pod->bound() ? nullptr : sources_.host.holds().Find(pod->uid);
+    const Member member{pod, Member::State::kPlaced, hold != nullptr ? hold->node : pod->node_name};
+    if (const Symbol* commit = pod->annotations.Find(kCommit)) {
+      by_commit[commit->text()].Add(member);
+    } else {
+      AddMember(member, pod->spec.priority);
+    }
+  }
+  for (auto& [commit, gang] : by_commit) {
+    gang.root.min_count = std::ssize(gang.members);
+    AddWhole(gang, unit);
+  }
+}
+
+VictimId VictimPool::AddMember(const Member& member, int32_t priority) {
+  auto [pod, node] = WhereIs(member, sources_.host.cluster());
+  const VictimId id = Add(std::move(pod), node, priority);
+  victims_[id].in_gang = true;
+  return id;
+}
+
+void VictimPool::AddWhole(const Gang& gang, const Unit& unit) {
+  // Any member's loss may take the others along, so each counts at the priority of the highest.
+  int32_t priority = INT32_MIN;
+  for (const Member& member : gang.members) {
+    if (member.state == Member::State::kPlaced)
+      priority = std::max(priority, VictimPriority(*member.pod, &unit));
   }
   std::vector<std::optional<VictimId>> ids(gang.members.size());
   for (size_t i = 0; i < gang.members.size(); ++i) {
     if (gang.members[i].state != Member::State::kPlaced) continue;
-    auto [pod, node] = WhereIs(gang.members[i], sources_.host.cluster());
-    ids[i] = Add(std::move(pod), node, priority);
-    victims_.back().in_gang = true;
+    ids[i] = AddMember(gang.members[i], priority);
     victims_.back().seniority = std::max<int64_t>(std::ssize(gang.members) - 1 - gang.members[i].rank, 0);
   }
   AddGroup(gang, gang.root, kNoGroup, ids);

@@ -85,7 +85,11 @@ class VictimPool {
  private:
   bool Allows(const Pod& pod, const Unit* unit);
   VictimId Add(PodPtr pod, std::optional<NodeId> node, int32_t priority);
+  VictimId AddMember(const Member& member, int32_t priority);
   void AddGang(const Unit& unit);
+  void AddUndescribedGang(const Unit& unit);
+  // For a gang of that unit, all of whose placed members may be evicted.
+  void AddWhole(const Gang& gang, const Unit& unit);
   // `ids` has the victim for each member that is one.
   void AddGroup(const Gang& gang, const Group& group, VictimGroupId parent,
                 std::span<const std::optional<VictimId>> ids);

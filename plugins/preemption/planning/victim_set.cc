@@ -78,11 +78,12 @@ void VictimSet::RollBackTo(const Mark& mark) {
   harm_ = mark.harm;
 }
 
-bool VictimSet::GoesWithGroup(VictimId id) const {
+VictimGroupId VictimSet::FallenWith(VictimId id) const {
+  VictimGroupId fallen = kNoGroup;
   for (VictimGroupId group = pool_[id].group; group != kNoGroup; group = pool_.groups()[group].parent) {
-    if (losses_[group].fallen) return true;
+    if (losses_[group].fallen) fallen = group;
   }
-  return false;
+  return fallen;
 }
 
 int64_t VictimSet::Spare(VictimGroupId group) const {

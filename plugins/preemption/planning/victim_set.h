@@ -47,7 +47,9 @@ class VictimSet {
   std::span<const VictimId> Since(const Mark& mark) const { return std::span(ids_).subspan(mark.victims); }
   bool Contains(VictimId id) const { return contained_[id]; }
   // Whether the victim is in a group that goes whole.
-  bool GoesWithGroup(VictimId id) const;
+  bool GoesWithGroup(VictimId id) const { return FallenWith(id) != kNoGroup; }
+  // The outermost such group; kNoGroup if there is none.
+  VictimGroupId FallenWith(VictimId id) const;
   // How many more members the group can lose before it, or one around it, falls.
   int64_t Spare(VictimGroupId group) const;
   // Whether adding the victim would overdraw a budget.
