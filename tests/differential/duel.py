@@ -115,10 +115,9 @@ class Duel:
         with self._schedulers(scenario, our_profiles or scenario.profiles) as logs:
             chosen = set()
             for probe in probes or scenario.probes:
-                outcome = self._probe(probe, *logs, scores_comparable=not scenario.has_nominees)
+                outcome = self._probe(probe, scenario, *logs)
                 chosen |= outcome.ours.victims - scenario.terminating
                 yield outcome
-            self.ours.follow(None, None, lambda _: self.ours.deleted >= chosen)
             assert (
                 self.ours.deleted == chosen
             ), f"seed {scenario.seed}: Muster deletes other pods than it logs"
@@ -145,18 +144,21 @@ class Duel:
             self.theirs.reset()
             assert not died, f"{died[0].popen.args} ended:\n{died[0].log()[-3000:]}"
 
-    def _probe(self, probe, our_log, their_log, scores_comparable):
+    def _probe(self, probe, scenario, our_log, their_log):
         ours, theirs = Decision(), Decision()
         self.stage.create(probe.pod)
         assert self.theirs.follow(probe.name, theirs, decided), f"kube-scheduler ignores case {probe.case}"
         assert self.ours.follow(probe.name, ours, decided), f"Muster ignores case {probe.case}"
 
         read_our_log(our_log.read(), probe.name, ours)
+        # Muster deletes victims only while their preemptor exists.
+        doomed = ours.victims - scenario.terminating
+        self.ours.follow(None, None, lambda _: self.ours.deleted >= doomed)
         read_their_log(their_log.read(), probe.name, theirs)
         if "resources" in probe.pod["spec"]:
             adopt_fit_scores(ours, theirs)
 
-        outcome = Outcome(probe, ours, theirs, scores_comparable)
+        outcome = Outcome(probe, ours, theirs, not scenario.has_nominees)
         outcome.stayed = probe.may_stay and outcome.best_nodes() == {ours.node}
         for sandbox, decision in ((self.ours, ours), (self.theirs, theirs)):
             if decision.node:
