@@ -1,6 +1,5 @@
 #include "kube/client.h"
 
-#include <deque>
 #include <iterator>
 #include <random>
 #include <thread>
@@ -15,25 +14,48 @@
 #include "kube/http/metered_transport.h"
 #include "kube/net/io_thread.h"
 #include "kube/request_lanes.h"
-#include "kube/watcher.h"
+#include "kube/watchers.h"
 
 namespace muster::kube {
 namespace {
 
-// Joins the caller's loop to the I/O thread. All that one I/O turn yields goes over in one task, in order.
-class Client final : public ApiServer {
+// The cluster as the I/O thread sees it.
+class IoApiServer final : public ApiServer {
  public:
-  Client(EventLoop& caller_loop, std::unique_ptr<IoLoop> io, std::unique_ptr<Transport> transport,
-         const ClientOptions& options, Encoding encoding, std::string accept)
+  IoApiServer(EventLoop& io, Watchers& watchers, RequestLanes& lanes)
+      : io_(io), watchers_(watchers), lanes_(lanes) {}
+
+  void Watch(WatchSpec spec, WatchHandler handler) override {
+    watchers_.Add(std::move(spec), std::random_device()(),
+                  [this, handler = std::move(handler)](Watcher& from, std::vector<WatchEvent> events) {
+                    io_.Post([&from, count = events.size()] { from.Handled(count); });
+                    handler(std::move(events));
+                  });
+  }
+  void Send(ApiRequest request, ReplyHandler on_reply) override {
+    lanes_.Send(std::move(request), std::move(on_reply));
+  }
+
+ private:
+  EventLoop& io_;
+  Watchers& watchers_;
+  RequestLanes& lanes_;
+};
+
+// Joins the caller's loop to the I/O thread. All that one I/O turn yields goes over in one task, in order.
+class ThreadedClient final : public Client {
+ public:
+  ThreadedClient(EventLoop& caller_loop, std::unique_ptr<IoLoop> io, std::unique_ptr<Transport> transport,
+                 const ClientOptions& options, Encoding encoding, const std::string& accept)
       : caller_loop_(caller_loop),
         io_(std::move(io)),
         transport_(std::move(transport)),
-        timeouts_(options.timeouts),
-        accept_(std::move(accept)),
-        lanes_(*io_, *transport_, options, encoding, accept_),
+        lanes_(*io_, *transport_, options, encoding, accept),
+        watchers_(*io_, *transport_, accept, options.timeouts),
+        io_api_(*io_, watchers_, lanes_),
         thread_(StartIoThread(*io_)) {}
 
-  ~Client() override {
+  ~ThreadedClient() override {
     *alive_ = false;
     io_->Stop();
     thread_.join();
@@ -42,21 +64,25 @@ class Client final : public ApiServer {
   void Watch(WatchSpec spec, WatchHandler handler) override {
     io_->Post([this, spec = std::move(spec),
                shared = std::make_shared<WatchHandler>(std::move(handler))]() mutable {
-      watchers_.emplace_back(*io_, *transport_,
-                             WatchMachine(std::move(spec), accept_, timeouts_, std::random_device()()),
-                             [this, shared](Watcher& from, std::vector<WatchEvent> events) {
-                               AddEvents({.from = &from, .handler = shared, .events = std::move(events)});
-                             });
+      watchers_.Add(std::move(spec), std::random_device()(),
+                    [this, shared](Watcher& from, std::vector<WatchEvent> events) {
+                      AddEvents({.from = &from, .handler = shared, .events = std::move(events)});
+                    });
     });
   }
 
   void Send(ApiRequest request, ReplyHandler on_reply) override {
     io_->Post([this, request = std::move(request), on_reply = std::move(on_reply)]() mutable {
+      // A status is written when a pod has to wait.
+      if (request.lane == Lane::kStatus) watchers_.Hurry();
       lanes_.Send(std::move(request), [this, on_reply = std::move(on_reply)](ApiReply reply) mutable {
         Add(Answer{.handler = std::move(on_reply), .reply = std::move(reply)});
       });
     });
   }
+
+  EventLoop& io_loop() override { return *io_; }
+  ApiServer& io_api() override { return io_api_; }
 
  private:
   struct Events {
@@ -117,10 +143,9 @@ class Client final : public ApiServer {
   // Of the I/O thread while it runs.
   std::unique_ptr<IoLoop> io_;
   std::unique_ptr<Transport> transport_;
-  ClientTimeouts timeouts_;
-  std::string accept_;
   RequestLanes lanes_;
-  std::deque<Watcher> watchers_;
+  Watchers watchers_;
+  IoApiServer io_api_;
   std::vector<Delivery> outbox_;
   Timer outbox_timer_;
 
@@ -129,8 +154,8 @@ class Client final : public ApiServer {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<ApiServer>> Connect(ClusterConfig config, ClientOptions options,
-                                                   EventLoop& caller_loop) {
+absl::StatusOr<std::unique_ptr<Client>> Connect(ClusterConfig config, ClientOptions options,
+                                                EventLoop& caller_loop) {
   const std::string json(MediaType(Encoding::kJson));
   if (options.content_type.empty()) options.content_type = MediaType(Encoding::kProtobuf);
   const std::optional<Encoding> encoding = EncodingOf(options.content_type);
@@ -142,7 +167,7 @@ absl::StatusOr<std::unique_ptr<ApiServer>> Connect(ClusterConfig config, ClientO
   const std::string& wanted =
       options.accept_content_types.empty() ? options.content_type : options.accept_content_types;
   const size_t protobuf_at = wanted.find(MediaType(Encoding::kProtobuf));
-  std::string accept =
+  const std::string accept =
       protobuf_at < wanted.find(json) ? Cat(MediaType(Encoding::kProtobuf), ", ", json) : json;
 
   absl::StatusOr<Route> route = Route::Create(config, options.user_agent);
@@ -154,8 +179,8 @@ absl::StatusOr<std::unique_ptr<ApiServer>> Connect(ClusterConfig config, ClientO
   auto pool =
       std::make_unique<ConnectionPool>(*io, *std::move(route), *std::move(credentials), options.timeouts);
   auto transport = Metered(std::move(pool), *io, std::move(host));
-  return std::make_unique<Client>(caller_loop, std::move(io), std::move(transport), options, *encoding,
-                                  std::move(accept));
+  return std::make_unique<ThreadedClient>(caller_loop, std::move(io), std::move(transport), options,
+                                          *encoding, accept);
 }
 
 }  // namespace muster::kube

@@ -24,8 +24,10 @@ struct ClientTimeouts {
   Duration exec_plugin = std::chrono::seconds(60);
   // How often token and certificate files are read again.
   Duration credential_files = std::chrono::seconds(60);
-  // How often an optional type that is absent is looked for.
-  Duration discovery = std::chrono::seconds(3);
+  // How often a request looks for the optional types that are unavailable.
+  Duration discovery = std::chrono::seconds(4);
+  // An optional type that fails or hangs for this long, while the required ones work, is unavailable.
+  Duration optional_type = std::chrono::seconds(10);
 };
 
 struct ClientOptions {
@@ -38,9 +40,17 @@ struct ClientOptions {
   ClientTimeouts timeouts;
 };
 
+class Client : public ApiServer {
+ public:
+  // For work that must go on however busy the caller's loop is: the I/O thread's own loop, and the same
+  // cluster as an ApiServer on that loop. Such work must never block.
+  virtual EventLoop& io_loop() = 0;
+  virtual ApiServer& io_api() = 0;
+};
+
 // A client of the cluster, whose handlers run on `caller_loop`; the loop must outlive it. It owns one I/O
 // thread and does not wait for the network: an error here is one in `config` or `options`.
-absl::StatusOr<std::unique_ptr<ApiServer>> Connect(ClusterConfig config, ClientOptions options,
-                                                   EventLoop& caller_loop);
+absl::StatusOr<std::unique_ptr<Client>> Connect(ClusterConfig config, ClientOptions options,
+                                                EventLoop& caller_loop);
 
 }  // namespace muster::kube

@@ -56,32 +56,41 @@ ApiReply ReplyTo(const ApiRequest& request, const HttpResponse& response) {
 
 }  // namespace
 
-std::deque<RequestLanes::Job>& RequestLanes::Lines::JoinLine(const ApiRequest& request) {
-  ++size_;
-  for (Line& line : lines_) {
-    if (line.type == request.type && line.subresource == request.subresource) return line.jobs;
+void RequestLanes::Lines::push(Job job) {
+  const ApiRequest& request = job.request;
+  const auto found = std::ranges::find_if(lines_, [&](const Line& line) {
+    return line.type == request.type && line.subresource == request.subresource;
+  });
+  Line& line = found != lines_.end() ? *found : lines_.emplace_back(request.type, request.subresource);
+  if (job.was_sent) {
+    line.jobs.push_front(std::move(job));
+  } else {
+    line.jobs.push_back(std::move(job));
   }
-  return lines_.emplace_back(request.type, request.subresource).jobs;
+  ++size_;
 }
 
-RequestLanes::Job RequestLanes::Lines::Take() {
-  turn_ = (turn_ + 1) % lines_.size();
-  while (lines_[turn_].jobs.empty()) turn_ = (turn_ + 1) % lines_.size();
-  std::deque<Job>& line = lines_[turn_].jobs;
-  Job job = std::move(line.front());
-  line.pop_front();
+void RequestLanes::Lines::pop() {
+  turn_ = NextTurn();
+  lines_[turn_].jobs.pop_front();
   --size_;
-  return job;
 }
 
-RequestLanes::Queue::Queue(std::string_view lane)
-    : queued_gauge(kQueuedRequests.With({lane})),
-      in_flight_gauge(kRequestsInFlight.With({lane})),
-      wait(kLaneWait.With({lane})) {}
+size_t RequestLanes::Lines::NextTurn() const {
+  size_t turn = (turn_ + 1) % lines_.size();
+  while (lines_[turn].jobs.empty()) turn = (turn + 1) % lines_.size();
+  return turn;
+}
+
+RequestLanes::Queue::Queue(Lane lane, std::string_view name)
+    : jobs(kMaxInFlight[static_cast<size_t>(lane)]),
+      queued_gauge(kQueuedRequests.With({name})),
+      in_flight_gauge(kRequestsInFlight.With({name})),
+      wait(kLaneWait.With({name})) {}
 
 void RequestLanes::Queue::Publish() {
-  queued_gauge.Set(static_cast<double>(jobs.size()));
-  in_flight_gauge.Set(in_flight);
+  queued_gauge.Set(static_cast<double>(jobs.queued()));
+  in_flight_gauge.Set(static_cast<double>(jobs.in_flight()));
 }
 
 RequestLanes::RequestLanes(EventLoop& loop, Transport& transport, const ClientOptions& options,
@@ -95,25 +104,26 @@ RequestLanes::RequestLanes(EventLoop& loop, Transport& transport, const ClientOp
       event_limit_(limit_) {}
 
 void RequestLanes::Send(ApiRequest request, Done done) {
-  QueueOf(request.lane)
-      .jobs.PushBack({.request = std::move(request), .done = std::move(done), .queued_at = loop_.Now()});
+  Enqueue({.request = std::move(request), .done = std::move(done)});
+}
+
+void RequestLanes::Enqueue(Job job) {
+  job.queued_at = loop_.Now();
+  Queue& queue = QueueOf(job.request.lane);
+  const std::string ns = job.request.ns;
+  queue.jobs.Push(ns, std::move(job));
   Pump();
 }
 
 Duration RequestLanes::Slack() const {
-  constexpr int kBusy = 16;
+  constexpr size_t kBusy = 16;
   constexpr Duration kLongest = std::chrono::milliseconds(8);
-  int in_flight = 0;
-  for (const Queue& queue : queues_) in_flight += queue.in_flight;
+  size_t in_flight = 0;
+  for (const Queue& queue : queues_) in_flight += queue.jobs.in_flight();
   if (in_flight < kBusy) return Duration::zero();
   // Nobody waits for an event.
-  const bool only_events = in_flight == queues_[static_cast<size_t>(Lane::kEvent)].in_flight;
+  const bool only_events = in_flight == queues_[static_cast<size_t>(Lane::kEvent)].jobs.in_flight();
   return std::min(usual_latency_ / (only_events ? 2 : 5), kLongest);
-}
-
-bool RequestLanes::CanStart(Lane lane) {
-  const Queue& queue = QueueOf(lane);
-  return !queue.jobs.empty() && queue.in_flight < kMaxInFlight[static_cast<size_t>(lane)];
 }
 
 void RequestLanes::Pump() {
@@ -140,7 +150,7 @@ Duration RequestLanes::PumpBindsAndStatus(TimePoint now) {
 
 Duration RequestLanes::PumpEvents(TimePoint now) {
   while (CanStart(Lane::kEvent)) {
-    if (!QueueOf(Lane::kBind).jobs.empty() && now < next_trickle_) return next_trickle_ - now;
+    if (QueueOf(Lane::kBind).jobs.queued() > 0 && now < next_trickle_) return next_trickle_ - now;
     if (const Duration wait = event_limit_.Take(now); wait > Duration::zero()) return wait;
     next_trickle_ = now + kEventTrickle;
     StartNext(Lane::kEvent);
@@ -150,8 +160,8 @@ Duration RequestLanes::PumpEvents(TimePoint now) {
 
 void RequestLanes::StartNext(Lane lane) {
   Queue& queue = QueueOf(lane);
-  Job job = queue.jobs.Take();
-  ++queue.in_flight;
+  Job job = queue.jobs.Start();
+  job.was_sent = true;
   queue.wait.Observe(loop_.Now() - job.queued_at);
   HttpRequest request = Encode(job);
   transport_.Start(std::move(request), nullptr,
@@ -196,7 +206,7 @@ void RequestLanes::OnResponse(Job job, const HttpResponse& response) {
     Repeat(std::move(job), *response.retry_after);
     return;
   }
-  --QueueOf(job.request.lane).in_flight;
+  QueueOf(job.request.lane).jobs.Finish(job.request.ns);
   job.done(ReplyTo(job.request, response));
   Pump();
 }
@@ -205,11 +215,8 @@ void RequestLanes::Repeat(Job job, Duration wait) {
   const auto timer = repeat_timers_.emplace(repeat_timers_.end());
   *timer = loop_.After(wait, [this, timer, job = std::move(job)]() mutable {
     repeat_timers_.erase(timer);
-    Queue& queue = QueueOf(job.request.lane);
-    --queue.in_flight;
-    job.queued_at = loop_.Now();
-    queue.jobs.PushFront(std::move(job));
-    Pump();
+    QueueOf(job.request.lane).jobs.Finish(job.request.ns);
+    Enqueue(std::move(job));
   });
 }
 

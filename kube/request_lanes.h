@@ -13,20 +13,22 @@
 #include "kube/token_bucket.h"
 #include "proto/api_server.h"
 #include "proto/codec.h"
+#include "proto/namespace_queue.h"
 
 namespace muster::kube {
 
 // Decides when each request leaves, encodes it only then, and repeats it where the server asks for that.
 // Used on one loop.
 //
-// Each lane has its own bound on requests under way, so none can crowd out another. Binds and status writes
-// share the rate limit, events have one of their own, and the Lease has none.
+// Each lane has its own bound on requests under way, so none can crowd out another, and shares that out among
+// namespaces. Binds and status writes share the rate limit, events have one of their own, and the Lease has
+// none.
 class RequestLanes {
  public:
   using Done = absl::AnyInvocable<void(ApiReply)>;
 
   // By Lane.
-  static constexpr std::array<int, 4> kMaxInFlight = {4, 64, 16, 32};
+  static constexpr std::array<size_t, 4> kMaxInFlight = {4, 64, 16, 32};
   // While binds are queued, an event leaves this often.
   static constexpr Duration kEventTrickle = std::chrono::milliseconds(250);
   // While the rate limit holds both back, a status write leaves after this many binds.
@@ -47,6 +49,7 @@ class RequestLanes {
     ApiRequest request;
     Done done;
     TimePoint queued_at;
+    bool was_sent = false;  // It then goes to the front of its line.
     int repeats = 0;
     Encoding encoding = Encoding::kProtobuf;  // As last sent.
   };
@@ -55,13 +58,12 @@ class RequestLanes {
   class Lines {
    public:
     bool empty() const { return size_ == 0; }
-    size_t size() const { return size_; }
-    void PushBack(Job job) { JoinLine(job.request).push_back(std::move(job)); }
-    void PushFront(Job job) { JoinLine(job.request).push_front(std::move(job)); }
-    Job Take();
+    void push(Job job);
+    Job& front() { return lines_[NextTurn()].jobs.front(); }
+    void pop();
 
    private:
-    std::deque<Job>& JoinLine(const ApiRequest& request);
+    size_t NextTurn() const;
 
     struct Line {
       const ResourceType* type = nullptr;
@@ -73,18 +75,19 @@ class RequestLanes {
     size_t size_ = 0;
   };
   struct Queue {
-    explicit Queue(std::string_view lane);
+    Queue(Lane lane, std::string_view name);
     void Publish();
 
-    Lines jobs;
-    int in_flight = 0;  // With those that wait to be repeated, which slows the lane down as the server asks.
+    // Those that wait to be repeated count as under way, which slows their namespace down as the server asks.
+    NamespaceQueue<Job, Lines> jobs;
     metrics::Share queued_gauge;
     metrics::Share in_flight_gauge;
     metrics::Histogram wait;
   };
 
   Queue& QueueOf(Lane lane) { return queues_[static_cast<size_t>(lane)]; }
-  bool CanStart(Lane lane);
+  bool CanStart(Lane lane) { return QueueOf(lane).jobs.CanStart(); }
+  void Enqueue(Job job);
   void Pump();
   Duration PumpBindsAndStatus(TimePoint now);
   Duration PumpEvents(TimePoint now);
@@ -100,8 +103,9 @@ class RequestLanes {
   Duration timeout_;
   TokenBucket limit_;
   TokenBucket event_limit_;
-  std::array<Queue, kMaxInFlight.size()> queues_{Queue("lease"), Queue("bind"), Queue("status"),
-                                                 Queue("event")};
+  std::array<Queue, kMaxInFlight.size()> queues_{Queue(Lane::kLease, "lease"), Queue(Lane::kBind, "bind"),
+                                                 Queue(Lane::kStatus, "status"),
+                                                 Queue(Lane::kEvent, "event")};
   absl::flat_hash_set<const ResourceType*> json_only_;
   int binds_since_status_ = 0;
   TimePoint next_trickle_;

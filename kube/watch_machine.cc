@@ -5,12 +5,15 @@
 
 #include <absl/strings/numbers.h>
 
+#include "base/go_duration.h"
 #include "base/text.h"
 #include "kube/api_protocol.h"
 #include "kube/net/url.h"
 #include "proto/device_types.h"
 #include "proto/json_value.h"
 #include "proto/meta.pb.h"
+#include "proto/selecting_types.h"
+#include "proto/unavailable.h"
 #include "proto/whole_object.h"
 
 namespace muster::kube {
@@ -46,6 +49,17 @@ bool DiscoveryLacks(const HttpResponse& discovery, const ResourceType& type) {
          });
 }
 
+// The object of an event that cannot be decoded, with its metadata alone. Null if not even that can be.
+Object HuskOf(std::string_view frame, const ResourceType& type, Encoding encoding) {
+  ResourceType metadata_only = type;
+  metadata_only.prototype = kNamespaces.prototype;
+  const absl::StatusOr<WatchFrame> read = DecodeWatchFrame(frame, metadata_only, encoding);
+  if (!read.ok() || !read->object || MetaOf(*read->object).name().empty()) return nullptr;
+  std::shared_ptr<google::protobuf::Message> husk(type.prototype().New());
+  MutableMetaOf(*husk) = MetaOf(*read->object);
+  return husk;
+}
+
 bool IsOlder(const std::string& version, const std::string& than) {
   uint64_t left = 0;
   uint64_t right = 0;
@@ -78,7 +92,7 @@ HttpRequest WatchMachine::NextRequest(bool dead_connections_noticed) {
     add("limit", listing->paged ? Cat(page_size()) : "");
     add("continue", listing->continue_token);
   } else if (const auto* watching = std::get_if<Watching>(&state_)) {
-    const int shortest = dead_connections_noticed ? 300 : 10;
+    const int shortest = dead_connections_noticed || spec_.optional ? 300 : 10;
     const int lifetime = std::uniform_int_distribution(shortest, 2 * shortest)(random_);
     request.timeout = seconds(lifetime + 5);
     add("watch", "true");
@@ -111,6 +125,7 @@ WatchStep WatchMachine::OnBody(const HttpResponse& head, std::string_view bytes)
   }
   step.stop_reading = watching.failure.has_value();
   step.succeeded = watching.delivered && !step.stop_reading;
+  if (step.succeeded) last_problem_.clear();
   return step;
 }
 
@@ -120,6 +135,10 @@ void WatchMachine::OnFrame(std::string_view bytes, Encoding encoding, Watching& 
   absl::StatusOr<WatchFrame> frame = DecodeWatchFrame(bytes, DecodedType(spec_), encoding);
   if (!frame.ok()) {
     step.skipped.emplace_back(frame.status().message());
+    // Pods must not be bound by what the object said before, so it goes, as it would in a list. A pod or
+    // node stays, because it still takes or has its room.
+    Object husk = spec_.optional ? HuskOf(bytes, DecodedType(spec_), encoding) : nullptr;
+    if (husk) step.events.push_back({.type = WatchEvent::Type::kDelete, .object = std::move(husk)});
     return;
   }
   if (frame->type == WatchFrame::Type::kError) {
@@ -155,13 +174,16 @@ WatchMachine::State WatchMachine::After(const Discovering& /*state*/, const Http
                                         WatchStep& step) {
   if (!response.error.ok() || response.code == 429) {
     Fail(FailureOf(response), step);
+    step.park = given_up();
     return Discovering{};
   }
   if (response.code == 404 || (response.code == 200 && DiscoveryLacks(response, *spec_.type))) {
-    return Unavailable(
-        Cat("the cluster does not serve ", spec_.type->plural, " in ", spec_.type->ApiVersion()), step);
+    given_up_because_.clear();
+    Unavailable(Availability::kNotServed, unavailable::NotServed(*spec_.type), step);
+    return Discovering{};
   }
   // If discovery itself is forbidden or broken, the list will tell.
+  in_discovery_ = response.code == 200;
   return Listing{};
 }
 
@@ -170,23 +192,32 @@ WatchMachine::State WatchMachine::After(const Listing& state, const HttpResponse
       Succeeded(response) ? PageOf(response, DecodedType(spec_)) : absl::UnknownError("");
   if (!page.ok()) {
     const ApiFailure failure = Succeeded(response) ? Unreadable(page.status()) : FailureOf(response);
-    if (MeansUnavailable(failure)) return Unavailable(failure.message, step);
+    if (MeansUnavailable(failure)) return Refused(failure, step);
     // The pages took longer than the server keeps history, and would again.
     if (failure.code == 410 && !state.continue_token.empty()) return Listing{.paged = false};
     Fail(failure, step);
     list_has_failed_ = true;
     Listing again = state;
-    if (failure.code != 429) ++again.failures;
-    return failure.version_unusable || again.failures >= kMaxTriesOfPage ? Listing{} : again;
+    if (failure.code != 429 || given_up()) ++again.failures;
+    const bool restarts = failure.version_unusable || again.failures >= kMaxTriesOfPage;
+    list_has_restarted_ |= restarts && !state.continue_token.empty();
+    if (given_up() && (restarts || state.continue_token.empty()))
+      Unavailable(Availability::kUnreadable, given_up_because_, step);
+    return restarts ? Listing{} : again;
   }
   unavailable_because_.clear();
+  step.progressed = !list_has_restarted_ || page->continue_token.empty();
+  if (step.progressed) last_problem_.clear();
   step.events.reserve(page->items.size() + 2);
   if (state.continue_token.empty()) step.events.push_back({.type = WatchEvent::Type::kListStart});
   for (Object& item : page->items) step.events.push_back({.object = std::move(item)});
   for (const absl::Status& why : page->skipped) step.skipped.emplace_back(why.message());
   if (!page->continue_token.empty()) return Listing{.continue_token = std::move(page->continue_token)};
   step.events.push_back({.type = WatchEvent::Type::kListEnd});
-  step.succeeded = std::exchange(list_has_failed_, false);
+  step.succeeded = std::exchange(list_has_failed_, false) || given_up();
+  availability_ = Availability::kListed;
+  given_up_because_.clear();
+  list_has_restarted_ = false;
   return Watching{.version = std::move(page->resource_version)};
 }
 
@@ -197,7 +228,7 @@ WatchMachine::State WatchMachine::After(const Watching& state, const HttpRespons
     return Watching{.version = state.version};
   }
   const ApiFailure failure = state.failure ? *state.failure : FailureOf(response);
-  if (MeansUnavailable(failure)) return Unavailable(failure.message, step);
+  if (MeansUnavailable(failure)) return Refused(failure, step);
   if (failure.code == 410) return Listing{};
   Fail(failure, step);
   if (failure.version_unusable || failure.code == 400) return Listing{};
@@ -213,7 +244,7 @@ WatchMachine::State WatchMachine::After(const Verifying& state, const HttpRespon
     return Watching{.version = state.version};
   }
   const ApiFailure failure = FailureOf(response);
-  if (MeansUnavailable(failure)) return Unavailable(failure.message, step);
+  if (MeansUnavailable(failure)) return Refused(failure, step);
   Fail(failure, step);
   return state;
 }
@@ -222,17 +253,47 @@ bool WatchMachine::MeansUnavailable(const ApiFailure& failure) const {
   return spec_.optional && (failure.code == 403 || failure.code == 404 || failure.code == 405);
 }
 
-WatchMachine::State WatchMachine::Unavailable(const std::string& why, WatchStep& step) {
+WatchMachine::State WatchMachine::Refused(const ApiFailure& failure, WatchStep& step) {
+  const bool not_served = failure.code == 404 && !in_discovery_;
+  given_up_because_.clear();
+  Unavailable(not_served ? Availability::kNotServed : Availability::kUnreadable, failure.message, step);
+  if (failure.code != 404) return Listing{};
+  // If this is news, a CRD is coming or going, and discovery will soon tell which.
+  step.park = step.events.empty();
+  step.wait = seconds(1);
+  return Discovering{};
+}
+
+WatchStep WatchMachine::GiveUp() {
+  WatchStep step;
+  // The first problem stays the reason: pods show it, and some messages differ each time.
+  given_up_because_ = unavailable::Failing(
+      last_problem_.empty() ? Cat("no answer within ", FormatGoDuration(timeouts_.optional_type))
+                            : last_problem_);
+  Unavailable(Availability::kUnreadable, given_up_because_, step);
+  if (!std::holds_alternative<Discovering>(state_)) state_ = Listing{};
+  return step;
+}
+
+WatchStep WatchMachine::StandBy(const ResourceType& newer) {
+  WatchStep step;
+  given_up_because_.clear();
+  Unavailable(Availability::kUnknown, unavailable::Superseded(newer), step);
+  state_ = Discovering{};
+  return step;
+}
+
+void WatchMachine::Unavailable(Availability availability, const std::string& why, WatchStep& step) {
+  availability_ = availability;
   if (std::exchange(unavailable_because_, why) != why) {
     step.events.push_back({.type = WatchEvent::Type::kUnavailable, .message = why});
   }
-  step.wait = timeouts_.discovery;
-  return Discovering{};
+  step.park = true;
 }
 
 void WatchMachine::Fail(const ApiFailure& failure, WatchStep& step) {
   constexpr int kMaxRetryAfterSeconds = 60;
-  step.problem = failure.message;
+  step.problem = last_problem_ = failure.message;
   step.forbidden = failure.code == 401 || failure.code == 403;
   step.wait = std::max<Duration>(NextBackoff(),
                                  seconds(std::min(failure.retry_after_seconds, kMaxRetryAfterSeconds)));

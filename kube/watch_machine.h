@@ -13,6 +13,9 @@
 
 namespace muster::kube {
 
+// What the handler of a watch was last told of its type.
+enum class Availability : uint8_t { kUnknown, kListed, kNotServed, kUnreadable };
+
 // What one input did.
 struct WatchStep {
   std::vector<WatchEvent> events;
@@ -20,6 +23,8 @@ struct WatchStep {
   std::string problem;               // Set if a request has failed in a way that someone should hear of.
   bool forbidden = false;            // The problem is a missing permission.
   bool succeeded = false;            // Whatever failed before works now.
+  bool progressed = false;           // A list has come nearer to its end.
+  bool park = false;                 // The type is unavailable: ask again only when it has its turn.
   bool stop_reading = false;         // The rest of this response is of no use.
   Duration wait{};                   // After a response: the pause before the next request.
 };
@@ -31,8 +36,8 @@ class WatchMachine {
  public:
   WatchMachine(WatchSpec spec, std::string accept, const ClientTimeouts& timeouts, uint32_t seed);
 
-  // Where nothing else would notice a dead connection, a watch is asked to end soon, and is given up if it
-  // does not.
+  // Where nothing else would notice a dead connection, a required watch is asked to end soon, and is given up
+  // if it does not.
   HttpRequest NextRequest(bool dead_connections_noticed);
   // Whether the body of the next request is a stream.
   bool streaming() const { return std::holds_alternative<Watching>(state_); }
@@ -41,6 +46,17 @@ class WatchMachine {
   // `took` is the time since the request was sent.
   WatchStep OnResponse(const HttpResponse& response, Duration took);
 
+  // The driver makes these two calls with no request under way.
+  // An optional type has been failing for too long. It is unavailable until a list of it has ended.
+  WatchStep GiveUp();
+  // The objects are watched in a `newer` version. The next request, if any, starts afresh.
+  WatchStep StandBy(const ResourceType& newer);
+  // Only while parked: the next request asks whether the type is served.
+  void Rediscover() { state_ = Discovering{}; }
+
+  Availability availability() const { return availability_; }
+  bool given_up() const { return !given_up_because_.empty(); }
+  const ClientTimeouts& timeouts() const { return timeouts_; }
   const WatchSpec& spec() const { return spec_; }
   size_t page_size() const;
 
@@ -72,7 +88,8 @@ class WatchMachine {
   State After(const Verifying& state, const HttpResponse& response, WatchStep& step);
 
   bool MeansUnavailable(const ApiFailure& failure) const;
-  State Unavailable(const std::string& why, WatchStep& step);
+  State Refused(const ApiFailure& failure, WatchStep& step);
+  void Unavailable(Availability availability, const std::string& why, WatchStep& step);
   void Fail(const ApiFailure& failure, WatchStep& step);
   Duration NextBackoff();
 
@@ -82,8 +99,13 @@ class WatchMachine {
   std::minstd_rand random_;
   State state_;
   std::string unavailable_because_;  // What the handler was last told; empty while the type is served.
-  int failures_ = 0;                 // In a row.
+  Availability availability_ = Availability::kUnknown;
+  std::string given_up_because_;
+  std::string last_problem_;   // Since the last page or event.
+  int failures_ = 0;           // In a row.
+  bool in_discovery_ = false;  // False if discovery did not answer.
   bool list_has_failed_ = false;
+  bool list_has_restarted_ = false;  // Its pages are then no sign that it will end.
 };
 
 }  // namespace muster::kube

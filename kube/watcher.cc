@@ -21,40 +21,105 @@ const metrics::Counters kWatchFailures("muster_watch_failures_total",
 
 }  // namespace
 
-Watcher::Watcher(EventLoop& loop, Transport& transport, WatchMachine machine, Deliver deliver)
+Watcher::Watcher(EventLoop& loop, Transport& transport, WatchMachine machine, Deliver deliver, Owner& owner)
     : loop_(loop),
       transport_(transport),
       machine_(std::move(machine)),
       deliver_(std::move(deliver)),
+      owner_(owner),
       objects_(kWatchedObjects.With({machine_.spec().type->plural})),
       lists_(kWatchLists.With({machine_.spec().type->plural})),
       skipped_(kSkippedObjects.With({machine_.spec().type->plural})),
-      failures_(kWatchFailures.With({machine_.spec().type->plural})) {
-  Proceed();
+      failures_(kWatchFailures.With({machine_.spec().type->plural})) {}
+
+void Watcher::Start() {
+  if (activity_ == Activity::kStandingBy) Proceed();
+}
+
+void Watcher::StandBy(const ResourceType& newer) {
+  Halt(Activity::kStandingBy);
+  WatchStep step = machine_.StandBy(newer);
+  Apply(step);
+}
+
+void Watcher::Recheck() {
+  if (parked()) Proceed();
+}
+
+void Watcher::Rediscover() {
+  if (parked()) machine_.Rediscover();
+  Recheck();
+}
+
+void Watcher::Reconnect() {
+  if (const std::shared_ptr<RequestHandle> request = request_; request && streaming()) request->cancel();
 }
 
 void Watcher::Handled(size_t count) {
   unhandled_ -= count;
-  if (held_back_) Proceed();
+  if (activity_ == Activity::kHeldBack) Proceed();
 }
 
 void Watcher::Proceed() {
-  held_back_ = unhandled_ > machine_.page_size() + kUnhandledLeeway;
-  if (held_back_) return;
+  if (unhandled_ > machine_.page_size() + kUnhandledLeeway) {
+    Halt(Activity::kHeldBack);
+    return;
+  }
+  activity_ = Activity::kRunning;
+  if (spec().optional && !machine_.given_up() && !patience_.pending())
+    patience_ = loop_.After(machine_.timeouts().optional_type, [this] { OnPatienceEnded(); });
   BodyHandler on_body;
-  if (machine_.streaming()) {
+  if (streaming()) {
     on_body = [this](const HttpResponse& head, std::string_view bytes) {
       WatchStep step = machine_.OnBody(head, bytes);
       Apply(step);
       return !step.stop_reading && unhandled_ <= kMaxUnhandled;
     };
   }
-  transport_.Start(machine_.NextRequest(transport_.NoticesDeadConnections()), std::move(on_body),
-                   [this, sent = loop_.Now()](const HttpResponse& response) {
-                     WatchStep step = machine_.OnResponse(response, loop_.Now() - sent);
-                     Apply(step);
-                     timer_ = loop_.After(step.wait, [this] { Proceed(); });
+  HttpRequest request = machine_.NextRequest(transport_.NoticesDeadConnections());
+  request.handle = request_ = std::make_shared<RequestHandle>();
+  sent_ = loop_.Now();
+  transport_.Start(std::move(request), std::move(on_body),
+                   [this, own = request_](const HttpResponse& response) {
+                     if (own == request_) OnResponse(response);
                    });
+}
+
+void Watcher::OnResponse(const HttpResponse& response) {
+  request_ = nullptr;
+  if (streaming() && absl::IsDeadlineExceeded(response.error)) owner_.OnStreamWentSilent();
+  WatchStep step = machine_.OnResponse(response, loop_.Now() - sent_);
+  if (!spec().optional && step.wait > Duration::zero()) owner_.OnRequiredWatchFailed();
+  if (step.park) {
+    Halt(Activity::kParked);
+  } else {
+    timer_ = loop_.After(step.wait, [this] { Proceed(); });
+  }
+  Apply(step);
+}
+
+void Watcher::OnPatienceEnded() {
+  constexpr Duration kMoment = std::chrono::seconds(1);
+  // A watch that works may have nothing to say, and one that does not may begin with a 200.
+  const bool is_open = request_ && streaming();
+  const bool is_young = is_open && loop_.Now() - sent_ < kMoment;
+  if (is_open && !is_young && request_->code == 200) return;
+  if (is_young || !owner_.ServerIsHealthy()) {
+    patience_ = loop_.After(kMoment, [this] { OnPatienceEnded(); });
+    return;
+  }
+  Halt(Activity::kParked);
+  WatchStep step = machine_.GiveUp();
+  log::Warning("Going on without a resource that keeps failing; pods that need it wait",
+               {{"resource", spec().type->plural}, {"apiVersion", spec().type->ApiVersion()}});
+  Apply(step);
+}
+
+void Watcher::Halt(Activity activity) {
+  activity_ = activity;
+  timer_.Cancel();
+  patience_.Cancel();
+  if (const std::shared_ptr<RequestHandle> request = std::exchange(request_, nullptr)) request->cancel();
 }
 
 void Watcher::Count(const WatchStep& step) const {
@@ -68,6 +133,9 @@ void Watcher::Count(const WatchStep& step) const {
 
 void Watcher::Apply(WatchStep& step) {
   Count(step);
+  if (step.succeeded || step.progressed) patience_.Cancel();
+  if (const Availability before = std::exchange(told_owner_, availability()); before != availability())
+    owner_.OnAvailabilityChanged(before, availability());
   const std::string_view resource = machine_.spec().type->plural;
   if (!step.skipped.empty() && loop_.Now() >= skips_logged_again_) {
     skips_logged_again_ = loop_.Now() + std::chrono::seconds(1);

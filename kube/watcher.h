@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
+#include <memory>
 #include <vector>
 
 #include "base/metrics.h"
@@ -16,19 +18,53 @@ class Watcher {
  public:
   using Deliver = std::function<void(Watcher&, std::vector<WatchEvent>)>;
 
+  // Knows the other watches of the client. It calls no Watcher from inside these.
+  class Owner {
+   public:
+    virtual ~Owner() = default;
+    virtual void OnAvailabilityChanged(Availability before, Availability after) = 0;
+    virtual void OnRequiredWatchFailed() = 0;
+    // A watch has outlived the time at which the server was to end it.
+    virtual void OnStreamWentSilent() = 0;
+    // Whether a failure of an optional type can be blamed on that type.
+    virtual bool ServerIsHealthy() const = 0;
+  };
+
   // Above this many unhandled events a watch is ended, to be resumed from the same place.
   static constexpr size_t kMaxUnhandled = 20000;
   // A request waits while more than a page and this many are unhandled, so a list keeps about two pages in
   // memory. The consumer may therefore put off telling of fewer.
   static constexpr size_t kUnhandledLeeway = 100;
 
-  Watcher(EventLoop& loop, Transport& transport, WatchMachine machine, Deliver deliver);
+  // It stands by until Start().
+  Watcher(EventLoop& loop, Transport& transport, WatchMachine machine, Deliver deliver, Owner& owner);
+
+  // Does nothing unless it stands by.
+  void Start();
+  // Ends the request under way, and reports that the objects are watched in a `newer` version.
+  void StandBy(const ResourceType& newer);
+  // These ask for a type again, and do nothing unless it is parked. The second begins at discovery.
+  void Recheck();
+  void Rediscover();
+  // Ends an open watch, which then resumes from the same place.
+  void Reconnect();
 
   // The consumer has dealt with `count` delivered events.
   void Handled(size_t count);
 
+  const WatchSpec& spec() const { return machine_.spec(); }
+  Availability availability() const { return machine_.availability(); }
+  bool streaming() const { return machine_.streaming(); }
+  // The type is unavailable, and no request is made until one is asked for.
+  bool parked() const { return activity_ == Activity::kParked; }
+
  private:
+  enum class Activity : uint8_t { kStandingBy, kRunning, kHeldBack, kParked };
+
   void Proceed();
+  void OnResponse(const HttpResponse& response);
+  void OnPatienceEnded();
+  void Halt(Activity activity);
   void Count(const WatchStep& step) const;
   void Apply(WatchStep& step);
 
@@ -36,15 +72,20 @@ class Watcher {
   Transport& transport_;
   WatchMachine machine_;
   Deliver deliver_;
+  Owner& owner_;
   metrics::Counter objects_;
   metrics::Counter lists_;
   metrics::Counter skipped_;
   metrics::Counter failures_;
   size_t unhandled_ = 0;
-  bool held_back_ = false;
+  Activity activity_ = Activity::kStandingBy;
+  Availability told_owner_ = Availability::kUnknown;
+  std::shared_ptr<RequestHandle> request_;  // The one under way.
+  TimePoint sent_;
   TroubleLog trouble_;
   TimePoint skips_logged_again_;
   Timer timer_;
+  Timer patience_;  // Runs while an optional type has shown no sign of working.
 };
 
 }  // namespace muster::kube

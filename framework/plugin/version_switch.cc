@@ -3,13 +3,9 @@
 #include <algorithm>
 
 #include "framework/cluster/mirror.h"
+#include "proto/unavailable.h"
 
 namespace muster {
-namespace {
-
-bool SaysNotServed(const std::string& why) { return why.starts_with("the cluster does not serve"); }
-
-}  // namespace
 
 VersionSwitch::VersionSwitch(PluginHost& host, std::span<const ResourceType* const> versions,
                              WatchListener listener)
@@ -22,7 +18,7 @@ VersionSwitch::VersionSwitch(PluginHost& host, std::span<const ResourceType* con
 }
 
 bool VersionSwitch::absent() const {
-  return std::ranges::all_of(versions_, SaysNotServed, &Version::unavailable);
+  return std::ranges::all_of(versions_, unavailable::IsNotServed, &Version::unavailable);
 }
 
 void VersionSwitch::OnEvent(Version& version, const WatchEvent& event) {
@@ -50,7 +46,8 @@ void VersionSwitch::Choose() {
   if (best == versions_.end()) {
     // That one version is forbidden says more than that another is not served.
     auto telling = std::ranges::find_if(versions_, [](const Version& each) {
-      return !each.unavailable.empty() && !SaysNotServed(each.unavailable);
+      return !each.unavailable.empty() && !unavailable::IsNotServed(each.unavailable) &&
+             !unavailable::IsSuperseded(each.unavailable);
     });
     if (telling == versions_.end()) telling = versions_.begin();
     listener_({.type = WatchEvent::Type::kUnavailable, .message = telling->unavailable});

@@ -43,6 +43,11 @@ void ConnectionPool::Start(HttpRequest request, BodyHandler on_body, ResponseHan
           Cat("no complete answer within ", absl::FormatDuration(absl::FromChrono(timeout)))));
     }
   });
+  if (const std::shared_ptr<RequestHandle>& handle = exchange->request().handle) {
+    handle->cancel = [weak = std::weak_ptr(exchange)] {
+      if (const std::shared_ptr<Exchange> open = weak.lock()) open->Finish(absl::CancelledError("cancelled"));
+    };
+  }
   waiting_.push_back(std::move(exchange));
   OnConnectionChanged();
 }

@@ -10,6 +10,9 @@ void Exchange::AddHeader(std::string_view name, std::string_view value) {
   int number = 0;
   if (name == ":status" && absl::SimpleAtoi(ToAbsl(value), &number)) {
     response_.code = number;
+    if (request_.handle) request_.handle->code = number;
+  } else if (name == "etag") {
+    response_.etag = value;
   } else if (name == "content-type") {
     response_.content_type = value;
   } else if (name == "retry-after" && absl::SimpleAtoi(ToAbsl(value), &number) && number >= 0) {

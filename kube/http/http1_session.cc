@@ -31,6 +31,7 @@ class Http1Session final : public Session {
     output_ = Cat(request.method, " ", preamble.target_prefix, request.target,
                   " HTTP/1.1\r\nhost: ", preamble.authority, "\r\naccept: ", request.accept, "\r\n");
     for (const auto& [name, value] : preamble.headers) absl::StrAppend(&output_, name, ": ", value, "\r\n");
+    if (!request.if_none_match.empty()) output_ += Cat("if-none-match: ", request.if_none_match, "\r\n");
     if (!request.content_type.empty()) {
       output_ +=
           Cat("content-type: ", request.content_type, "\r\ncontent-length: ", request.body.size(), "\r\n");

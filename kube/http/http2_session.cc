@@ -64,6 +64,7 @@ class Http2Session final : public Session {
     AddRequestHeader(":authority", preamble.authority);
     AddRequestHeader(":path", path);
     AddRequestHeader("accept", request.accept);
+    if (!request.if_none_match.empty()) AddRequestHeader("if-none-match", request.if_none_match);
     for (const auto& [name, value] : preamble.headers) AddRequestHeader(name, value);
     const bool has_body = !request.content_type.empty();
     if (has_body) {

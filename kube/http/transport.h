@@ -1,6 +1,8 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,14 +14,23 @@
 
 namespace muster::kube {
 
+// Lets the sender of a request follow it while it is under way.
+struct RequestHandle {
+  int code = 0;  // The response's, once its head has arrived.
+  // Ends the exchange with an error, unless it has ended. The response handler runs before this returns.
+  std::function<void()> cancel = [] {};
+};
+
 struct HttpRequest {
   std::string_view method = "GET";  // A literal.
   std::string target;               // Path and query, escaped.
   std::string accept;
+  std::string if_none_match;
   std::string_view content_type;  // A literal, or empty without a body.
   std::string body;
   Duration timeout = std::chrono::seconds(70);   // For the whole exchange.
   size_t max_response_bytes = size_t{1} << 30U;  // Unless the body is streamed.
+  std::shared_ptr<RequestHandle> handle;         // Optional; the transport fills it in.
 };
 
 struct HttpResponse {
@@ -27,6 +38,7 @@ struct HttpResponse {
   int code = 0;         // 0 if no head arrived.
   bool unsent = false;  // The request never reached a connection.
   std::string content_type;
+  std::string etag;
   std::optional<std::chrono::seconds> retry_after;
   std::string body;
 };

@@ -57,11 +57,14 @@ std::string ErrorEvent(int code, const std::string& message) {
 }
 
 // Events read as "[" and "]" around a list, "a" for an upsert, "-a" for a deletion and "?" for unavailable.
-class WatchRig {
+class WatchRig final : private Watcher::Owner {
  public:
   explicit WatchRig(WatchSpec spec = {.type = &kPods})
-      : watcher(loop, transport, WatchMachine(std::move(spec), "application/json", {}, 1),
-                [this](Watcher& /*from*/, const std::vector<WatchEvent>& events) { Note(events); }) {}
+      : watcher(
+            loop, transport, WatchMachine(std::move(spec), "application/json", {}, 1),
+            [this](Watcher& /*from*/, const std::vector<WatchEvent>& events) { Note(events); }, *this) {
+    watcher.Start();
+  }
 
   // Waits for the next request, and returns its target.
   std::string Next() {
@@ -99,6 +102,11 @@ class WatchRig {
   std::string last_message;
 
  private:
+  void OnAvailabilityChanged(Availability /*before*/, Availability /*after*/) override {}
+  void OnRequiredWatchFailed() override {}
+  void OnStreamWentSilent() override {}
+  bool ServerIsHealthy() const override { return true; }
+
   void Note(const std::vector<WatchEvent>& events) {
     for (const WatchEvent& event : events) {
       if (event.type == WatchEvent::Type::kListStart) seen_ += "[";
@@ -223,6 +231,15 @@ TEST_CASE("An undecodable object does not stop the watch") {
   CHECK(rig.TakeSeen() == "[]b");
 }
 
+TEST_CASE("An object of an optional type that can no longer be decoded is gone") {
+  const bool optional = GENERATE(true, false);
+  WatchRig rig({.type = &kPods, .optional = optional});
+  if (optional) rig.Answer(JsonResponse(200, R"({"resources": [{"name": "pods"}]})"));
+  rig.List("a", "5");
+  CHECK(rig.Stream(R"({"type":"MODIFIED","object":{"metadata":{"name":"a"},"spec":7}})"));
+  CHECK(rig.TakeSeen() == (optional ? "[a]-a" : "[a]"));
+}
+
 TEST_CASE("A required type that is forbidden is asked for again, and never called unavailable") {
   WatchRig rig;
   rig.Answer(Refusal(403));
@@ -243,15 +260,17 @@ TEST_CASE("An optional type is reported once while absent, found when it comes, 
   rig.Answer(NoAnswer());
   CHECK(rig.TakeSeen().empty());
   rig.Answer(Refusal(404));
+  CHECK(rig.Next() == "nothing");
+  rig.watcher.Recheck();
   rig.Answer(JsonResponse(200, R"({"resources": [{"name": "podgroups/status"}]})"));
-  CHECK(rig.waited == seconds(3));
   CHECK(rig.TakeSeen() == "?");
   CHECK(rig.last_message == "the cluster does not serve podgroups in scheduling.k8s.io/v1beta1");
 
+  rig.watcher.Recheck();
   rig.Answer(served);
   rig.Answer(Refusal(403, "podgroups is forbidden"));
   CHECK(rig.last_message == "podgroups is forbidden");
-  rig.Answer(served);
+  rig.watcher.Recheck();
   rig.List("g", "5");
   rig.Answer(Refusal(404));
   CHECK(rig.TakeSeen() == "?[g]?");
@@ -365,6 +384,38 @@ TEST_CASE("A flood of binds leaves room for the Lease and status, while events t
   CHECK(rig.InFlight(Lane::kEvent) == 32);
   while (!rig.transport.calls.empty()) rig.transport.Answer(JsonResponse(201, ""));
   CHECK(rig.replies.size() == 1201);
+}
+
+TEST_CASE("Namespaces whose requests hang leave every other its part of a lane") {
+  const Lane lane = GENERATE(Lane::kBind, Lane::kStatus, Lane::kEvent);
+  const size_t slow_namespaces = GENERATE(1, 3, 20);
+  const size_t limit = RequestLanes::kMaxInFlight.at(static_cast<size_t>(lane));
+  LaneRig rig;
+  const auto send = [&](const std::string& ns) {
+    for (int i = 0; i < 200; ++i) rig.Send({.lane = lane, .type = &kPods, .ns = ns, .name = Cat(i)});
+  };
+  for (size_t i = 0; i < slow_namespaces; ++i) send(Cat("slow-", i));
+  const size_t hanging = std::exchange(rig.transport.calls, {}).size();
+  CHECK(hanging <= 4 * limit);
+  send("quick");
+  CHECK(rig.transport.calls.size() == std::max<size_t>(limit / (slow_namespaces + 1), 1));
+  while (!rig.transport.calls.empty()) rig.transport.Answer(JsonResponse(200, ""));
+  CHECK(rig.replies.size() == 200);
+}
+
+TEST_CASE("Namespaces take turns at the rate limit") {
+  LaneRig rig(10, 1);
+  for (int i = 0; i < 100; ++i) rig.Send({.lane = Lane::kBind, .type = &kPods, .ns = "gang", .name = Cat(i)});
+  rig.Send({.lane = Lane::kBind, .type = &kPods, .ns = "other", .name = "p"});
+  rig.loop.Advance(milliseconds(250));
+  REQUIRE(rig.transport.calls.size() == 3);
+  CHECK(rig.transport.calls.back().request.target == "/api/v1/namespaces/other/pods/p");
+}
+
+TEST_CASE("However many namespaces hang, the requests under way are bounded") {
+  LaneRig rig;
+  for (int i = 0; i < 2000; ++i) rig.Send({.lane = Lane::kBind, .type = &kPods, .ns = Cat(i), .name = "p"});
+  CHECK(rig.transport.calls.size() == 512);
 }
 
 TEST_CASE("qps and burst hold back binds and status together, events apart, and never the Lease") {

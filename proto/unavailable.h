@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/text.h"
+#include "proto/resource_type.h"
+
+// The messages of WatchEvent::Type::kUnavailable that listeners tell apart. Any other is a refusal in the
+// server's words.
+namespace muster::unavailable {
+
+inline constexpr std::string_view kNotServed = "the cluster does not serve";
+inline constexpr std::string_view kSuperseded = "a newer version is served";
+inline constexpr std::string_view kFailing = "requests keep failing";
+
+// No such object can exist.
+inline std::string NotServed(const ResourceType& type) {
+  return Cat(kNotServed, " ", type.plural, " in ", type.ApiVersion());
+}
+inline bool IsNotServed(std::string_view why) { return why.starts_with(kNotServed); }
+
+// The objects are those of the watch of `newer`.
+inline std::string Superseded(const ResourceType& newer) {
+  return Cat(kSuperseded, ": ", newer.ApiVersion());
+}
+inline bool IsSuperseded(std::string_view why) { return why.starts_with(kSuperseded); }
+
+// The objects may exist, and nobody meant to hide them.
+inline std::string Failing(std::string_view problem) { return Cat(kFailing, ": ", problem); }
+inline bool IsFailing(std::string_view why) { return why.starts_with(kFailing); }
+
+}  // namespace muster::unavailable
