@@ -52,12 +52,37 @@ LeaderElector::LeaderElector(Options options, Callbacks callbacks, EventLoop& lo
 
 void LeaderElector::Start() { BeginAttempt(); }
 
-bool LeaderElector::Leads() const { return role_ == Role::kLeader && loop_.Now() < leads_until_; }
+bool LeaderElector::Leads() const {
+  const std::scoped_lock lock(mutex_);
+  return loop_.Now() < leads_until_;
+}
+
+// The clock is read under the lock, so a term that another thread has seen end is never extended.
+bool LeaderElector::LeadUntil(TimePoint until) {
+  const std::scoped_lock lock(mutex_);
+  const TimePoint now = loop_.Now();
+  if (until <= now || (role_ == Role::kLeader && leads_until_ <= now)) return false;
+  leads_until_ = until;
+  return true;
+}
+
+void LeaderElector::StepDown() {
+  role_ = Role::kOut;
+  AbandonRequest();
+  next_attempt_.Cancel();
+  deadline_.Cancel();
+  const std::scoped_lock lock(mutex_);
+  leads_until_ = TimePoint::min();
+}
 
 void LeaderElector::BeginAttempt() {
   attempt_started_ = loop_.Now();
+  const std::string unfit = callbacks_.why_unfit ? callbacks_.why_unfit() : "";
   if (role_ == Role::kLeader && !Leads()) {
     MissDeadline();
+  } else if (!unfit.empty()) {
+    NoteFailure({.message = unfit});
+    WaitForNextAttempt();
   } else if (lease_is_fresh_) {
     Claim(true);
   } else {
@@ -138,13 +163,12 @@ void LeaderElector::OnClaimed(const ApiReply& reply) {
   last_failure_.clear();
   // The server stored the claim after it was sent, so counting from then errs on the safe side.
   const TimePoint until = claim_sent_ + options_.renew_deadline;
-  if (until <= loop_.Now() || (role_ == Role::kLeader && !Leads())) {
+  if (!LeadUntil(until)) {
     WaitForNextAttempt();
     return;
   }
   const bool elected = std::exchange(role_, Role::kLeader) == Role::kCandidate;
   lease_is_fresh_ = true;
-  leads_until_ = until;
   deadline_ = loop_.After(until - loop_.Now(), [this] { MissDeadline(); });
   WaitForNextAttempt();
   if (elected) callbacks_.on_elected();
@@ -174,20 +198,14 @@ void LeaderElector::MissDeadline() {
 }
 
 void LeaderElector::Lose(const std::string& why) {
-  role_ = Role::kOut;
+  StepDown();
   may_hold_ = false;
-  AbandonRequest();
-  next_attempt_.Cancel();
-  deadline_.Cancel();
   callbacks_.on_lost(why);
 }
 
 void LeaderElector::Resign(Task on_done, std::string note) {
   parting_note_ = std::move(note);
-  role_ = Role::kOut;
-  AbandonRequest();
-  next_attempt_.Cancel();
-  deadline_.Cancel();
+  StepDown();
   if (!std::exchange(may_hold_, false)) {
     next_attempt_ = loop_.After(Duration::zero(), std::move(on_done));
     return;

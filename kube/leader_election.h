@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <random>
 #include <string>
 
@@ -40,6 +41,9 @@ class LeaderElector {
     std::function<void(const std::string& why)> on_lost;
     // Optional. A different process was found to hold the Lease.
     std::function<void(const std::string& holder)> on_other_leader;
+    // Optional. Why this process is unfit to lead just now, or nothing. Meanwhile it neither takes nor renews
+    // the Lease.
+    std::function<std::string()> why_unfit;
   };
 
   LeaderElector(Options options, Callbacks callbacks, EventLoop& loop, ApiServer& api);
@@ -47,7 +51,8 @@ class LeaderElector {
   LeaderElector& operator=(const LeaderElector&) = delete;
 
   void Start();
-  // Exact even when the loop is late with its timers, as after the process was frozen.
+  // Exact even when the loop is late with its timers, as after the process was frozen. Once it has turned
+  // false, it stays so. Any thread that may read the loop's clock.
   bool Leads() const;
   // Leaves the election, and frees the Lease if it is ours. Calls `on_done` within a bounded time, whether or
   // not that worked, and no other callback. A `note` stays in the Lease until the next leader takes it out.
@@ -63,6 +68,8 @@ class LeaderElector {
   void OnRead(const ApiReply& reply);
   void Claim(bool exists);
   void OnClaimed(const ApiReply& reply);
+  bool LeadUntil(TimePoint until);
+  void StepDown();
   void Observe(const Object& lease);
   void WaitForNextAttempt();
   void NoteFailure(const ApiReply& reply);
@@ -89,7 +96,8 @@ class LeaderElector {
   bool may_hold_ = false;                    // A claim was sent, and no other holder was seen since.
   TimePoint attempt_started_;
   TimePoint claim_sent_;
-  TimePoint leads_until_;
+  mutable std::mutex mutex_;
+  TimePoint leads_until_ = TimePoint::min();  // Guarded by `mutex_`.
   std::string last_failure_;
   int release_attempts_ = 0;
   Task on_resigned_;

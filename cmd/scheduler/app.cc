@@ -92,12 +92,14 @@ absl::Status RunScheduler(const Flags& flags, SchedulerConfig config, const Plug
   std::random_device random;
   const std::string hostname = Hostname();
   // Unwinding would give the client's thread time to send what is still queued, without the Lease.
-  Replica& running = replica.emplace(config,
-                                     Replica::Options{.hostname = hostname,
-                                                      .identity = Cat(hostname, "_", RandomUuid(random)),
-                                                      .seed = random(),
-                                                      .exit = [](int code) { std::_Exit(code); }},
-                                     loop, shadow ? *shadow : **api, health);
+  Replica& running =
+      replica.emplace(config,
+                      Replica::Options{.hostname = hostname,
+                                       .identity = Cat(hostname, "_", RandomUuid(random)),
+                                       .seed = random(),
+                                       .election = {.loop = &(*api)->io_loop(), .api = &(*api)->io_api()},
+                                       .exit = [](int code) { std::_Exit(code); }},
+                      loop, shadow ? *shadow : static_cast<ApiServer&>(**api), health);
   desk.Open(running.scheduler());
   const StopSignal signal([&] {
     log::Info("Stopping; a second signal exits at once");
@@ -107,7 +109,9 @@ absl::Status RunScheduler(const Flags& flags, SchedulerConfig config, const Plug
             {{"version", Version()}, {"server", cluster->server}, {"profiles", ProfileNames(config)}});
   running.Start();
   loop.Run();
-  return absl::InternalError("the event loop ended");
+  // Unwinding would destroy the election's loop before its timers.
+  log::Error("The event loop ended");
+  std::_Exit(EXIT_FAILURE);
 }
 
 absl::Status Run(const Flags& flags, const PluginCatalog& catalog) {

@@ -41,6 +41,7 @@ Replica::Replica(const SchedulerConfig& config, Options options, EventLoop& loop
     : config_(config),
       options_(std::move(options)),
       loop_(loop),
+      election_loop_(options_.election.loop != nullptr ? *options_.election.loop : loop),
       health_(health),
       fenced_api_(std::make_unique<FencedApiServer>(api, [this] { return MayWrite(); })),
       handover_(*fenced_api_, loop),
@@ -56,19 +57,27 @@ Replica::Replica(const SchedulerConfig& config, Options options, EventLoop& loop
                                                 .renew_deadline = election.renew_deadline,
                                                 .retry_period = election.retry_period,
                                                 .seed = options_.seed},
-                   kube::LeaderElector::Callbacks{
-                       .on_elected = [this] { Lead(); },
-                       .on_lost = [this](const std::string& why) { OnLeaseLost(why); },
-                       .on_other_leader = [this](const std::string& holder) { OnOtherLeader(holder); }},
-                   loop, api);
+                   ElectionCallbacks(), election_loop_,
+                   options_.election.api != nullptr ? *options_.election.api : api);
+}
+
+kube::LeaderElector::Callbacks Replica::ElectionCallbacks() {
+  return {.on_elected = [this] { loop_.Post([this, note = elector_->inherited_note()] { Lead(note); }); },
+          .on_lost = [this](const std::string& why) { OnLeaseLost(why); },
+          .on_other_leader =
+              [this](const std::string& holder) { loop_.Post([this, holder] { OnOtherLeader(holder); }); },
+          // There may be no kubelet to probe, and then only this hands the Lease to a replica that works.
+          .why_unfit = [this]() -> std::string {
+            const bool alive = health_.Answer("/livez", election_loop_.Now()).status == 200;
+            return alive ? "" : "the scheduling loop is stuck";
+          }};
 }
 
 void Replica::Start() {
-  if (!config_.delay_cache_until_active) Watch();
-  if (elector_) {
-    elector_->Start();
+  if (config_.delay_cache_until_active) {
+    Campaign();
   } else {
-    Lead();
+    Watch();
   }
 }
 
@@ -77,10 +86,22 @@ void Replica::Watch() {
   scheduler_.StartWatching([this] {
     synced_ = true;
     SetReady(true);
+    // A replica that cannot read the cluster must not keep the Lease from one that can.
+    if (!config_.delay_cache_until_active) Campaign();
   });
 }
 
-void Replica::Lead() {
+void Replica::Campaign() {
+  if (phase_ != Phase::kRunning) return;
+  if (elector_) {
+    election_loop_.Post([this] { elector_->Start(); });
+  } else {
+    Lead("");
+  }
+}
+
+void Replica::Lead(const std::string& inherited_note) {
+  if (phase_ != Phase::kRunning) return;
   if (elector_) {
     leads_->Set(1);
     log::Info("Leading", {{"lease", LeaseKey(config_.leader_election)}, {"identity", options_.identity}});
@@ -88,7 +109,7 @@ void Replica::Lead() {
   if (config_.delay_cache_until_active) Watch();
   // A first list is newer than any note.
   if (elector_ && !config_.delay_cache_until_active) {
-    handover_.AfterCatchingUp(elector_->inherited_note(), [this] { Schedule(); });
+    handover_.AfterCatchingUp(inherited_note, [this] { Schedule(); });
   } else {
     Schedule();
   }
@@ -116,8 +137,7 @@ void Replica::OnLeaseLost(const std::string& why) {
 bool Replica::MayWrite() const { return phase_ <= Phase::kDraining && (!elector_ || elector_->Leads()); }
 
 void Replica::Stop() {
-  if (phase_ != Phase::kRunning) return;
-  phase_ = Phase::kDraining;
+  if (!Enter(Phase::kRunning, Phase::kDraining)) return;
   health_.Set(service::Readiness::kStopping);
   health_.SetLeading(false);
   if (!scheduling_ || !synced_) {
@@ -132,8 +152,7 @@ void Replica::Stop() {
 }
 
 void Replica::Release() {
-  if (phase_ != Phase::kDraining) return;
-  phase_ = Phase::kReleasing;
+  if (!Enter(Phase::kDraining, Phase::kReleasing)) return;
   if (!elector_) {
     Exit(0);
     return;
@@ -143,14 +162,15 @@ void Replica::Release() {
                  {{"lease", LeaseKey(config_.leader_election)}});
     Exit(0);
   });
-  // One that never scheduled passes on what it has not caught up with.
-  elector_->Resign([this] { Exit(0); },
-                   scheduling_ && synced_ ? handover_.Note() : elector_->inherited_note());
+  const auto own_note = scheduling_ && synced_ ? std::optional(handover_.Note()) : std::nullopt;
+  election_loop_.Post([this, own_note] {
+    // One that never scheduled passes on what it has not caught up with.
+    elector_->Resign([this] { Exit(0); }, own_note.value_or(elector_->inherited_note()));
+  });
 }
 
 void Replica::Exit(int code) {
-  if (std::exchange(phase_, Phase::kExited) == Phase::kExited) return;
-  phase_limit_.Cancel();
+  if (phase_.exchange(Phase::kExited) == Phase::kExited) return;
   if (code == 0) log::Info("Stopped");
   options_.exit(code);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -19,14 +20,19 @@
 namespace muster {
 
 // The life of one scheduler process: standby, leader, and a clean stop. It touches neither signals nor
-// sockets, so it runs in virtual time too. Lives on one loop, which does not run again once it is destroyed;
-// all that it is given by reference outlives it.
+// sockets, so it runs in virtual time too. Lives on one loop, and its election perhaps on another. Neither
+// runs again once it is destroyed, and all that it is given by reference outlives it.
 class Replica {
  public:
   // Together they fit in a pod's default grace period of 30 s.
   static constexpr Duration kDrainLimit = std::chrono::seconds(20);
   static constexpr Duration kReleaseLimit = std::chrono::seconds(3);
 
+  // A loop, and the cluster as an ApiServer on that loop.
+  struct Venue {
+    EventLoop* loop = nullptr;
+    ApiServer* api = nullptr;
+  };
   struct Options {
     std::string hostname;
     std::string identity;  // As the Lease's holder.
@@ -35,7 +41,11 @@ class Replica {
     // With the default, equal nodes are told apart as in every other process, so a simulation foretells the
     // real choice.
     uint64_t tie_break_seed = 0;
-    // Called once, with the process's exit code. The process must end at once: writes may still be queued.
+    // Where the election runs, so that a busy scheduling loop does not cost the Lease. By default beside the
+    // scheduler.
+    Venue election;
+    // Called once, on either loop, with the process's exit code. The process must end at once: writes may
+    // still be queued.
     std::function<void(int)> exit;
   };
 
@@ -57,17 +67,23 @@ class Replica {
   enum class Phase : uint8_t { kRunning, kDraining, kReleasing, kExited };
 
   void Watch();
-  void Lead();
+  void Campaign();
+  void Lead(const std::string& inherited_note);
   void Schedule();
   void OnOtherLeader(const std::string& holder);
-  void OnLeaseLost(const std::string& why);
   void Release();
-  void Exit(int code);
   void SetReady(bool ready);
+  kube::LeaderElector::Callbacks ElectionCallbacks();
+  // This runs on the election's loop.
+  void OnLeaseLost(const std::string& why);
+  // These run on either.
+  bool Enter(Phase from, Phase to) { return phase_.compare_exchange_strong(from, to); }
+  void Exit(int code);
 
   const SchedulerConfig& config_;
   Options options_;
   EventLoop& loop_;
+  EventLoop& election_loop_;
   service::Health& health_;
   std::optional<kube::LeaderElector> elector_;
   std::unique_ptr<ApiServer> fenced_api_;
@@ -75,7 +91,7 @@ class Replica {
   Scheduler scheduler_;
 
   std::optional<metrics::Share> leads_;  // With an election.
-  Phase phase_ = Phase::kRunning;
+  std::atomic<Phase> phase_ = Phase::kRunning;
   bool synced_ = false;
   bool scheduling_ = false;
   Timer phase_limit_;

@@ -266,6 +266,81 @@ TEST_CASE_METHOD(Deployment, "a process that never reached the server is not rea
   CHECK(process.exit_code == 0);
 }
 
+TEST_CASE_METHOD(Deployment,
+                 "a replica seeks the Lease only once it has synced, unless it syncs only to lead") {
+  config.delay_cache_until_active = GENERATE(false, true);
+  server.PauseWatches(kPods);
+  const Process process(*this, "a");
+  loop.Advance(60s);
+  CHECK(Holder() == (config.delay_cache_until_active ? "a" : "no Lease"));
+  server.ResumeWatches(kPods);
+  AddPod("p");
+  loop.Advance(1s);
+  CHECK(Holder() == "a");
+  CHECK(Bound("p"));
+}
+
+// The deployment's loop runs the election. The scheduler's loop and server move only when told to.
+struct TwoLoops : Deployment {
+  static constexpr Duration kLivenessTimeout = 60s;
+
+  TwoLoops() {
+    replica.Start();
+    Run(2s);
+  }
+  void Run(Duration span) {
+    for (; span > 0s; span -= 1s) {
+      loop.Advance(1s);
+      scheduling.loop.Advance(1s);
+    }
+  }
+  void KeepSchedulerBusy(Duration span) {
+    loop.Advance(span);
+    scheduling.loop.Freeze(span);
+  }
+
+  Deployment scheduling;
+  std::optional<int> exit_code;
+  service::Health health;
+  service::Heartbeat heartbeat{scheduling.loop, health, kLivenessTimeout};
+  Link election_link{server};
+  Link link{scheduling.server};
+  Replica replica{
+      config,
+      {.identity = "a", .election = {&loop, &election_link}, .exit = [this](int code) { exit_code = code; }},
+      scheduling.loop,
+      link,
+      health};
+};
+
+TEST_CASE_METHOD(TwoLoops, "a leader keeps its Lease while its scheduling loop is busy, and then goes on") {
+  const Process standby(*this, "b");
+  scheduling.loop.Advance(1s);
+  scheduling.AddPod("p");
+  KeepSchedulerBusy(kLivenessTimeout - 5s);
+  Run(20s);
+  CHECK(Holder() == "a");
+  CHECK(scheduling.Bound("p"));
+  CHECK_FALSE(exit_code.has_value());
+
+  replica.Stop();
+  Run(8s);
+  CHECK(exit_code == 0);
+  CHECK(Holder() == "b");
+}
+
+TEST_CASE_METHOD(TwoLoops,
+                 "a leader whose loop is stuck exits and leaves the Lease, with no kubelet to end it") {
+  const Process standby(*this, "b");
+  scheduling.loop.Advance(1s);
+  scheduling.AddPod("p");
+  KeepSchedulerBusy(kLivenessTimeout + 11s);
+  CHECK(exit_code == 1);
+  Run(10s);
+  CHECK(Holder() == "b");
+  CHECK_FALSE(scheduling.Bound("p"));
+}
+
 TEST_CASE_METHOD(Deployment, "a leader that was frozen past its Lease binds nothing and exits 1") {
   const Process leader(*this, "a");
   AddPod("p");

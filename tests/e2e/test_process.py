@@ -1,8 +1,12 @@
 """Muster as a process: its command line, restarts, leader election and health."""
 
+import os
+import subprocess
+from contextlib import suppress
+
 import pytest
 
-from api import LEASES, Api
+from api import LEASES, PATIENCE, Api, eventually
 from control_plane import run
 from objects import gang, gpu_nodes, node, pod
 from processes import MUSTER, free_port
@@ -150,6 +154,42 @@ def test_a_leader_whose_lease_is_taken_exits(cluster, launch):
     cluster.api.patch(LEASE, {"spec": {"holderIdentity": "another", "leaseDurationSeconds": 600}})
     assert muster.exit_code() == 1
     assert holder(cluster) == "another"
+
+
+def test_the_lease_is_renewed_while_the_loop_is_stuck_until_the_liveness_timeout(cluster, launch):
+    """The loop sticks as it does when a log collector stops reading. Nothing probes it."""
+    log_out, log_in = os.pipe()
+    flags = (*SHORT_LEASE, "--secure-port=0", "--liveness-timeout=4s", "-v=2")
+    leader = subprocess.Popen([MUSTER, *flags, f"--kubeconfig={launch.kubeconfig()}"], stderr=log_in, env={})
+    # Opened anew, so that only our own writes do not block.
+    filler = os.open(f"/proc/self/fd/{log_in}", os.O_WRONLY | os.O_NONBLOCK)
+    try:
+        cluster.settle()
+        first_holder = holder(cluster)
+        with suppress(BlockingIOError):
+            while True:
+                os.write(filler, b".")
+        logged, later = pod("logged-when-bound"), pod("later")
+        cluster.create(node("a"), logged)
+        cluster.await_bound(logged)
+        renewals = set()
+
+        def renewed_often():
+            renewals.add(cluster.api.get(LEASE)["spec"]["renewTime"])
+            assert len(renewals) > 4
+
+        eventually(renewed_often)
+        cluster.create(later)
+        launch.muster(*SHORT_LEASE)
+        cluster.await_bound(later)
+        assert holder(cluster) != first_holder
+        os.read(log_out, 1 << 20)
+        assert leader.wait(PATIENCE) == 1
+    finally:
+        leader.kill()
+        leader.wait()
+        for descriptor in (log_out, log_in, filler):
+            os.close(descriptor)
 
 
 def test_health_endpoints_answer_without_credentials(launch):
