@@ -51,6 +51,7 @@ Dispatcher::Dispatcher(const SchedulerConfig& config, std::span<const std::uniqu
           profiles,
           [this](QueuedUnit& queued) {
             queue_.Remove(queued);
+            queued_by_namespace_.Remove(queued.arrival);
             waits_.Remove(queued);
             Poke();
           },
@@ -67,7 +68,7 @@ Dispatcher::Dispatcher(const SchedulerConfig& config, std::span<const std::uniqu
       cycle_(context_.cluster, context_.holds),
       binder_(context_.loop, context_.api, context_.cluster, context_.pods, context_.holds, context_.events,
               *this),
-      committer_(context_.loop, context_.cluster, context_.holds, binder_, *this) {
+      committer_(context_.loop, context_.cluster, context_.holds, context_.api, binder_, *this) {
   for (const auto& profile : profiles) UnitMeter::Announce(*profile);
 }
 
@@ -86,11 +87,16 @@ void Dispatcher::Turn() {
       misses_.clear();
       return;
     }
+    // Deciding goes on while it can get some unit bound sooner. Those ahead of that unit are decided first
+    // even if their own binds are backed up, or it could take their room.
+    if (!queued_by_namespace_.AnyOutranks(committer_.backlog())) return;
     if (steps >= kStepsPerTurn) {
       Poke();
       return;
     }
-    steps += 1 + Decide(*queue_.Pop());
+    QueuedUnit& next = *queue_.Pop();
+    queued_by_namespace_.Remove(next.arrival);
+    steps += 1 + Decide(next);
   }
 }
 
@@ -118,6 +124,7 @@ void Dispatcher::Admit(QueuedUnit& queued) {
     queued.enqueue_conditions = std::move(assessment.conditions);
     for (const Rejection& rejection : assessment.rejections) context_.reporter.Reject(rejection);
     queue_.Push(queued);
+    queued_by_namespace_.Add(queued.members.begin()->second.pod->ns, {queued.unit.priority, queued.arrival});
     return;
   }
   queued.next_assessment = now + AssessmentInterval(queued.members.size());

@@ -20,7 +20,7 @@ class Dispatcher final : public CommitListener {
  public:
   struct Context {
     EventLoop& loop;
-    ApiServer& api;
+    BindGauge& api;
     ClusterState& cluster;
     const Mirror<Pod>& pods;
     HoldLedger& holds;
@@ -42,6 +42,8 @@ class Dispatcher final : public CommitListener {
   // The node has changed, or has a pod that we did not put there.
   void OnNodeTightened(const Symbol& node);
 
+  void OnRoomForBinds(const std::string& ns) { committer_.OnRoomForBinds(ns); }
+
   // As in PluginHost.
   void RequeueUnit(const std::string& key);
   void Regroup(const std::string& key) { units_.Regroup(key); }
@@ -59,6 +61,7 @@ class Dispatcher final : public CommitListener {
 
  private:
   void OnCommitClosed(const std::string& unit_key, uint64_t commit, bool binding) override;
+  void OnBacklogShrank() override { Poke(); }
   void OnReturned(const std::string& unit_key, std::span<const PodPtr> pods, const Verdict& why) override;
   void OnBindStalled(const PodPtr& pod, const std::string& why) override;
 
@@ -80,6 +83,7 @@ class Dispatcher final : public CommitListener {
   UnitTable units_;
   StageHolds stages_;
   UnitQueue queue_;
+  NamespaceLines queued_by_namespace_;  // The units of `queue_`, by their arrival.
   WaitIndex waits_;
   ReportPacer pacer_;
   Cycle cycle_;

@@ -19,7 +19,7 @@ class Scheduler::Parts {
  public:
   Parts(const SchedulerConfig& config, const Options& options, EventLoop& loop, ApiServer& api)
       : loop_(loop),
-        api_(api, [this] { dispatcher_.Poke(); }),
+        api_(api, [this](const std::string& ns) { dispatcher_.OnRoomForBinds(ns); }),
         cluster_(options.seed),
         holds_(cluster_, loop, [this](const Hold& hold) { feed_.OnHoldFreed(hold); }),
         nodes_(NodeFromWire,
@@ -32,7 +32,7 @@ class Scheduler::Parts {
         profiles_(MakeProfiles(config)),
         dispatcher_(config, profiles_,
                     {loop, api_, cluster_, pods_, holds_, events_, reporter_,
-                     [this] { return scheduling_ && synced_ && api_.has_room(); }}),
+                     [this] { return scheduling_ && synced_; }}),
         feed_(cluster_, holds_, dispatcher_) {
     if (config.forbid_pod_deletion) shared_.Get<Evictor>(hosts_.front()).Forbid();
   }

@@ -1,16 +1,24 @@
 #pragma once
 
 #include <functional>
+#include <string>
 #include <utility>
+
+#include <absl/container/flat_hash_map.h>
 
 #include "proto/api_server.h"
 
 namespace muster {
 
-// Counts the requests in the bind lane.
+// Counts the unanswered requests of the bind lane, in each namespace.
 class BindGauge final : public ApiServer {
  public:
-  BindGauge(ApiServer& api, std::function<void()> on_room) : api_(api), on_room_(std::move(on_room)) {}
+  // Sending more would only put later, more urgent pods behind a long line of binds.
+  static constexpr size_t kMaxInFlight = 256;
+
+  // `on_room` is called when a namespace that had no room has some.
+  BindGauge(ApiServer& api, std::function<void(const std::string& ns)> on_room)
+      : api_(api), on_room_(std::move(on_room)) {}
 
   void Watch(WatchSpec spec, WatchHandler handler) override {
     api_.Watch(std::move(spec), std::move(handler));
@@ -20,21 +28,26 @@ class BindGauge final : public ApiServer {
       api_.Send(std::move(request), std::move(on_reply));
       return;
     }
-    ++in_flight_;
-    api_.Send(std::move(request), [this, on_reply = std::move(on_reply)](const ApiReply& reply) mutable {
-      if (in_flight_-- == kMostBindsInFlight) on_room_();
+    ++in_flight_[request.ns];
+    ReplyHandler counted = [this, ns = request.ns,
+                            on_reply = std::move(on_reply)](const ApiReply& reply) mutable {
+      const size_t before = in_flight_.at(ns)--;
+      if (before == 1) in_flight_.erase(ns);
+      if (before == kMaxInFlight) on_room_(ns);
       on_reply(reply);
-    });
+    };
+    api_.Send(std::move(request), std::move(counted));
   }
-  bool has_room() const { return in_flight_ < kMostBindsInFlight; }
+
+  bool HasRoom(const std::string& ns) const {
+    const auto found = in_flight_.find(ns);
+    return found == in_flight_.end() || found->second < kMaxInFlight;
+  }
 
  private:
-  // Deciding further ahead than this would only put later, more urgent pods behind a long line of binds.
-  static constexpr size_t kMostBindsInFlight = 256;
-
   ApiServer& api_;
-  std::function<void()> on_room_;
-  size_t in_flight_ = 0;
+  std::function<void(const std::string&)> on_room_;
+  absl::flat_hash_map<std::string, size_t> in_flight_;
 };
 
 }  // namespace muster

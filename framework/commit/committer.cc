@@ -45,6 +45,8 @@ struct Committer::Commit {
 
   uint64_t serial = 0;
   std::string unit_key;
+  Symbol ns;
+  int32_t priority = 0;
   const Profile* profile = nullptr;
   bool is_gang = false;
   std::string group_uid;
@@ -79,6 +81,8 @@ uint64_t Committer::Start(const Unit& unit, const Profile& profile, Plan plan, s
 void Committer::Open(const Unit& unit, const Profile& profile, Plan plan, size_t needed) {
   const auto commit = std::make_shared<Commit>(Commit{.serial = ++commits_opened_,
                                                       .unit_key = unit.key,
+                                                      .ns = plan.front().pod->ns,
+                                                      .priority = unit.priority,
                                                       .profile = &profile,
                                                       .is_gang = unit.gang.has_value(),
                                                       .group_uid = unit.gang ? unit.gang->group_uid : "",
@@ -222,7 +226,13 @@ void Committer::Advance(const CommitPtr& commit) {
   while (true) {
     if (commit->phase == Commit::Phase::kPreBind && commit->awaited == 0) DropThoseWithoutRoom(commit);
     ReturnDropouts(commit);
-    if (viable() && commit->awaited > 0) {
+    const bool waits_for_binds = viable() && MustWaitForBinds(*commit);
+    if (waits_for_binds) {
+      backlog_.Add(commit->ns, {commit->priority, commit->serial});
+    } else if (backlog_.Remove(commit->serial)) {
+      listener_.OnBacklogShrank();
+    }
+    if (waits_for_binds || (viable() && commit->awaited > 0)) {
       commit->advance_posted = false;
       return;
     }
@@ -247,6 +257,26 @@ void Committer::Advance(const CommitPtr& commit) {
   commits_.erase(commit->serial);
   if (commits_.empty()) room_.Forget();
   listener_.OnCommitClosed(commit->unit_key, commit->serial, viable());
+}
+
+bool Committer::MustWaitForBinds(const Commit& commit) const {
+  if (commit.phase != Commit::Phase::kReserved) return false;
+  const std::optional<NamespaceLines::Place> first = backlog_.First(commit.ns);
+  return !gauge_.HasRoom(commit.ns.text()) ||
+         (first && *first < NamespaceLines::Place{commit.priority, commit.serial});
+}
+
+void Committer::OnRoomForBinds(const std::string& ns) {
+  loop_.Post([this, ns] {
+    const Symbol line(ns);
+    for (auto first = backlog_.First(line); first && !stopping_ && gauge_.HasRoom(ns);
+         first = backlog_.First(line)) {
+      // A copy, because the commit may close.
+      const CommitPtr commit = commits_.at(first->number);
+      commit->advance_posted = true;
+      Advance(commit);
+    }
+  });
 }
 
 void Committer::ReturnDropouts(const CommitPtr& commit) {

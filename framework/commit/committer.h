@@ -6,18 +6,28 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "framework/commit/bind_gauge.h"
 #include "framework/commit/binder.h"
+#include "framework/commit/namespace_lines.h"
 #include "framework/commit/room_check.h"
 
 namespace muster {
 
 // Carries a plan through Reserve, Permit and PreBind, and hands it to the Binder. Each is a barrier for all
 // members. A member that fails drops out, and if too few are left, all do and none is bound.
+//
+// While `gauge` has no room in its namespace, a commit waits after Reserve, with its room held and nothing
+// written.
 class Committer {
  public:
-  Committer(EventLoop& loop, ClusterState& cluster, HoldLedger& holds, Binder& binder,
+  Committer(EventLoop& loop, ClusterState& cluster, HoldLedger& holds, const BindGauge& gauge, Binder& binder,
             CommitListener& listener)
-      : loop_(loop), holds_(holds), binder_(binder), listener_(listener), room_(cluster, holds) {}
+      : loop_(loop),
+        holds_(holds),
+        gauge_(gauge),
+        binder_(binder),
+        listener_(listener),
+        room_(cluster, holds) {}
 
   // Holds the plan's room at once. `unit` is the one that the plan was made for, and `needed` how many of
   // the plan's members must stay in. Returns the number of the commit, or 0 if they are independent.
@@ -28,10 +38,15 @@ class Committer {
   void WithdrawFromNode(const Symbol& node);
   // The node has changed, or has a pod that we did not put there.
   void OnNodeTightened(const Symbol& node);
-  // Returns all that wait at Permit, now or later, for a shutdown.
+  // Returns all that wait at Permit, now or later, for a shutdown. The backlog is left to the next leader.
   void StopWaiting();
 
-  bool idle() const { return commits_.empty(); }
+  // Call it when the gauge has room in `ns` again.
+  void OnRoomForBinds(const std::string& ns);
+
+  // The commits that wait for the gauge.
+  const NamespaceLines& backlog() const { return backlog_; }
+  bool idle() const { return commits_.size() == backlog_.size(); }
 
  private:
   struct Member;
@@ -47,16 +62,19 @@ class Committer {
   // Commits move on in a task of their own, so that plugins and callers are never re-entered.
   void AdvanceSoon(const CommitPtr& commit);
   void Advance(const CommitPtr& commit);
+  bool MustWaitForBinds(const Commit& commit) const;
   void ReturnDropouts(const CommitPtr& commit);
   void DropThoseWithoutRoom(const CommitPtr& commit);
   void Bind(const CommitPtr& commit);
 
   EventLoop& loop_;
   HoldLedger& holds_;
+  const BindGauge& gauge_;
   Binder& binder_;
   CommitListener& listener_;
   RoomCheck room_;
   std::map<uint64_t, CommitPtr> commits_;
+  NamespaceLines backlog_;
   uint64_t commits_opened_ = 0;
   // A commit's serial number and the member's place in it, by pod UID.
   absl::flat_hash_map<std::string, std::pair<uint64_t, size_t>> members_;
