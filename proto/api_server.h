@@ -11,7 +11,8 @@
 
 namespace muster {
 
-// In order of precedence. Within a lane, requests for one type and subresource leave in the order sent.
+// In order of precedence. Within a lane, requests for one namespace, type and subresource leave in the order
+// sent.
 enum class Lane : uint8_t { kLease, kBind, kStatus, kEvent };
 
 // Custom resources take no strategic patch, only a plain merge patch, which replaces lists whole.
@@ -47,7 +48,9 @@ using ReplyHandler = absl::AnyInvocable<void(const ApiReply&)>;
 struct WatchSpec {
   const ResourceType* type = nullptr;
   std::string field_selector;
-  // The cluster may not serve this type, or may forbid it: report kUnavailable and keep looking for it.
+  // The cluster may not serve this type, may forbid it, or may keep failing to list it: report kUnavailable
+  // and keep looking for it. Of such watches that differ only in their version, all but the newest that is
+  // served may be unavailable too.
   bool optional = false;
   // The objects come as k8s::WholeObject, with the fields that our schema leaves out.
   bool whole = false;

@@ -29,7 +29,7 @@ class Replica {
   static constexpr Duration kReleaseLimit = std::chrono::seconds(3);
 
   // A loop, and the cluster as an ApiServer on that loop.
-  struct Venue {
+  struct ElectionContext {
     EventLoop* loop = nullptr;
     ApiServer* api = nullptr;
   };
@@ -43,7 +43,7 @@ class Replica {
     uint64_t tie_break_seed = 0;
     // Where the election runs, so that a busy scheduling loop does not cost the Lease. By default beside the
     // scheduler.
-    Venue election;
+    ElectionContext election;
     // Called once, on either loop, with the process's exit code. The process must end at once: writes may
     // still be queued.
     std::function<void(int)> exit;

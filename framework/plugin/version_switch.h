@@ -9,8 +9,9 @@
 
 namespace muster {
 
-// Watches an optional kind in all its API versions, and passes on the events of the best one that can be
-// read. The listener sees a change of version as a relist, and kUnavailable only while there is none.
+// Asks for an optional kind in all its API versions, of which the client opens only the newest that is
+// served, and passes on the events of the best one that can be read. The listener sees a change of version as
+// a relist, and kUnavailable only while there is none.
 class VersionSwitch {
  public:
   // While plugins are constructed. `versions` has the best first.
