@@ -9,6 +9,7 @@
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include "base/text.h"
+#include "base/text_table.h"
 #include "base/utf8.h"
 
 namespace muster::log {
@@ -65,7 +66,7 @@ void WriteLine(spdlog::level::level_enum level, std::string_view message, Pairs 
   Output& output = TheOutput();
   if (level < spdlog::level::err && !Verbose(0)) return;
   const bool json = output.format == Format::kJson;
-  const std::string line = json ? JsonMembers(message, pairs) : TextLine(message, pairs);
+  const std::string line = WithControlsEscaped(json ? JsonMembers(message, pairs) : TextLine(message, pairs));
   (json ? output.json : output.text).log(level, spdlog::string_view_t(line.data(), line.size()));
 }
 

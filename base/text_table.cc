@@ -3,19 +3,52 @@
 #include <algorithm>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+#include <rapidjson/encodings.h>
+#include <rapidjson/memorystream.h>
 
 #include "base/utf8.h"
 
 namespace muster {
+namespace {
 
-std::string Printable(std::string_view text) {
-  std::string shown = RepairedUtf8(text);
-  for (size_t i = 0; i < shown.size(); ++i) {
-    // U+0080 to U+009F are control characters too.
-    const bool is_wide_control = shown[i] == '\xC2' && static_cast<unsigned char>(shown[i + 1]) < 0xA0;
-    if (is_wide_control || absl::ascii_iscntrl(shown[i])) shown.replace(i, is_wide_control ? 2 : 1, "?");
+bool IsControlCharacter(unsigned code) {
+  return code < 0x20 || (code >= 0x7F && code < 0xA0) || (code >= 0x2028 && code <= 0x202E) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
+// The result is valid UTF-8.
+template <typename Replacement>
+std::string ReplaceControls(std::string_view text, Replacement replacement) {
+  const std::string valid = RepairedUtf8(text);
+  std::string shown;
+  shown.reserve(valid.size());
+  for (rapidjson::MemoryStream stream(valid.data(), valid.size()); stream.Tell() < valid.size();) {
+    const size_t start = stream.Tell();
+    unsigned code = 0;
+    rapidjson::UTF8<>::Decode(stream, &code);
+    if (IsControlCharacter(code)) {
+      shown += replacement(code);
+    } else {
+      shown.append(valid, start, stream.Tell() - start);
+    }
   }
   return shown;
+}
+
+}  // namespace
+
+std::string Printable(std::string_view text) {
+  // Each event passes through here, and nearly all are plain ASCII.
+  if (std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; }))
+    return std::string(text);
+  return ReplaceControls(text, [](unsigned /*code*/) { return '?'; });
+}
+
+std::string WithControlsEscaped(std::string_view text) {
+  return ReplaceControls(text, [](unsigned code) {
+    return code == '\n' ? "\n" : absl::StrCat("\\u", absl::Hex(code, absl::kZeroPad4));
+  });
 }
 
 std::string AlignColumns(const std::vector<std::vector<std::string>>& rows, std::string_view indent) {

@@ -22,9 +22,8 @@ std::string_view ReasonFor(Verdict::Code code) {
 }  // namespace
 
 Condition RejectionCondition(Verdict::Code code, const Symbol& message) {
-  const std::string& text = message.text();
-  return {Symbol("False"), Symbol(ReasonFor(code)),
-          text.size() > kLongestMessage ? Symbol(Truncated(text, kLongestMessage)) : message};
+  const std::string shown = Truncated(Printable(message.text()), kLongestMessage);
+  return {Symbol("False"), Symbol(ReasonFor(code)), shown == message.text() ? message : Symbol(shown)};
 }
 
 }  // namespace muster

@@ -5,12 +5,14 @@
 
 #include <absl/time/time.h>
 
+#include "base/text_table.h"
 #include "framework/model/pod.h"
 #include "framework/plugin/verdict.h"
 
 namespace muster {
 
-// The condition that shows a rejection: False, the reason for its code, and its message cut to a sane length.
+// The condition that shows a rejection: False, the reason for its code, and its message as FillCondition()
+// writes it, cut to a sane length.
 Condition RejectionCondition(Verdict::Code code, const Symbol& message);
 
 // Fills in a condition of a strategic merge patch that changes `shown` into `wanted`.
@@ -20,7 +22,7 @@ void FillCondition(std::string_view type, const Condition& shown, const Conditio
   wire.set_type(std::string(type));
   wire.set_status(wanted.status.text());
   wire.set_reason(wanted.reason.text());
-  wire.set_message(wanted.message.text());
+  wire.set_message(Printable(wanted.message.text()));
   if (generation > 0) wire.set_observed_generation(generation);
   if (shown.status != wanted.status)
     wire.mutable_last_transition_time()->set_seconds(absl::ToUnixSeconds(now));

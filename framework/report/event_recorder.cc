@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/metrics.h"
 #include "base/text.h"
+#include "base/text_table.h"
 #include "proto/arena_object.h"
 #include "proto/event.pb.h"
 
@@ -51,7 +52,7 @@ void EventRecorder::Record(const Kind& kind, const Pod& pod, std::string_view no
   queue_.push_back({.kind = &kind,
                     .reporter = (related ? *related : pod).spec.scheduler_name,
                     .ns = pod.ns,
-                    .note = Symbol(Truncated(note, kLongestNote)),
+                    .note = Symbol(Truncated(Printable(note), kLongestNote)),
                     .unix_nanos = last_unix_nanos_,
                     .pod_name = pod.name,
                     .pod_uid = pod.uid,

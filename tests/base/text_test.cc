@@ -110,6 +110,13 @@ TEST_CASE("a JSON log line is one valid object") {
   CHECK(entry["ts"].String().ends_with('Z'));
 }
 
+TEST_CASE("no control character reaches a log, in either format") {
+  const log::Format format = GENERATE(log::Format::kText, log::Format::kJson);
+  const std::string line = Logged(format, [] { log::Error("a\u009B", {{"note", "b\u0085\u2028\x1B\x7F"}}); });
+  CHECK(std::ranges::count_if(line, [](char byte) { return byte < ' ' || byte > '~'; }) == 1);
+  CHECK_THAT(line, HasSubstring(R"(b\u0085\u2028)"));
+}
+
 TEST_CASE("verbosity admits its own level and those below") {
   log::Configure(log::Format::kText, 2);
   CHECK(log::Verbose(2));

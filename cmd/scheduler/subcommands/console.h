@@ -27,8 +27,9 @@ inline int Misused(std::string_view subcommand, const absl::Status& error) {
 }
 
 inline absl::Status Print(std::string_view text) {
-  return std::cout << text << std::flush ? absl::OkStatus()
-                                         : absl::UnavailableError("cannot write to standard output");
+  return std::cout << WithControlsEscaped(text) << std::flush
+             ? absl::OkStatus()
+             : absl::UnavailableError("cannot write to standard output");
 }
 
 }  // namespace muster::console
