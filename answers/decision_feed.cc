@@ -1,13 +1,21 @@
 #include "answers/decision_feed.h"
 
+#include "base/fair_share.h"
 #include "proto/scheduler.pb.h"
 
 namespace muster::answers {
 
-DecisionFeed::Reader::Reader(DecisionFeed& feed, std::string ns, std::function<void()> on_dropped)
-    : feed_(feed), ns_(std::move(ns)), on_dropped_(std::move(on_dropped)) {
+DecisionFeed::Reader::Reader(DecisionFeed& feed, std::string caller, std::string ns,
+                             std::function<void()> on_dropped)
+    : feed_(feed), caller_(std::move(caller)), ns_(std::move(ns)), on_dropped_(std::move(on_dropped)) {
   const std::scoped_lock lock(feed_.mutex_);
-  if (feed_.readers_.size() < kMostReaders) feed_.readers_.push_back(this);
+  std::vector<Reader*>& readers = feed_.readers_;
+  readers.push_back(this);
+  if (readers.size() > kMaxReaders) {
+    Reader* const displaced = *FirstOfLargestShare(readers.rbegin(), readers.rend(), &Reader::caller_);
+    std::erase(readers, displaced);
+    if (displaced != this) displaced->on_dropped_();
+  }
   feed_.reader_count_ = feed_.readers_.size();
 }
 

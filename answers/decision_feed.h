@@ -22,7 +22,8 @@ class DecisionFeed {
  public:
   using DecisionPtr = std::shared_ptr<const v1::Decision>;
 
-  static constexpr size_t kMostReaders = 16;
+  // One more displaces the newest reader of the caller who has the most, which may be the newcomer.
+  static constexpr size_t kMaxReaders = 16;
   // A reader with more unread is dropped. A burst of some 50,000 lone pods fits.
   static constexpr size_t kMostUnreadBytes = size_t{8} << 20U;
 
@@ -30,7 +31,7 @@ class DecisionFeed {
   class Reader {
    public:
     // `ns` is empty for all. `on_dropped` must not block, and must not call the feed.
-    Reader(DecisionFeed& feed, std::string ns, std::function<void()> on_dropped);
+    Reader(DecisionFeed& feed, std::string caller, std::string ns, std::function<void()> on_dropped);
     Reader(const Reader&) = delete;
     Reader& operator=(const Reader&) = delete;
     ~Reader();
@@ -44,6 +45,7 @@ class DecisionFeed {
     friend class DecisionFeed;
 
     DecisionFeed& feed_;
+    std::string caller_;
     std::string ns_;
     std::function<void()> on_dropped_;
     // Guarded by the feed's mutex.

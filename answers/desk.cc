@@ -1,7 +1,10 @@
 #include "answers/desk.h"
 
+#include <algorithm>
+
 #include "answers/places.h"
 #include "answers/subject.h"
+#include "base/fair_share.h"
 #include "base/metrics.h"
 #include "framework/cycle/decision.h"
 #include "framework/scheduler.h"
@@ -53,34 +56,48 @@ void Desk::Open(Scheduler& scheduler) {
   });
 }
 
-void Desk::Ask(Duration patience, Question question) {
-  if (++waiting_count_ > kMostWaiting) {
-    --waiting_count_;
-    kTurnedAway.Add();
-    question(absl::ResourceExhaustedError("too many questions are waiting; ask again later"));
-    return;
+void Desk::Ask(std::string caller, Duration patience, Question question) {
+  Question displaced;
+  {
+    const std::scoped_lock lock(mutex_);
+    waiting_.push_back({std::move(caller), loop_.Now() + patience, std::move(question)});
+    if (waiting_.size() > kMaxWaiting) {
+      const auto newest = FirstOfLargestShare(waiting_.rbegin(), waiting_.rend(), &Waiting::caller);
+      displaced = std::move(newest->question);
+      waiting_.erase(std::next(newest).base());
+    }
+    if (!std::exchange(busy_, true)) loop_.Post([this] { AnswerNext(); });
   }
-  loop_.Post([this, waiting = Waiting{loop_.Now() + patience, std::move(question)}]() mutable {
-    waiting_.push_back(std::move(waiting));
-    if (!resting_) AnswerNext();
-  });
+  if (!displaced) return;
+  kTurnedAway.Add();
+  displaced(absl::ResourceExhaustedError("too many questions are waiting; ask again later"));
+}
+
+std::optional<Desk::Waiting> Desk::TakeNext() {
+  const std::scoped_lock lock(mutex_);
+  busy_ = !waiting_.empty();
+  if (!busy_) return std::nullopt;
+  // The caller who had the last turn goes to the end of the line.
+  std::ranges::stable_partition(waiting_,
+                                [this](const Waiting& each) { return each.caller != last_caller_; });
+  Waiting next = std::move(waiting_.front());
+  waiting_.pop_front();
+  last_caller_ = next.caller;
+  return next;
 }
 
 void Desk::AnswerNext() {
-  resting_ = !waiting_.empty();
-  if (!resting_) return;
-  Waiting next = std::move(waiting_.front());
-  waiting_.pop_front();
-  --waiting_count_;
+  std::optional<Waiting> next = TakeNext();
+  if (!next) return;
   const TimePoint began = loop_.Now();
-  if (began > next.deadline) {
+  if (began > next->deadline) {
     kTurnedAway.Add();
-    next.question(absl::DeadlineExceededError("the question's turn did not come in time"));
+    next->question(absl::DeadlineExceededError("the question's turn did not come in time"));
   } else if (const std::optional<Books> books = scheduler_->OpenBooks()) {
-    next.question(&*books);
+    next->question(&*books);
     kQuestionSeconds.Observe(loop_.Now() - began);
   } else {
-    next.question(absl::UnavailableError("the scheduler has not read the cluster yet"));
+    next->question(absl::UnavailableError("the scheduler has not read the cluster yet"));
   }
   rest_ = loop_.After(kRestPerWork * (loop_.Now() - began), [this] { AnswerNext(); });
 }

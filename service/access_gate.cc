@@ -20,6 +20,11 @@ namespace {
 constexpr std::string_view kAuthoritiesConfigMap = "extension-apiserver-authentication";
 constexpr Duration kAuthoritiesLifetime = std::chrono::minutes(1);
 
+constexpr const char* kAnonymous = "system:anonymous";
+
+// The prefix keeps a user's name from passing for an address.
+std::string CallerName(const k8s::UserInfo& user) { return Cat("user ", user.username()); }
+
 bool MatchesPath(std::string_view pattern, std::string_view path) {
   return pattern.ends_with('*') ? path.starts_with(pattern.substr(0, pattern.size() - 1)) : path == pattern;
 }
@@ -76,16 +81,23 @@ AccessGate::AccessGate(AccessOptions options, EventLoop& loop, ApiServer& authen
       loop_(loop),
       authentication_(authentication),
       authorization_(authorization),
-      authorities_(loop, [](const ClientAuthorities& /*found*/) { return kAuthoritiesLifetime; }),
-      tokens_(loop, [this](const User& /*user*/) { return options_.token_lifetime; }),
+      authorities_(loop,
+                   [](const ClientAuthorities& /*found*/) {
+                     return AnswerCache<ClientAuthorities>::Retention{kAuthoritiesLifetime};
+                   }),
+      // A token that was valid before does not queue behind unknown ones from the same address.
+      tokens_(loop,
+              [this](const User& user) {
+                return AnswerCache<User>::Retention{options_.token_lifetime, user ? CallerName(*user) : ""};
+              }),
       decisions_(loop, [this](bool allowed) {
-        return allowed ? options_.allowed_lifetime : options_.denied_lifetime;
+        return AnswerCache<bool>::Retention{allowed ? options_.allowed_lifetime : options_.denied_lifetime};
       }) {}
 
 void AccessGate::Check(const HttpRequest& request, const Done& done) {
   if (std::ranges::any_of(options_.open_paths,
                           [&](const std::string& open) { return MatchesPath(open, request.path); })) {
-    done(std::nullopt);
+    done({.caller = request.address});
     return;
   }
   CheckRight(request, {.verb = "get", .path = request.path}, done);
@@ -116,13 +128,17 @@ Object AccessGate::QuestionAbout(const k8s::UserInfo& user, const Right& right) 
 }
 
 void AccessGate::CheckRight(const HttpRequest& request, Right right, const Done& done) {
-  Identify(request, [this, right = std::move(right), done](const absl::StatusOr<User>& user) {
+  Identify(request, [this, address = request.address, right = std::move(right),
+                     done](const absl::StatusOr<User>& user) {
     if (!user.ok()) {
-      done(Unchecked(user.status()));
+      done({Unchecked(user.status()), address});
     } else if (*user == nullptr) {
-      done(HttpResponse{.status = 401, .body = "Unauthorized: the token or certificate is not valid\n"});
+      done({HttpResponse{.status = 401, .body = "Unauthorized: the token or certificate is not valid\n"},
+            address});
     } else {
-      ReviewAccess(*user, right, done);
+      ReviewAccess(*user,
+                   Cat(CallerName(**user), (*user)->username() == kAnonymous ? Cat(" at ", address) : ""),
+                   right, done);
     }
   });
 }
@@ -131,21 +147,21 @@ void AccessGate::Identify(const HttpRequest& request, const UserDone& done) {
   std::string token = BearerToken(request.authorization);
   if (request.certificates.empty()) {
     if (token.empty()) {
-      done(NamedUser({.name = "system:anonymous"}, "system:unauthenticated"));
+      done(NamedUser({.name = kAnonymous}, "system:unauthenticated"));
     } else {
-      ReviewToken(token, done);
+      ReviewToken(token, request.address, done);
     }
     return;
   }
   authorities_.Get(
-      "", [this](const auto& fetched) { FetchAuthorities(fetched); },
-      [this, chain = request.certificates, token = std::move(token),
+      "", request.address, [this](const auto& fetched) { FetchAuthorities(fetched); },
+      [this, chain = request.certificates, address = request.address, token = std::move(token),
        done](const absl::StatusOr<ClientAuthorities>& authorities) {
         const auto certified = authorities.ok() ? authorities->Verify(chain) : std::nullopt;
         if (certified) {
           done(NamedUser(*certified, "system:authenticated"));
         } else if (!token.empty()) {
-          ReviewToken(token, done);
+          ReviewToken(token, address, done);
         } else if (authorities.ok()) {
           done(User());
         } else {
@@ -168,13 +184,13 @@ void AccessGate::FetchAuthorities(const AnswerCache<ClientAuthorities>::Done& do
   }
 }
 
-void AccessGate::ReviewToken(const std::string& token, const UserDone& done) {
+void AccessGate::ReviewToken(const std::string& token, const std::string& address, const UserDone& done) {
   // No token has other characters, and JSON could not carry all of them.
   if (!std::ranges::all_of(token, [](unsigned char c) { return absl::ascii_isgraph(c); })) {
     done(User());
     return;
   }
-  const auto ask = [&](const UserDone& answered) {
+  const auto ask = [this, token](const UserDone& answered) {
     auto review = std::make_shared<k8s::TokenReview>();
     review->mutable_spec()->set_token(token);
     authentication_.Send(ReviewRequest(kTokenReviews, review), [answered](const ApiReply& reply) {
@@ -187,16 +203,17 @@ void AccessGate::ReviewToken(const std::string& token, const UserDone& done) {
       answered(known ? std::make_shared<const k8s::UserInfo>(status.user()) : User());
     });
   };
-  tokens_.Get(DigestOf(token), ask, done);
+  tokens_.Get(DigestOf(token), address, ask, done);
 }
 
-void AccessGate::ReviewAccess(const User& user, const Right& right, const Done& done) {
+void AccessGate::ReviewAccess(const User& user, const std::string& caller, const Right& right,
+                              const Done& done) {
   const Object question = QuestionAbout(*user, right);
   const std::string pods =
       right.ns.empty() ? "pods in all namespaces" : Cat("pods in namespace ", Quoted(right.ns));
   const std::string action =
       Cat(right.verb, " ", right.path.empty() ? pods : Cat("path ", Quoted(right.path)));
-  const auto ask = [&](const AnswerCache<bool>::Done& answered) {
+  const auto ask = [this, question](const AnswerCache<bool>::Done& answered) {
     authorization_.Send(ReviewRequest(kSubjectAccessReviews, question), [answered](const ApiReply& reply) {
       if (!reply.ok()) {
         answered(FailureToAsk(reply, "create subjectaccessreviews"));
@@ -206,16 +223,17 @@ void AccessGate::ReviewAccess(const User& user, const Right& right, const Done& 
       answered(status.allowed() && !status.denied());
     });
   };
-  decisions_.Get(DigestOf(question->SerializeAsString()), ask,
-                 [this, user, action, done](const absl::StatusOr<bool>& allowed) {
+  decisions_.Get(DigestOf(question->SerializeAsString()), caller, ask,
+                 [this, user, caller, action, done](const absl::StatusOr<bool>& allowed) {
                    if (!allowed.ok()) {
-                     done(Unchecked(allowed.status()));
+                     done({Unchecked(allowed.status()), caller});
                    } else if (*allowed) {
-                     done(std::nullopt);
+                     done({.caller = caller});
                    } else {
-                     done(HttpResponse{.status = 403,
-                                       .body = Cat("Forbidden: user ", Quoted(user->username()), " cannot ",
-                                                   action, "\n")});
+                     done({HttpResponse{.status = 403,
+                                        .body = Cat("Forbidden: user ", Quoted(user->username()), " cannot ",
+                                                    action, "\n")},
+                           caller});
                    }
                  });
 }

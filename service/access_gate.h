@@ -22,9 +22,12 @@ namespace muster::service {
 // loop.
 class AccessGate {
  public:
-  // Nothing if the request may pass.
-  using Refusal = std::optional<HttpResponse>;
-  using Done = std::function<void(Refusal)>;
+  struct Outcome {
+    std::optional<HttpResponse> refusal;  // Nothing if the request may pass.
+    // Whose share of a limit the request counts against: the user, or for an unknown one the address.
+    std::string caller;
+  };
+  using Done = std::function<void(Outcome)>;
 
   AccessGate(AccessOptions options, EventLoop& loop, ApiServer& authentication, ApiServer& authorization);
 
@@ -50,8 +53,8 @@ class AccessGate {
   void CheckRight(const HttpRequest& request, Right right, const Done& done);
   void Identify(const HttpRequest& request, const UserDone& done);
   void FetchAuthorities(const AnswerCache<ClientAuthorities>::Done& done);
-  void ReviewToken(const std::string& token, const UserDone& done);
-  void ReviewAccess(const User& user, const Right& right, const Done& done);
+  void ReviewToken(const std::string& token, const std::string& address, const UserDone& done);
+  void ReviewAccess(const User& user, const std::string& caller, const Right& right, const Done& done);
   HttpResponse Unchecked(const absl::Status& why);
 
   AccessOptions options_;

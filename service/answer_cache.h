@@ -1,87 +1,142 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <functional>
+#include <iterator>
+#include <list>
 #include <map>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include <absl/status/statusor.h>
 
 #include "base/event_loop.h"
+#include "base/fair_share.h"
 
 namespace muster::service {
 
-// Remembers the answers to one kind of question to the API server, asks once for all who want the same, and
-// bounds the wait, the questions under way and its own size. An expired answer is never used. Lives on one
-// loop, and outlives the questions' replies or the loop's last turn.
+// Remembers the answers to one kind of question to the API server, and asks once for all who want the same.
+// An expired answer is never used. The waiting requests, the questions under way and the kept answers are
+// bounded, and each bound is shared out among the callers. Lives on one loop, and outlives the questions'
+// replies or the loop's last turn.
 template <typename Answer>
 class AnswerCache {
  public:
   static constexpr Duration kPatience = std::chrono::seconds(4);
   static constexpr Duration kFailureLifetime = std::chrono::seconds(1);
+  static constexpr size_t kMaxWaiters = 128;
   static constexpr size_t kMaxUnanswered = 32;
+  // This is fewer than the client sends at once, so one caller never fills its lane.
+  static constexpr size_t kMaxUnansweredPerCaller = 12;
   static constexpr size_t kMaxEntries = 1024;
 
   using Outcome = absl::StatusOr<Answer>;
   using Done = std::function<void(const Outcome&)>;
-  using Lifetime = std::function<Duration(const Answer&)>;
+  using Ask = std::function<void(const Done&)>;
 
-  AnswerCache(EventLoop& loop, Lifetime lifetime) : loop_(loop), lifetime_(std::move(lifetime)) {}
+  struct Retention {
+    Duration lifetime{};
+    // The caller that the answer reveals, if any. Later requests for the same key count as this caller's,
+    // also once the answer has expired.
+    std::string caller;
+  };
+  using RetentionOf = std::function<Retention(const Answer&)>;
 
-  // Calls `done` once, perhaps at once. ResourceExhausted says that too much is being asked.
-  void Get(const std::string& key, const std::function<void(Done)>& ask, Done done) {
-    if (const auto found = open_.find(key); found != open_.end()) {
-      found->second.waiters.push_back(std::move(done));
-    } else if (const auto kept = known_.find(key);
-               kept != known_.end() && loop_.Now() < kept->second.expiry) {
-      done(Outcome(kept->second.outcome));
-    } else if (unanswered_ >= kMaxUnanswered) {
-      done(absl::ResourceExhaustedError("too many reviews are under way"));
-    } else {
-      Question& question = open_[key];
-      question.waiters.push_back(std::move(done));
-      question.deadline = loop_.After(kPatience, [this, key] {
-        Settle(key, absl::DeadlineExceededError("the API server did not answer in time"));
-      });
-      ++unanswered_;
-      ask([this, key](const Outcome& outcome) {
-        --unanswered_;
-        Settle(key, outcome);
-      });
+  AnswerCache(EventLoop& loop, RetentionOf retention_of)
+      : loop_(loop), retention_of_(std::move(retention_of)) {}
+
+  // Calls `done` once, perhaps at once, and may call `ask` later. ResourceExhausted says that `caller` asks
+  // for more than its share.
+  void Get(const std::string& key, std::string caller, Ask ask, Done done) {
+    if (const auto kept = std::ranges::find(entries_, key, &Entry::key); kept != entries_.end()) {
+      if (loop_.Now() < kept->expiry) {
+        done(Outcome(kept->outcome));
+        return;
+      }
+      caller = kept->caller;
     }
+    const auto waiter =
+        waiters_.insert(waiters_.end(), {key, std::move(caller), std::move(ask), std::move(done)});
+    waiter->deadline = loop_.After(kPatience, [this, waiter] {
+      Dismiss(waiter, absl::DeadlineExceededError("the API server did not answer in time"));
+    });
+    if (waiters_.size() > kMaxWaiters) {
+      Dismiss(FirstOfLargestShare(waiters_.begin(), waiters_.end(), &Waiter::caller),
+              absl::ResourceExhaustedError("a caller has too many requests waiting for a review"));
+    }
+    AskNext();
   }
 
  private:
-  struct Question {
-    std::vector<Done> waiters;
+  struct Waiter {
+    std::string key;
+    std::string caller;
+    Ask ask;
+    Done done;
     Timer deadline;
   };
   struct Entry {
+    std::string key;
+    std::string caller;
     Outcome outcome;
     TimePoint expiry;
   };
 
-  void Settle(const std::string& key, const Outcome& outcome) {
-    const TimePoint now = loop_.Now();
-    if (known_.size() >= kMaxEntries) {
-      std::erase_if(known_, [now](const auto& entry) { return entry.second.expiry <= now; });
-      if (known_.size() >= kMaxEntries) known_.clear();
-    }
-    known_[key] = {.outcome = outcome,
-                   .expiry = now + (outcome.ok() ? lifetime_(*outcome) : kFailureLifetime)};
-    if (const auto question = open_.extract(key)) {
-      for (const Done& done : question.mapped().waiters) done(outcome);
+  void Dismiss(std::list<Waiter>::iterator waiter, const absl::Status& why) {
+    const Done done = std::move(waiter->done);
+    waiters_.erase(waiter);
+    done(why);
+  }
+
+  // The next question is the oldest of the caller who has the fewest under way.
+  void AskNext() {
+    while (unanswered_.size() < kMaxUnanswered) {
+      std::map<std::string_view, size_t> under_way;
+      for (const auto& [key, caller] : unanswered_) ++under_way[caller];
+      const Waiter* next = nullptr;
+      size_t fewest = kMaxUnansweredPerCaller;
+      for (const Waiter& waiter : waiters_) {
+        if (under_way[waiter.caller] >= fewest || unanswered_.contains(waiter.key)) continue;
+        next = &waiter;
+        fewest = under_way[waiter.caller];
+      }
+      if (next == nullptr) return;
+      unanswered_[next->key] = next->caller;
+      // An answer that comes at once destroys the waiter.
+      const Ask ask = next->ask;
+      ask([this, key = next->key](const Outcome& outcome) { Settle(key, outcome); });
     }
   }
 
+  void Settle(const std::string& key, const Outcome& outcome) {
+    const std::string asker = std::move(unanswered_.extract(key).mapped());
+    const Retention retention = outcome.ok() ? retention_of_(*outcome) : Retention{kFailureLifetime};
+    std::erase_if(entries_, [&](const Entry& entry) { return entry.key == key; });
+    entries_.push_back({.key = key,
+                        .caller = retention.caller.empty() ? asker : retention.caller,
+                        .outcome = outcome,
+                        .expiry = loop_.Now() + retention.lifetime});
+    if (entries_.size() > kMaxEntries)
+      entries_.erase(FirstOfLargestShare(entries_.begin(), entries_.end(), &Entry::caller));
+
+    std::list<Waiter> answered;
+    for (auto waiter = waiters_.begin(); waiter != waiters_.end();) {
+      const auto current = waiter++;
+      if (current->key == key) answered.splice(answered.end(), waiters_, current);
+    }
+    for (const Waiter& waiter : answered) waiter.done(outcome);
+    AskNext();
+  }
+
   EventLoop& loop_;
-  Lifetime lifetime_;
-  std::map<std::string, Question> open_;
-  std::map<std::string, Entry> known_;
-  size_t unanswered_ = 0;  // With those that nobody waits for any longer.
+  RetentionOf retention_of_;
+  // Both are oldest first.
+  std::list<Waiter> waiters_;
+  std::list<Entry> entries_;
+  // The caller of each key that is being asked about, even if nobody waits for it any longer.
+  std::map<std::string, std::string> unanswered_;
 };
 
 }  // namespace muster::service

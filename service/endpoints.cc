@@ -19,14 +19,12 @@ void Endpoints::Serve(HttpRequest request, Responder respond) {
     respond({.status = 405, .body = "expected GET or HEAD\n"});
   } else if (page == pages_.end()) {
     respond(health_.Answer(request.path, loop_.Now()));
-  } else if (open_requests_ >= kMaxOpenRequests) {
-    respond({.status = 429, .body = "too many requests\n"});
   } else {
-    ++open_requests_;
     loop_.Post([this, page, request = std::move(request), respond = std::move(respond)] {
-      gate_.Check(request, [this, page, respond](AccessGate::Refusal refusal) {
-        refusal ? respond(*std::move(refusal)) : page->second(respond);
-        --open_requests_;
+      // So the limit on connections, which is shared out among callers, bounds the work that is queued here.
+      if (request.is_abandoned()) return;
+      gate_.Check(request, [page, respond](AccessGate::Outcome outcome) {
+        outcome.refusal ? respond(*std::move(outcome.refusal)) : page->second(outcome.caller, respond);
       });
     });
   }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <map>
 #include <string>
@@ -13,14 +12,11 @@
 namespace muster::service {
 
 // Pages by path. Each is called on the gate's loop, for a caller that the gate has let through.
-using GuardedPages = std::map<std::string, std::function<void(const Responder&)>>;
+using GuardedPages = std::map<std::string, std::function<void(const std::string& caller, const Responder&)>>;
 
 // Routes requests. Health checks are answered on the spot, so they depend on no other thread.
 class Endpoints {
  public:
-  // Past this many guarded requests under way, the next is refused.
-  static constexpr int kMaxOpenRequests = 64;
-
   // `gate` lives on `loop`.
   Endpoints(const Health& health, GuardedPages pages, EventLoop& loop, AccessGate& gate);
 
@@ -32,7 +28,6 @@ class Endpoints {
   const GuardedPages pages_;
   EventLoop& loop_;
   AccessGate& gate_;
-  std::atomic<int> open_requests_ = 0;
 };
 
 }  // namespace muster::service

@@ -13,6 +13,9 @@ struct HttpRequest {
   std::string authorization;  // The header; empty if there is none.
   // DER, leaf first. The client has proved that it holds the leaf's key; nobody has checked who signed it.
   std::vector<std::string> certificates;
+  std::string address;  // The client's, without the port.
+  // Whether the connection has closed, so that no answer is needed. Any thread.
+  std::function<bool()> is_abandoned = [] { return false; };
 };
 
 struct HttpResponse {

@@ -8,12 +8,16 @@
 #include <boost/asio/ssl/context.hpp>
 
 #include "service/tls_identity.h"
+#include "service/tls_policy.h"
 
 namespace muster::service {
 
 // Server-side TLS that asks for a client certificate and accepts any or none. An error names the wrong file.
 absl::StatusOr<std::unique_ptr<boost::asio::ssl::context>> NewServerTls(const TlsIdentity& identity,
-                                                                        bool require_tls13);
+                                                                        const TlsPolicy& policy);
+
+// Has the handshake agree on HTTP/2, as gRPC's clients require.
+void NegotiateHttp2(boost::asio::ssl::context& tls);
 
 // What the client showed in the handshake: DER, leaf first.
 std::vector<std::string> PeerCertificates(const SSL* connection);

@@ -85,6 +85,14 @@ ValueKind Paths(std::vector<std::string>& target) {
           }};
 }
 
+ValueKind CipherSuites(std::vector<std::string>& target) {
+  return {"SUITES", "cipher suites as Kubernetes names them, such as TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256",
+          [&target](const std::string& text) {
+            target = absl::StrSplit(text, ',', absl::SkipEmpty());
+            return std::ranges::all_of(target, service::IsCipherSuite);
+          }};
+}
+
 ValueKind IpAddress(std::string& target) {
   return {"IP", "an IP address", [&target](const std::string& text) {
             in6_addr parsed{};
@@ -166,11 +174,15 @@ void AddServingFlags(CLI::App& app, Flags& flags) {
   AddValue(app, "--tls-cert-file", AnyText("FILE", serving.certificate_file),
            "PEM certificate chain. Default: self-signed, in memory");
   AddValue(app, "--tls-private-key-file", AnyText("FILE", serving.key_file), "Its PEM key");
-  AddValue(
-      app, "--tls-min-version",
-      Choice("VERSION", {"VersionTLS10", "VersionTLS11", "VersionTLS12", "VersionTLS13"},
-             [&serving](const std::string& version) { serving.require_tls13 = version == "VersionTLS13"; }),
-      "VersionTLS13 refuses TLS 1.2; older versions are always refused");
+  AddValue(app, "--tls-min-version",
+           Choice("VERSION", {"VersionTLS10", "VersionTLS11", "VersionTLS12", "VersionTLS13"},
+                  [&serving](const std::string& version) {
+                    serving.tls.require_tls13 = version == "VersionTLS13";
+                  }),
+           "VersionTLS13 refuses TLS 1.2; older versions are always refused");
+  AddValue(app, "--tls-cipher-suites", CipherSuites(serving.tls.cipher_suites),
+           "The only suites to offer, separated by commas. Default: OpenSSL's");
+  app.get_option("--tls-cipher-suites")->join(',');
   AddValue(app, "--liveness-timeout", PositiveDuration(flags.liveness_timeout),
            "Health checks fail while the scheduling loop has been stuck for this long (1m)");
 }
@@ -338,8 +350,6 @@ absl::StatusOr<Flags> ParseFlags(const std::vector<std::string>& arguments) {
     return absl::InvalidArgumentError(error.what());
   }
   if (absl::Status switches = ReadSwitches(app, flags); !switches.ok()) return switches;
-  if (flags.serving.require_tls13 && flags.serving.grpc_port != 0)
-    flags.warnings.emplace_back("--tls-min-version does not reach --grpc-port, which also takes TLS 1.2");
   if (flags.serving.certificate_file.empty() != flags.serving.key_file.empty()) {
     return absl::InvalidArgumentError("expected both --tls-cert-file and --tls-private-key-file, or neither");
   }

@@ -11,6 +11,7 @@
 #include "base/event_loop.h"
 #include "base/log.h"
 #include "service/access_options.h"
+#include "service/tls_policy.h"
 
 namespace muster {
 
@@ -21,7 +22,7 @@ struct ServingFlags {
   uint16_t grpc_port = 0;
   std::string certificate_file;
   std::string key_file;
-  bool require_tls13 = false;
+  service::TlsPolicy tls;
   // Empty for the scheduler's own connection settings.
   std::string authentication_kubeconfig;
   std::string authorization_kubeconfig;

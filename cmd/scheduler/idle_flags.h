@@ -29,7 +29,6 @@ inline constexpr auto kIdleFlags = std::to_array<IdleFlag>({
     {"--requestheader-uid-headers", kNoFrontProxy},
     {"--requestheader-username-headers", kNoFrontProxy},
     {"--cert-dir", "Muster keeps its self-signed certificate in memory"},
-    {"--tls-cipher-suites", "Muster offers OpenSSL's default cipher suites"},
     {"--tls-sni-cert-key", "Muster serves one certificate"},
     {"--disable-http2-serving", kNoHttp2, true},
     {"--http2-max-streams-per-connection", kNoHttp2},

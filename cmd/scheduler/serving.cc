@@ -26,19 +26,34 @@ bool CanBeReadAgain(const ServingFlags& flags) {
          std::filesystem::is_regular_file(flags.key_file, error);
 }
 
+service::ServerOptions OptionsFor(uint16_t port, const ServingFlags& flags,
+                                  const service::TlsIdentity& identity) {
+  service::ServerOptions options{
+      .address = flags.bind_address, .port = port, .identity = identity, .tls = flags.tls};
+  if (CanBeReadAgain(flags)) {
+    options.reload_identity = [certificate = flags.certificate_file, key = flags.key_file] {
+      return service::LoadTlsIdentity(certificate, key);
+    };
+  }
+  return options;
+}
+
 // Only the overview is taken on the scheduling loop; the page is made on `loop`.
-void ServeStatusPage(answers::Desk& desk, EventLoop& loop, const service::Responder& respond) {
-  desk.Ask(service::ServerOptions().timeout, [&loop, respond](const absl::StatusOr<const Books*>& books) {
-    if (!books.ok()) {
-      respond({.status = absl::IsResourceExhausted(books.status()) ? 429U : 503U,
-               .body = Cat(books.status().message(), "\n")});
-      return;
-    }
-    loop.Post([&loop, respond, overview = answers::TakeOverview(**books)] {
-      const std::string now = absl::FormatTime("%Y-%m-%d %H:%M:%S UTC", loop.WallNow(), absl::UTCTimeZone());
-      respond({.body = answers::RenderPage(now, overview), .content_type = "text/html; charset=utf-8"});
-    });
-  });
+void ServeStatusPage(answers::Desk& desk, EventLoop& loop, const std::string& caller,
+                     const service::Responder& respond) {
+  desk.Ask(
+      caller, service::ServerOptions().timeout, [&loop, respond](const absl::StatusOr<const Books*>& books) {
+        if (!books.ok()) {
+          respond({.status = absl::IsResourceExhausted(books.status()) ? 429U : 503U,
+                   .body = Cat(books.status().message(), "\n")});
+          return;
+        }
+        loop.Post([&loop, respond, overview = answers::TakeOverview(**books)] {
+          const std::string now =
+              absl::FormatTime("%Y-%m-%d %H:%M:%S UTC", loop.WallNow(), absl::UTCTimeZone());
+          respond({.body = answers::RenderPage(now, overview), .content_type = "text/html; charset=utf-8"});
+        });
+      });
 }
 
 absl::StatusOr<std::unique_ptr<ApiServer>> ConnectReviewer(const std::string& kubeconfig,
@@ -47,9 +62,9 @@ absl::StatusOr<std::unique_ptr<ApiServer>> ConnectReviewer(const std::string& ku
   if (!kubeconfig.empty()) cluster = kube::LoadClusterConfig({.kubeconfig = kubeconfig});
   if (!cluster.ok()) return cluster.status();
   kube::ClientOptions options = sources.client;
-  // Anyone who reaches the port can cause a review.
-  options.qps = 50;
-  options.burst = 100;
+  // Anyone who reaches the port can cause a review. These are the rates of Kubernetes' own components.
+  options.qps = 200;
+  options.burst = 400;
   options.timeouts.request = std::chrono::seconds(10);
   return kube::Connect(*std::move(cluster), std::move(options), loop);
 }
@@ -65,8 +80,10 @@ absl::StatusOr<std::unique_ptr<Serving>> Serving::Start(const ServingFlags& flag
                             ? service::SelfSignedIdentity()
                             : service::LoadTlsIdentity(flags.certificate_file, flags.key_file);
   absl::Status listening = identity.status();
-  if (listening.ok() && flags.port != 0) listening = serving->ServeHttps(flags, *identity, sources);
-  if (listening.ok() && flags.grpc_port != 0) listening = serving->ServeGrpc(flags, *identity, sources);
+  if (listening.ok() && flags.port != 0)
+    listening = serving->ServeHttps(OptionsFor(flags.port, flags, *identity), sources);
+  if (listening.ok() && flags.grpc_port != 0)
+    listening = serving->ServeGrpc(OptionsFor(flags.grpc_port, flags, *identity), sources);
   if (!listening.ok()) return listening;
   serving->thread_ = std::thread([&loop = serving->loop_] { loop.Run(); });
   return serving;
@@ -95,27 +112,20 @@ absl::Status Serving::OpenGate(const ServingFlags& flags, const Sources& sources
   return absl::OkStatus();
 }
 
-absl::Status Serving::ServeHttps(const ServingFlags& flags, const service::TlsIdentity& identity,
-                                 const Sources& sources) {
+absl::Status Serving::ServeHttps(const service::ServerOptions& options, const Sources& sources) {
   service::GuardedPages pages;
-  pages["/metrics"] = [](const service::Responder& respond) { respond(service::MetricsPage()); };
-  pages["/configz"] = [body = sources.config_page](const service::Responder& respond) {
+  pages["/metrics"] = [](const std::string& /*caller*/, const service::Responder& respond) {
+    respond(service::MetricsPage());
+  };
+  pages["/configz"] = [body = sources.config_page](const std::string& /*caller*/,
+                                                   const service::Responder& respond) {
     respond({.body = body, .content_type = "application/json"});
   };
-  pages["/ui"] = [this, &desk = sources.desk](const service::Responder& respond) {
-    ServeStatusPage(desk, loop_, respond);
+  pages["/ui"] = [this, &desk = sources.desk](const std::string& caller, const service::Responder& respond) {
+    ServeStatusPage(desk, loop_, caller, respond);
   };
   endpoints_.emplace(sources.health, std::move(pages), loop_, *gate_);
 
-  service::ServerOptions options{.address = flags.bind_address,
-                                 .port = flags.port,
-                                 .identity = identity,
-                                 .require_tls13 = flags.require_tls13};
-  if (CanBeReadAgain(flags)) {
-    options.reload_identity = [certificate = flags.certificate_file, key = flags.key_file] {
-      return service::LoadTlsIdentity(certificate, key);
-    };
-  }
   auto server =
       service::HttpsServer::Start(options, [this](service::HttpRequest request, service::Responder respond) {
         endpoints_->Serve(std::move(request), std::move(respond));
@@ -128,21 +138,16 @@ absl::Status Serving::ServeHttps(const ServingFlags& flags, const service::TlsId
   }
   if (!server.ok()) return server.status();
   server_ = *std::move(server);
-  log::Info("Serving", {{"address", flags.bind_address}, {"port", flags.port}});
+  log::Info("Serving", {{"address", options.address}, {"port", options.port}});
   return absl::OkStatus();
 }
 
-absl::Status Serving::ServeGrpc(const ServingFlags& flags, const service::TlsIdentity& identity,
-                                const Sources& sources) {
+absl::Status Serving::ServeGrpc(const service::ServerOptions& options, const Sources& sources) {
   auto server = service::RpcServer::Start(
-      {.address = flags.bind_address,
-       .port = flags.grpc_port,
-       .identity = identity,
-       .reload_identity = CanBeReadAgain(flags)},
-      {.health = sources.health, .loop = loop_, .gate = *gate_, .desk = sources.desk});
+      {.server = options}, {.health = sources.health, .loop = loop_, .gate = *gate_, .desk = sources.desk});
   if (!server.ok()) return UnderFlag("--grpc-port", server.status());
   rpc_server_ = *std::move(server);
-  log::Info("Serving gRPC", {{"address", flags.bind_address}, {"port", flags.grpc_port}});
+  log::Info("Serving gRPC", {{"address", options.address}, {"port", options.port}});
   return absl::OkStatus();
 }
 

@@ -3,13 +3,11 @@
 #include <future>
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/escaping.h>
-#include <absl/strings/str_split.h>
-#include <grpc/grpc_security_constants.h>
 
 #include "answers/questions.h"
 #include "base/metrics.h"
 #include "base/text.h"
+#include "service/rpc/call_registry.h"
 #include "service/rpc/rpc_client.h"
 
 namespace muster::service {
@@ -29,27 +27,17 @@ grpc::Status Finish(std::string_view method, const absl::Status& status) {
   return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
 }
 
-HttpRequest CredentialsOf(const grpc::ServerContext& context) {
-  HttpRequest request;
+HttpRequest CredentialsOf(const grpc::ServerContext& context, const RelayedPeer& peer) {
+  HttpRequest request{.certificates = peer.certificates, .address = peer.address};
   const auto& metadata = context.client_metadata();
   if (const auto header = metadata.find("authorization"); header != metadata.end())
     request.authorization.assign(header->second.begin(), header->second.end());
-  for (const char* property : {GRPC_X509_PEM_CERT_PROPERTY_NAME, GRPC_X509_PEM_CERT_CHAIN_PROPERTY_NAME}) {
-    for (const grpc::string_ref& pem : context.auth_context()->FindPropertyValues(property)) {
-      // Of the pieces between the dashes, every fourth is a certificate.
-      const std::vector<std::string> pieces =
-          absl::StrSplit(absl::string_view(pem.data(), pem.size()), "-----");
-      for (size_t i = 2; i < pieces.size(); i += 4) {
-        if (std::string der; absl::Base64Unescape(pieces[i], &der))
-          request.certificates.push_back(std::move(der));
-      }
-    }
-  }
   return request;
 }
 
-absl::Status StatusOf(const AccessGate::Refusal& refusal) {
-  if (!refusal) return absl::OkStatus();
+absl::StatusOr<std::string> CallerIn(const AccessGate::Outcome& outcome) {
+  const std::optional<HttpResponse>& refusal = outcome.refusal;
+  if (!refusal) return outcome.caller;
   const absl::string_view why = absl::StripTrailingAsciiWhitespace(refusal->body);
   if (refusal->status == 401) return absl::UnauthenticatedError(why);
   if (refusal->status == 403) return absl::PermissionDeniedError(why);
@@ -75,36 +63,42 @@ Duration TimeLeft(const grpc::ServerContext& context) {
 
 }  // namespace
 
-absl::Status Calls::Authorize(grpc::ServerContext& context, const std::string& verb,
-                              const std::string& ns) const {
-  const auto promise = std::make_shared<std::promise<absl::Status>>();
-  std::future<absl::Status> outcome = promise->get_future();
-  sources_.loop.Post([&gate = sources_.gate, credentials = CredentialsOf(context), verb, ns, promise] {
+absl::StatusOr<std::string> Calls::Authorize(grpc::ServerContext& context, const std::string& verb,
+                                             const std::string& ns) const {
+  const auto peer = CallRegistry::Get().PeerOf(context);
+  if (!peer) return absl::CancelledError("the caller has left");
+  const auto promise = std::make_shared<std::promise<absl::StatusOr<std::string>>>();
+  std::future<absl::StatusOr<std::string>> caller = promise->get_future();
+  sources_.loop.Post([&gate = sources_.gate, credentials = CredentialsOf(context, *peer), verb, ns, promise] {
     gate.CheckPods(credentials, verb, ns,
-                   [promise](const AccessGate::Refusal& refusal) { promise->set_value(StatusOf(refusal)); });
+                   [promise](const AccessGate::Outcome& outcome) { promise->set_value(CallerIn(outcome)); });
   });
-  return Await(std::move(outcome), context);
+  return Await(std::move(caller), context);
 }
 
-absl::Status Calls::Admit(grpc::ServerContext& context, const std::string& verb,
-                          const std::string& ns) const {
+absl::StatusOr<std::string> Calls::Admit(grpc::ServerContext& context, const std::string& verb,
+                                         const std::string& ns) const {
   if (ns.size() > kLongestNamespace)
     return absl::InvalidArgumentError("namespace: expected at most 63 characters");
-  const absl::Status allowed = Authorize(context, verb, ns);
-  return !allowed.ok() || sources_.health.leading() ? allowed : absl::UnavailableError(kNotLeading);
+  absl::StatusOr<std::string> caller = Authorize(context, verb, ns);
+  if (!caller.ok()) return caller;
+  CallRegistry::Get().OnAdmitted(context, *caller);
+  if (!sources_.health.leading()) return absl::UnavailableError(kNotLeading);
+  return caller;
 }
 
 template <typename Request, typename Response, typename Answer>
 absl::Status Calls::Ask(grpc::ServerContext& context, const std::string& verb, const Request& request,
                         Response& response, Answer answer) const {
-  if (absl::Status admitted = Admit(context, verb, request.namespace_()); !admitted.ok()) return admitted;
+  const absl::StatusOr<std::string> caller = Admit(context, verb, request.namespace_());
+  if (!caller.ok()) return caller.status();
   answers::Asker asker{.steps = answers::Asker::kStepsOnLiveScheduler};
   if (!Authorize(context, "list", "").ok()) asker.only_namespace = request.namespace_();
 
   // The question may outlive the call.
   const auto promise = std::make_shared<std::promise<absl::StatusOr<Response>>>();
   std::future<absl::StatusOr<Response>> future = promise->get_future();
-  sources_.desk.Ask(TimeLeft(context),
+  sources_.desk.Ask(*caller, TimeLeft(context),
                     [promise, asker, request, answer](const absl::StatusOr<const Books*>& books) {
                       promise->set_value(books.ok() ? answer(**books, asker, request) : books.status());
                     });
@@ -116,23 +110,26 @@ absl::Status Calls::Ask(grpc::ServerContext& context, const std::string& verb, c
 
 absl::Status Calls::Stream(grpc::ServerContext& context, const std::string& ns,
                            grpc::ServerWriter<v1::Decision>& writer) const {
-  if (absl::Status admitted = Admit(context, "watch", ns); !admitted.ok()) return admitted;
+  const absl::StatusOr<std::string> caller = Admit(context, "watch", ns);
+  if (!caller.ok()) return caller.status();
   // Only that ends a Write for which the reader makes no room.
-  answers::DecisionFeed::Reader reader(sources_.desk.decisions(), ns, [&context] { context.TryCancel(); });
+  answers::DecisionFeed::Reader reader(sources_.desk.decisions(), *caller, ns,
+                                       [&context] { context.TryCancel(); });
   if (!reader.subscribed()) return absl::ResourceExhaustedError("too many streams are open");
   // It tells the reader that it will miss nothing from here on.
   writer.SendInitialMetadata();
   TimePoint reviewed = std::chrono::steady_clock::now();
   while (!context.IsCancelled()) {
     if (std::chrono::steady_clock::now() > reviewed + review_interval_) {
-      if (absl::Status admitted = Admit(context, "watch", ns); !admitted.ok()) return admitted;
+      if (const auto admitted = Admit(context, "watch", ns); !admitted.ok()) return admitted.status();
       reviewed = std::chrono::steady_clock::now();
     }
     const auto decision = reader.Next(kPollInterval);
     if (decision && !writer.Write(*decision)) break;
   }
-  return reader.subscribed() ? absl::CancelledError("the reader has left")
-                             : absl::ResourceExhaustedError("the reader fell behind");
+  return reader.subscribed()
+             ? absl::CancelledError("the reader has left")
+             : absl::ResourceExhaustedError("the reader fell behind, or its caller has too many streams");
 }
 
 grpc::Status Calls::DryRun(grpc::ServerContext* context, const v1::DryRunRequest* request,

@@ -22,10 +22,12 @@ class Calls final : public v1::Scheduler::Service {
                               grpc::ServerWriter<v1::Decision>* writer) override;
 
  private:
-  // Whether the caller may do that to the pods of `ns`, or of all namespaces.
-  absl::Status Authorize(grpc::ServerContext& context, const std::string& verb, const std::string& ns) const;
+  // Whether the caller may do that to the pods of `ns`, or of all namespaces. Returns the caller's name.
+  absl::StatusOr<std::string> Authorize(grpc::ServerContext& context, const std::string& verb,
+                                        const std::string& ns) const;
   // The same, and that this replica leads.
-  absl::Status Admit(grpc::ServerContext& context, const std::string& verb, const std::string& ns) const;
+  absl::StatusOr<std::string> Admit(grpc::ServerContext& context, const std::string& verb,
+                                    const std::string& ns) const;
   template <typename Request, typename Response, typename Answer>
   absl::Status Ask(grpc::ServerContext& context, const std::string& verb, const Request& request,
                    Response& response, Answer answer) const;

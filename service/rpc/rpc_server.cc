@@ -3,39 +3,22 @@
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/server_posix.h>
 
-#include "base/text.h"
 #include "proto/health.pb.h"
+#include "service/rpc/call_registry.h"
 #include "service/rpc/calls.h"
 #include "service/rpc/rpc_log.h"
+#include "service/tls_relay.h"
 
 namespace muster::service {
 namespace {
 
-constexpr int kMostRequestBytes = 1 << 20;
-// One for each call under way; past that, the next is refused.
-constexpr int kMostThreads = 64;
-constexpr int kMostCallsPerConnection = 24;
-constexpr size_t kMostBufferBytes = size_t{128} << 20U;
-constexpr unsigned kReloadSeconds = 60;
-
-// As the HTTPS server, it asks for a client certificate and leaves the judging of it to the gate.
-std::shared_ptr<grpc::ServerCredentials> ServerTls(const RpcOptions& options) {
-  namespace tls = grpc::experimental;
-  const TlsIdentity& identity = options.identity;
-  std::shared_ptr<tls::CertificateProviderInterface> provider;
-  if (options.reload_identity) {
-    provider = std::make_shared<tls::FileWatcherCertificateProvider>(
-        identity.key_source, identity.certificate_source, kReloadSeconds);
-  } else {
-    provider = std::make_shared<tls::StaticDataCertificateProvider>(
-        std::vector<tls::IdentityKeyCertPair>{{identity.private_key, identity.certificate_chain}});
-  }
-  tls::TlsServerCredentialsOptions settings(provider);
-  settings.watch_identity_key_cert_pairs();
-  settings.set_cert_request_type(GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_BUT_DONT_VERIFY);
-  return tls::TlsServerCredentials(settings);
-}
+constexpr int kMaxRequestBytes = 1 << 20;
+// gRPC refuses everybody's calls past this, so it leaves room for displaced calls that have yet to end.
+constexpr int kMaxThreads = 3 * CallRegistry::kMaxCalls;
+constexpr int kMaxCallsPerConnection = 24;
+constexpr size_t kMaxBufferBytes = size_t{128} << 20U;
 
 class GrpcServer final : public RpcServer {
  public:
@@ -44,38 +27,41 @@ class GrpcServer final : public RpcServer {
   GrpcServer(const GrpcServer&) = delete;
   GrpcServer& operator=(const GrpcServer&) = delete;
   ~GrpcServer() override {
+    // A server that has shut down must get no further connection.
+    relay_.reset();
     if (server_) server_->Shutdown(std::chrono::system_clock::now());
   }
 
   absl::Status Serve(const RpcOptions& options) {
     RouteGrpcLog();
+    CallRegistry& registry = CallRegistry::Get();
     grpc::EnableDefaultHealthCheckService(true);
     // Links the health checks' schema in, for reflection.
     grpc::health::v1::HealthCheckRequest::descriptor();
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
-    const bool is_v6 = options.address.find(':') != std::string::npos;
-    builder.AddListeningPort(Cat(is_v6 ? Cat("[", options.address, "]") : options.address, ":", options.port),
-                             ServerTls(options), &port_);
     builder.RegisterService(&calls_);
-    builder.SetMaxReceiveMessageSize(kMostRequestBytes);
-    builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMostThreads).Resize(kMostBufferBytes));
-    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-    builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMostCallsPerConnection);
-    builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 10'000);
+    builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
+    builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxThreads).Resize(kMaxBufferBytes));
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxCallsPerConnection);
     builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, 60'000);
     // A reader that has vanished gives up its stream.
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
     server_ = builder.BuildAndStart();
-    if (!server_ || port_ == 0)
-      return absl::UnavailableError(
-          Cat("cannot serve gRPC on ", options.address, " port ", options.port, "; is it in use?"));
+    if (!server_) return absl::InternalError("gRPC cannot start its server");
     ShowHealth();
+    auto relay = TlsRelay::Start(options.server,
+                                 [this, &registry](int descriptor, std::weak_ptr<const RelayedPeer> peer) {
+                                   registry.AddConnection(descriptor, std::move(peer));
+                                   grpc::AddInsecureChannelFromFd(server_.get(), descriptor);
+                                 });
+    if (!relay.ok()) return relay.status();
+    relay_ = *std::move(relay);
     sources_.loop.Post([this] { KeepShowingHealth(); });
     return absl::OkStatus();
   }
 
-  uint16_t port() const override { return static_cast<uint16_t>(port_); }
+  uint16_t port() const override { return relay_->port(); }
 
  private:
   void ShowHealth() {
@@ -92,8 +78,8 @@ class GrpcServer final : public RpcServer {
 
   Sources sources_;
   Calls calls_;
-  int port_ = 0;
   std::unique_ptr<grpc::Server> server_;
+  std::unique_ptr<TlsRelay> relay_;
   Timer next_look_;
 };
 

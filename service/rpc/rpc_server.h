@@ -1,23 +1,18 @@
 #pragma once
 
 #include <memory>
-#include <string>
 
 #include <absl/status/statusor.h>
 
 #include "answers/desk.h"
 #include "service/access_gate.h"
 #include "service/health.h"
-#include "service/tls_identity.h"
+#include "service/server_options.h"
 
 namespace muster::service {
 
 struct RpcOptions {
-  std::string address;  // An IP address.
-  uint16_t port = 0;    // 0 takes a free one.
-  TlsIdentity identity;
-  // Whether its sources are files, to be read again every minute.
-  bool reload_identity = false;
+  ServerOptions server;
   // How often the right to a stream is checked again.
   Duration review_interval = std::chrono::seconds(30);
 };

@@ -1,7 +1,9 @@
 #include "answers/desk.h"
 
+#include <list>
 #include <thread>
 
+#include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
 
 #include "base/text.h"
@@ -22,7 +24,7 @@ TEST_CASE("questions get at most a fifth of the loop's time, and the rest are tu
   world.Run();
   std::map<absl::StatusCode, int> outcomes;
   for (int i = 0; i < 20; ++i) {
-    desk.Ask(22s, [&](const absl::StatusOr<const Books*>& books) {
+    desk.Ask("ann", 22s, [&](const absl::StatusOr<const Books*>& books) {
       ++outcomes[books.status().code()];
       if (books.ok()) world.Run(1s);
     });
@@ -34,11 +36,40 @@ TEST_CASE("questions get at most a fifth of the loop's time, and the rest are tu
   CHECK(outcomes[absl::StatusCode::kDeadlineExceeded] == 11);
 }
 
+TEST_CASE("a caller who fills the line of questions takes turns with the others") {
+  AskedWorld world;
+  answers::Desk desk(world.loop());
+  desk.Open(world.scheduler());
+  world.Run();
+  std::string answered;
+  for (const char caller : std::string(30, 'a') + "bbc" + std::string(30, 'a')) {
+    desk.Ask({caller}, 1h, [&answered, caller](const absl::StatusOr<const Books*>& books) {
+      if (books.ok()) answered += caller;
+    });
+  }
+  world.Run();
+  CHECK(answered == "abcab" + std::string(11, 'a'));
+}
+
+TEST_CASE("a caller who has all streams gives one up for another caller") {
+  answers::DecisionFeed feed;
+  int dropped = 0;
+  std::list<answers::DecisionFeed::Reader> greedy;
+  for (int i = 0; i < 20; ++i) greedy.emplace_back(feed, "ann", "", [&] { ++dropped; });
+  CHECK_FALSE(greedy.back().subscribed());
+  CHECK(dropped == 0);
+  const answers::DecisionFeed::Reader other(feed, "bob", "", [] { FAIL("dropped"); });
+  CHECK_FALSE(greedy.emplace_back(feed, "ann", "", [] {}).subscribed());
+  CHECK(other.subscribed());
+  CHECK(greedy.front().subscribed());
+  CHECK(dropped == 1);
+}
+
 TEST_CASE("a reader hears of the decisions in its namespace") {
   AskedWorld world;
   answers::Desk desk(world.loop());
   desk.Open(world.scheduler());
-  answers::DecisionFeed::Reader reader(desk.decisions(), "default", [] { FAIL("dropped"); });
+  answers::DecisionFeed::Reader reader(desk.decisions(), "ann", "default", [] { FAIL("dropped"); });
   world.server().store().DeletePodsGracefully();
   world.PutRack("a1", 1);
   for (const Builder& pod : {Worker(0).Named("hidden").Namespace("other"), Worker().Named("low"),
@@ -58,18 +89,25 @@ TEST_CASE("a reader hears of the decisions in its namespace") {
 struct StreamingServer final : ApiServer {
   StreamingServer() {
     health.SetLeading(true);
-    server =
-        service::RpcServer::Start({.address = "127.0.0.1", .identity = identity, .review_interval = 50ms},
-                                  {health, loop, gate, desk})
-            .value();
+    server = service::RpcServer::Start(
+                 {.server = {.address = "127.0.0.1", .identity = identity}, .review_interval = 50ms},
+                 {health, loop, gate, desk})
+                 .value();
     thread = std::thread([this] { loop.Run(); });
+    stub = v1::Scheduler::NewStub(Connect());
+  }
+
+  // Each channel has a connection of its own.
+  std::shared_ptr<grpc::Channel> Connect() const {
     grpc::ChannelArguments arguments;
+    arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
     arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
     // Or the client would buffer for a reader that does not read.
     arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
-    stub = v1::Scheduler::NewStub(grpc::CreateCustomChannel(
-        Cat("127.0.0.1:", server->port()), grpc::SslCredentials({identity.certificate_chain}), arguments));
+    return grpc::CreateCustomChannel(Cat("127.0.0.1:", server->port()),
+                                     grpc::SslCredentials({identity.certificate_chain}), arguments);
   }
+
   StreamingServer(const StreamingServer&) = delete;
   StreamingServer& operator=(const StreamingServer&) = delete;
   ~StreamingServer() override {
@@ -123,6 +161,38 @@ TEST_CASE("a stream that is not read is cut off, and one that is misses nothing"
   served.allowed = false;
   CHECK_FALSE(keen->Read(&decision));
   CHECK(keen->Finish().error_code() == grpc::StatusCode::PERMISSION_DENIED);
+}
+
+TEST_CASE("a stranger's idle calls and connections end neither a stream nor the next call") {
+  StreamingServer served;
+  grpc::ClientContext watching;
+  const auto stream = served.Subscribe(watching);
+
+  // Each call of reflection holds a thread, and needs no credentials.
+  grpc::CompletionQueue queue;
+  std::list<grpc::ClientContext> contexts;
+  std::vector<std::unique_ptr<grpc::GenericClientAsyncReaderWriter>> calls;
+  void* tag = nullptr;
+  bool ok = false;
+  for (int connection = 0; connection < 140; ++connection) {
+    grpc::GenericStub stranger(served.Connect());
+    for (int i = 0; i < 4; ++i) {
+      calls.push_back(stranger.PrepareCall(&contexts.emplace_back(),
+                                           "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo",
+                                           &queue));
+      calls.back()->StartCall(nullptr);
+      REQUIRE(queue.Next(&tag, &ok));
+    }
+  }
+
+  grpc::ClientContext watching_later;
+  const auto first_stub = std::exchange(served.stub, v1::Scheduler::NewStub(served.Connect()));
+  const auto later = served.Subscribe(watching_later);
+  v1::Decision decision;
+  served.desk.decisions().Publish(decision);
+  CHECK(stream->Read(&decision));
+  CHECK(later->Read(&decision));
+  for (grpc::ClientContext& context : contexts) context.TryCancel();
 }
 
 }  // namespace

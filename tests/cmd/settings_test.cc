@@ -61,7 +61,7 @@ TEST_CASE("the serving and logging flags are read") {
   CHECK(flags.serving.bind_address == "::1");
   CHECK(flags.serving.certificate_file == "c");
   CHECK(flags.serving.key_file == "k");
-  CHECK(flags.serving.require_tls13);
+  CHECK(flags.serving.tls.require_tls13);
   CHECK(flags.log_format == log::Format::kJson);
 }
 

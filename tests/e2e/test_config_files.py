@@ -104,7 +104,7 @@ DEPLOYMENTS = {
         "--profiling=false --tls-min-version=VersionTLS12 --tls-cipher-suites=TLS_AES_128_GCM_SHA256 "
         "--feature-gates=ContextualLogging=true --feature-gates=RotateKubeletServerCertificate=true -v=2",
         None,
-        ["--feature-gates", "--profiling", "--tls-cipher-suites"],
+        ["--feature-gates", "--profiling"],
     ),
 }
 

@@ -1,5 +1,6 @@
 #include "service/access_gate.h"
 
+#include <algorithm>
 #include <deque>
 #include <string>
 #include <utility>
@@ -29,9 +30,13 @@ struct GuardedServer final : ApiServer {
   }
 
   // The status, which stays 0 until there is one.
-  const unsigned& Get(const std::string& token, const std::string& path = "/metrics") {
+  const unsigned& Get(const std::string& token, const std::string& path = "/metrics",
+                      const std::string& address = "a") {
     unsigned& status = statuses.emplace_back();
-    endpoints.Serve({.method = "GET", .path = path, .authorization = token.empty() ? "" : "Bearer " + token},
+    endpoints.Serve({.method = "GET",
+                     .path = path,
+                     .authorization = token.empty() ? "" : "Bearer " + token,
+                     .address = address},
                     [&status](const service::HttpResponse& response) {
                       CHECK(status == 0);
                       CHECK((response.body == "page") == (response.status == 200 && response.body != "ok"));
@@ -58,9 +63,8 @@ struct GuardedServer final : ApiServer {
   sim::VirtualLoop loop;
   service::Health health;
   service::AccessGate gate{{.open_paths = {"/open/*"}}, loop, *this, *this};
-  service::GuardedPages::mapped_type page = [](const service::Responder& respond) {
-    respond({.body = "page"});
-  };
+  service::GuardedPages::mapped_type page =
+      [](const std::string& /*caller*/, const service::Responder& respond) { respond({.body = "page"}); };
   service::Endpoints endpoints{
       health, {{"/metrics", page}, {"/configz", page}, {"/open/x", page}}, loop, gate};
 };
@@ -137,8 +141,8 @@ TEST_CASE("many callers cause a bounded number of reviews, and keep no health ch
   GuardedServer server;
   const bool one_token = GENERATE(false, true);
   for (int i = 0; i < 200; ++i) server.Get(one_token ? "t" : Cat("t", i));
-  CHECK(server.questions.size() == (one_token ? 1 : 32));
-  CHECK(server.statuses.back() == 429);
+  CHECK(server.questions.size() == (one_token ? 1 : 12));
+  CHECK(std::ranges::count(server.statuses, 429) == 200 - 128);
   CHECK(server.Get("", "/livez") == 200);
 
   server.loop.Advance(seconds(10));
@@ -147,6 +151,38 @@ TEST_CASE("many callers cause a bounded number of reviews, and keep no health ch
   server.Answer(kTokenReviews, kAlice);
   server.Answer(kSubjectAccessReviews, kAllowed);
   CHECK(later == 200);
+}
+
+TEST_CASE("a flood of unknown tokens delays neither another address nor a token that was valid before") {
+  GuardedServer server;
+  const bool same_address = GENERATE(false, true);
+  if (same_address) {
+    server.Get("good");
+    server.Answer(kTokenReviews, kAlice);
+    server.Answer(kSubjectAccessReviews, kAllowed);
+    server.loop.Advance(seconds(30));
+  }
+  for (int i = 0; i < 200; ++i) server.Get(Cat("before", i));
+  const auto of_the_flood = std::exchange(server.questions, {});
+  const unsigned& status = server.Get("good", "/metrics", same_address ? "a" : "b");
+  for (int i = 0; i < 200; ++i) server.Get(Cat("after", i));
+  CHECK(server.Answer(kTokenReviews, kAlice) == R"({"spec":{"token":"good"}})");
+  server.Answer(kSubjectAccessReviews, kAllowed);
+  CHECK(status == 200);
+}
+
+TEST_CASE("unknown tokens do not push a valid one out of the cache") {
+  GuardedServer server;
+  server.Get("good");
+  server.Answer(kTokenReviews, kAlice);
+  server.Answer(kSubjectAccessReviews, kAllowed);
+  for (int i = 0; i < 1100; ++i) {
+    server.Get(Cat("t", i));
+    server.Answer(kTokenReviews, "{}");
+  }
+  CHECK(server.Get("good") == 200);
+  CHECK(server.Get("t1099") == 401);
+  CHECK(server.Get("t0") == 0);
 }
 
 }  // namespace

@@ -128,10 +128,28 @@ TEST_CASE_METHOD(HealthServer, "idle connections cannot keep a probe out") {
   CHECK(idle.front().GetsClosed());
 }
 
-TEST_CASE_METHOD(HealthServer, "TLS 1.2 is served unless 1.3 is required") {
-  options.require_tls13 = GENERATE(false, true);
+TEST_CASE_METHOD(HealthServer, "idle connections do not close one that waits for its answer") {
+  std::promise<service::Responder> asked;
+  handler = [&](const service::HttpRequest& /*request*/, service::Responder respond) {
+    asked.set_value(std::move(respond));
+  };
+  options.max_connections = 3;
+  options.timeout = std::chrono::hours(1);
   REQUIRE(Start() == "started");
-  CHECK(Exchange("GET /livez HTTP/1.1\r\n\r\n", TLS1_2_VERSION).empty() == options.require_tls13);
+  auto reply = std::async(std::launch::async, [&] { return Get("/metrics"); });
+  const service::Responder respond = asked.get_future().get();
+  std::list<Connection> idle;
+  for (int i = 0; i < 5; ++i) idle.emplace_back(server->port());
+  const bool closed = idle.front().GetsClosed();
+  respond({});
+  CHECK(reply.get() == "200");
+  CHECK(closed);
+}
+
+TEST_CASE_METHOD(HealthServer, "TLS 1.2 is served unless 1.3 is required") {
+  options.tls.require_tls13 = GENERATE(false, true);
+  REQUIRE(Start() == "started");
+  CHECK(Exchange("GET /livez HTTP/1.1\r\n\r\n", TLS1_2_VERSION).empty() == options.tls.require_tls13);
 }
 
 TEST_CASE_METHOD(HealthServer, "a port is refused while in use, and free again straight after") {

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include <absl/status/statusor.h>
+
+#include "service/tls_identity.h"
+#include "service/tls_policy.h"
+
+namespace muster::service {
+
+// The settings of one TLS port, whether it speaks HTTP or gRPC.
+struct ServerOptions {
+  // An IP address. 0.0.0.0 and :: both mean every address of both families, as they do in Go.
+  std::string address;
+  uint16_t port = 0;  // 0 takes a free one.
+  TlsIdentity identity;
+  // Optional. Asked before a connection, at most once an `identity_lifetime`. On an error the last one stays.
+  std::function<absl::StatusOr<TlsIdentity>()> reload_identity;
+  std::chrono::milliseconds identity_lifetime = std::chrono::minutes(1);
+  TlsPolicy tls;
+  // For the handshake, and over HTTP for the connection's whole life.
+  std::chrono::milliseconds timeout = std::chrono::seconds(10);
+  // One more closes the oldest connection of the caller who has the most.
+  size_t max_connections = 128;
+};
+
+}  // namespace muster::service
