@@ -1,8 +1,11 @@
 #include "base/document_tree.h"
 
 #include <algorithm>
+#include <array>
+#include <istream>
+#include <iterator>
 #include <optional>
-#include <sstream>
+#include <streambuf>
 #include <utility>
 
 #include <absl/strings/ascii.h>
@@ -23,14 +26,68 @@
 namespace muster::document {
 namespace {
 
+constexpr std::string_view kDocumentMarker = "---\n";
+
+// A part of a text that one parser reads.
+struct Section {
+  std::string_view text;
+  int first_line = 1;
+  ValueCounts counts;  // Of the sections before.
+};
+
 struct Parsed {
   std::vector<ValuePtr> roots;
+  ValueCounts counts;
   std::optional<ParseProblem> problem;
+};
+
+// Feeds yaml-cpp, which keeps some hundred bytes for each byte of a bracketed collection until it has seen
+// the collection's end. The input ends early if the parser reads too far without reporting a value.
+class YamlInput final : public std::streambuf {
+ public:
+  // This is above the largest object that an API server stores.
+  static constexpr size_t kMaxLookahead = size_t{2} << 20U;
+
+  // yaml-cpp lets an unclosed quote swallow the rest of a text that ends in a newline. A comment ends this
+  // one.
+  YamlInput(std::string_view prefix, std::string_view text)
+      : parts_{prefix, text, text.ends_with('\n') ? "#" : "\n#"} {}
+
+  void OnValue(int line) {
+    lookahead_ = 0;
+    line_ = line;
+  }
+  bool cut_short() const { return cut_short_; }
+  // Of the last value that was reported.
+  int line() const { return line_; }
+
+ private:
+  int_type underflow() override {
+    cut_short_ = cut_short_ || lookahead_ > kMaxLookahead;
+    // Blocks are full, because the parser puts the first few bytes back after it has looked at them.
+    size_t size = 0;
+    for (std::string_view& part : parts_) {
+      const size_t copied = part.copy(block_.data() + size, block_.size() - size);
+      part.remove_prefix(copied);
+      size += copied;
+    }
+    if (cut_short_ || size == 0) return traits_type::eof();
+    lookahead_ += size;
+    setg(block_.data(), block_.data(), block_.data() + size);
+    return traits_type::to_int_type(block_[0]);
+  }
+
+  std::array<std::string_view, 3> parts_;  // What is left of each.
+  std::array<char, 4096> block_{};
+  size_t lookahead_ = 0;
+  int line_ = 0;
+  bool cut_short_ = false;
 };
 
 class YamlEvents final : public YAML::EventHandler {
  public:
-  explicit YamlEvents(TreeBuilder& builder) : builder_(builder) {}
+  YamlEvents(TreeBuilder& builder, YamlInput& input, int first_line)
+      : builder_(builder), input_(input), first_line_(first_line), last_line_(first_line) {}
 
   int start_offset() const { return start_offset_; }
   int start_line() const { return start_line_; }
@@ -38,18 +95,18 @@ class YamlEvents final : public YAML::EventHandler {
 
   void OnDocumentStart(const YAML::Mark& mark) override {
     start_offset_ = mark.pos;
-    start_line_ = mark.line + 1;
+    start_line_ = first_line_ + mark.line;
   }
   void OnDocumentEnd() override {}
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    builder_.AddScalar({.line = mark.line + 1}, "null", anchor);
+    builder_.AddScalar({.line = Reach(mark)}, "null", anchor);
   }
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    builder_.AddAlias(anchor, mark.line + 1);
+    builder_.AddAlias(anchor, Reach(mark));
   }
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& text) override {
-    const int line = mark.line + 1;
+    const int line = Reach(mark);
     last_line_ = line;
     // The tag "?" marks an unquoted scalar.
     const bool resolve =
@@ -60,26 +117,36 @@ class YamlEvents final : public YAML::EventHandler {
   }
   void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
                        YAML::EmitterStyle::value /*style*/) override {
-    builder_.Open(Value::Type::kList, mark.line + 1, anchor);
+    builder_.Open(Value::Type::kList, Reach(mark), anchor);
   }
   void OnSequenceEnd() override { builder_.Close(); }
   void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
                   YAML::EmitterStyle::value /*style*/) override {
-    builder_.Open(Value::Type::kMap, mark.line + 1, anchor);
+    builder_.Open(Value::Type::kMap, Reach(mark), anchor);
   }
   void OnMapEnd() override { builder_.Close(); }
 
  private:
+  // Returns the line of a value that the parser reports.
+  int Reach(const YAML::Mark& mark) {
+    // The parser can be stopped in no other way.
+    if (builder_.problem() || input_.cut_short()) throw YAML::ParserException(mark, "refused");
+    input_.OnValue(first_line_ + mark.line);
+    return first_line_ + mark.line;
+  }
+
   TreeBuilder& builder_;
+  YamlInput& input_;
+  int first_line_;
   int start_offset_ = 0;
   int start_line_ = 0;
-  int last_line_ = 0;  // Of the latest scalar.
+  int last_line_;  // Of the latest scalar.
 };
 
 // Names the usual causes of a syntax error in pasted text. The parser may stumble a line after the cause.
-std::string HiddenCause(std::string_view text, int line) {
-  int number = 0;
-  for (const absl::string_view content : absl::StrSplit(ToAbsl(text), '\n')) {
+std::string HiddenCause(const Section& section, int line) {
+  int number = section.first_line - 1;
+  for (const absl::string_view content : absl::StrSplit(ToAbsl(section.text), '\n')) {
     if (++number > line) break;
     if (number < line - 1) continue;
     const std::string_view view = FromAbsl(content);
@@ -92,13 +159,11 @@ std::string HiddenCause(std::string_view text, int line) {
   return "";
 }
 
-Parsed ParseYaml(std::string_view text, const ParseRules& rules) {
-  // yaml-cpp lets an unclosed quote swallow the rest of a file that ends in a newline. A comment ends this
-  // one.
-  std::istringstream stream(Cat(text, text.ends_with('\n') ? "#" : "\n#"));
+Parsed ParseYamlInput(const Section& section, const ParseRules& rules, YamlInput& input) {
+  TreeBuilder builder(rules, section.counts);
+  std::istream stream(&input);
   Parsed parsed;
-  TreeBuilder builder(rules);
-  YamlEvents events(builder);
+  YamlEvents events(builder, input, section.first_line);
   try {
     YAML::Parser parser(stream);
     for (int previous_offset = -1; parser.HandleNextDocument(events);) {
@@ -119,17 +184,38 @@ Parsed ParseYaml(std::string_view text, const ParseRules& rules) {
       return {.problem = {{.line = events.last_line(),
                            .text = "not valid YAML: a quote here or just below is never closed"}}};
     }
-    const int line = error.mark.line + 1;
+    const int line = section.first_line + error.mark.line;
     return {.problem = builder.problem().value_or(ParseProblem{
-                .line = line, .text = Cat("not valid YAML: ", error.msg, HiddenCause(text, line))})};
+                .line = line, .text = Cat("not valid YAML: ", error.msg, HiddenCause(section, line))})};
   }
+  parsed.counts = builder.counts();
   return parsed;
+}
+
+Section WithoutLeadingComments(Section section) {
+  for (;; ++section.first_line) {
+    const size_t end = section.text.find('\n');
+    const absl::string_view line = absl::StripLeadingAsciiWhitespace(ToAbsl(section.text.substr(0, end)));
+    if (end == std::string_view::npos || (!line.empty() && line[0] != '#')) return section;
+    section.text.remove_prefix(end + 1);
+  }
+}
+
+Parsed ParseYaml(const Section& whole, const ParseRules& rules) {
+  const Section section = WithoutLeadingComments(whole);
+  // On the line of a marker a bracket cannot begin a key, so the parser need not look for its end first.
+  YamlInput input(section.text.starts_with('{') || section.text.starts_with('[') ? "--- " : "", section.text);
+  Parsed parsed = ParseYamlInput(section, rules, input);
+  if (!input.cut_short()) return parsed;
+  return {.problem = {{.line = std::max(input.line(), section.first_line),
+                       .text = Cat("a YAML value, or one item in brackets, is longer than ",
+                                   YamlInput::kMaxLookahead >> 20U, " MiB")}}};
 }
 
 class JsonEvents : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonEvents> {
  public:
-  JsonEvents(std::string_view text, const rapidjson::MemoryStream& stream, TreeBuilder& builder)
-      : text_(text), stream_(stream), builder_(builder) {}
+  JsonEvents(const Section& section, const rapidjson::MemoryStream& stream, TreeBuilder& builder)
+      : text_(section.text), stream_(stream), builder_(builder), line_(section.first_line) {}
 
   // The line that the parser has reached.
   int Line() {
@@ -168,16 +254,17 @@ class JsonEvents : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonEv
   const rapidjson::MemoryStream& stream_;
   TreeBuilder& builder_;
   size_t counted_ = 0;
-  int line_ = 1;
+  int line_;
 };
 
 // JSON has its own parser because yaml-cpp refuses some of it, such as surrogate pairs.
-Parsed ParseJsonOrFlowYaml(std::string_view text, const ParseRules& rules) {
+Parsed ParseJsonOrFlowYaml(const Section& section, const ParseRules& rules) {
+  const std::string_view text = section.text;
   constexpr unsigned kFlags = rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseCommentsFlag |
                               rapidjson::kParseTrailingCommasFlag;
   rapidjson::MemoryStream stream(text.data(), text.size());
-  TreeBuilder builder(rules);
-  JsonEvents events(text, stream, builder);
+  TreeBuilder builder(rules, section.counts);
+  JsonEvents events(section, stream, builder);
   Parsed json;
   rapidjson::ParseResult result;
   do {
@@ -188,9 +275,13 @@ Parsed ParseJsonOrFlowYaml(std::string_view text, const ParseRules& rules) {
   if (builder.problem()) return {.problem = builder.problem()};
   if (json.roots.size() > 1 && !rules.manifests)
     return {.problem = {{.line = json.roots[1]->line, .text = "expected one document, found a second"}}};
+  json.counts = builder.counts();
   if (ended) return json;
 
-  Parsed yaml = ParseYaml(text, rules);
+  // What was read as JSON is freed before the text is read again.
+  json = {};
+  builder = TreeBuilder(rules, {});
+  Parsed yaml = ParseYaml(section, rules);
   const bool meant_as_json =
       absl::StripLeadingAsciiWhitespace(ToAbsl(text.substr(text.find('{') + 1))).substr(0, 1) == "\"";
   if (yaml.problem && meant_as_json) {
@@ -200,27 +291,52 @@ Parsed ParseJsonOrFlowYaml(std::string_view text, const ParseRules& rules) {
   return yaml;
 }
 
-absl::StatusOr<std::vector<ValuePtr>> ParseRoots(std::string_view text, const std::string& source,
-                                                 const ParseRules& rules) {
-  const std::string_view start = FromAbsl(absl::StripLeadingAsciiWhitespace(ToAbsl(text)));
+Parsed ParseSection(const Section& section, const ParseRules& rules) {
+  const std::string_view start = FromAbsl(absl::StripLeadingAsciiWhitespace(ToAbsl(section.text)));
   const bool may_be_json = start.starts_with('{') || start.starts_with("//") || start.starts_with("/*") ||
                            (rules.manifests && start.starts_with('['));
-  Parsed parsed = may_be_json ? ParseJsonOrFlowYaml(text, rules) : ParseYaml(text, rules);
-  if (!parsed.problem) return std::move(parsed.roots);
+  return may_be_json ? ParseJsonOrFlowYaml(section, rules) : ParseYaml(section, rules);
+}
+
+// Where the first line that is only a YAML document marker begins, or npos.
+size_t FindDocumentMarker(std::string_view text) {
+  if (text.starts_with(kDocumentMarker)) return 0;
+  const size_t found = text.find(Cat("\n", kDocumentMarker));
+  return found == std::string_view::npos ? found : found + 1;
+}
+
+absl::Status ErrorFor(const ParseProblem& problem, const std::string& source) {
   return absl::InvalidArgumentError(
-      RepairedUtf8(Cat(source, ":", std::max(parsed.problem->line, 1), ": ", parsed.problem->text)));
+      RepairedUtf8(Cat(source, ":", std::max(problem.line, 1), ": ", problem.text)));
 }
 
 }  // namespace
 
 absl::StatusOr<ValuePtr> ParseTree(std::string_view text, const std::string& source) {
-  const absl::StatusOr<std::vector<ValuePtr>> roots = ParseRoots(text, source, {});
-  if (!roots.ok()) return roots.status();
-  return roots->empty() ? std::make_shared<const Value>() : roots->front();
+  const Parsed parsed = ParseSection({.text = text}, {});
+  if (parsed.problem) return ErrorFor(*parsed.problem, source);
+  return parsed.roots.empty() ? std::make_shared<const Value>() : parsed.roots.front();
 }
 
 absl::StatusOr<std::vector<ValuePtr>> ParseManifests(std::string_view text, const std::string& source) {
-  return ParseRoots(text, source, {.manifests = true, .max_values = std::max(kMaxValues, text.size())});
+  // No Kubernetes object is shorter than this.
+  constexpr size_t kMinObjectBytes = 32;
+  const ParseRules rules{.manifests = true,
+                         .max_values = std::max(kMaxValues, text.size()),
+                         .max_unpacked_values = std::max(kMaxValues, text.size() / kMinObjectBytes)};
+  std::vector<ValuePtr> roots;
+  // Each document gets its own parser, so that a long one in JSON may stand beside others in YAML.
+  for (Section section;;) {
+    const size_t marker = FindDocumentMarker(text);
+    section.text = text.substr(0, marker);
+    Parsed parsed = section.text.empty() ? Parsed{.counts = section.counts} : ParseSection(section, rules);
+    if (parsed.problem) return ErrorFor(*parsed.problem, source);
+    std::ranges::move(parsed.roots, std::back_inserter(roots));
+    if (marker == std::string_view::npos) return roots;
+    section.first_line += static_cast<int>(std::ranges::count(section.text, '\n')) + 1;
+    section.counts = parsed.counts;
+    text.remove_prefix(marker + kDocumentMarker.size());
+  }
 }
 
 }  // namespace muster::document

@@ -31,7 +31,7 @@ struct Value {
   Type type = Type::kNull;
   int line = 0;
   bool flag = false;            // kBool.
-  std::string text;             // kString as it is; kNumber in plain decimal or exponent form.
+  std::string text;             // kString as it is; kNumber in decimal or exponent form; a packed kMap.
   std::string spelling;         // Of an unquoted YAML boolean or number, as it was written.
   std::vector<ValuePtr> items;  // kList.
   std::vector<Member> members;  // kMap, in file order, with merge keys resolved.
@@ -42,7 +42,8 @@ struct Value {
 absl::StatusOr<ValuePtr> ParseTree(std::string_view text, const std::string& source);
 
 // All documents in `text` but the empty ones, as kubectl reads them: of two equal keys the last counts, and
-// JSON values may follow each other. A long text may have as many values as it has bytes.
+// JSON values may follow each other. A long text may have as many values as it has bytes. A map that is a
+// document, or an item of a list of objects, may be packed (base/document_packing.h).
 absl::StatusOr<std::vector<ValuePtr>> ParseManifests(std::string_view text, const std::string& source);
 
 }  // namespace muster::document

@@ -9,6 +9,11 @@
 namespace muster::sim {
 namespace {
 
+// An API server stores no pod that is this large.
+constexpr size_t kMaxDefaultsBytes = size_t{2} << 20U;
+// Kubernetes allows 63, but the labels of expanded pods hold made-up UIDs, which are longer.
+constexpr size_t kMaxLabelValue = 1024;
+
 template <typename Visit>
 void ForEachContainer(k8s::PodSpec& spec, Visit visit) {
   for (k8s::Container& container : *spec.mutable_init_containers()) visit(container);
@@ -57,6 +62,11 @@ void MergeTermKeys(const Field& source, const k8s::ObjectMeta& meta, k8s::PodAff
     for (const std::string& key : source[list].Strings()) {
       const std::string* value = FindEntry(meta.labels(), key);
       if (value == nullptr) continue;
+      if (value->size() > kMaxLabelValue) {
+        source[list].Fail(
+            Cat("the value of label ", Quoted(key), " is longer than ", kMaxLabelValue, " characters"));
+        return;
+      }
       k8s::SelectorRequirement& requirement = *term.mutable_label_selector()->add_match_expressions();
       requirement.set_key(key);
       requirement.set_operator_(op);
@@ -78,7 +88,15 @@ void MergeAffinityKeys(const Field& source, const k8s::ObjectMeta& meta, k8s::Po
 
 }  // namespace
 
-Admission::Admission(const ObjectStore& store) : store_(store), limit_ranges_(store.List(kLimitRanges)) {
+Admission::Admission(const ObjectStore& store) : store_(store) {
+  for (const Object& object : store.List(kLimitRanges)) {
+    const auto& range = dynamic_cast<const k8s::LimitRange&>(*object);
+    for (const k8s::LimitRange::Item& item : range.spec().limits()) {
+      if (item.type() != "Container") continue;
+      for (const auto* amounts : {&item.default_request(), &item.default_limit(), &item.max(), &item.min()})
+        default_requests_[range.metadata().namespace_()].MergeFrom(*amounts);
+    }
+  }
   for (const Object& object : store.List(kPriorityClasses)) {
     const auto& each = dynamic_cast<const k8s::PriorityClass&>(*object);
     if (each.global_default() && (!default_priority_ || each.value() < default_priority_->value))
@@ -104,9 +122,19 @@ k8s::Pod Admission::Admit(const Field& source, const std::string& ns) {
     if (!spec.has_preemption_policy()) spec.set_preemption_policy(priority.preemption_policy);
   }
   if (!pod.metadata().uid().empty()) return pod;
-  ApplyLimitRanges(pod);
+  ApplyLimitRanges(spec_field, pod);
   ApplyRuntimeClass(LooseString(spec_field["runtimeClassName"]), spec);
   TolerateBriefOutages(spec);
+  return pod;
+}
+
+k8s::Pod Admission::Model(const Field& pod_template, const std::string& ns) {
+  k8s::Pod pod = Admit(pod_template.Required(), ns);
+  k8s::ObjectMeta meta;
+  meta.set_namespace_(ns);
+  *meta.mutable_labels() = pod.metadata().labels();
+  *meta.mutable_annotations() = pod.metadata().annotations();
+  *pod.mutable_metadata() = meta;
   return pod;
 }
 
@@ -132,18 +160,17 @@ Admission::Priority Admission::PriorityOf(const Field& class_name) const {
   return {};
 }
 
-void Admission::ApplyLimitRanges(k8s::Pod& pod) const {
-  for (const Object& object : limit_ranges_) {
-    const auto& range = dynamic_cast<const k8s::LimitRange&>(*object);
-    if (range.metadata().namespace_() != pod.metadata().namespace_()) continue;
-    for (const k8s::LimitRange::Item& item : range.spec().limits()) {
-      if (item.type() != "Container") continue;
-      ForEachContainer(*pod.mutable_spec(), [&](k8s::Container& container) {
-        for (const auto* amounts : {&item.default_request(), &item.default_limit(), &item.max(), &item.min()})
-          AddMissingEntries(*amounts, *container.mutable_resources()->mutable_requests());
-      });
-    }
+void Admission::ApplyLimitRanges(const Field& source, k8s::Pod& pod) const {
+  const auto defaults = default_requests_.find(pod.metadata().namespace_());
+  if (defaults == default_requests_.end()) return;
+  const size_t containers = pod.spec().containers_size() + pod.spec().init_containers_size();
+  if (containers * defaults->second.SpaceUsedExcludingSelfLong() > kMaxDefaultsBytes) {
+    source.Fail(Cat("LimitRanges add more than ", kMaxDefaultsBytes >> 20U, " MiB of defaults to the pod"));
+    return;
   }
+  ForEachContainer(*pod.mutable_spec(), [&](k8s::Container& container) {
+    AddMissingEntries(defaults->second, *container.mutable_resources()->mutable_requests());
+  });
 }
 
 void Admission::ApplyRuntimeClass(const std::string& name, k8s::PodSpec& spec) {

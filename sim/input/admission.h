@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -20,6 +21,8 @@ class Admission {
   // `source` is a pod or a pod's template, and `ns` counts where it names no namespace. A pod from a cluster
   // has been through this already.
   k8s::Pod Admit(const Field& source, const std::string& ns);
+  // An admitted pod like the template, with no name.
+  k8s::Pod Model(const Field& pod_template, const std::string& ns);
   // Once the pod has all its labels.
   static void MergeLabelKeys(const Field& source, k8s::Pod& pod);
 
@@ -34,12 +37,13 @@ class Admission {
   const std::set<std::string>& unknown_runtime_classes() const { return unknown_runtime_classes_; }
 
  private:
-  void ApplyLimitRanges(k8s::Pod& pod) const;
+  void ApplyLimitRanges(const Field& source, k8s::Pod& pod) const;
   void ApplyRuntimeClass(const std::string& name, k8s::PodSpec& spec);
 
   const ObjectStore& store_;
   std::optional<Priority> default_priority_;
-  std::vector<Object> limit_ranges_;
+  // What each namespace's LimitRanges have a container request, unless it says otherwise.
+  std::map<std::string, google::protobuf::RepeatedPtrField<k8s::QuantityEntry>> default_requests_;
   std::set<std::string> unknown_runtime_classes_;
 };
 

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include <absl/container/flat_hash_set.h>
+
 // The maps of the wire format, which are lists of entries.
 namespace muster::sim {
 
@@ -25,8 +27,11 @@ void SetEntry(Entries& entries, const std::string& key, const std::string& value
 
 template <typename Entries>
 void AddMissingEntries(const Entries& from, Entries& to) {
+  if (from.empty()) return;
+  absl::flat_hash_set<std::string> keys;
+  for (const auto& entry : to) keys.insert(entry.key());
   for (const auto& entry : from) {
-    if (FindEntry(to, entry.key()) == nullptr) *to.Add() = entry;
+    if (keys.insert(entry.key()).second) *to.Add() = entry;
   }
 }
 

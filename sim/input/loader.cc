@@ -17,20 +17,24 @@
 #include "sim/input/admission.h"
 #include "sim/input/claims.h"
 #include "sim/input/entries.h"
+#include "sim/input/expansion_budget.h"
 #include "sim/input/load_notes.h"
 #include "sim/input/workloads.h"
 
 namespace muster::sim {
 namespace {
 
+// Kubernetes' limit for the names of all kinds that are read here.
+constexpr size_t kMaxNameLength = 253;
+
 constexpr auto kClusterWideKinds = std::to_array<std::string_view>(
     {"CSIDriver", "CSINode", "DeviceClass", "DeviceTaintRule", "Namespace", "Node", "PersistentVolume",
      "PriorityClass", "ResourceFlavor", "ResourceSlice", "RuntimeClass", "StorageClass", "Topology",
      "VolumeAttachment"});
 
-bool HasFinished(const Manifest& job) {
+bool HasFinished(const Manifest& job, const Field& body) {
   return job.kind == "Job" &&
-         std::ranges::any_of(job.body["status"]["conditions"].Items(), [](const Field& condition) {
+         std::ranges::any_of(body["status"]["conditions"].Items(), [](const Field& condition) {
            const std::string type = condition["type"].String();
            return (type == "Complete" || type == "Failed") && LooseString(condition["status"]) == "True";
          });
@@ -51,23 +55,19 @@ class Loader final : public PodSink {
     const auto is_class = [](const Manifest& each) {
       return each.kind.ends_with("Class") || each.kind == "LimitRange";
     };
-    for (const Manifest& manifest : manifests) {
-      if (is_class(manifest)) AddObject(manifest);
-    }
+    const auto is_other = [&](const Manifest& each) { return !is_class(each) && !IsPod(each); };
+    const auto makes_pods = [](const Manifest& each) { return IsPod(each) || IsWorkload(each); };
+    ForEach(manifests, is_class, &Loader::AddObject);
     admission_.emplace(store_);
-    for (const Manifest& manifest : manifests) {
-      if (!is_class(manifest) && !IsPod(manifest)) AddObject(manifest);
-    }
+    ForEach(manifests, is_other, &Loader::AddObject);
     knows_storage_ = options_.whole_cluster || !store_.List(kStorageClasses).empty() ||
                      !store_.List(kPersistentVolumes).empty();
-    Survey(manifests);
+    for (const Object& pod : store_.List(kPods)) NoteOwners(dynamic_cast<const k8s::Pod&>(*pod));
+    ForEach(manifests, makes_pods, &Loader::Survey);
+    ForEach(manifests, IsWorkload, &Loader::MeasureWorkload);
     // Pods arrive in the order of the files.
-    for (const Manifest& manifest : manifests) {
-      if (IsPod(manifest)) AddPod(manifest);
-      if (IsWorkload(manifest)) AddWorkload(manifest);
-      if (absl::Status status = manifest.body.status(); !status.ok()) return status;
-    }
-    return absl::OkStatus();
+    ForEach(manifests, makes_pods, &Loader::AddPods);
+    return status_;
   }
 
   std::vector<std::string> Notes() {
@@ -77,28 +77,23 @@ class Loader final : public PodSink {
   }
 
   k8s::Pod Model(const Field& pod_template, const std::string& ns) override {
-    k8s::Pod pod = admission_->Admit(pod_template.Required(), ns);
-    k8s::ObjectMeta meta;
-    meta.set_namespace_(ns);
-    *meta.mutable_labels() = pod.metadata().labels();
-    *meta.mutable_annotations() = pod.metadata().annotations();
-    *pod.mutable_metadata() = meta;
-    return pod;
+    return admission_->Model(pod_template, ns);
   }
 
-  bool Create(k8s::Pod pod, const Field& pod_template) override {
-    if (++pods_made_ > kMostLoadedPods)
-      pod_template.Fail(Cat("the workloads have more than ", kMostLoadedPods, " pods"));
-    if (!pod_template.status().ok()) return false;
+  void Repeat(int64_t count, const Field& count_field, absl::FunctionRef<void(int64_t)> make) override {
+    for (int64_t index = 0; index < count && count_field.status().ok(); ++index) make(index);
+  }
+
+  void Create(k8s::Pod pod, const Field& pod_template) override {
     // Real controllers add a random suffix.
     k8s::ObjectMeta& meta = *pod.mutable_metadata();
     const std::string name = meta.name();
-    for (int again = 2; store_.Find(kPods, meta.namespace_(), meta.name()) ||
-                        pod_keys_.contains(Cat(meta.namespace_(), "/", meta.name()));
-         ++again)
-      meta.set_name(Cat(name, ".", again));
+    while (store_.Find(kPods, meta.namespace_(), meta.name()) ||
+           pod_keys_.contains(Cat(meta.namespace_(), "/", meta.name())))
+      meta.set_name(
+          Cat(name, ".", ++last_suffixes_.try_emplace(Cat(meta.namespace_(), "/", name), 1).first->second));
+    Admission::MergeLabelKeys(pod_template, pod);
     Store(std::move(pod), pod_template);
-    return true;
   }
 
   void CreateVolumeClaim(const std::string& ns, const std::string& name, const Field& spec) override {
@@ -117,11 +112,25 @@ class Loader final : public PodSink {
     return manifest.kind == "Pod" && manifest.api_version == "v1";
   }
 
-  void Identify(const Manifest& manifest, k8s::ObjectMeta& meta) {
+  // Opens one of the chosen manifests at a time, and stops at the first error.
+  void ForEach(std::span<const Manifest> manifests, absl::FunctionRef<bool(const Manifest&)> is_chosen,
+               void (Loader::*visit)(const Manifest&, const Field&)) {
+    for (const Manifest& manifest : manifests) {
+      if (!status_.ok()) return;
+      if (!is_chosen(manifest)) continue;
+      const Field body = manifest.Open();
+      (this->*visit)(manifest, body);
+      status_ = body.status();
+    }
+  }
+
+  void Identify(const Manifest& manifest, const Field& body, k8s::ObjectMeta& meta) {
     if (meta.name().empty() && !meta.generate_name().empty())
       meta.set_name(
           Cat(meta.generate_name(), generated_.try_emplace(&manifest, generated_.size()).first->second));
-    if (meta.name().empty()) manifest.body["metadata"]["name"].Fail("expected a name");
+    if (meta.name().empty()) body["metadata"]["name"].Fail("expected a name");
+    if (std::max({meta.name().size(), meta.namespace_().size(), meta.uid().size()}) > kMaxNameLength)
+      body["metadata"].Fail(Cat("the name, namespace or UID is longer than ", kMaxNameLength, " characters"));
     if (std::ranges::count(kClusterWideKinds, manifest.kind) > 0) {
       meta.clear_namespace_();
     } else if (meta.namespace_().empty()) {
@@ -136,10 +145,10 @@ class Loader final : public PodSink {
       meta.mutable_creation_timestamp()->set_seconds(absl::ToUnixSeconds(options_.now));
   }
 
-  k8s::ObjectMeta MetaIn(const Manifest& manifest) {
+  k8s::ObjectMeta MetaIn(const Manifest& manifest, const Field& body) {
     k8s::ObjectMeta meta;
-    Decode(manifest.body["metadata"], meta);
-    Identify(manifest, meta);
+    Decode(body["metadata"], meta);
+    Identify(manifest, body, meta);
     return meta;
   }
 
@@ -158,7 +167,7 @@ class Loader final : public PodSink {
     return home;
   }
 
-  void AddObject(const Manifest& manifest) {
+  void AddObject(const Manifest& manifest, const Field& body) {
     const ResourceType* own = nullptr;
     const ResourceType* home = HomeOf(manifest, own);
     if (home == nullptr) {
@@ -166,18 +175,18 @@ class Loader final : public PodSink {
       return;
     }
     std::unique_ptr<google::protobuf::Message> object(own->prototype().New());
-    Decode(manifest.body, *object);
+    Decode(body, *object);
     if (home->prototype != own->prototype) object = std::make_unique<k8s::PodGroup>(NewestPodGroup(*object));
     k8s::ObjectMeta& meta = MutableMetaOf(*object);
-    Identify(manifest, meta);
-    if (auto* node = dynamic_cast<k8s::Node*>(object.get())) CompleteNode(manifest.body, *node);
+    Identify(manifest, body, meta);
+    if (auto* node = dynamic_cast<k8s::Node*>(object.get())) CompleteNode(body, *node);
     if (auto* claim = dynamic_cast<k8s::PersistentVolumeClaim*>(object.get()))
       ApplyDefaultStorageClass(*claim, store_);
     if (auto* volume = dynamic_cast<k8s::PersistentVolume*>(object.get());
         volume != nullptr && !volume->has_status())
       volume->mutable_status()->set_phase("Available");
     if (auto* group = dynamic_cast<k8s::PodGroup*>(object.get())) {
-      const Field class_name = manifest.body["spec"]["priorityClassName"];
+      const Field class_name = body["spec"]["priorityClassName"];
       if (class_name.present() && !group->spec().has_priority())
         group->mutable_spec()->set_priority(admission_->PriorityOf(class_name).value);
     }
@@ -219,29 +228,27 @@ class Loader final : public PodSink {
     ++notes_.nodes_without_pods;
   }
 
+  void NoteOwners(const k8s::Pod& pod) {
+    for (std::string& key : WorkloadsOf(pod)) running_.insert(std::move(key));
+  }
+
   // A dump has a workload, what its controller made, and the pods.
-  void Survey(std::span<const Manifest> manifests) {
-    const auto note_owners = [&](const k8s::Pod& pod) {
-      for (std::string& key : WorkloadsOf(pod)) running_.insert(std::move(key));
-    };
-    for (const Object& pod : store_.List(kPods)) note_owners(dynamic_cast<const k8s::Pod&>(*pod));
-    for (const Manifest& manifest : manifests) {
-      if (!IsPod(manifest) && !IsWorkload(manifest)) continue;
-      k8s::Pod stub;
-      const k8s::ObjectMeta& meta = *stub.mutable_metadata() = MetaIn(manifest);
-      if (IsPod(manifest)) {
-        note_owners(stub);
-        pod_keys_.insert(Cat(meta.namespace_(), "/", meta.name()));
-      } else if (!workloads_
-                      .insert_or_assign(WorkloadKey(manifest.kind, meta.namespace_(), meta.name()), &manifest)
-                      .second) {
-        ++notes_.replaced;
-      }
+  void Survey(const Manifest& manifest, const Field& body) {
+    k8s::Pod stub;
+    const k8s::ObjectMeta& meta = *stub.mutable_metadata() = MetaIn(manifest, body);
+    if (IsPod(manifest)) {
+      NoteOwners(stub);
+      pod_keys_.insert(Cat(meta.namespace_(), "/", meta.name()));
+    } else if (!workloads_
+                    .insert_or_assign(WorkloadKey(manifest.kind, meta.namespace_(), meta.name()), &manifest)
+                    .second) {
+      ++notes_.replaced;
     }
   }
 
-  void AddWorkload(const Manifest& manifest) {
-    const k8s::ObjectMeta meta = MetaIn(manifest);
+  // Decides whether the workload gets pods, and charges the budget for them.
+  void MeasureWorkload(const Manifest& manifest, const Field& body) {
+    const k8s::ObjectMeta meta = MetaIn(manifest, body);
     const std::string key = WorkloadKey(manifest.kind, meta.namespace_(), meta.name());
     const k8s::OwnerReference* owner = ControllerOf(meta);
     if (workloads_.at(key) != &manifest ||
@@ -249,23 +256,33 @@ class Loader final : public PodSink {
          workloads_.contains(WorkloadKey(owner->kind(), meta.namespace_(), owner->name()))))
       return;
     // A LeaderWorkerSet's workers belong to their leader pod.
-    if (running_.contains(key) || HasFinished(manifest) || (owner != nullptr && owner->kind() == "Pod")) {
+    if (running_.contains(key) || HasFinished(manifest, body) ||
+        (owner != nullptr && owner->kind() == "Pod")) {
       ++notes_.unexpanded;
       return;
     }
-    if (manifest.body["spec"]["suspend"].Bool(false)) ++notes_.suspended;
-    Expand(manifest, meta, *this);
+    if (body["spec"]["suspend"].Bool(false)) ++notes_.suspended;
+    budget_.ChargeWorkload(manifest, body, meta, *admission_);
+    to_expand_.insert(&manifest);
   }
 
-  void AddPod(const Manifest& manifest) {
-    k8s::Pod pod = admission_->Admit(manifest.body, options_.ns);
+  void AddPods(const Manifest& manifest, const Field& body) {
+    if (IsPod(manifest)) AddPod(manifest, body);
+    if (to_expand_.contains(&manifest)) Expand(manifest, body, MetaIn(manifest, body), *this);
+  }
+
+  void AddPod(const Manifest& manifest, const Field& body) {
+    k8s::Pod pod = admission_->Admit(body, options_.ns);
     k8s::ObjectMeta& meta = *pod.mutable_metadata();
-    Identify(manifest, meta);
+    Identify(manifest, body, meta);
+    Admission::MergeLabelKeys(body, pod);
+    budget_.ChargePod(pod, body);
+    if (!body.status().ok()) return;
     if (store_.Find(kPods, meta.namespace_(), meta.name())) {
       ++notes_.replaced;
       store_.Delete(kPods, meta.namespace_(), meta.name());
     }
-    Store(std::move(pod), manifest.body);
+    Store(std::move(pod), body);
   }
 
   void Store(k8s::Pod pod, const Field& source) {
@@ -284,7 +301,6 @@ class Loader final : public PodSink {
       if (knows_storage_) CreateEphemeralClaims(pod, source, store_);
       if (!knows_storage_ && DropVolumeClaims(pod)) ++notes_.without_storage;
     }
-    Admission::MergeLabelKeys(source, pod);
     if (!store_.Find(kNamespaces, "", meta.namespace_())) {
       k8s::Namespace space;
       space.mutable_metadata()->set_name(meta.namespace_());
@@ -308,7 +324,11 @@ class Loader final : public PodSink {
   // "namespace/name" of the manifests' own pods, and of each UID's pod.
   absl::flat_hash_set<std::string> pod_keys_;
   absl::flat_hash_map<std::string, std::string> pod_uids_;
-  size_t pods_made_ = 0;
+  // The last suffix that a taken "namespace/name" was given.
+  absl::flat_hash_map<std::string, int> last_suffixes_;
+  absl::flat_hash_set<const Manifest*> to_expand_;
+  ExpansionBudget budget_{store_};
+  absl::Status status_;
   LoadNotes notes_;
 };
 

@@ -9,8 +9,6 @@
 
 namespace muster::sim {
 
-inline constexpr size_t kMostLoadedPods = 1'000'000;
-
 struct LoadOptions {
   // For objects that name none.
   std::string ns = "default";
@@ -23,7 +21,8 @@ struct LoadOptions {
 
 // Applies the manifests to `server` as a cluster would: with defaults, pods for workloads, and claims for
 // pods. Kinds that none of the server's clients watches are skipped. Returns a note for each thing that it
-// skipped or assumed.
+// skipped or assumed. Workloads past the limits of sim/input/expansion_budget.h are refused before any pod
+// is made.
 absl::StatusOr<std::vector<std::string>> Apply(std::span<const Manifest> manifests,
                                                const LoadOptions& options, FakeApiServer& server);
 

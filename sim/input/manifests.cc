@@ -6,6 +6,7 @@
 #include <absl/strings/ascii.h>
 #include <google/protobuf/message.h>
 
+#include "base/document_packing.h"
 #include "base/document_tree.h"
 #include "base/text.h"
 #include "base/text_file.h"
@@ -18,7 +19,8 @@ namespace {
 namespace fs = std::filesystem;
 using document::Value;
 
-constexpr size_t kMostManifestBytes = size_t{512} << 20U;
+constexpr size_t kMaxManifestBytes = size_t{512} << 20U;
+constexpr size_t kMaxTypeBytes = 160;
 
 // `helm install --dry-run` and `helm get all` print free text before and after the objects. Lines keep their
 // numbers.
@@ -29,34 +31,44 @@ std::string WithoutReleaseNotes(std::string_view text, size_t manifest) {
   return Cat(std::string(lines_before, '\n'), objects, "\n");
 }
 
-absl::Status AddObject(const document::ValuePtr& value, const std::string& source, const Manifest& list,
+// `list` gives the source, and the type of an item that names none, as in the API server's own lists.
+absl::Status AddObject(const document::ValuePtr& packed, const Manifest& list,
                        std::vector<Manifest>& manifests) {
-  if (value->type == Value::Type::kNull) return absl::OkStatus();
-  Manifest manifest{.body = Field::Of(value, source)};
-  const Field& body = manifest.body;
-  std::vector<document::ValuePtr> items = value->items;
-  if (value->type != Value::Type::kList) {
-    if (value->type != Value::Type::kMap) body.Fail("expected a Kubernetes object, found plain text");
-    // The items of the API server's own lists say neither.
+  if (packed->type == Value::Type::kNull) return absl::OkStatus();
+  Manifest manifest{.source = list.source, .packed = packed};
+  const Field body = manifest.Open();
+  document::ValuePtr items = body.tree();
+  if (packed->type != Value::Type::kList) {
+    if (packed->type != Value::Type::kMap) body.Fail("expected a Kubernetes object, found plain text");
     manifest.api_version = body["apiVersion"].String(list.api_version);
     manifest.kind = body["kind"].String(list.kind);
-    if (manifest.kind.ends_with("List") && (manifest.kind == "List" || body["items"].present())) {
-      manifest.kind.resize(manifest.kind.size() - 4);
-      for (const Field& item : body["items"].Items()) {
-        if (item.present()) items.push_back(item.tree());
-      }
-    } else if (body["metadata"].present() && (manifest.kind.empty() || manifest.api_version.empty())) {
-      body[manifest.kind.empty() ? "kind" : "apiVersion"].Required();
-    } else {
-      manifests.push_back(manifest);
+    if (!manifest.kind.ends_with("List") || (manifest.kind != "List" && !body["items"].present())) {
+      if (body["metadata"].present() && (manifest.kind.empty() || manifest.api_version.empty()))
+        body[manifest.kind.empty() ? "kind" : "apiVersion"].Required();
+      manifests.push_back(std::move(manifest));
+      return body.status();
     }
+    // Each item may get a copy of both.
+    if (manifest.api_version.size() + manifest.kind.size() > kMaxTypeBytes)
+      body.Fail(Cat("a list's apiVersion and kind are longer than ", kMaxTypeBytes, " characters"));
+    manifest.kind.resize(manifest.kind.size() - 4);
+    if (manifest.kind.empty()) manifest.api_version.clear();
+    items = body["items"].tree();
+    if (items == nullptr) return body.status();
+    if (items->type != Value::Type::kList) body["items"].Fail("expected a list");
   }
   absl::Status status = body.status();
-  for (const document::ValuePtr& item : items) {
-    if (status.ok())
-      status = AddObject(item, source, manifest.kind.empty() ? Manifest() : manifest, manifests);
-  }
+  for (size_t i = 0; status.ok() && i < items->items.size(); ++i)
+    status = AddObject(items->items[i], manifest, manifests);
   return status;
+}
+
+size_t TextSizeOfTree(const Value& value) {
+  size_t size = 2 + value.text.size();
+  for (const document::ValuePtr& item : value.items) size += TextSizeOfTree(*item);
+  for (const document::Member& member : value.members)
+    size += member.key.size() + 2 + TextSizeOfTree(*member.value);
+  return size;
 }
 
 absl::StatusOr<std::vector<std::string>> FilesIn(const std::string& folder) {
@@ -120,6 +132,8 @@ std::string Manifest::group() const {
   return slash == std::string::npos ? "" : api_version.substr(0, slash);
 }
 
+Field Manifest::Open() const { return Field::Of(document::Unpack(packed), *source); }
+
 absl::Status ParseManifests(std::string_view text, const std::string& source,
                             std::vector<Manifest>& manifests) {
   constexpr std::string_view kHelmMark = "\nMANIFEST:\n";
@@ -129,8 +143,8 @@ absl::Status ParseManifests(std::string_view text, const std::string& source,
           ? document::ParseManifests(text, source)
           : document::ParseManifests(WithoutReleaseNotes(text, mark + kHelmMark.size()), source);
   absl::Status status = roots.status();
-  for (size_t i = 0; status.ok() && i < roots->size(); ++i)
-    status = AddObject((*roots)[i], source, {}, manifests);
+  const Manifest file{.source = std::make_shared<const std::string>(source)};
+  for (size_t i = 0; status.ok() && i < roots->size(); ++i) status = AddObject((*roots)[i], file, manifests);
   return status;
 }
 
@@ -142,7 +156,7 @@ absl::StatusOr<std::vector<Manifest>> ReadManifests(const std::vector<std::strin
     if (!files.ok()) return files.status();
     for (const std::string& file : *files) {
       const auto text =
-          file == "-" ? ReadStandardInput(kMostManifestBytes) : ReadTextFile(file, kMostManifestBytes);
+          file == "-" ? ReadStandardInput(kMaxManifestBytes) : ReadTextFile(file, kMaxManifestBytes);
       absl::Status parsed =
           text.ok() ? ParseManifests(*text, file == "-" ? "stdin" : file, manifests) : text.status();
       if (!parsed.ok()) return parsed;
@@ -159,6 +173,8 @@ void Decode(const Field& field, google::protobuf::Message& message) {
     field.FailOnLine(LineOfError(read),
                      FromAbsl(read.message()).substr(message.GetDescriptor()->name().size()));
 }
+
+size_t TextSizeOf(const Field& field) { return field.present() ? TextSizeOfTree(*field.tree()) : 0; }
 
 std::string LooseString(const Field& field) {
   if (!field.present()) return "";

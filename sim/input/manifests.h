@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,11 +15,14 @@ namespace muster::sim {
 
 struct Manifest {
   std::string group() const;
+  // Unpacks the object. The field has an error status of its own.
+  Field Open() const;
 
   // Both are empty for a document that is no Kubernetes object, such as a chart's values.
   std::string api_version;
   std::string kind;
-  Field body;
+  std::shared_ptr<const std::string> source;
+  std::shared_ptr<const document::Value> packed;
 };
 
 // Takes the items out of lists, and passes over what Helm prints around a release. `source` names the text in
@@ -32,6 +36,9 @@ absl::StatusOr<std::vector<Manifest>> ReadManifests(const std::vector<std::strin
 
 // Merges the field, if it is present, into `message`. An error is recorded on the field.
 void Decode(const Field& field, google::protobuf::Message& message);
+
+// About how many bytes the field takes in a file, with its aliases expanded.
+size_t TextSizeOf(const Field& field);
 
 // As Field::String, but a number or boolean without quotes counts as it is written.
 std::string LooseString(const Field& field);

@@ -58,7 +58,7 @@ void TakeWholeDomain(k8s::Pod& pod, const std::string& label, const std::string*
   Require(apart, label, "NotIn", &value);
 }
 
-bool CreateJobPods(const Field& spec, k8s::Pod model, const k8s::ObjectMeta& job, bool indexed,
+void CreateJobPods(const Field& spec, k8s::Pod model, const k8s::ObjectMeta& job, bool indexed,
                    PodSink& sink) {
   const int64_t count = std::min(CountIn(spec["parallelism"]), CountIn(spec["completions"], INT32_MAX));
   SetController(*model.mutable_metadata(), "batch/v1", "Job", job);
@@ -66,15 +66,14 @@ bool CreateJobPods(const Field& spec, k8s::Pod model, const k8s::ObjectMeta& job
     Label(model, Cat(prefix, "job-name"), job.name());
     Label(model, Cat(prefix, "controller-uid"), job.uid());
   }
-  for (int64_t index = 0; index < count; ++index) {
+  sink.Repeat(count, spec["parallelism"], [&](int64_t index) {
     k8s::Pod pod = Numbered(model, job.name(), index);
     if (indexed) {
       Label(pod, "batch.kubernetes.io/job-completion-index", Cat(index));
       Annotate(pod, "batch.kubernetes.io/job-completion-index", Cat(index));
     }
-    if (!sink.Create(std::move(pod), spec["template"])) return false;
-  }
-  return true;
+    sink.Create(std::move(pod), spec["template"]);
+  });
 }
 
 void ExpandJob(const Field& spec, const k8s::ObjectMeta& meta, PodSink& sink) {
@@ -85,10 +84,8 @@ void ExpandJob(const Field& spec, const k8s::ObjectMeta& meta, PodSink& sink) {
 void CreateReplicas(const Field& spec, k8s::Pod model, const std::string& prefix, const k8s::ObjectMeta& set,
                     PodSink& sink) {
   SetController(*model.mutable_metadata(), "apps/v1", "ReplicaSet", set);
-  const int64_t count = CountIn(spec["replicas"]);
-  for (int64_t index = 0; index < count; ++index) {
-    if (!sink.Create(Numbered(model, prefix, index), spec["template"])) return;
-  }
+  sink.Repeat(CountIn(spec["replicas"]), spec["replicas"],
+              [&](int64_t index) { sink.Create(Numbered(model, prefix, index), spec["template"]); });
 }
 
 void ExpandReplicaSet(const Field& spec, const k8s::ObjectMeta& meta, PodSink& sink) {
@@ -128,26 +125,27 @@ k8s::Pod StatefulPod(const k8s::Pod& model, const k8s::ObjectMeta& set, int64_t 
 void ExpandStatefulSet(const Field& spec, const k8s::ObjectMeta& meta, PodSink& sink) {
   const k8s::Pod model = sink.Model(spec["template"], meta.namespace_());
   const int64_t first = CountIn(spec["ordinals"]["start"], 0);
-  const int64_t end = first + CountIn(spec["replicas"]);
-  for (int64_t ordinal = first; ordinal < end; ++ordinal) {
-    if (!sink.Create(StatefulPod(model, meta, ordinal, spec["volumeClaimTemplates"], sink), spec["template"]))
-      return;
-  }
+  sink.Repeat(CountIn(spec["replicas"]), spec["replicas"], [&](int64_t index) {
+    sink.Create(StatefulPod(model, meta, first + index, spec["volumeClaimTemplates"], sink),
+                spec["template"]);
+  });
 }
 
 void ExpandJobSet(const Field& spec, const k8s::ObjectMeta& meta, PodSink& sink) {
+  const std::string exclusive = Cat("alpha.", kJobSet, "exclusive-topology");
+  const std::string* common_level = FindEntry(meta.annotations(), exclusive);
   int64_t global_index = 0;
   for (const Field& role : spec["replicatedJobs"].Required().Items()) {
     const std::string name = LooseString(role["name"].Required());
     const Field job_spec = role["template"]["spec"];
     k8s::ObjectMeta job_meta;
     Decode(role["template"]["metadata"], job_meta);
-    AddMissingEntries(meta.annotations(), *job_meta.mutable_annotations());
+    const std::string* own_level = FindEntry(job_meta.annotations(), exclusive);
     const k8s::Pod model = sink.Model(job_spec["template"], meta.namespace_());
     // Jobs without pods would never reach the limit on pods.
     const bool has_pods = CountIn(job_spec["parallelism"]) > 0 && CountIn(job_spec["completions"]) > 0;
     const int64_t jobs = has_pods ? CountIn(role["replicas"]) : 0;
-    for (int64_t index = 0; index < jobs; ++index) {
+    sink.Repeat(jobs, role["replicas"], [&](int64_t index) {
       const k8s::ObjectMeta job = ChildOf(meta, Cat(name, "-", index));
       k8s::Pod pod = model;
       const auto mark = [&](const char* key, const std::string& value) {
@@ -162,12 +160,9 @@ void ExpandJobSet(const Field& spec, const k8s::ObjectMeta& meta, PodSink& sink)
       mark("job-index", Cat(index));
       mark("job-global-index", Cat(global_index++));
       mark("job-key", job.uid());
-      TakeWholeDomain(pod, Cat(kJobSet, "job-key"),
-                      FindEntry(job_meta.annotations(), Cat("alpha.", kJobSet, "exclusive-topology")));
-      if (!CreateJobPods(job_spec, std::move(pod), job, job_spec["completionMode"].String() != "NonIndexed",
-                         sink))
-        return;
-    }
+      TakeWholeDomain(pod, Cat(kJobSet, "job-key"), own_level != nullptr ? own_level : common_level);
+      CreateJobPods(job_spec, std::move(pod), job, job_spec["completionMode"].String() != "NonIndexed", sink);
+    });
   }
 }
 
@@ -197,10 +192,9 @@ void ExpandLeaderWorkerSet(const Field& spec, const k8s::ObjectMeta& meta, PodSi
   const k8s::Pod worker = sink.Model(worker_template, meta.namespace_());
   const Field claim_templates = templates["volumeClaimTemplates"];
   const int64_t size = templates["size"].Int(1, 1, INT32_MAX);
-  const int64_t groups = CountIn(spec["replicas"]);
-  for (int64_t group = 0; group < groups; ++group) {
+  sink.Repeat(CountIn(spec["replicas"]), spec["replicas"], [&](int64_t group) {
     const k8s::ObjectMeta workers = ChildOf(meta, Cat(group));
-    for (int64_t index = 0; index < size; ++index) {
+    const auto create = [&](int64_t index) {
       k8s::Pod pod = index == 0 ? StatefulPod(leader, meta, group, claim_templates, sink)
                                 : StatefulPod(worker, workers, index, claim_templates, sink);
       Label(pod, Cat(kLws, "name"), meta.name());
@@ -211,9 +205,11 @@ void ExpandLeaderWorkerSet(const Field& spec, const k8s::ObjectMeta& meta, PodSi
       TakeWholeDomain(pod, Cat(kLws, "group-key"),
                       FindEntry(meta.annotations(), Cat(kLws, "exclusive-topology")));
       JoinLwsSubgroup(templates["subGroupPolicy"], meta, size, index, pod);
-      if (!sink.Create(std::move(pod), index == 0 ? leader_template : worker_template)) return;
-    }
-  }
+      sink.Create(std::move(pod), index == 0 ? leader_template : worker_template);
+    };
+    create(0);
+    sink.Repeat(size - 1, templates["size"], [&](int64_t index) { create(index + 1); });
+  });
 }
 
 struct Expander {
@@ -242,8 +238,8 @@ const Expander* ExpanderOf(const Manifest& manifest) {
 
 bool IsWorkload(const Manifest& manifest) { return ExpanderOf(manifest) != nullptr; }
 
-void Expand(const Manifest& manifest, const k8s::ObjectMeta& meta, PodSink& sink) {
-  ExpanderOf(manifest)->expand(manifest.body["spec"].Required(), meta, sink);
+void Expand(const Manifest& manifest, const Field& body, const k8s::ObjectMeta& meta, PodSink& sink) {
+  ExpanderOf(manifest)->expand(body["spec"].Required(), meta, sink);
 }
 
 std::string WorkloadKey(const std::string& kind, const std::string& ns, const std::string& name) {

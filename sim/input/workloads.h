@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include <absl/functional/function_ref.h>
+
 #include "proto/pod.pb.h"
 #include "sim/input/manifests.h"
 
@@ -17,8 +19,10 @@ class PodSink {
 
   // A pod like the template, with no name.
   virtual k8s::Pod Model(const Field& pod_template, const std::string& ns) = 0;
-  // False if there are too many pods, which is then recorded on the template.
-  virtual bool Create(k8s::Pod pod, const Field& pod_template) = 0;
+  // Calls `make` for each index below `count`, which `count_field` states. A sink that only measures calls it
+  // once and multiplies, so what `make` creates must be about the same for each index.
+  virtual void Repeat(int64_t count, const Field& count_field, absl::FunctionRef<void(int64_t)> make) = 0;
+  virtual void Create(k8s::Pod pod, const Field& pod_template) = 0;
   // Unless the store has one of that name.
   virtual void CreateVolumeClaim(const std::string& ns, const std::string& name, const Field& spec) = 0;
   virtual void CreateReplicaSet(const k8s::ObjectMeta& meta, const k8s::LabelSelector& selector) = 0;
@@ -26,8 +30,8 @@ class PodSink {
 
 bool IsWorkload(const Manifest& manifest);
 
-// `meta` is the workload's, with a namespace and a UID. Errors are recorded on the manifest.
-void Expand(const Manifest& manifest, const k8s::ObjectMeta& meta, PodSink& sink);
+// `meta` is the workload's, with a namespace and a UID. Errors are recorded on `body`.
+void Expand(const Manifest& manifest, const Field& body, const k8s::ObjectMeta& meta, PodSink& sink);
 
 // "KIND/NAMESPACE/NAME".
 std::string WorkloadKey(const std::string& kind, const std::string& ns, const std::string& name);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
@@ -14,6 +15,7 @@
 namespace muster::sim {
 namespace {
 
+// Stops at the first cell past the limit.
 std::vector<std::string> CellsOf(std::string_view line, char separator) {
   using Rule = boost::escaped_list_separator<char>;
   // With no escape character it cannot throw.
@@ -22,6 +24,7 @@ std::vector<std::string> CellsOf(std::string_view line, char separator) {
   for (const std::string& token : tokens) {
     cells.push_back(absl::StrReplaceAll(token, {{"\u00A0", " "}}));
     absl::StripAsciiWhitespace(&cells.back());
+    if (cells.size() > CsvTable::kMaxColumns) return cells;
   }
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
   return cells;
@@ -46,12 +49,15 @@ absl::StatusOr<CsvTable> CsvTable::Parse(std::string_view text, std::string sour
   table.source_ = std::move(source);
   size_t number = 0;
   for (const absl::string_view line : absl::StrSplit(ToAbsl(text), '\n')) {
+    if (!table.status_.ok()) break;
     ++number;
-    if (FromAbsl(line).starts_with('#')) continue;
+    if (line.empty() || FromAbsl(line).starts_with('#')) continue;
     if (table.header_line_ != 0) {
       table.AddRow(number, FromAbsl(line));
     } else if (table.TakeAsHeader(FromAbsl(line), landmark)) {
       table.header_line_ = number;
+      if (table.header_.size() > kMaxColumns)
+        table.FailAt(number, Cat("more than ", kMaxColumns, " columns"));
     }
   }
   if (table.header_line_ == 0) {
@@ -83,8 +89,8 @@ void CsvTable::AddRow(size_t number, std::string_view line) {
     FailAt(number, "this looks like a row of totals; remove it");
   if (cells.size() > header_.size())
     FailAt(number, Cat("found ", cells.size(), " cells, and the header has ", header_.size()));
-  cells.resize(header_.size());
-  rows_.push_back({number, std::move(cells)});
+  if (rows_.size() == kMaxRows) FailAt(number, Cat("more than ", kMaxRows, " rows"));
+  rows_.push_back({number, line});
 }
 
 std::optional<size_t> CsvTable::Find(Names names) {
@@ -106,14 +112,15 @@ size_t CsvTable::Require(Names names) {
   return column.value_or(0);
 }
 
-const std::string& CsvTable::Text(size_t row, size_t column) {
-  const std::string& cell = rows_[row].cells[column];
+std::string CsvTable::Text(size_t row, size_t column) {
+  if (std::exchange(split_row_, row) != row) cells_ = CellsOf(rows_[row].text, separator_);
+  std::string cell = column < cells_.size() ? cells_[column] : "";
   if (cell.empty()) Fail(row, column, "expected a value, found none");
   return cell;
 }
 
 double CsvTable::Number(size_t row, size_t column, int64_t min, int64_t max) {
-  const std::string& cell = Text(row, column);
+  const std::string cell = Text(row, column);
   double value = 0;
   const bool parsed = absl::SimpleAtod(cell, &value) && std::isfinite(value);
   if (!parsed || value < static_cast<double>(min) || value > static_cast<double>(max)) {

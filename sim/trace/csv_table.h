@@ -21,7 +21,12 @@ class CsvTable {
   // The names that a column may go by, in lower case. Messages use the first.
   using Names = std::span<const std::string_view>;
 
+  // A spreadsheet has no more.
+  static constexpr size_t kMaxColumns = 16384;
+  static constexpr size_t kMaxRows = 1'000'000;
+
   // The header is the first line with a cell that is one of `landmark`. `source` names the text in errors.
+  // `text` outlives the table.
   static absl::StatusOr<CsvTable> Parse(std::string_view text, std::string source, Names landmark);
 
   // In lower case, with "_" for spaces and dashes. A column may have no name.
@@ -32,7 +37,7 @@ class CsvTable {
   size_t Require(Names names);
 
   // Never empty, but after an error.
-  const std::string& Text(size_t row, size_t column);
+  std::string Text(size_t row, size_t column);
   double Number(size_t row, size_t column, int64_t min, int64_t max);
   int64_t Whole(size_t row, size_t column, int64_t min, int64_t max);
 
@@ -43,7 +48,7 @@ class CsvTable {
  private:
   struct Row {
     size_t line = 0;
-    std::vector<std::string> cells;
+    std::string_view text;
   };
 
   bool TakeAsHeader(std::string_view line, Names landmark);
@@ -55,6 +60,9 @@ class CsvTable {
   size_t header_line_ = 0;
   std::vector<std::string> header_;
   std::vector<Row> rows_;
+  // Only the row that was read last is kept as cells.
+  std::optional<size_t> split_row_;
+  std::vector<std::string> cells_;
   absl::Status status_;
 };
 

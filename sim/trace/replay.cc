@@ -169,6 +169,15 @@ int64_t PodCountOf(const TraceJob& job, const TraceCluster& cluster) {
   return std::max<int64_t>(1, (job.gpus + cluster.gpus_per_host - 1) / cluster.gpus_per_host);
 }
 
+int64_t PodCountOf(std::span<const TraceJob> jobs, const TraceCluster& cluster) {
+  int64_t pods = 0;
+  for (const TraceJob& job : jobs) {
+    // A job that needs more hosts than there are is never submitted.
+    if (const int64_t count = PodCountOf(job, cluster); count <= std::ssize(cluster.hosts)) pods += count;
+  }
+  return pods;
+}
+
 std::vector<JobOutcome> Replay(std::span<const TraceJob> jobs, const TraceCluster& cluster, VirtualLoop& loop,
                                FakeApiServer& server, const ReplayOptions& options) {
   return Replayer(jobs, cluster, loop, server, options).Run();

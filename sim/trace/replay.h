@@ -35,6 +35,9 @@ struct ReplayOptions {
 // How many pods a job has: one for each host's worth of GPUs, the last with the rest.
 int64_t PodCountOf(const TraceJob& job, const TraceCluster& cluster);
 
+// How many pods a replay makes, before any job starts anew.
+int64_t PodCountOf(std::span<const TraceJob> jobs, const TraceCluster& cluster);
+
 // Plays users and kubelets on `server`, to which the caller has connected a scheduler `muster`. A
 // job of several pods is a gang. It runs from when all are bound, and starts anew if it loses one. The replay
 // ends when all jobs have finished, or nothing has run for a day after the last arrival. Returns one outcome

@@ -33,7 +33,7 @@ Duration FromSeconds(double seconds) {
 // The cell, which no earlier row may have had in that column.
 std::string UniqueText(CsvTable& table, size_t row, size_t column,
                        absl::flat_hash_map<std::string, size_t>& rows) {
-  const std::string& text = table.Text(row, column);
+  std::string text = table.Text(row, column);
   if (const auto [first, is_new] = rows.emplace(text, row); !is_new)
     table.Fail(row, column, Cat(Quoted(text), " is on line ", table.LineOf(first->second), " too"));
   return text;
@@ -50,7 +50,7 @@ absl::StatusOr<std::vector<TraceJob>> ParseJobs(std::string_view text, const std
   const std::optional<size_t> id = table->Find(kIdNames);
   const std::optional<size_t> priority = table->Find(kPriorityNames);
 
-  std::multimap<Duration, TraceJob> by_time;
+  std::vector<TraceJob> jobs;
   absl::flat_hash_map<std::string, size_t> ids;
   for (size_t row = 0; row < table->row_count() && table->status().ok(); ++row) {
     TraceJob job{.id = id ? UniqueText(*table, row, *id, ids) : Cat(row + 1),
@@ -58,13 +58,13 @@ absl::StatusOr<std::vector<TraceJob>> ParseJobs(std::string_view text, const std
                  .duration = FromSeconds(table->Number(row, duration, 0, kLongestJob)),
                  .gpus = table->Whole(row, gpus, 0, kMostGpus)};
     if (priority) job.priority = static_cast<int32_t>(table->Whole(row, *priority, INT32_MIN, INT32_MAX));
-    by_time.emplace(job.submitted, job);
+    jobs.push_back(std::move(job));
   }
   if (!table->status().ok()) return table->status();
-  std::vector<TraceJob> jobs;
-  jobs.reserve(by_time.size());
-  for (auto& [time, job] : by_time)
-    jobs.emplace_back(std::move(job)).submitted = time - by_time.begin()->first;
+  std::ranges::stable_sort(jobs, {}, &TraceJob::submitted);
+  // A table has at least one row.
+  const Duration first = jobs.front().submitted;
+  for (TraceJob& job : jobs) job.submitted -= first;
   return jobs;
 }
 

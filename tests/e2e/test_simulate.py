@@ -307,6 +307,96 @@ def test_a_name_cannot_steer_the_terminal():
     assert "default/a?[2J?b?c " in outcome.out
 
 
+def test_json_output_escapes_control_characters_and_keeps_the_name():
+    name = "a\x1b\x7f\x9b\u202eb"
+    outcome = simulate("-o", "json", objects=[node("n"), pod(name)])
+    assert outcome.out.isascii() and "\x7f" not in outcome.out and outcome.nodes() == {name: "n"}
+
+
+MAX_COUNT = 2**31 - 1
+BIG = template(annotations={"note": "x" * 100_000})
+BIG_SELECTOR = {"matchLabels": {f"key-{i}": "x" for i in range(1000)}}
+CLAIMING = template(resourceClaims=[{"name": "gpu", "resourceClaimTemplateName": "big"}])
+BIG_CLAIM = workload(
+    "resource.k8s.io/v1",
+    "ResourceClaimTemplate",
+    "big",
+    spec={"devices": {"requests": [{"name": "x" * 1_000_000}]}},
+)
+
+
+def job_set(replicas, parallelism):
+    role = {"name": "r", "replicas": replicas}
+    role["template"] = {"spec": {"parallelism": parallelism, "template": template()}}
+    return workload("jobset.x-k8s.io/v1alpha2", "JobSet", "j", replicatedJobs=[role])
+
+
+def leader_worker_set(replicas, size, **templates):
+    templates = {"size": size, "workerTemplate": template(), **templates}
+    return workload(
+        "leaderworkerset.x-k8s.io/v1",
+        "LeaderWorkerSet",
+        "l",
+        replicas=replicas,
+        leaderWorkerTemplate=templates,
+    )
+
+
+TOO_MANY = {
+    "a Job": [workload("batch/v1", "Job", "j", parallelism=MAX_COUNT, template=template())],
+    **{
+        f"a {kind}": [workload("apps/v1", kind, "w", replicas=MAX_COUNT, template=template())]
+        for kind in ("Deployment", "ReplicaSet", "StatefulSet")
+    },
+    "a JobSet's product": [job_set(2**16, 2**16)],
+    "a LeaderWorkerSet's product": [leader_worker_set(1000, 1001)],
+    "a sum": [workload("batch/v1", "Job", name, parallelism=400_000, template=template()) for name in "abc"],
+}
+TOO_BIG = {
+    "a template": [workload("batch/v1", "Job", "j", parallelism=50_000, template=BIG)],
+    "a leader's template": [leader_worker_set(50_000, 2, leaderTemplate=BIG)],
+    "volume claims": [
+        workload(
+            "apps/v1",
+            "StatefulSet",
+            "s",
+            replicas=50_000,
+            template=template(),
+            volumeClaimTemplates=[{"metadata": {"name": "v"}, "spec": {"selector": BIG_SELECTOR}}],
+        )
+    ],
+    "a workload's device claims": [
+        BIG_CLAIM,
+        workload("batch/v1", "Job", "j", parallelism=1000, template=CLAIMING),
+    ],
+    "one pod's device claims": [
+        BIG_CLAIM,
+        pod("p", resourceClaims=[{"name": f"c{i}", "resourceClaimTemplateName": "big"} for i in range(1000)]),
+    ],
+}
+
+
+@pytest.mark.parametrize("name", [*TOO_MANY, *TOO_BIG])
+def test_what_would_expand_too_far_is_refused(name):
+    outcome = simulate(objects=[node("n"), *{**TOO_MANY, **TOO_BIG}[name]])
+    assert outcome.code == 2
+    assert ("more than 1000000 pods" if name in TOO_MANY else "more than 256 MiB") in outcome.err
+
+
+def test_a_large_count_that_makes_few_pods_is_no_error():
+    few = workload("batch/v1", "Job", "few", parallelism=MAX_COUNT, completions=1, template=template())
+    outcome = simulate(
+        "-o", "json", objects=[*gpu_nodes(1), few, job_set(MAX_COUNT, 0), leader_worker_set(0, MAX_COUNT)]
+    )
+    assert outcome.nodes() == {"few-0": "gpu-0"}
+
+
+def test_a_trace_with_too_many_pods_is_refused(tmp_path):
+    (trace := tmp_path / "jobs.csv").write_text("submission_time,duration,num_gpu\n" + "0,1,800\n" * 10_001)
+    outcome = simulate("--trace", trace, objects=gpu_nodes(100))
+    assert outcome.code == 2 and "its jobs have 1000100 pods" in outcome.err
+
+
 def test_a_trace_is_replayed_in_virtual_time_with_a_progress_bar_on_a_terminal(tmp_path):
     trace = tmp_path / "jobs.csv"
     trace.write_text("submission_time,duration,num_gpu\n0,7200,16\n3600,3600,16\n14400,60,8\n")

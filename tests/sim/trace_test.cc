@@ -45,6 +45,13 @@ TEST_CASE("A bad job trace is refused with its line") {
              HasSubstring("may be thousands or a fraction"));
 }
 
+TEST_CASE("A table may be wide, up to a limit") {
+  std::string header = "submission_time,duration,gpus";
+  for (int column = 3; column < 16384; ++column) header += ",x";
+  CHECK(sim::ParseJobs(header + "\n1,2,3\n", "f").ok());
+  CHECK(sim::ParseJobs(header + ",x\n1,2,3\n", "f").status().message() == "f:1: more than 16384 columns");
+}
+
 TEST_CASE("A cluster file gives each host its path, and is cut by whole racks") {
   auto cluster = sim::ParseCluster(kTwoRacks, "f");
   REQUIRE(cluster.ok());

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "sim/input/expansion_budget.h"
 
 namespace muster {
 namespace {
@@ -63,6 +64,11 @@ absl::StatusOr<TraceRun> ReplayTrace(std::span<const sim::TraceJob> jobs, Sandbo
   if (cluster.hosts.empty())
     return absl::InvalidArgumentError(
         "--trace needs nodes with accelerators, such as nvidia.com/gpu, and found none");
+  if (const int64_t pods = sim::PodCountOf(jobs, cluster); pods > sim::ExpansionBudget::kMaxPods) {
+    return absl::InvalidArgumentError(Cat("--trace: its jobs have ", pods,
+                                          " pods on these nodes, and the limit is ",
+                                          sim::ExpansionBudget::kMaxPods, "; replay a part of it"));
+  }
   const std::string spec =
       Cat(R"({"schedulerName":)", JsonString(books.profiles[0]->scheduler_name.text()),
           R"(,"tolerations":[{"operator":"Exists","key":)", JsonString(cluster.gpu_resource), "}]}");
