@@ -17,7 +17,8 @@ config:
 
 # The port of the gRPC service, which also gets a Service NAME-grpc; 0 for none.
 grpcPort: 0
-# A Secret of type kubernetes.io/tls for both ports; empty for a self-signed certificate.
+# A Secret of type kubernetes.io/tls for both ports. If it is empty, the chart makes NAME-tls for
+# monitoring or gRPC.
 tlsSecretName: ""
 
 # Further flags, such as -v=2 or --logging-format=json.
@@ -42,3 +43,8 @@ monitoring:
   enabled: false
   # On the ServiceMonitor and the PrometheusRule, for a Prometheus that selects those by label.
   labels: {}
+  # What the scrape verifies the certificate against, as {secret: {name, key}} or {configMap: {name, key}}. Empty
+  # for the key ca.crt of the certificate's Secret.
+  ca: {}
+  # The name that it expects in the certificate. Empty for NAME.NAMESPACE.svc.
+  serverName: ""

@@ -11,6 +11,8 @@ rules:
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  # Room that is held for pods that do not exist yet stays within their namespace's quota.
+  - {apiGroups: [""], resources: [resourcequotas], verbs: [list, watch]}
   # Pod affinity, and default spreading.
   - {apiGroups: [""], resources: [namespaces, services, replicationcontrollers], verbs: [list, watch]}
   - {apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [list, watch]}

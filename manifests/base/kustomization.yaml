@@ -5,6 +5,7 @@ labels:
 resources:
   - cluster-role.yaml
   - rbac.yaml
+  - flow-schema.yaml
   - deployment.yaml
 configMapGenerator:
   # Its name gets a hash, so a change of the profile restarts the pods. It must differ from the Lease's, or

@@ -9,8 +9,7 @@ spec:
   ports:
     - {name: https, port: 10259, targetPort: https}
 ---
-# Muster's certificate is self-signed and so goes unverified. Prometheus therefore sends the token of this
-# account, which can only read metrics, and not its own.
+# Prometheus sends the token of this account, which can only read metrics, and not its own.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -46,6 +45,8 @@ spec:
     - port: https
       scheme: https
       interval: 30s
-      tlsConfig: {insecureSkipVerify: true}
+      tlsConfig:
+        ca: {secret: {name: muster-tls, key: ca.crt}}
+        serverName: muster.kube-system.svc
       authorization:
         credentials: {name: muster-metrics-reader, key: token}

@@ -14,3 +14,10 @@ kind: KubeSchedulerConfiguration
 {{ toYaml . }}
 {{- end }}
 {{- end }}
+
+{{/* The Secret of the serving certificate; empty if no client needs to verify one. */}}
+{{- define "muster.tlsSecret" -}}
+{{- if .Values.tlsSecretName }}{{ .Values.tlsSecretName }}
+{{- else if or .Values.monitoring.enabled .Values.grpcPort }}{{ include "muster.name" . }}-tls
+{{- end -}}
+{{- end }}

@@ -1,6 +1,7 @@
 {{- $name := include "muster.name" . }}
 {{- $labels := include "muster.labels" . }}
 {{- $namespace := quote .Release.Namespace }}
+{{- $tlsSecret := include "muster.tlsSecret" . }}
 {{- $config := include "muster.config" . }}
 {{- if and (gt (int .Values.replicas) 1) (not (dig "leaderElection" "leaderElect" true .Values.config)) }}
 {{- fail "config.leaderElection.leaderElect is false, so replicas must be 1" }}
@@ -72,7 +73,7 @@ spec:
             {{- with .Values.grpcPort }}
             - --grpc-port={{ int . }}
             {{- end }}
-            {{- if .Values.tlsSecretName }}
+            {{- if $tlsSecret }}
             - --tls-cert-file=/etc/muster-tls/tls.crt
             - --tls-private-key-file=/etc/muster-tls/tls.key
             {{- end }}
@@ -101,13 +102,13 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - {name: config, mountPath: /etc/muster, readOnly: true}
-            {{- if .Values.tlsSecretName }}
+            {{- if $tlsSecret }}
             - {name: tls, mountPath: /etc/muster-tls, readOnly: true}
             {{- end }}
       volumes:
         - name: config
           configMap: {name: {{ $name }}-config}
-        {{- with .Values.tlsSecretName }}
+        {{- with $tlsSecret }}
         - name: tls
           secret: {secretName: {{ quote . }}}
         {{- end }}

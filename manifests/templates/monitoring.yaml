@@ -55,7 +55,9 @@ spec:
     - port: https
       scheme: https
       interval: 30s
-      tlsConfig: {insecureSkipVerify: true}
+      tlsConfig:
+        ca: {{ .Values.monitoring.ca | default (dict "secret" (dict "name" (include "muster.tlsSecret" .) "key" "ca.crt")) | toJson }}
+        serverName: {{ .Values.monitoring.serverName | default (printf "%s.%s.svc" $name .Release.Namespace) | quote }}
       authorization:
         credentials: {name: {{ $name }}-metrics-reader, key: token}
 ---

@@ -1,12 +1,17 @@
 """manifests/, as a kustomization and as a Helm chart."""
 
+import base64
+import os
 import re
+import socket
+import ssl
 import subprocess
+from contextlib import closing
 
 import pytest
 import yaml
 
-from api import LEASES, collection_of
+from api import LEASES, collection_of, eventually
 from control_plane import ROOT, run
 from installation import MANIFESTS, arguments_outside_a_pod, by_kind_and_name, kustomized, pod_spec, tool
 from objects import gang, gpu_nodes, named
@@ -21,7 +26,8 @@ def helm(control_plane, tmp_path):
 
 
 def comparable(objects):
-    """Without the two ways to restart the pods when the profile changes."""
+    """Without the two ways to restart the pods when the profile changes, or the chart's own certificate."""
+    objects.pop(("Secret", "muster-tls"), None)
     hashed = pod_spec(objects)["volumes"][0]["configMap"]["name"]
     objects = by_kind_and_name(
         yaml.safe_dump_all(objects.values()).replace(f"name: {hashed}\n", "name: muster-config\n")
@@ -75,7 +81,79 @@ def test_a_release_in_a_restricted_namespace_schedules_under_its_own_account(
     muster.await_log("Bound pod")
     assert muster.terminate() == 0
     assert cluster.api.exists(LEASES.replace("kube-system", "restricted") + "/team-muster")
+
+    schema = cluster.api.get("/apis/flowcontrol.apiserver.k8s.io/v1/flowschemas/team-muster-lease")
+    lease = LEASES.replace("kube-system", "restricted")
+
+    def only_the_lease_matches():
+        requests = [("GET", f"{lease}/team-muster"), ("PUT", f"{lease}/team-muster"), ("POST", lease)]
+        assert {flow_schema_of(account, *each) for each in requests} == {schema["metadata"]["uid"]}
+        assert flow_schema_of(account, "GET", "/api/v1/pods") != schema["metadata"]["uid"]
+
+    eventually(only_the_lease_matches)
     run(*helm, "uninstall", *release)
+
+
+def flow_schema_of(api, method, path):
+    with closing(api.connect()) as connection:
+        connection.request(method, path, headers=api.credentials())
+        return connection.getresponse().headers["X-Kubernetes-PF-FlowSchema-UID"]
+
+
+def check_the_scrape_verifies(objects, cluster, launch, namespace):
+    """Serves the Secret that the Deployment mounts, and connects as the ServiceMonitor says."""
+
+    def file_in(secret, key):
+        data = cluster.api.get(f"/api/v1/namespaces/{namespace}/secrets/{secret}")["data"]
+        return launch.write(key, base64.b64decode(data[key]).decode())
+
+    spec, port = pod_spec(objects), free_port()
+    mounted = spec["volumes"][1]["secret"]["secretName"]
+    flags = [each.split("=") for each in spec["containers"][0]["args"] if each.startswith("--tls-")]
+    launch.muster(*(f"{flag}={file_in(mounted, os.path.basename(path))}" for flag, path in flags), port=port)
+    await_status(port, "/livez")
+
+    tls = objects["ServiceMonitor", "muster"]["spec"]["endpoints"][0]["tlsConfig"]
+    assert set(tls) == {"ca", "serverName"}
+    authority = tls["ca"]["secret"]
+    context = ssl.create_default_context(cafile=file_in(authority["name"], authority["key"]))
+    for name in (tls["serverName"], "127.0.0.1"):
+        context.wrap_socket(socket.create_connection(("127.0.0.1", port)), server_hostname=name).close()
+
+
+def test_the_scrape_verifies_the_charts_certificate_which_an_upgrade_keeps(cluster, launch, helm):
+    release = ("muster", MANIFESTS, "--namespace=other")
+    scraped = by_kind_and_name(run(*helm, "template", *release, "--set=monitoring.enabled=true"))
+    secret = scraped["Secret", "muster-tls"]
+    cluster.create(secret)
+    check_the_scrape_verifies(scraped, cluster, launch, "other")
+    cluster.delete(secret)
+
+    # The cluster lacks the Prometheus Operator's kinds, so here gRPC is what calls for a certificate.
+    release = ("kept", MANIFESTS, "--namespace=other", "--set=grpcPort=10260")
+    path = "/api/v1/namespaces/other/secrets/kept-muster-tls"
+    run(*helm, "install", *release)
+    installed = cluster.api.get(path)["data"]
+    run(*helm, "upgrade", *release, "--set=monitoring.labels.changed=yes")
+    assert cluster.api.get(path)["data"] == installed
+    run(*helm, "uninstall", "kept", "--namespace=other")
+
+
+def test_the_scrape_verifies_the_certificate_that_the_manual_has_one_make(control_plane, cluster, launch):
+    manual = (ROOT / "docs/install.md").read_text()
+    commands = re.findall(r"```sh\n([^`]*secret [^`]*)```", manual)
+    env = {"PATH": f"{control_plane.assets}:/usr/bin:/bin", "KUBECONFIG": str(control_plane.kubeconfig)}
+    run("sh", "-ec", "".join(commands), cwd=launch.folder, env=env)
+    assert (launch.folder / "muster-ca.crt").read_text() == (launch.folder / "tls.crt").read_text()
+    objects = kustomized(control_plane, MANIFESTS / "monitoring")
+    check_the_scrape_verifies(objects, cluster, launch, "kube-system")
+    cluster.delete(named("v1", "Secret", "muster-tls", "kube-system"))
+
+
+def test_no_example_skips_verification():
+    skips = re.compile(r"curl .*(-insecure| -k )|muster .*--insecure-skip|insecureSkipVerify")
+    files = [ROOT / "README.md", *(ROOT / "docs").glob("*.md"), *MANIFESTS.rglob("*.yaml")]
+    assert [file.name for file in files if skips.search(file.read_text())] == []
 
 
 def test_the_chart_can_open_the_grpc_port_under_a_certificate_of_ones_own(cluster, helm):
