@@ -26,7 +26,7 @@ class AnswerCache {
  public:
   static constexpr Duration kPatience = std::chrono::seconds(4);
   static constexpr Duration kFailureLifetime = std::chrono::seconds(1);
-  static constexpr size_t kMaxWaiters = 128;
+  static constexpr size_t kMaxWaiters = 256;
   static constexpr size_t kMaxUnanswered = 32;
   // This is fewer than the client sends at once, so one caller never fills its lane.
   static constexpr size_t kMaxUnansweredPerCaller = 12;

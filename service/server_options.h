@@ -25,8 +25,9 @@ struct ServerOptions {
   TlsPolicy tls;
   // For the handshake, and over HTTP for the connection's whole life.
   std::chrono::milliseconds timeout = std::chrono::seconds(10);
-  // One more closes the oldest connection of the caller who has the most.
-  size_t max_connections = 128;
+  // One more closes the oldest connection of the caller who has the most. This is well above the number of
+  // requests that may wait for a review, so those leave room for health checks.
+  size_t max_connections = 512;
 };
 
 }  // namespace muster::service

@@ -142,7 +142,9 @@ absl::Status Serving::ServeHttps(const service::ServerOptions& options, const So
   return absl::OkStatus();
 }
 
-absl::Status Serving::ServeGrpc(const service::ServerOptions& options, const Sources& sources) {
+absl::Status Serving::ServeGrpc(service::ServerOptions options, const Sources& sources) {
+  // Each takes three descriptors, and both ports together stay within the common limit of 1,024.
+  options.max_connections = 128;
   auto server = service::RpcServer::Start(
       {.server = options}, {.health = sources.health, .loop = loop_, .gate = *gate_, .desk = sources.desk});
   if (!server.ok()) return UnderFlag("--grpc-port", server.status());

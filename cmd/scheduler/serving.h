@@ -40,7 +40,7 @@ class Serving {
  private:
   absl::Status OpenGate(const ServingFlags& flags, const Sources& sources);
   absl::Status ServeHttps(const service::ServerOptions& options, const Sources& sources);
-  absl::Status ServeGrpc(const service::ServerOptions& options, const Sources& sources);
+  absl::Status ServeGrpc(service::ServerOptions options, const Sources& sources);
 
   ThreadLoop loop_;
   std::unique_ptr<ApiServer> authentication_;

@@ -5,8 +5,8 @@ metadata:
   name: muster-lease
 spec:
   priorityLevelConfiguration: {name: leader-election}
-  # Kubernetes' own schemas for leader election have 100 and 200, and serve only accounts in kube-system.
-  matchingPrecedence: 150
+  # This goes before Kubernetes' own schema for leader election, which serves only accounts in kube-system.
+  matchingPrecedence: 90
   distinguisherMethod: {type: ByUser}
   rules:
     - subjects:

@@ -7,7 +7,7 @@ metadata:
   labels: {{ include "muster.labels" . }}
 spec:
   priorityLevelConfiguration: {name: leader-election}
-  matchingPrecedence: 150
+  matchingPrecedence: 90
   distinguisherMethod: {type: ByUser}
   rules:
     - subjects:

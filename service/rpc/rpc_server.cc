@@ -16,7 +16,7 @@ namespace {
 
 constexpr int kMaxRequestBytes = 1 << 20;
 // gRPC refuses everybody's calls past this, so it leaves room for displaced calls that have yet to end.
-constexpr int kMaxThreads = 3 * CallRegistry::kMaxCalls;
+constexpr int kMaxThreads = 4 * CallRegistry::kMaxCalls;
 constexpr int kMaxCallsPerConnection = 24;
 constexpr size_t kMaxBufferBytes = size_t{128} << 20U;
 

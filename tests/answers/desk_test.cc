@@ -90,7 +90,8 @@ struct StreamingServer final : ApiServer {
   StreamingServer() {
     health.SetLeading(true);
     server = service::RpcServer::Start(
-                 {.server = {.address = "127.0.0.1", .identity = identity}, .review_interval = 50ms},
+                 {.server = {.address = "127.0.0.1", .identity = identity, .max_connections = 128},
+                  .review_interval = 50ms},
                  {health, loop, gate, desk})
                  .value();
     thread = std::thread([this] { loop.Run(); });

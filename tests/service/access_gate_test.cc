@@ -140,9 +140,9 @@ TEST_CASE("a caller without credentials is the anonymous user, and an open path 
 TEST_CASE("many callers cause a bounded number of reviews, and keep no health check out") {
   GuardedServer server;
   const bool one_token = GENERATE(false, true);
-  for (int i = 0; i < 200; ++i) server.Get(one_token ? "t" : Cat("t", i));
+  for (int i = 0; i < 300; ++i) server.Get(one_token ? "t" : Cat("t", i));
   CHECK(server.questions.size() == (one_token ? 1 : 12));
-  CHECK(std::ranges::count(server.statuses, 429) == 200 - 128);
+  CHECK(std::ranges::count(server.statuses, 429) == 300 - 256);
   CHECK(server.Get("", "/livez") == 200);
 
   server.loop.Advance(seconds(10));
@@ -162,10 +162,10 @@ TEST_CASE("a flood of unknown tokens delays neither another address nor a token 
     server.Answer(kSubjectAccessReviews, kAllowed);
     server.loop.Advance(seconds(30));
   }
-  for (int i = 0; i < 200; ++i) server.Get(Cat("before", i));
+  for (int i = 0; i < 300; ++i) server.Get(Cat("before", i));
   const auto of_the_flood = std::exchange(server.questions, {});
   const unsigned& status = server.Get("good", "/metrics", same_address ? "a" : "b");
-  for (int i = 0; i < 200; ++i) server.Get(Cat("after", i));
+  for (int i = 0; i < 300; ++i) server.Get(Cat("after", i));
   CHECK(server.Answer(kTokenReviews, kAlice) == R"({"spec":{"token":"good"}})");
   server.Answer(kSubjectAccessReviews, kAllowed);
   CHECK(status == 200);
