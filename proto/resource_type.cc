@@ -8,6 +8,14 @@
 #include "proto/pod_group.pb.h"
 
 namespace muster {
+namespace {
+
+// Protobuf makes its process-wide tables and their mutexes on first use. Doing that before any thread starts
+// lets TSan, which cannot see how the library guards that step, know that it is ordered.
+[[maybe_unused]] const google::protobuf::Message* const kFirstUseOfProtobuf =
+    google::protobuf::MessageFactory::generated_factory()->GetPrototype(k8s::ObjectMeta::descriptor());
+
+}  // namespace
 
 constinit const ResourceType kPods{"", "v1", "pods", "Pod", PrototypeOf<k8s::Pod>};
 constinit const ResourceType kNodes{"", "v1", "nodes", "Node", PrototypeOf<k8s::Node>};

@@ -2,6 +2,7 @@
 # sanitize.sh PRESET...: builds each preset, and runs the Catch2 programs and the end-to-end tests with it.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+export TSAN_OPTIONS="suppressions='$PWD/scripts/tsan.supp' ${TSAN_OPTIONS:-}"
 
 for preset in "$@"; do
   cmake --log-level=WARNING --preset "$preset"

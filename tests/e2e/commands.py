@@ -5,7 +5,7 @@ import os
 import subprocess
 from typing import NamedTuple
 
-from processes import MUSTER
+from processes import MUSTER, SANITIZER_OPTIONS
 
 
 class Outcome(NamedTuple):
@@ -25,7 +25,7 @@ class Outcome(NamedTuple):
 
 def command(*words, stdin=b"", path=os.environ["PATH"]):
     """It sees none of the user's clusters, credentials or proxies."""
-    env = {"PATH": path, "HOME": "/nonexistent"}
+    env = {"PATH": path, "HOME": "/nonexistent", **SANITIZER_OPTIONS}
     done = subprocess.run(
         [str(word) for word in words], input=stdin, capture_output=True, env=env, timeout=120
     )

@@ -12,6 +12,8 @@ from control_plane import ROOT
 
 MUSTER = Path(os.environ.get("MUSTER_BIN", ROOT / "build/bin/muster"))
 CONFIG_HEADER = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
+# The suppressions of `make sanitize` must reach programs that otherwise get an environment of their own.
+SANITIZER_OPTIONS = {name: os.environ[name] for name in ("TSAN_OPTIONS",) if name in os.environ}
 
 
 def free_port():
@@ -29,7 +31,7 @@ class Process:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                env=env,
+                env={**SANITIZER_OPTIONS, **env},
                 cwd=cwd,
                 start_new_session=True,
                 # A test run that was started in the background would hand down an ignored SIGINT.

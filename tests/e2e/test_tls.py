@@ -27,8 +27,8 @@ def accepts(port, authority, suite):
         authority,
         "-verify_return_error",
     )
-    done = subprocess.run([*client, *offer, suite], stdin=subprocess.DEVNULL, capture_output=True, text=True)
-    return f"Cipher is {suite}" in done.stdout
+    done = subprocess.run([*client, *offer, suite], stdin=subprocess.DEVNULL, capture_output=True)
+    return f"Cipher is {suite}".encode() in done.stdout
 
 
 @pytest.mark.parametrize(
