@@ -65,7 +65,7 @@ void TreeBuilder::Close() {
   const size_t size = counts_.all - done.count_before;
   const bool packs = done.is_outer && done.value.type == Value::Type::kMap && !done.holds_packed;
   if (packs) counts_.packed += size - 1;
-  if (!open_.empty()) open_.back().holds_packed |= packs || done.holds_packed;
+  if (!open_.empty() && (packs || done.holds_packed)) open_.back().holds_packed = true;
   const Subtree subtree{
       .value = packs ? Pack(done.value) : std::make_shared<const Value>(std::move(done.value)),
       .size = size,
