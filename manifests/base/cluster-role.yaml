@@ -11,8 +11,6 @@ rules:
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
-  # Room that is held for pods that do not exist yet stays within their namespace's quota.
-  - {apiGroups: [""], resources: [resourcequotas], verbs: [list, watch]}
   # Pod affinity, and default spreading.
   - {apiGroups: [""], resources: [namespaces, services, replicationcontrollers], verbs: [list, watch]}
   - {apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [list, watch]}
@@ -33,6 +31,8 @@ rules:
   - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [get, list, watch, patch]}
   - {apiGroups: [scheduling.x-k8s.io, scheduling.run.ai], resources: [podgroups], verbs: [get, list, watch]}
   - {apiGroups: [kueue.x-k8s.io], resources: [workloads, resourceflavors, topologies], verbs: [list, watch]}
+  # Room for pods that do not exist yet counts against quota.
+  - {apiGroups: [""], resources: [resourcequotas], verbs: [list, watch]}
   # The templates of a gang's pods that do not exist yet.
   - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [list, watch]}
   - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [list, watch]}
