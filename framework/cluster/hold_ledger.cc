@@ -5,20 +5,18 @@
 namespace muster {
 namespace {
 
-// Visits the holds that count against the unit, or those that do not. An owner's holds yield alike, and
-// asking whether they do may visit all of the unit, so only the first of each run is asked.
-template <typename ByOwner, typename Visit>
-void ForEachWhere(const ByOwner& holds, const Unit& unit, bool counts, Visit visit) {
-  const Hold* asked = nullptr;
-  bool answer = false;
-  for (const auto& [key, hold] : holds) {
-    if (asked == nullptr || !asked->yields_to || !hold->yields_to || asked->priority != hold->priority ||
-        asked->owner != hold->owner) {
-      asked = hold;
-      answer = hold->CountsAgainst(unit);
-    }
-    if (answer == counts) visit(*hold);
+// Visits the holds that count against the unit, or those that do not. One of each lot answers for all of it,
+// so that a gang with thousands of holds costs other units no more than a gang with one.
+template <typename Lots, typename Visit>
+void ForEachWhere(const Lots& lots, const Unit& unit, bool counts, Visit visit) {
+  for (const auto& [key, lot] : lots) {
+    if (lot.begin()->second->CountsAgainst(unit) != counts) continue;
+    for (const auto& [uid, hold] : lot) visit(*hold);
   }
+}
+
+std::tuple<std::string, int32_t, bool> LotOf(const Hold& hold) {
+  return {hold.owner, hold.priority, hold.yields_to != nullptr};
 }
 
 }  // namespace
@@ -46,7 +44,7 @@ void HoldLedger::Add(Hold hold) {
     untitled_by_owner_[{added.owner, uid}] = &added;
     untitled_by_priority_[{added.priority, uid}] = &added;
   } else {
-    titled_[{added.owner, uid}] = &added;
+    titled_[LotOf(added)][uid] = &added;
   }
 }
 
@@ -54,7 +52,10 @@ void HoldLedger::Release(const std::string& pod_uid, const Symbol& taken) {
   const auto found = entries_.find(pod_uid);
   if (found == entries_.end()) return;
   if (const Hold& hold = found->second.hold; hold.kind == Hold::Kind::kPromised) {
-    titled_.erase({hold.owner, pod_uid});
+    if (const auto lot = titled_.find(LotOf(hold)); lot != titled_.end()) {
+      lot->second.erase(pod_uid);
+      if (lot->second.empty()) titled_.erase(lot);
+    }
     untitled_by_owner_.erase({hold.owner, pod_uid});
     untitled_by_priority_.erase({hold.priority, pod_uid});
     const auto on_node = promised_by_node_.find(hold.node);
@@ -78,9 +79,11 @@ void HoldLedger::EndAfter(const std::string& pod_uid, Duration lifetime) {
 void HoldLedger::ReleaseAllOf(const std::string& owner, const std::function<bool(const Hold&)>& keep) {
   if (titled_.empty()) return;
   std::vector<std::string> uids;
-  for (auto own = titled_.lower_bound({owner, ""}); own != titled_.end() && own->first.first == owner;
-       ++own) {
-    if (!keep || !keep(*own->second)) uids.push_back(own->first.second);
+  for (auto lot = titled_.lower_bound({owner, INT32_MIN, false});
+       lot != titled_.end() && std::get<std::string>(lot->first) == owner; ++lot) {
+    for (const auto& [uid, hold] : lot->second) {
+      if (!keep || !keep(*hold)) uids.push_back(uid);
+    }
   }
   for (const std::string& uid : uids) Release(uid);
 }
@@ -128,7 +131,9 @@ bool HoldLedger::LiftTitledAgainst(const Unit& unit, Trial& trial) const {
 }
 
 void HoldLedger::LiftAllPromises(Trial& trial) const {
-  for (const auto& [key, hold] : titled_) Lift(*hold, trial);
+  for (const auto& [key, lot] : titled_) {
+    for (const auto& [uid, hold] : lot) Lift(*hold, trial);
+  }
   for (const auto& [key, hold] : untitled_by_priority_) Lift(*hold, trial);
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
@@ -41,7 +42,7 @@ struct Hold {
   // `ns` that it keeps waiting are told that, and others only that it is for a gang.
   std::string title;
   Symbol ns;
-  // Only with a title: further units that it does not count against.
+  // Only with a title: further units that it does not count against. An owner's holds yield alike.
   std::function<bool(const Unit&)> yields_to;
   // Its pod is a likeness of one that exists, and that the API server has therefore charged to a quota.
   bool pod_exists = false;
@@ -97,8 +98,9 @@ class HoldLedger {
   std::function<void(const Hold&)> on_freed_;
   std::function<void(const Hold&, int sign)> on_missing_;
   absl::node_hash_map<std::string, Entry> entries_;
-  // Each promise is in one of these, under its owner or else its priority, and then its pod's UID.
-  std::map<std::pair<std::string, std::string>, const Hold*> titled_;
+  // By UID, in lots that count against the same units: of one owner and priority, and yielding or not.
+  std::map<std::tuple<std::string, int32_t, bool>, std::map<std::string, const Hold*>> titled_;
+  // The other promises, under their priority and then their pod's UID.
   std::map<std::pair<int32_t, std::string>, const Hold*> untitled_by_priority_;
   // The untitled ones again.
   std::map<std::pair<std::string, std::string>, const Hold*> untitled_by_owner_;

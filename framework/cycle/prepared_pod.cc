@@ -14,8 +14,6 @@ using SkippedPlugins = absl::InlinedVector<bool, 32>;
 
 // More than any gang has members, and small enough to add up over any cluster.
 constexpr int64_t kUnlimitedRoom = int64_t{1} << 24U;
-// The rules of this weight take about as long as all else that is done for a pod.
-constexpr int64_t kWeightOfOnePod = 400;
 
 }  // namespace
 
@@ -25,7 +23,7 @@ PreparedPod::PreparedPod(const Pod& pod, const Profile& profile, const ClusterSt
     verdict_ = Verdict::Invalid(pod.defect.text());
     return;
   }
-  cost_ += WeightOfRules(pod.spec) / kWeightOfOnePod;
+  cost_ = CostOfRules(pod.spec);
   SkippedPlugins skipped(profile.plugins.size());
   for (const auto& hook : profile.pre_filter) {
     PreFilterResult result = hook->PreFilter(ContextFor(hook.index));

@@ -118,4 +118,10 @@ int64_t WeightOfRules(const PodSpec& pod) {
   return weight;
 }
 
+int64_t CostOfRules(const PodSpec& pod) {
+  // The rules of this weight take about as long as all else that is done for a pod.
+  constexpr int64_t kWeightOfOnePod = 400;
+  return 1 + (WeightOfRules(pod) / kWeightOfOnePod);
+}
+
 }  // namespace muster

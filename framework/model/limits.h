@@ -21,5 +21,7 @@ std::string OverLimit(const LabelSelector& selector);
 // Roughly how much work the pod's rules add each time that it is tried or counted. A plain pod has under 20,
 // and one unit is some tens of nanoseconds.
 int64_t WeightOfRules(const PodSpec& pod);
+// How many plain pods could be tried in the time that this one takes; at least 1.
+int64_t CostOfRules(const PodSpec& pod);
 
 }  // namespace muster

@@ -10,8 +10,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr size_t kStatusWritesInFlight = 16;
-
 }  // namespace
 
 void StatusWriter::Submit(Update update) {
@@ -21,23 +19,22 @@ void StatusWriter::Submit(Update update) {
   found->second.update = std::move(update);
   found->second.resubmitted = true;
   if (!is_new) return;
-  queue_.push_back(found->first);
+  queue_.Push(found->second.update.ns, found->first);
   Pump();
 }
 
 void StatusWriter::Pump() {
-  while (in_flight_ < kStatusWritesInFlight && !queue_.empty()) {
-    std::string key = std::move(queue_.front());
-    queue_.pop_front();
+  while (queue_.CanStart()) {
+    std::string key = queue_.Start();
     Entry& entry = entries_.at(key);
     const Update& update = entry.update;
     entry.resubmitted = false;
     std::optional<std::string> patch = update.make_patch();
     if (!patch) {
+      queue_.Finish(update.ns);
       entries_.erase(key);
       continue;
     }
-    ++in_flight_;
     api_.Send({.verb = update.verb,
                .lane = Lane::kStatus,
                .type = update.type,
@@ -53,13 +50,13 @@ void StatusWriter::Pump() {
 }
 
 void StatusWriter::OnReply(const std::string& key, const ApiReply& reply) {
-  --in_flight_;
   Entry& entry = entries_.at(key);
+  queue_.Finish(entry.update.ns);
   // After a conflict the watch brings the newer version, against which the patch is made again.
   if (!reply.ok() && (reply.code == 409 || !reply.refused())) {
     const Duration delay = 250ms * (1 << std::min(entry.failures++, 4));
     entry.retry = loop_.After(delay, [this, key] {
-      queue_.push_back(key);
+      queue_.Push(entries_.at(key).update.ns, key);
       Pump();
     });
   } else {
@@ -69,7 +66,7 @@ void StatusWriter::OnReply(const std::string& key, const ApiReply& reply) {
                    {{"object", key}, {"code", reply.code}, {"error", reply.message}});
     }
     if (entry.resubmitted) {
-      queue_.push_back(key);
+      queue_.Push(entry.update.ns, key);
     } else {
       entries_.erase(key);
     }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <functional>
 #include <optional>
 #include <string>
@@ -9,6 +8,7 @@
 
 #include "base/event_loop.h"
 #include "proto/api_server.h"
+#include "proto/namespace_queue.h"
 
 namespace muster {
 
@@ -36,6 +36,8 @@ class StatusWriter {
   bool idle() const { return entries_.empty(); }
 
  private:
+  static constexpr size_t kMaxInFlight = 16;
+
   struct Entry {
     Update update;
     bool resubmitted = false;  // Since its patch was made.
@@ -49,8 +51,7 @@ class StatusWriter {
   EventLoop& loop_;
   ApiServer& api_;
   absl::node_hash_map<std::string, Entry> entries_;
-  std::deque<std::string> queue_;
-  size_t in_flight_ = 0;
+  NamespaceQueue<std::string> queue_{kMaxInFlight};
   TimePoint next_warning_;
 };
 

@@ -9,6 +9,7 @@
 #include "proto/devices.pb.h"
 #include "proto/group_types.h"
 #include "proto/pod_group.pb.h"
+#include "proto/unavailable.h"
 
 namespace muster::dra {
 namespace {
@@ -107,6 +108,8 @@ std::string Devices::Unreadable(bool to_allocate) const {
   if (!claims_.unavailable().empty()) return says(kResourceClaims, claims_.unavailable());
   if (to_allocate && !slices_.unavailable().empty()) return says(kResourceSlices, slices_.unavailable());
   if (to_allocate && !classes_.unavailable().empty()) return says(kDeviceClasses, classes_.unavailable());
+  if (to_allocate && unavailable::IsFailing(rules_.unavailable()))
+    return says(kDeviceTaintRules, rules_.unavailable());
   return "";
 }
 

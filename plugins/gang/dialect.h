@@ -30,6 +30,8 @@ struct Reading {
   bool mixed_priorities = false;
   // How long it may stay below its minimum before its bound pods are deleted, if it has its own limit.
   std::optional<Duration> release_after;
+  // Why the objects that describe its missing members cannot be read for now; empty if they can.
+  std::string outage;
 };
 
 // One way in which pods say that they are a gang. The first dialect that a pod speaks gives identity and

@@ -82,6 +82,9 @@ class GangScheduling final : public GangPlugin,
     gang.release_after = reading.release_after;
     if (!verdict.passed()) gang.size.reset();
     if (verdict.passed()) verdict = within_quota;
+    if (verdict.passed() && !reading.outage.empty())
+      verdict = Verdict::Wait(
+          Cat("the objects that describe its missing members cannot be read: ", reading.outage));
     return verdict.passed() ? CheckQuorum(gang) : verdict;
   }
 

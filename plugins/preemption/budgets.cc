@@ -1,6 +1,7 @@
 #include "plugins/preemption/budgets.h"
 
 #include "framework/model/from_wire.h"
+#include "framework/model/limits.h"
 #include "proto/disruption.pb.h"
 #include "proto/disruption_types.h"
 
@@ -10,6 +11,9 @@ namespace {
 Budgets::Budget BudgetFromWire(const k8s::PodDisruptionBudget& wire) {
   Budgets::Budget budget{wire.metadata().uid(), Symbol(wire.metadata().namespace_()),
                          SelectorFromWire(wire.spec().selector()), wire.status().disruptions_allowed()};
+  // Fewer requirements match more pods, so the budget errs on the side of sparing them.
+  if (budget.selector.requirements.size() > kMaxSelectorExpressions)
+    budget.selector.requirements.resize(kMaxSelectorExpressions);
   for (const auto& entry : wire.status().disrupted_pods()) budget.disrupted.insert(entry.key());
   return budget;
 }

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "framework/cluster/hold_ledger.h"
+#include "framework/model/limits.h"
 #include "framework/plugin/registration.h"
 #include "plugins/preemption/gang_preemption.h"
 #include "plugins/preemption/victims.h"
@@ -215,7 +216,9 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
         nodes,
         nodes.begin() + static_cast<ptrdiff_t>(std::hash<std::string>()(preemptor.pod.uid) % nodes.size()));
 
-    const int64_t wanted = std::max(std::ssize(nodes) * args_.percentage / 100, args_.absolute);
+    // Each candidate takes a try for every pod on the node, so a pod with many rules compares fewer.
+    const int64_t wanted = std::max(std::ssize(nodes) * args_.percentage / 100, args_.absolute) /
+                           CostOfRules(preemptor.pod.spec);
     VictimsByNode candidates;
     bool any_within_budgets = false;
     for (const NodeId node : nodes) {

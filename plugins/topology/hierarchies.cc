@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "proto/topology.pb.h"
 #include "proto/topology_types.h"
+#include "proto/unavailable.h"
 
 namespace muster {
 namespace {
@@ -88,10 +89,12 @@ void Hierarchies::Of(const Node& node, Levels& levels) const {
 }
 
 std::string Hierarchies::Problem() const {
+  if (topology_name_.empty() && unavailable::IsFailing(topologies_.unavailable()))
+    return Cat("Kueue's Topologies cannot be read: ", topologies_.unavailable());
   if (topology_name_.empty() || kueue_levels_.contains(topology_name_)) return "";
-  const std::string& unavailable = topologies_.unavailable();
+  const std::string& why = topologies_.unavailable();
   return Cat("Topology ", Quoted(topology_name_), ", which the scheduler's profile names, ",
-             unavailable.empty() ? "does not exist" : Cat("cannot be read: ", unavailable));
+             why.empty() ? "does not exist" : Cat("cannot be read: ", why));
 }
 
 void Hierarchies::OnTopologyChanged(const Mirror<KueueTopology>::Ptr& before,

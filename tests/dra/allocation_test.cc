@@ -223,6 +223,18 @@ TEST_CASE("a taint keeps off the requests that do not tolerate it") {
   if (bound == 1) CHECK_THAT(world.AllocationJson("p"), HasSubstring(toleration));
 }
 
+TEST_CASE("no device is allocated while DeviceTaintRules keep failing") {
+  DeviceWorld world({2});
+  for (const ResourceType* version : kDeviceTaintRuleVersions)
+    world.server().SetServed(*version, false, "requests keep failing: 500");
+  world.PutUser("p", Exactly(1));
+  world.Run();
+  CHECK_THAT(world.Pod("p").message, HasSubstring("devicetaintrules cannot be read: requests keep failing"));
+  world.server().SetServed(kDeviceTaintRules, true);
+  world.Run();
+  CHECK(world.Bound() == 1);
+}
+
 TEST_CASE("a DeviceTaintRule taints what it selects, for as long as it exists") {
   const auto [selector, effect, device] = GENERATE(table<std::string, std::string, std::string>({
       {R"("deviceSelector":{},)", "NoExecute", ""},

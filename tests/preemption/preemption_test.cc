@@ -1,6 +1,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "framework/model/limits.h"
 #include "framework/plugin/registration.h"
 #include "proto/disruption_types.h"
 #include "proto/pod.pb.h"
@@ -62,6 +63,12 @@ TEST_CASE("preemption chooses victims and node as upstream does") {
     std::vector<Builder> objects;
     Names evicted;
   };
+  std::string expressions;
+  for (size_t i = 0; i < kMaxSelectorExpressions; ++i)
+    expressions += Cat(R"({"key":"k)", i, R"(","operator":"DoesNotExist"},)");
+  const Builder long_budget = Builder(kDisruptionBudgets, "default", "long")
+                                  .Spec(Cat(R"({"selector":{"matchLabels":{"app":"a"},"matchExpressions":[)",
+                                            expressions, R"({"key":"unread","operator":"Exists"}]}})"));
   const std::vector<Row> rows{
       {"the lowest top priority",
        {CpuPod("a", 5, 4).On("n-0"), CpuPod("b", 4, 2).On("n-1"), CpuPod("c", 4, 2).On("n-1")},
@@ -82,6 +89,9 @@ TEST_CASE("preemption chooses victims and node as upstream does") {
        {"b"}},
       {"a budget outweighs priority",
        {CpuPod("a", 1, 4).On("n-0"), CpuPod("b", 9, 4).On("n-1"), BudgetFor("a")},
+       {"b"}},
+      {"also one whose selector is too long to check to the end",
+       {CpuPod("a", 1, 4).On("n-0"), CpuPod("b", 9, 4).On("n-1"), long_budget},
        {"b"}},
       {"a budget with room does not",
        {CpuPod("a", 1, 4).On("n-0"), CpuPod("b", 9, 4).On("n-1"),

@@ -1,7 +1,5 @@
 #include "tests/simulation/simulation.h"
 
-#include <cstdlib>
-
 #include "base/log.h"
 #include "base/text.h"
 #include "framework/cluster/hold_ledger.h"
@@ -9,16 +7,10 @@
 #include "framework/plugin/registration.h"
 #include "proto/device_types.h"
 #include "tests/support/catch.h"
+#include "tests/world/random_objects.h"
 
 namespace muster::test {
 namespace {
-
-// "7", or "1-1000".
-std::pair<unsigned, unsigned> Seeds() {
-  const char* given = std::getenv("MUSTER_SEEDS");  // NOLINT(concurrency-mt-unsafe): one thread.
-  const std::string text = given != nullptr ? given : "1-300";
-  return {std::stoul(text), std::stoul(text.substr(text.find('-') + 1))};
-}
 
 // Forgets to give back a little room.
 class Leak final : public PostBindPlugin {
@@ -60,7 +52,7 @@ Plant BlindTo(const ResourceType& type, WatchEvent::Type change) {
 }  // namespace
 
 TEST_CASE("two replicas keep every rule through seeded faults, and then finish all jobs") {
-  const auto [first, last] = Seeds();
+  const auto [first, last] = Seeds("MUSTER_SEEDS", "1-300");
   log::Configure(log::Format::kText, first == last ? 2 : -1);
   for (unsigned seed = first; seed <= last; ++seed) {
     INFO("To run this alone, with the scheduler's log: MUSTER_SEEDS=" << seed

@@ -214,6 +214,21 @@ TEST_CASE("an MPI launcher that is created last has its room held") {
   CHECK(world.Bound("worker") + world.Bound("launcher") == 3);
 }
 
+TEST_CASE("a Spark driver waits while SparkApplications keep failing") {
+  World world;
+  world.server().SetServed(kSparkApplications, false, "requests keep failing: 500");
+  world.PutNodes(2, {{"cpu", "9"}, {"memory", "64Gi"}});
+  world.Put(Builder(kSparkApplications, "default", "a").Spec(R"({"executor":{"instances":8,"cores":1}})"));
+  world.Put(Builder(kCoschedulingGroups, "default", "a").Spec(R"({"minMember":9})"));
+  world.Put(InSpark(Cpus("driver-a"), "a", "driver"));
+  world.Run(1min);
+  CHECK(world.Pod("driver-a").reason == "WaitingForGang");
+  CHECK_THAT(world.Pod("driver-a").message, HasSubstring("cannot be read: requests keep failing: 500"));
+  world.server().SetServed(kSparkApplications, true);
+  world.Run();
+  CHECK(world.Bound() == 1);
+}
+
 TEST_CASE("of ten Spark drivers with room for two applications, two bind and their executors fit") {
   const bool readable = GENERATE(true, false);
   const int cores = GENERATE(1, 4);
@@ -336,7 +351,13 @@ TEST_CASE(
   CHECK(world.Pod("driver").reason == (kind == "AppWrapper" ? "WaitingForGang" : "Unschedulable"));
   world.Run(10s);
   CHECK(world.Pod("driver").reason == "Unschedulable");
+  // Without its flavor an executor would seem to fit on the other host.
+  for (const ResourceType* version : kKueueFlavorVersions)
+    world.server().SetServed(*version, false, "requests keep failing: 500");
   put_spot("spot-1");
+  world.Run(20s);
+  CHECK_THAT(world.Pod("driver").message, HasSubstring("cannot be read: requests keep failing: 500"));
+  world.server().SetServed(kKueueFlavors, true);
   world.Run();
   CHECK(world.Bound() == 1);
   CHECK(FreeHosts(world) == 1);

@@ -68,6 +68,18 @@ TEST_CASE("a gang that requires a domain waits for the Topology that the profile
   CHECK(world.Bound() == 2);
 }
 
+TEST_CASE("a gang that requires a domain waits while Kueue's Topologies keep failing") {
+  World world;
+  for (const ResourceType* version : kKueueTopologyVersions)
+    world.server().SetServed(*version, false, "requests keep failing: 500");
+  PutNamesakes(world);
+  world.Run();
+  CHECK_THAT(world.Pod("g-0").message, HasSubstring("Topologies cannot be read: requests keep failing"));
+  world.server().SetServed(kKueueTopologies, true);
+  world.Run(5s);
+  CHECK(world.Bound() == 2);
+}
+
 TEST_CASE("well-known labels are a hierarchy, pool by pool") {
   const auto [wide, narrow] =
       GENERATE(std::pair<std::string, std::string>("cloud.google.com/gce-topology-block",

@@ -7,6 +7,7 @@
 #include "cmd/scheduler/version.h"
 #include "kube/client.h"
 #include "proto/selecting_types.h"
+#include "proto/unavailable.h"
 
 namespace muster {
 namespace {
@@ -82,7 +83,8 @@ class Copier {
     if (event.type == WatchEvent::Type::kListEnd) list.done = true;
     if (event.type != WatchEvent::Type::kUnavailable) return;
 
-    if (!event.message.starts_with("the cluster does not serve")) hidden_.resources.emplace(type.plural);
+    if (!unavailable::IsNotServed(event.message) && !unavailable::IsSuperseded(event.message))
+      hidden_.resources.emplace(type.plural);
     if (&type != &kPods) {
       list = {.done = true, .unavailable = event.message};
     } else if (list.ns.empty() && !options_.fallback_namespace.empty()) {

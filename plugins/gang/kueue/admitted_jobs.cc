@@ -82,6 +82,7 @@ void AdmittedJobs::Assign(Forecast& forecast) const {
   if (NameFor(sample).empty()) return;
   const KueueWorkload* workload = workloads_.Of(sample);
   if (workload == nullptr) {
+    forecast.AwaitIfFailing(workloads_.unavailable());
     // Topology-aware scheduling pins each pod to a node of its own.
     for (Pod& pod : forecast.pods()) EraseMarks(pod.spec.node_selector, {Marks().hostname});
     return;
@@ -91,7 +92,9 @@ void AdmittedJobs::Assign(Forecast& forecast) const {
     for (Pod& pod : forecast.pods()) {
       if (IsOfSet(pod, set, *workload)) pods.push_back(&pod);
     }
-    if (!pods.empty()) AssignSet(set, pods, forecast);
+    if (pods.empty()) continue;
+    if (!set.flavors.empty()) forecast.AwaitIfFailing(workloads_.flavors_unavailable());
+    AssignSet(set, pods, forecast);
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "framework/model/pod.h"
 #include "plugins/gang/owners/owner_watch.h"
+#include "proto/unavailable.h"
 
 namespace muster {
 
@@ -56,12 +57,11 @@ class KueueWorkloads {
   // The same by its ObjectKey.
   const KueueWorkload* Find(const std::string& key) const;
   const KueueFlavor* Flavor(const std::string& name) const { return flavors_.Find({}, name); }
+  const std::string& flavors_unavailable() const { return flavors_.unavailable(); }
   // Why Workloads cannot be read; empty if they can.
   const std::string& unavailable() const { return workloads_.unavailable(); }
   // Workloads may exist although they cannot be read.
-  bool hidden() const {
-    return !unavailable().empty() && !unavailable().starts_with("the cluster does not serve");
-  }
+  bool hidden() const { return !unavailable().empty() && !muster::unavailable::IsNotServed(unavailable()); }
 
  private:
   OwnerWatch<KueueWorkload> workloads_;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "plugins/gang/dialect.h"
+#include "proto/unavailable.h"
 
 namespace muster {
 
@@ -36,6 +37,15 @@ class Forecast {
   // `id` tells it from the gang's other likenesses, and stays the same while the pod is missing.
   void Add(const std::string& id, Pod likeness);
 
+  // `why` says that a kind of object which the forecast needs cannot be read. An outage passes, so the gang
+  // waits for its end and nothing is guessed. Returns whether it is one.
+  bool AwaitIfFailing(const std::string& why) {
+    if (!unavailable::IsFailing(why)) return false;
+    outage_ = why;
+    return true;
+  }
+  const std::string& outage() const { return outage_; }
+
   std::vector<Pod>& pods() { return pods_; }
 
  private:
@@ -50,6 +60,7 @@ class Forecast {
   bool started_ = false;
   std::vector<const Pod*> present_;
   std::vector<Pod> pods_;
+  std::string outage_;
 };
 
 // Calls `add` with the `count - pods.size()` lowest indexes from `first` on that none of `pods` has in
@@ -80,8 +91,8 @@ class Owner {
  protected:
   // For an object that is not known. One that we could see either does not exist, and creates nothing, or is
   // about to be seen.
-  static Answer WithoutObject(const std::string& unavailable) {
-    return unavailable.empty() ? Answer::kNothing : Answer::kMaybeStaged;
+  static Answer WithoutObject(const std::string& why, Forecast& forecast) {
+    return why.empty() || forecast.AwaitIfFailing(why) ? Answer::kNothing : Answer::kMaybeStaged;
   }
 };
 

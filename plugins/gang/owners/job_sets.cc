@@ -183,7 +183,7 @@ class JobSets final : public Owner {
     }
     Pod of_another_job = LikenessOf(sample);
     of_another_job.controller.reset();
-    if (forecast.Joins(of_another_job)) return WithoutObject(sets_.unavailable());
+    if (forecast.Joins(of_another_job)) return WithoutObject(sets_.unavailable(), forecast);
     return ExclusiveLevelOf(sample).empty() ? Answer::kNothing : Answer::kStaged;
   }
 

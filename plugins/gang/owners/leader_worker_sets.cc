@@ -78,7 +78,8 @@ class LeaderWorkerSets final : public Owner {
 
     const Symbol level(MarkOf(sample.annotations, marks.lws_exclusive));
     const LeaderWorkerSet* set = sets_.Find(sample.ns, name);
-    if (set == nullptr && level.empty()) return WithoutObject(sets_.unavailable());
+    if (set == nullptr && (level.empty() || unavailable::IsFailing(sets_.unavailable())))
+      return WithoutObject(sets_.unavailable(), forecast);
     if (set == nullptr) return sets_.unavailable().empty() ? Answer::kMaybeStaged : Answer::kStaged;
 
     Pod model = peer != pods.end() ? LikenessOf(**peer) : WorkerOf(**leader, *set);

@@ -54,7 +54,7 @@ class MpiJobs final : public Owner {
     const MpiJob* job = jobs_.Find(forecast.sample().ns, name);
     if (job == nullptr) {
       const bool lacks_one = std::ssize(workers) + 1 == forecast.reading().gang.root.min_count;
-      return lacks_one ? WithoutObject(jobs_.unavailable()) : Answer::kNothing;
+      return lacks_one ? WithoutObject(jobs_.unavailable(), forecast) : Answer::kNothing;
     }
     Pod launcher = LauncherBeside(*workers.front(), *job);
     if (!forecast.Joins(launcher)) return Answer::kListed;

@@ -99,6 +99,8 @@ class SparkApplications final : public Owner {
     const SparkApplication* application = applications_.Find(forecast.sample().ns, name);
     // In client mode the driver is no member, and nothing waits for anything.
     const bool staged = !forecast.PresentWith(marks.spark_role, "driver").empty();
+    if (application == nullptr && forecast.AwaitIfFailing(applications_.unavailable()))
+      return Answer::kNothing;
     if (application == nullptr || application->executors <= 0)
       return staged ? Answer::kStaged : Answer::kNothing;
     const std::vector<const Pod*> peers = forecast.PresentWith(marks.spark_role, "executor");

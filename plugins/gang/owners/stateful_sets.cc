@@ -41,7 +41,8 @@ class StatefulSets final : public Owner {
     for (const Pod* pod : forecast.present()) pods_by_set[NameFor(*pod)].push_back(pod);
     pods_by_set.erase("");
     for (const auto& [name, pods] : pods_by_set) {
-      if (sets_.Find(forecast.sample().ns, name) == nullptr) return WithoutObject(sets_.unavailable());
+      if (sets_.Find(forecast.sample().ns, name) == nullptr)
+        return WithoutObject(sets_.unavailable(), forecast);
     }
     for (const auto& [name, pods] : pods_by_set) List(name, pods, forecast);
     return Answer::kListed;

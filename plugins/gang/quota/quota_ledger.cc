@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "proto/quota.pb.h"
 #include "proto/quota_types.h"
+#include "proto/unavailable.h"
 
 namespace muster {
 namespace {
@@ -49,7 +50,7 @@ QuotaLedger::QuotaLedger(PluginHost& host)
   host.Watch({.type = &kResourceQuotas, .optional = true}, [this](const WatchEvent& event) {
     quotas_.Apply(event);
     const std::string& why = quotas_.unavailable();
-    const std::string hidden = why.starts_with("the cluster does not serve") ? "" : why;
+    const std::string hidden = unavailable::IsNotServed(why) ? "" : why;
     if (std::exchange(hidden_, hidden) == hidden) return;
     for (const auto& [ns, space] : namespaces_) Recheck(ns);
   });

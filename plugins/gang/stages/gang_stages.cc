@@ -99,9 +99,9 @@ bool GangStages::ExpectMissing(Reading& reading, int64_t missing, bool starting)
       answer == kMaybeStaged && ((forecast.started() && starting) || progress_.IsQuiet(reading.unit));
   if ((answer == kStaged || presumed) && !admitted_->List(forecast))
     GuessMembers(missing, RemainderOf(forecast), host_.cluster(), forecast);
-  if (!forecast.full()) return false;
-  AddExpected(forecast, reading.gang);
-  return true;
+  if (forecast.full()) return AddExpected(forecast, reading);
+  reading.outage = forecast.outage();
+  return false;
 }
 
 bool GangStages::ExpectReplacements(Reading& reading, int64_t missing) const {
@@ -111,9 +111,7 @@ bool GangStages::ExpectReplacements(Reading& reading, int64_t missing) const {
   if (!rejected_.AnyOf(unit.key)) return false;
   Forecast forecast(reading, key_of_, std::min(missing, kMostExpected), true);
   rejected_.Foresee(forecast);
-  if (!forecast.full()) return false;
-  AddExpected(forecast, reading.gang);
-  return true;
+  return forecast.full() && AddExpected(forecast, reading);
 }
 
 void GangStages::ExpectRemainder(Reading& reading) const {
@@ -133,16 +131,20 @@ void GangStages::ExpectRemainder(Reading& reading) const {
   } else {
     GuessFromRemainder(remainder, host_.cluster(), forecast);
   }
-  if (!forecast.pods().empty()) AddExpected(forecast, gang);
+  if (!forecast.pods().empty()) AddExpected(forecast, reading);
 }
 
-void GangStages::AddExpected(Forecast& forecast, Gang& gang) const {
+bool GangStages::AddExpected(Forecast& forecast, Reading& reading) const {
   admitted_->Assign(forecast);
+  reading.outage = forecast.outage();
+  if (!reading.outage.empty()) return false;
+  Gang& gang = reading.gang;
   // Without the check they count toward every minimum, and take no room.
   const Member::State state = args_.check_whole_group ? Member::State::kExpected : Member::State::kSucceeded;
   for (Pod& pod : forecast.pods())
     gang.Add({.pod = std::make_shared<const Pod>(std::move(pod)), .state = state});
   gang.root.min_count = CountPresent(gang);
+  return true;
 }
 
 void GangStages::Assessed(const Unit& unit, const Verdict& verdict) {

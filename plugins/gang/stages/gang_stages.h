@@ -39,7 +39,8 @@ class GangStages {
   bool ExpectReplacements(Reading& reading, int64_t missing) const;
   // For a starting gang that has its minimum of pods.
   void ExpectRemainder(Reading& reading) const;
-  void AddExpected(Forecast& forecast, Gang& gang) const;
+  // False if an outage keeps the members from being known.
+  bool AddExpected(Forecast& forecast, Reading& reading) const;
 
   GangArgs args_;
   PluginHost& host_;

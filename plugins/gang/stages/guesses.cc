@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include <absl/container/flat_hash_set.h>
+
 #include "base/text.h"
 #include "plugins/gang/owners/likeness.h"
 #include "plugins/gang/pod_marks.h"
@@ -19,14 +21,17 @@ bool LeadsItsGang(const Pod& pod) {
 }
 
 void TolerateNodesWith(const Symbol& resource, const ClusterState& cluster, Pod& pod) {
+  // Nodes repeat their taints, and a key that was added need not be looked for in a growing list.
+  const auto own = pod.spec.tolerations;
+  absl::flat_hash_set<Symbol> added;
   NodeSet(cluster.hard_tainted()).ForEach([&](NodeId id) {
     const Node& node = cluster.node(id);
     if (AmountOf(node.allocatable, resource) == 0) return;
     for (const Taint& taint : node.taints) {
       // Those say that the node is unwell, not whom it is for.
-      if (taint.key.text().starts_with("node.kubernetes.io/") || Tolerated(taint, pod.spec.tolerations))
-        continue;
-      pod.spec.tolerations.push_back({.key = taint.key, .op = Toleration::Op::kExists});
+      if (taint.key.text().starts_with("node.kubernetes.io/") || Tolerated(taint, own)) continue;
+      if (added.insert(taint.key).second)
+        pod.spec.tolerations.push_back({.key = taint.key, .op = Toleration::Op::kExists});
     }
   });
 }
@@ -152,7 +157,8 @@ void GuessFromRemainder(const Remainder& remainder, const ClusterState& cluster,
   for (const Pod* seen : forecast.present()) {
     const int64_t copies = LeadsItsGang(*seen) ? 0 : CopiesIn(remainder, *seen);
     if (copies == 0) continue;
-    for (int64_t i = 0; i < copies && !forecast.full(); ++i) forecast.Add(Cat("rest-", i), LikenessOf(*seen));
+    const Pod model = LikenessOf(*seen);
+    for (int64_t i = 0; i < copies && !forecast.full(); ++i) forecast.Add(Cat("rest-", i), model);
     return;
   }
   Pod model = ModelFor(forecast.sample(), remainder, cluster);
