@@ -352,7 +352,7 @@ TEST_CASE(
   world.Run(10s);
   CHECK(world.Pod("driver").reason == "Unschedulable");
   // Without its flavor an executor would seem to fit on the other host.
-  for (const ResourceType* version : kKueueFlavorVersions)
+  for (const ResourceType* version : {&kKueueFlavors, &kKueueFlavorsV1beta1})
     world.server().SetServed(*version, false, "requests keep failing: 500");
   put_spot("spot-1");
   world.Run(20s);
