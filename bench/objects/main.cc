@@ -51,7 +51,7 @@ std::string Metadata(const std::string& field, int count) {
 std::string Resources(int names) { return Cat("{", Repeated(names, R"("e.com/r$0":"1")"), "}"); }
 
 // As many as a pod may have of everything, on keys that the nodes have.
-Builder AtEveryLimit(Builder pod) {
+Builder AtEveryLimit(Builder pod, const std::string& last_term = R"({"topologyKey":"last"})") {
   for (const LimitedThing& limited : LimitedThings()) {
     if (limited.things.find("pod") == std::string::npos && limited.things.find("spread") == std::string::npos)
       pod.Spec(limited.spec(limited.limit - 1));
@@ -63,7 +63,8 @@ Builder AtEveryLimit(Builder pod) {
       R"({"topologySpreadConstraints":[)",
       Repeated(16, Cat(R"({"maxSkew":99999,"topologyKey":"k$0","nodeTaintsPolicy":"Honor",)", selector, "}")),
       "]}"));
-  return pod.Spec(Required("podAntiAffinity", Repeated(32, Cat(R"({"topologyKey":"x$0",)", selector, "}"))));
+  return pod.Spec(Required(
+      "podAntiAffinity", Cat(Repeated(31, Cat(R"({"topologyKey":"x$0",)", selector, "}")), ",", last_term)));
 }
 
 Builder Slices(Builder pod, int size) {
@@ -121,6 +122,15 @@ void AddPodCases(std::vector<Case>& cases) {
   });
   add("every limit", [] { return AtEveryLimit(MakePod("one")); });
   add("every limit, preempting", [] { return AtEveryLimit(MakePod("one", {{"cpu", "60"}}).Priority(10)); });
+  add("every limit, preempting in vain", [] {
+    // The other nodes of its rack keep it from each node.
+    return AtEveryLimit(MakePod("one", {{"cpu", "60"}}).Priority(10), Term("running", "rack"));
+  });
+  cases.push_back({"every limit, preempting against a budget", [] {
+                     return std::vector{Builder(kDisruptionBudgets, "default", "b")
+                                            .Spec(R"({"selector":{"matchLabels":{"app":"running"}}})"),
+                                        AtEveryLimit(MakePod("one", {{"cpu", "60"}}).Priority(10))};
+                   }});
 
   add("first of 10000", [] { return FirstOfMany(10'000); });
   add("first of 10000, with 20000 annotations",
@@ -195,14 +205,20 @@ std::vector<Case> AllCases() {
                          8, Cat(R"({"name":"r$0","firstAvailable":[)", Repeated(8, alternative), "]}")));
                    },
                    true});
-  cases.push_back(
-      {"claim: constraints that take a long search",
-       [] {
-         return ClaimAndPod(
-             Repeated(8, R"({"name":"r$0","exactly":{"deviceClassName":"gpu"}})"),
-             R"({"distinctAttribute":"gpu/serial"},{"requests":["r6","r7"],"matchAttribute":"gpu/serial"})");
-       },
-       true});
+  const auto long_search = [] {
+    return ClaimAndPod(
+        Repeated(8, R"({"name":"r$0","exactly":{"deviceClassName":"gpu"}})"),
+        R"({"distinctAttribute":"gpu/serial"},{"requests":["r6","r7"],"matchAttribute":"gpu/serial"})");
+  };
+  cases.push_back({"claim: constraints that take a long search", long_search, true});
+  cases.push_back({"claim: the same, preempting",
+                   [=] {
+                     std::vector<Builder> objects = long_search();
+                     objects.front().Priority(10).Spec(
+                         R"({"containers":[{"resources":{"requests":{"cpu":"60"}}}]})");
+                     return objects;
+                   },
+                   true});
   return cases;
 }
 
@@ -230,7 +246,7 @@ void PutCluster(World& world, bool with_devices) {
 double LongestTaskMs(World& world) {
   auto& loop = dynamic_cast<sim::VirtualLoop&>(world.loop());
   double longest = 0;
-  for (int second = 0; second < 3; ++second) {
+  for (int tenth = 0; tenth < 30; ++tenth) {
     for (bool ran = true; ran;) {
       const double began = CpuMs();
       ran = loop.Step();
@@ -238,7 +254,7 @@ double LongestTaskMs(World& world) {
     }
     const double began = CpuMs();
     // Timers that come due meanwhile count as one task, with all that they start.
-    world.Run(1s);
+    world.Run(100ms);
     longest = std::max(longest, CpuMs() - began);
   }
   return longest;

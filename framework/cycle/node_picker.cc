@@ -24,10 +24,11 @@ NodeSet NodesOf(const NodePicker::Area& area, const ClusterState& cluster) {
 std::optional<NodeId> NodePicker::Pick(PreparedPod& pod, const Area& area) {
   CountPodsPrepared(pod.cost());
   if (!pod.verdict().passed()) return std::nullopt;
-  if (!pod.shareable() || (area.nodes != nullptr && area.nodes->Count() <= kSmallArea)) {
-    return PickUncached(pod, NodesOf(area, pod.cluster()));
-  }
-  return PickFromShape(pod, area);
+  const bool plain_pass = !pod.shareable() || (area.nodes != nullptr && area.nodes->Count() <= kSmallArea);
+  const std::optional<NodeId> best =
+      plain_pass ? PickUncached(pod, NodesOf(area, pod.cluster())) : PickFromShape(pod, area);
+  steps_ += pod.TakeReportedSteps();
+  return best;
 }
 
 std::optional<NodeId> NodePicker::PickUncached(PreparedPod& pod, NodeSet nodes) {
@@ -71,6 +72,7 @@ bool NodePicker::Takes(PreparedPod& pod, const Area& area, NodeId node) {
     return false;
   NodeSet nodes(node);
   pod.Filter(nodes);
+  steps_ += pod.TakeReportedSteps();
   return !nodes.empty();
 }
 
@@ -78,6 +80,7 @@ NodeSet NodePicker::Feasible(PreparedPod& pod, const Area& area) {
   NodeSet nodes = NodesOf(area, pod.cluster());
   steps_ += nodes.Count() * pod.cost();
   pod.Filter(nodes);
+  steps_ += pod.TakeReportedSteps();
   return nodes;
 }
 
@@ -85,6 +88,7 @@ NodeSet NodePicker::Room(PreparedPod& pod, const Area& area, NodeColumn<int64_t>
   NodeSet nodes = NodesOf(area, pod.cluster());
   steps_ += (kStepsPerPod + nodes.Count()) * pod.cost();
   pod.FilterForGood(nodes);
+  steps_ += pod.TakeReportedSteps();
   pod.LimitRoom(nodes, room);
   return nodes;
 }

@@ -80,14 +80,19 @@ void PreparedPod::PrepareScores() {
   }
 }
 
+void PreparedPod::RunFilter(const Hook<FilterPlugin>& hook, NodeSet& nodes, Diagnosis* diagnosis) {
+  Candidates candidates(nodes, diagnosis);
+  hook->Filter(ContextFor(hook.index), candidates);
+  reported_steps_ += candidates.steps();
+}
+
 void PreparedPod::Filter(NodeSet& nodes, Diagnosis* diagnosis) {
   ApplyPreFilter(nodes, diagnosis);
   for (const auto& [hook, scope] : filters_) {
     if (nodes.empty()) return;
     const size_t before = diagnosis != nullptr ? nodes.Count() : 0;
     const size_t known_causes = diagnosis != nullptr ? diagnosis->causes.size() : 0;
-    Candidates candidates(nodes, diagnosis);
-    hook->Filter(ContextFor(hook.index), candidates);
+    RunFilter(hook, nodes, diagnosis);
     if (diagnosis == nullptr || nodes.Count() == before) continue;
     diagnosis->rejecting_plugins.push_back(hook.index);
     for (Diagnosis::Cause& cause : std::span(diagnosis->causes).subspan(known_causes))
@@ -97,9 +102,7 @@ void PreparedPod::Filter(NodeSet& nodes, Diagnosis* diagnosis) {
 
 void PreparedPod::Filter(Scope scope, NodeSet& nodes) {
   for (const FilterStage& stage : filters_) {
-    if (stage.scope != scope || nodes.empty()) continue;
-    Candidates candidates(nodes, nullptr);
-    stage.hook->Filter(ContextFor(stage.hook.index), candidates);
+    if (stage.scope == scope && !nodes.empty()) RunFilter(stage.hook, nodes, nullptr);
   }
 }
 
@@ -107,8 +110,7 @@ void PreparedPod::FilterForGood(NodeSet& nodes) {
   ApplyPreFilter(nodes, nullptr);
   for (const auto& [hook, scope] : filters_) {
     if (nodes.empty() || hook->SiblingsCanHelp(ContextFor(hook.index))) continue;
-    Candidates candidates(nodes, nullptr);
-    hook->Filter(ContextFor(hook.index), candidates);
+    RunFilter(hook, nodes, nullptr);
   }
 }
 

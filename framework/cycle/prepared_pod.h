@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <absl/container/inlined_vector.h>
@@ -38,6 +39,8 @@ class PreparedPod {
   bool pinned() const;
   // How many times the work of a plain pod it is to evaluate this one.
   uint64_t cost() const { return cost_; }
+  // What its filters have reported through Candidates::CountSteps since the last call.
+  uint64_t TakeReportedSteps() { return std::exchange(reported_steps_, 0); }
   const ClusterState& cluster() const { return cluster_; }
   std::span<const FilterStage> filters() const { return filters_; }
   std::span<const ScoreStage> scorers() const { return scorers_; }
@@ -63,6 +66,7 @@ class PreparedPod {
   std::vector<std::shared_ptr<const Pick>> PicksOn(NodeId node);
 
  private:
+  void RunFilter(const Hook<FilterPlugin>& hook, NodeSet& nodes, Diagnosis* diagnosis);
   void ApplyPreFilter(NodeSet& nodes, Diagnosis* diagnosis) const;
 
   const Pod& pod_;
@@ -77,6 +81,7 @@ class PreparedPod {
   absl::InlinedVector<ScoreStage, 8> scorers_;
   ShapeKey key_;
   uint64_t cost_ = 1;
+  uint64_t reported_steps_ = 0;
   size_t filter_key_size_ = 0;
   bool filters_shareable_ = false;
   bool scores_shareable_ = true;

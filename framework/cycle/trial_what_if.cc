@@ -9,6 +9,7 @@ bool TrialWhatIf::Fits(const Pod& pod, NodeId node, Diagnosis* diagnosis) {
   bench_.picker.CountPodsPrepared(prepared.cost());
   NodeSet nodes(node);
   prepared.Filter(nodes, diagnosis);
+  bench_.picker.CountSteps(prepared.TakeReportedSteps());
   return !nodes.empty();
 }
 

@@ -55,12 +55,18 @@ class Candidates {
     if (diagnosis_ != nullptr) diagnosis_->resolvable.Subtract(offered_.Where(hopeless));
   }
 
+  // For a filter that may search long: reports its work, in units of some tens of nanoseconds, so that the
+  // searches which call it often can keep to their budgets.
+  void CountSteps(uint64_t steps) { steps_ += steps; }
+  uint64_t steps() const { return steps_; }
+
  private:
   void Record(const Reason& reason, const NodeSet& rejected);
 
   NodeSet& nodes_;
   Diagnosis* diagnosis_;
   NodeSet offered_;  // Only with a diagnosis.
+  uint64_t steps_ = 0;
 };
 
 }  // namespace muster

@@ -55,7 +55,7 @@ void Evictor::Evict(std::vector<Victims> groups, const Cause& cause) {
   std::vector<Batch> batches;
   for (Victims& pods : groups) {
     // Before any withdrawal, each of which outdates the gang's description.
-    const Unit* gang = pods.size() > 1 ? host_.GangOf(*pods.front()) : nullptr;
+    const Unit* gang = host_.GangOf(*pods.front());
     const std::string gang_key = gang != nullptr ? gang->key : "";
     std::erase_if(pods, [&](const PodPtr& pod) {
       if (!leftovers_.IsRemnant(*pod))
@@ -71,10 +71,9 @@ void Evictor::Evict(std::vector<Victims> groups, const Cause& cause) {
       for (const PodPtr& pod : pods) leaving_.at(pod->uid).back()->waiting.insert(cause.unit_key);
       continue;
     }
-    Batch batch{.pods = std::move(pods), .mark = {cause.scheduler.text(), cause.reason}};
+    Batch batch{.pods = std::move(pods), .mark = {cause.scheduler.text(), cause.reason}, .gang = gang_key};
     if (batch.pods.size() > 1) {
       batch.mark.first = {batch.pods.front()->name, batch.pods.front()->uid};
-      batch.gang = gang_key;
       leftovers_.SetNeverBegun(batch.pods.front()->uid, false);
     }
     batches.push_back(std::move(batch));

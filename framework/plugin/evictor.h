@@ -58,7 +58,7 @@ class Evictor {
   }
   // Why the pod's eviction failed a moment ago; null if it did not.
   const std::string* FailureOf(const Pod& pod) const;
-  // The keys of the gangs that are losing a whole group now. Each is requeued when that is over.
+  // The keys of the gangs that are losing members now. Each is requeued when that is over.
   const absl::flat_hash_map<std::string, int>& falling_gangs() const { return falling_gangs_; }
 
  private:

@@ -100,10 +100,10 @@ void Allocator::Filter(const Needs& needs, Candidates& candidates) const {
   std::map<std::pair<Verdict::Code, std::string>, NodeSet> rejected;
   // Nodes that see the same network devices, and no others, have the same answer.
   absl::flat_hash_map<std::pair<NeedList, decltype(Task::shelves)>, Verdict> answers;
-  int64_t steps = kMostSteps;
+  Effort effort{.allowed = kMostSteps};
   candidates.nodes().ForEach([&](NodeId node) {
     const Task task = TaskOn(node, open);
-    const auto answer = [&] { return Try(task, node, needs, steps, nullptr); };
+    const auto answer = [&] { return Try(task, node, needs, effort, nullptr); };
     Verdict verdict;
     if (needs.wide && !devices_.ledger().HasBarePromise(node)) {
       const auto [known, is_new] = answers.try_emplace({task.needs, task.shelves});
@@ -114,6 +114,7 @@ void Allocator::Filter(const Needs& needs, Candidates& candidates) const {
     }
     if (!verdict.passed()) rejected[{verdict.code, std::move(verdict.message)}].Add(node);
   });
+  candidates.CountSteps(static_cast<uint64_t>(effort.in_long_searches));
   for (auto& [reason, nodes] : rejected) candidates.Reject({reason.first, reason.second}, std::move(nodes));
   if (!rejected.empty())
     candidates.MarkUnresolvableIf([&](NodeId node) { return Room(open, node, std::nullopt) == 0; });
@@ -123,8 +124,8 @@ std::optional<std::vector<Choice>> Allocator::Choose(const Needs& needs, NodeId 
   std::vector<Choice> choices;
   choices.reserve(needs.allocated.size() + needs.open.size());
   for (const Need& need : needs.allocated) choices.push_back(need.choice);
-  int64_t steps = kMostSteps;
-  if (!Try(TaskOn(node, ListOf(needs.open)), node, needs, steps, &choices).passed()) return std::nullopt;
+  Effort effort{.allowed = kMostSteps};
+  if (!Try(TaskOn(node, ListOf(needs.open)), node, needs, effort, &choices).passed()) return std::nullopt;
   return choices;
 }
 
@@ -155,26 +156,27 @@ Verdict Allocator::FindSelectorError(const Pod& pod, const Needs& needs) const {
   KeepAvailable(cluster_, needs, nodes);
   nodes.Subtract(cluster_.cordoned());
   Verdict error;
-  int64_t steps = kMostSteps;
+  Effort effort{.allowed = kMostSteps};
   nodes.ForEach([&](NodeId node) {
     if (!error.passed() || !AdmitsPod(cluster_.node(node).taints, pod.spec.tolerations)) return;
-    Verdict verdict = Try(TaskOn(node, ListOf(needs.open)), node, needs, steps, nullptr);
+    Verdict verdict = Try(TaskOn(node, ListOf(needs.open)), node, needs, effort, nullptr);
     if (verdict.code == Verdict::Code::kError) error = std::move(verdict);
   });
   return error;
 }
 
-Verdict Allocator::Try(const Task& task, NodeId node, const Needs& needs, int64_t& steps,
+Verdict Allocator::Try(const Task& task, NodeId node, const Needs& needs, Effort& effort,
                        std::vector<Choice>* choices) const {
   if (task.needs.empty()) return Verdict::Success();
   for (const Need* need : task.needs) {
     if (!need->obstacle.empty()) return Verdict::Unresolvable(need->obstacle);
   }
   const auto solve = [&](const Offer& offer) {
-    Solution solution = Solve(offer, steps);
-    const bool gave_up = solution.outcome == Solution::Outcome::kGaveUp;
-    steps -= gave_up ? steps / 2 : std::max<int64_t>(solution.steps - kShortSearch, 0) / 4;
-    steps = std::max(steps, kFewestSteps);
+    Solution solution = Solve(offer, effort.allowed);
+    const int64_t excess = std::max<int64_t>(solution.steps - kShortSearch, 0);
+    effort.in_long_searches += excess;
+    effort.allowed -= solution.outcome == Solution::Outcome::kGaveUp ? effort.allowed / 2 : excess / 4;
+    effort.allowed = std::max(effort.allowed, kFewestSteps);
     return solution;
   };
   const ShelfMasks kept = needs.kept.AgainstPodOn(node);

@@ -38,12 +38,17 @@ class Allocator {
     absl::InlinedVector<const Requests*, 2> claims;
     absl::InlinedVector<const Shelf*, 2> shelves;
   };
+  // Steps of search, over the nodes of one pass.
+  struct Effort {
+    int64_t allowed = 0;  // On the next node.
+    int64_t in_long_searches = 0;
+  };
 
   static NeedList ListOf(std::span<const Need> needs);
   Task TaskOn(NodeId node, std::span<const Need* const> open) const;
   Offer OfferFor(const Task& task, std::optional<View> view, const ShelfMasks& kept = {}) const;
-  // Adds to `choices`, unless that is null. `steps` falls if the search is long.
-  Verdict Try(const Task& task, NodeId node, const Needs& needs, int64_t& steps,
+  // Adds to `choices`, unless that is null.
+  Verdict Try(const Task& task, NodeId node, const Needs& needs, Effort& effort,
               std::vector<Choice>* choices) const;
   // The unallocated claims of the node's promised pods, less those in `seen`, to which it adds.
   std::vector<Need> RivalsOn(NodeId node, absl::flat_hash_set<Symbol>& seen) const;

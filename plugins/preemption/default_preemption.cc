@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "framework/cluster/hold_ledger.h"
-#include "framework/model/limits.h"
 #include "framework/plugin/registration.h"
+#include "plugins/preemption/candidate_search.h"
 #include "plugins/preemption/gang_preemption.h"
 #include "plugins/preemption/victims.h"
 
@@ -19,17 +19,16 @@ constexpr std::string_view kForbidden = "off, as the scheduler runs with --forbi
 class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin, public ClusterObserver {
  public:
   struct Args {
-    int64_t percentage;
-    int64_t absolute;
+    CandidateSearch::Wanted candidates;
     bool evict_admitted;
   };
 
   static Args ReadArgs(const Field& field) {
     field.AllowOnly({"minCandidateNodesPercentage", "minCandidateNodesAbsolute", "evictAdmitted"});
-    const Args args{field["minCandidateNodesPercentage"].Int(10, 0, 100),
-                    field["minCandidateNodesAbsolute"].Int(100, 0, INT32_MAX),
+    const Args args{{field["minCandidateNodesPercentage"].Int(10, 0, 100),
+                     field["minCandidateNodesAbsolute"].Int(100, 0, INT32_MAX)},
                     field["evictAdmitted"].Bool(false)};
-    if (args.percentage == 0 && args.absolute == 0) {
+    if (args.candidates.percentage == 0 && args.candidates.absolute == 0) {
       field["minCandidateNodesAbsolute"].Fail("expected more than 0, since minCandidateNodesPercentage is 0");
     }
     return args;
@@ -41,6 +40,7 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
         cluster_(host.cluster()),
         holds_(host.holds()),
         budgets_(host),
+        search_(host, budgets_, args.candidates),
         rights_(host.shared().Get<PreemptionRights>(host)),
         evictions_(host),
         reviews_(host),
@@ -111,12 +111,11 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
 
     const LonePreemptor preemptor{*unit.ready[0], rules, host_};
     Diagnosis why_not;
-    std::vector<NodeId> searched;
-    const VictimsByNode candidates =
-        FindCandidates(preemptor, diagnosis.resolvable, what_if, why_not, searched);
-    if (std::ranges::any_of(searched, [&](NodeId node) { return preemptor.OutranksGangOn(node); })) {
-      const NodeSet nodes(searched);
-      if (Foresight among_gangs = gangs_.Foresee(unit, rules, &nodes, what_if); !among_gangs.plan.empty())
+    const CandidateSearch::Found found = search_.Look(preemptor, diagnosis.resolvable, what_if, why_not);
+    const VictimsByNode& candidates = found.candidates;
+    if (preemptor.OutranksGangOn(found.searched)) {
+      if (Foresight among_gangs = gangs_.Foresee(unit, rules, &found.searched, what_if);
+          !among_gangs.plan.empty())
         return among_gangs;
     }
     if (candidates.empty()) return {};
@@ -162,13 +161,15 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
     CountPreemptionAttempt();
     const LonePreemptor preemptor{*pod, rules, host_};
     Diagnosis why_not{.node_count = diagnosis.node_count};
-    std::vector<NodeId> searched;
-    VictimsByNode candidates = FindCandidates(preemptor, diagnosis.resolvable, what_if, why_not, searched);
-    if (std::ranges::any_of(searched, [&](NodeId node) { return preemptor.OutranksGangOn(node); })) {
-      if (auto among_gangs = gangs_.ForLonePod(unit, rules, NodeSet(searched), what_if))
+    auto [candidates, searched, finished, resumed] =
+        search_.Advance(preemptor, NodesToSearch(unit, diagnosis, why_not), what_if, why_not);
+    if (!finished) return NoPreemption("still looking for victims, as the pod is costly to try.");
+    if (preemptor.OutranksGangOn(searched)) {
+      if (auto among_gangs = gangs_.ForLonePod(unit, rules, searched, what_if))
         return *std::move(among_gangs);
     }
-    if (candidates.empty()) return gangs_.GiveUp(unit, why_not.Summary());
+    if (candidates.empty())
+      return gangs_.GiveUp(unit, resumed ? std::string(kTooLittleRoom) : why_not.Summary());
     if (!budgets_.unavailable().empty()) {
       return gangs_.GiveUp(unit, Cat("PodDisruptionBudgets cannot be read: ", budgets_.unavailable()));
     }
@@ -199,37 +200,15 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
     return why;
   }
 
-  VictimsByNode FindCandidates(const LonePreemptor& preemptor, const NodeSet& resolvable, WhatIf& what_if,
-                               Diagnosis& why_not, std::vector<NodeId>& searched) const {
+  // The nodes that are worth a search. The others' reasons go to `why_not`.
+  NodeSet NodesToSearch(const Unit& unit, const Diagnosis& diagnosis, Diagnosis& why_not) const {
     NodeSet left(cluster_.nodes());
     Candidates all(left, &why_not);
-    all.KeepOnly({Verdict::Code::kUnresolvable, "Preemption is not helpful for scheduling"}, resolvable);
-    if (!AnyBelow(preemptor.rules.priority)) {
-      all.Reject({Verdict::Code::kUnresolvable, kNoVictims}, resolvable);
-      return {};
-    }
-    std::vector<NodeId> nodes;
-    resolvable.ForEach([&](NodeId node) { nodes.push_back(node); });
-    if (nodes.empty()) return {};
-    // Each pod starts elsewhere, so that a large cluster's evictions do not all fall on its first nodes.
-    std::ranges::rotate(
-        nodes,
-        nodes.begin() + static_cast<ptrdiff_t>(std::hash<std::string>()(preemptor.pod.uid) % nodes.size()));
-
-    // Each candidate takes a try for every pod on the node, so a pod with many rules compares fewer.
-    const int64_t wanted = std::max(std::ssize(nodes) * args_.percentage / 100, args_.absolute) /
-                           CostOfRules(preemptor.pod.spec);
-    VictimsByNode candidates;
-    bool any_within_budgets = false;
-    for (const NodeId node : nodes) {
-      searched.push_back(node);
-      std::optional<Victims> victims = SelectVictims(preemptor, node, budgets_, what_if, why_not);
-      if (!victims) continue;
-      any_within_budgets = any_within_budgets || victims->budget_violations == 0;
-      candidates.emplace(cluster_.node(node).name.text(), *std::move(victims));
-      if (any_within_budgets && std::ssize(candidates) >= wanted) break;
-    }
-    return candidates;
+    all.KeepOnly({Verdict::Code::kUnresolvable, "Preemption is not helpful for scheduling"},
+                 diagnosis.resolvable);
+    if (!AnyBelow(unit.priority))
+      all.Reject({Verdict::Code::kUnresolvable, kNoVictims}, diagnosis.resolvable);
+    return left;
   }
 
   VictimsByNode Confirmed(const LonePreemptor& preemptor, const VictimsByNode& reviewed,
@@ -249,6 +228,7 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
   const ClusterState& cluster_;
   const HoldLedger& holds_;
   Budgets budgets_;
+  CandidateSearch search_;
   PreemptionRights& rights_;
   Evictions evictions_;
   Reviews reviews_;

@@ -79,7 +79,7 @@ PostFilterResult GangPreemption::ForGang(const Unit& unit, const VictimRules& ru
     return GiveUp(unit, "an extender refused the victims.");
   if (pool.spares_admitted())
     return GiveUp(unit, "too little can be freed, as pods that Kueue admitted are not preempted.");
-  return GiveUp(unit, pool.size() == 0 ? "" : "evicting pods of lower priority would not make enough room.");
+  return GiveUp(unit, pool.size() == 0 ? "" : kTooLittleRoom);
 }
 
 std::optional<PostFilterResult> GangPreemption::ForLonePod(const Unit& unit, const VictimRules& rules,

@@ -13,6 +13,9 @@
 
 namespace muster {
 
+inline constexpr std::string_view kTooLittleRoom =
+    "evicting pods of lower priority would not make enough room.";
+
 PostFilterResult NoPreemption(std::string_view why);
 
 // Preemption where a gang is the preemptor or among the victims.

@@ -17,6 +17,16 @@ void SortByImportance(std::vector<PodPtr>& pods) {
   });
 }
 
+std::vector<PodPtr> WithinBudgets(std::vector<PodPtr> pods, const Budgets& budgets) {
+  SortByImportance(pods);
+  const std::vector<bool> violations = budgets.Violations(pods);
+  std::vector<PodPtr> within;
+  for (size_t i = 0; i < pods.size(); ++i) {
+    if (!violations[i]) within.push_back(pods[i]);
+  }
+  return within;
+}
+
 auto HarmOf(const Victims& victims) {
   int64_t priority_sum = 0;
   // The offset makes every victim add to the sum, also one of negative priority.
@@ -32,14 +42,17 @@ bool LonePreemptor::MayEvict(const Pod& victim) const {
   return rules.MayEvict(victim, nullptr) == VictimRules::Answer::kYes && host.GangOf(victim) == nullptr;
 }
 
-bool LonePreemptor::OutranksGangOn(NodeId node) const {
-  return std::ranges::any_of(host.cluster().pods(node), [&](const PodPtr& other) {
+bool LonePreemptor::OutranksGangOn(const NodeSet& nodes) const {
+  const auto outranked = [&](const PodPtr& other) {
     return other->spec.priority < rules.priority && !other->promised && host.GangOf(*other) != nullptr;
-  });
+  };
+  bool any = false;
+  nodes.ForEach([&](NodeId node) { any = any || std::ranges::any_of(host.cluster().pods(node), outranked); });
+  return any;
 }
 
 std::optional<Victims> SelectVictims(const LonePreemptor& preemptor, NodeId node, const Budgets& budgets,
-                                     WhatIf& what_if, Diagnosis& why_not) {
+                                     bool may_overdraw, WhatIf& what_if, Diagnosis& why_not) {
   std::vector<PodPtr> evictable;
   bool spared = false;
   for (const PodPtr& pod : what_if.cluster().pods(node)) {
@@ -51,6 +64,7 @@ std::optional<Victims> SelectVictims(const LonePreemptor& preemptor, NodeId node
       spared = true;
     }
   }
+  if (!may_overdraw) evictable = WithinBudgets(std::move(evictable), budgets);
   if (evictable.empty()) {
     NodeSet nodes(node);
     Candidates(nodes, &why_not)

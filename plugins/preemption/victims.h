@@ -15,8 +15,8 @@ inline constexpr std::string_view kNoVictims = "No preemption victims found for 
 struct LonePreemptor {
   // Whether it may evict the pod, and that takes no other pod along.
   bool MayEvict(const Pod& victim) const;
-  // Whether the node has a member of a gang below its priority.
-  bool OutranksGangOn(NodeId node) const;
+  // Whether one of the nodes has a member of a gang below its priority.
+  bool OutranksGangOn(const NodeSet& nodes) const;
 
   const Pod& pod;
   const VictimRules& rules;
@@ -25,9 +25,10 @@ struct LonePreemptor {
 
 // The pods that must leave `node` for `preemptor` to fit: all that it may evict are taken off, and as many as
 // possible put back, those that a budget protects and the more important first. If there is no such set, the
-// reason is added to `why_not`. Leaves the trial as it was.
+// reason is added to `why_not`. Leaves the trial as it was. Without `may_overdraw` it takes no pod that a
+// budget protects.
 std::optional<Victims> SelectVictims(const LonePreemptor& preemptor, NodeId node, const Budgets& budgets,
-                                     WhatIf& what_if, Diagnosis& why_not);
+                                     bool may_overdraw, WhatIf& what_if, Diagnosis& why_not);
 
 // The same pods as they stand on `node` now, if they may all be evicted and that makes room.
 std::optional<Victims> ConfirmVictims(const LonePreemptor& preemptor, NodeId node, const Victims& proposed,

@@ -154,6 +154,19 @@ TEST_CASE("a short gang is released after the timeout, with DisruptionTarget") {
   CHECK(metrics::Read("muster_short_gangs") == 0);
 }
 
+TEST_CASE("a gang does not count on a member that is being deleted") {
+  World world(GangArgsOf("releaseTimeout: 10m"));
+  StartRun(world, OfRun("", "a"));
+  world.DeletePod("g-1");
+  world.DeletePod("g-2");
+  world.Inject(
+      [](const ApiRequest& request) { return sim::Fault{.delay = request.verb == Verb::kDelete ? 1h : 0h}; });
+  world.Run(11min);
+  world.PutMany(2, "new", OfRun("", "a"));
+  world.Run();
+  CHECK(world.Bound("new") == 0);
+}
+
 TEST_CASE("a release that a crash cuts short is finished at once by the next leader") {
   World world(GangArgsOf("releaseTimeout: 10m"));
   StartRun(world, OfRun("", "a"));

@@ -1,0 +1,82 @@
+#include "plugins/preemption/candidate_search.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "framework/model/limits.h"
+
+namespace muster {
+namespace {
+
+// About a tenth of a second, in the steps of WhatIf.
+constexpr int64_t kStepsOfSlice = 4'000'000;
+// More than a plain pod spends on a node that is full of pods, so its search is never cut.
+constexpr int64_t kStepsPerCandidate = 8'000;
+// What taking one pod off a node costs for each unit of the preemptor's rules, which count that pod.
+constexpr int64_t kStepsPerRemoval = 150;
+constexpr Duration kPauseBetweenSlices = std::chrono::seconds(1);
+// A search that nobody goes on with is of a pod that has gone, or found room.
+constexpr Duration kForgetSearch = std::chrono::minutes(1);
+
+}  // namespace
+
+CandidateSearch::Found CandidateSearch::Look(const LonePreemptor& preemptor, const NodeSet& nodes,
+                                             WhatIf& what_if, Diagnosis& why_not) const {
+  const ClusterState& cluster = host_.cluster();
+  std::vector<NodeId> order;
+  nodes.ForEach([&](NodeId node) { order.push_back(node); });
+  if (order.empty()) return {};
+  // Each pod starts elsewhere, so that a large cluster's evictions do not all fall on its first nodes.
+  std::ranges::rotate(order, order.begin() + static_cast<ptrdiff_t>(
+                                                 std::hash<std::string>()(preemptor.pod.uid) % order.size()));
+
+  // Each candidate takes a try for every pod on the node, so a pod with many rules compares fewer.
+  const int64_t cost = CostOfRules(preemptor.pod.spec);
+  const int64_t usual = std::max(std::ssize(order) * wanted_.percentage / 100, wanted_.absolute);
+  const int64_t wanted = std::max<int64_t>(usual / cost, 1);
+  int64_t last_step =
+      static_cast<int64_t>(what_if.steps()) + std::max(kStepsOfSlice, usual * kStepsPerCandidate);
+
+  VictimsByNode candidates;
+  std::vector<NodeId> searched;
+  bool any_within_budgets = false;
+  for (const NodeId node : order) {
+    searched.push_back(node);
+    last_step -= std::ssize(cluster.pods(node)) * (cost - 1) * kStepsPerRemoval;
+    // With enough candidates, the search goes on only for one that overdraws no budget.
+    const bool may_overdraw = std::ssize(candidates) < wanted;
+    if (auto victims = SelectVictims(preemptor, node, budgets_, may_overdraw, what_if, why_not)) {
+      any_within_budgets = any_within_budgets || victims->budget_violations == 0;
+      candidates.emplace(cluster.node(node).name.text(), *std::move(victims));
+    }
+    if (any_within_budgets && std::ssize(candidates) >= wanted) break;
+    // One node may be left over from the slice before.
+    if (searched.size() > 1 && static_cast<int64_t>(what_if.steps()) > last_step) break;
+  }
+  return {.candidates = std::move(candidates),
+          .searched = NodeSet(searched),
+          .finished = any_within_budgets || searched.size() == order.size()};
+}
+
+CandidateSearch::Found CandidateSearch::Advance(const LonePreemptor& preemptor, NodeSet nodes,
+                                                WhatIf& what_if, Diagnosis& why_not) {
+  const std::string& uid = preemptor.pod.uid;
+  const auto earlier = by_pod_uid_.extract(uid);
+  if (earlier) nodes.Subtract(earlier.mapped().done);
+  Found found = Look(preemptor, nodes, what_if, why_not);
+  found.resumed = !earlier.empty();
+  if (earlier) found.searched.Unite(earlier.mapped().done);
+  if (found.finished) return found;
+
+  Progress& progress = by_pod_uid_[uid];
+  progress.done = found.searched;
+  // The best of those that overdraw a budget is tried again, until a better one is found or none is left.
+  if (!found.candidates.empty())
+    progress.done.Subtract(NodeSet(*host_.cluster().Find(Symbol(LeastHarmful(found.candidates)->first))));
+  progress.resume = host_.loop().After(kPauseBetweenSlices,
+                                       [this, key = preemptor.rules.preemptor] { host_.RequeueUnit(key); });
+  progress.forget = host_.loop().After(kForgetSearch, [this, uid] { by_pod_uid_.erase(uid); });
+  return found;
+}
+
+}  // namespace muster

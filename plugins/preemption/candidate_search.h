@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include <absl/container/node_hash_map.h>
+
+#include "plugins/preemption/victims.h"
+
+namespace muster {
+
+// Finds the nodes on which a lone pod could preempt. A pod that is costly to try searches in slices, with a
+// pause after each, so that it keeps no other pod waiting.
+class CandidateSearch {
+ public:
+  // How many candidates to compare: a share of the nodes, and at least a number.
+  struct Wanted {
+    int64_t percentage;
+    int64_t absolute;
+  };
+  struct Found {
+    VictimsByNode candidates;
+    NodeSet searched;
+    // Whether it has looked far enough to act.
+    bool finished = true;
+    // Whether earlier slices searched some nodes, whose reasons `why_not` then lacks.
+    bool resumed = false;
+  };
+
+  CandidateSearch(PluginHost& host, const Budgets& budgets, Wanted wanted)
+      : host_(host), budgets_(budgets), wanted_(wanted) {}
+
+  // The first slice alone, which is the whole search for nearly every pod.
+  Found Look(const LonePreemptor& preemptor, const NodeSet& nodes, WhatIf& what_if, Diagnosis& why_not) const;
+  // The next slice of the preemptor's search. Unless that finishes it, the unit is requeued for another.
+  Found Advance(const LonePreemptor& preemptor, NodeSet nodes, WhatIf& what_if, Diagnosis& why_not);
+
+ private:
+  struct Progress {
+    NodeSet done;
+    Timer resume;
+    Timer forget;
+  };
+
+  PluginHost& host_;
+  const Budgets& budgets_;
+  Wanted wanted_;
+  absl::node_hash_map<std::string, Progress> by_pod_uid_;
+};
+
+}  // namespace muster
