@@ -7,6 +7,12 @@ function(muster_configure_target target)
   target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
 endfunction()
 
+# For files with MUSTER_VECTORISED functions, whose loops those checks slow to half their speed. The sanitizers'
+# builds still check them.
+function(muster_vectorised)
+  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-U_GLIBCXX_ASSERTIONS>)
+endfunction()
+
 # muster_library(NAME [PUBLIC libs...] [PRIVATE libs...] [EXCEPT regex]) makes muster_NAME. A main.cc is left out.
 function(muster_library name)
   cmake_parse_arguments(ARG "" "EXCEPT" "PUBLIC;PRIVATE" ${ARGN})

@@ -52,6 +52,7 @@ void HoldLedger::Release(const std::string& pod_uid, const Symbol& taken) {
   const auto found = entries_.find(pod_uid);
   if (found == entries_.end()) return;
   if (const Hold& hold = found->second.hold; hold.kind == Hold::Kind::kPromised) {
+    ++promises_ended_;
     if (const auto lot = titled_.find(LotOf(hold)); lot != titled_.end()) {
       lot->second.erase(pod_uid);
       if (lot->second.empty()) titled_.erase(lot);

@@ -77,6 +77,8 @@ class HoldLedger {
   // The pods that are nominated for `node` at a priority below this one.
   std::vector<PodPtr> PromisedBelow(int32_t priority, const Symbol& node) const;
   size_t size() const { return entries_.size(); }
+  // How many promises have ended or been replaced so far.
+  uint64_t promises_ended() const { return promises_ended_; }
 
   // These take holds out of the cluster for the length of `trial`: those that do not count against the unit;
   void LiftFor(const Unit& unit, Trial& trial) const;
@@ -105,6 +107,7 @@ class HoldLedger {
   // The untitled ones again.
   std::map<std::pair<std::string, std::string>, const Hold*> untitled_by_owner_;
   absl::flat_hash_map<Symbol, std::vector<const Hold*>> promised_by_node_;
+  uint64_t promises_ended_ = 0;
 };
 
 }  // namespace muster

@@ -13,7 +13,7 @@ MUSTER_VECTORISED void AddWeighted(const NodeColumn<int64_t>& raw, int64_t weigh
   // In two loops, since the compiler cannot know that the columns differ.
   ScratchLanes<int64_t> added;
   for (size_t lane = 0; lane < kLanes; ++lane)
-    added[lane] = Weighted(Blend(block.bits, lane, scores[lane], 0), weight);
+    added[lane] = Blend(block.bits, lane, Weighted(scores[lane], weight), 0);
   const auto sums = totals.BlockAt(block.first);
   for (size_t lane = 0; lane < kLanes; ++lane) sums[lane] += added[lane];
 }

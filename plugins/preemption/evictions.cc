@@ -52,7 +52,12 @@ PostFilterResult Evictions::Start(const Unit& unit, const Sentence& sentence) {
       log::Info("Chose a victim", {{"preemptor", unit.ready[0]->Key()}, {"victim", victim->Key()}});
   }
   Evictor::Cause cause = CauseOf(unit, sentence);
-  cause.stands = [this, seats = sentence.seats] { return AllAwaitRoom(seats); };
+  // It is asked for each victim, so the seats are looked at again only once some promise has ended.
+  cause.stands = [this, seats = sentence.seats, stood_at = std::optional<uint64_t>()]() mutable {
+    const uint64_t now = host_.holds().promises_ended();
+    if (stood_at != now && AllAwaitRoom(seats)) stood_at = now;
+    return stood_at == now;
+  };
   evictor_.Evict(GroupsOf(sentence), cause);
   kVictimCounts.Observe(static_cast<double>(sentence.victims.size()));
 

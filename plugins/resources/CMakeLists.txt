@@ -1,1 +1,2 @@
 muster_library(plugin_resources PUBLIC muster_framework)
+muster_vectorised(block_passes.cc)
