@@ -78,8 +78,10 @@ std::optional<Desk::Waiting> Desk::TakeNext() {
   busy_ = !waiting_.empty();
   if (!busy_) return std::nullopt;
   // The caller who had the last turn goes to the end of the line.
-  std::ranges::stable_partition(waiting_,
-                                [this](const Waiting& each) { return each.caller != last_caller_; });
+  std::deque<Waiting> behind;
+  for (Waiting& each : std::exchange(waiting_, {}))
+    (each.caller == last_caller_ ? behind : waiting_).push_back(std::move(each));
+  std::ranges::move(behind, std::back_inserter(waiting_));
   Waiting next = std::move(waiting_.front());
   waiting_.pop_front();
   last_caller_ = next.caller;

@@ -12,7 +12,7 @@ namespace muster {
 // Chooses which entry of a full table gives way: the first among those whose holder has the most entries. So
 // whoever floods the table displaces only themselves. `holder_of` returns a reference to a string.
 template <typename Iterator, typename HolderOf>
-Iterator FirstOfLargestShare(Iterator begin, Iterator end, HolderOf holder_of) {
+Iterator FirstOfLargestShare(const Iterator& begin, const Iterator& end, HolderOf holder_of) {
   absl::flat_hash_map<absl::string_view, size_t> shares;
   size_t largest = 0;
   for (Iterator entry = begin; entry != end; ++entry)

@@ -81,8 +81,9 @@ bool Watchers::ServerIsHealthy() const {
 
 void Watchers::ChooseVersions() {
   std::vector<Watcher*> newest_first;
+  newest_first.reserve(watchers_.size());
   for (Watcher& watcher : watchers_) newest_first.push_back(&watcher);
-  std::ranges::stable_sort(newest_first, IsNewerVersion);
+  std::ranges::sort(newest_first, IsNewerVersion);
   for (Watcher* watcher : newest_first) {
     const auto newer = std::ranges::find_if(newest_first, [&](const Watcher* other) {
       return IsNewerVersion(other, watcher) && WatchSameObjects(other->spec(), watcher->spec()) &&

@@ -269,6 +269,7 @@ double PlainPodsMs(World& world, const std::string& prefix) {
   return took;
 }
 
+// NOLINTBEGIN(modernize-use-std-format): g++ 12 has no std::format.
 void Measure(const Case& each) {
   World world("pluginConfig: [{name: TopologyPlacement, args: {levels: [rack]}}]");
   PutCluster(world, each.with_devices);
@@ -310,3 +311,4 @@ int main(int argc, char** argv) {
     if (child < 0 || waitpid(child, &status, 0) < 0 || status != 0) return 1;
   }
 }
+// NOLINTEND(modernize-use-std-format)

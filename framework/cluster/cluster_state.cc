@@ -121,7 +121,8 @@ void ClusterState::ReplaceNode(NodeId id, NodePtr node) {
 void ClusterState::CountLabels(const Node* node, int sign) {
   if (node == nullptr) return;
   for (const auto& [key, value] : node->labels) {
-    if ((nodes_with_label_[key] += sign) == 0) nodes_with_label_.erase(key);
+    const auto count = nodes_with_label_[key] += sign;
+    if (count == 0) nodes_with_label_.erase(key);
   }
 }
 

@@ -101,7 +101,7 @@ class Evictor {
   void Close(Handle eviction);
 
   void Delete(Handle eviction, const Batch& batch, size_t index);
-  void Fail(Handle eviction, const Pod& pod, const ApiReply& reply);
+  static void Fail(Handle eviction, const Pod& pod, const ApiReply& reply);
   void Unblock(Batch& batch);
 
   PluginHost& host_;

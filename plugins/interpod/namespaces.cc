@@ -66,9 +66,9 @@ std::optional<std::vector<Symbol>> Namespaces::CoveredBy(const PodAffinityTerm& 
     }
     std::ranges::sort(*selected, {}, id_of);
   }
-  const auto added = covered.insert(covered.end(), selected->begin(), selected->end());
-  std::ranges::inplace_merge(covered, added, {}, id_of);
-  return covered;
+  std::vector<Symbol> both;
+  std::ranges::merge(covered, *selected, std::back_inserter(both), {}, id_of, id_of);
+  return both;
 }
 
 void Namespaces::OnChange(const Ptr& before, const Ptr& after) {

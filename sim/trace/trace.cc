@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
+#include <list>
 #include <map>
 #include <tuple>
 
@@ -50,7 +52,7 @@ absl::StatusOr<std::vector<TraceJob>> ParseJobs(std::string_view text, const std
   const std::optional<size_t> id = table->Find(kIdNames);
   const std::optional<size_t> priority = table->Find(kPriorityNames);
 
-  std::vector<TraceJob> jobs;
+  std::list<TraceJob> jobs;
   absl::flat_hash_map<std::string, size_t> ids;
   for (size_t row = 0; row < table->row_count() && table->status().ok(); ++row) {
     TraceJob job{.id = id ? UniqueText(*table, row, *id, ids) : Cat(row + 1),
@@ -61,11 +63,11 @@ absl::StatusOr<std::vector<TraceJob>> ParseJobs(std::string_view text, const std
     jobs.push_back(std::move(job));
   }
   if (!table->status().ok()) return table->status();
-  std::ranges::stable_sort(jobs, {}, &TraceJob::submitted);
+  jobs.sort([](const TraceJob& a, const TraceJob& b) { return a.submitted < b.submitted; });
   // A table has at least one row.
   const Duration first = jobs.front().submitted;
   for (TraceJob& job : jobs) job.submitted -= first;
-  return jobs;
+  return std::vector(std::make_move_iterator(jobs.begin()), std::make_move_iterator(jobs.end()));
 }
 
 absl::StatusOr<std::vector<TraceJob>> ReadJobs(const std::string& path) {

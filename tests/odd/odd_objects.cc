@@ -190,7 +190,7 @@ void JoinKueueGroup(Dice& dice, Builder& pod) {
 
 void AskForCloseness(Dice& dice, Builder& pod) {
   const std::string kueue = "kueue.x-k8s.io/podset-";
-  const std::string key =
+  const auto key =
       dice.OneOf<std::string>({"muster.sched/required-topology", "muster.sched/preferred-topology",
                                kueue + "required-topology", kueue + "preferred-topology"});
   if (dice.Percent(70)) Annotate(pod, key, Level(dice));

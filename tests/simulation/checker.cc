@@ -160,8 +160,8 @@ void Checker::CheckEvictionsEnd() {
     if (!survivors.contains(pod.uid) || Lately(bind_sent_at_, pod.job) ||
         truth_.Running(pod.job) >= scenario_.jobs[pod.job].min_count)
       continue;
-    if (overdue(survivor_since_[pod.uid] = survivors.at(pod.uid)))
-      Fail(Cat("gang j", pod.job, " is evicted in part"));
+    survivor_since_[pod.uid] = survivors.at(pod.uid);
+    if (overdue(survivors.at(pod.uid))) Fail(Cat("gang j", pod.job, " is evicted in part"));
   }
 }
 
