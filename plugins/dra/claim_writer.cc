@@ -125,7 +125,8 @@ void ClaimWriter::Step(const WorkPtr& work) {
     return;
   }
   if (!Settled(*claim)) return;
-  ForgetSent(*work);
+  // A request that got no answer may have taken effect unseen, or may yet, until the claim's version changes.
+  if (!work->doubt.pending() || work->sent_for != claim->resource_version) ForgetSent(*work);
   // Before the next request makes it unsettled again.
   on_progress_(work->id);
   if (!work->unconfirmed.empty()) {
@@ -167,7 +168,11 @@ std::optional<ApiRequest> ClaimWriter::NextRequest(Work& work, const Claim& clai
     return claim.terminating ? std::nullopt : std::optional(DeleteClaim(claim));
   }
   const bool may_join = work.refusal.empty() && !claim.terminating;
-  if (!claim.allocation) return may_join ? Allocate(work, claim) : std::nullopt;
+  if (!claim.allocation) {
+    if (std::optional<ApiRequest> request = may_join ? Allocate(work, claim) : std::nullopt) return request;
+    // Any write settles the doubt: it either meets a conflict, or makes the earlier request meet one.
+    return work.sent ? std::optional(Unprotect(claim)) : std::nullopt;
+  }
 
   std::vector<Consumer> consumers = claim.consumers;
   const size_t left = std::erase_if(consumers, [&](const Consumer& each) { return !Stays(work, each); });
@@ -185,9 +190,12 @@ std::optional<ApiRequest> ClaimWriter::Allocate(Work& work, const Claim& claim) 
   if (first == work.joining.end()) return std::nullopt;
   if (!claim.Protected()) return Protect(claim, ChooseForm(work, claim));
   const Choice& choice = first->second;
+  if (work.sent && !work.sent->allocation->SameDevices(*choice.allocation)) return std::nullopt;
   std::vector<Consumer> consumers;
   AddJoining(work.joining, *choice.allocation, consumers);
+  ForgetSent(work);
   work.sent = choice;
+  work.sent_for = claim.resource_version;
   work.keep_allocation = false;
   devices_.Keep(choice, 1);
   return SetAllocation(claim, *choice.allocation, consumers, host_.loop().WallNow(),

@@ -63,6 +63,7 @@ class ClaimWriter {
     std::string replaces;
     // The allocation in that request. Its devices stay used until the watch says what came of it.
     std::optional<Choice> sent;
+    std::string sent_for;  // The claim's version.
     // An update in JSON can be refused where a patch is not.
     bool patch_would_do = false;
     bool update_refused = false;

@@ -156,6 +156,29 @@ TEST_CASE("writes whose replies are lost, or that fail for a while, are repeated
   CHECK(world.Events("p").size() == 1);
 }
 
+TEST_CASE("a device stays taken while a write whose reply was lost may have allocated it") {
+  const bool takes_effect = GENERATE(true, false);
+  DeviceWorld world({1});
+  world.Put(DeviceClaim("q", Exactly(1))
+                .Json(R"({"metadata":{"finalizers":["resource.kubernetes.io/delete-protection"]}})"));
+  world.Inject([&](const ApiRequest& request) {
+    if (!WritesStatusOf(request, "p")) return sim::Fault{};
+    world.server().PauseWatches(kResourceClaims);
+    return sim::Fault{.reply = ApiReply{}, .takes_effect = takes_effect};
+  });
+  world.PutUser("p", Exactly(1));
+  world.Run(1ms);
+  world.DeletePod("p");
+  world.Put(ClaimingPod("q", {"q"}));
+  world.Run(5s);
+  CHECK(world.Devices("q").empty());
+  world.Inject(nullptr);
+  world.server().ResumeWatches(kResourceClaims);
+  world.Run(5s);
+  CHECK(world.Devices("p").empty());
+  CHECK(world.Devices("q") == "n-0/d0");
+}
+
 TEST_CASE("a write that is refused, or keeps failing, is shown on the pod and frees the device") {
   DeviceWorld world({1});
   world.FailIf(GENERATE(403, 503), [](const ApiRequest& request) { return WritesStatusOf(request, "p"); });
