@@ -6,6 +6,7 @@
 #include <future>
 #include <list>
 #include <memory>
+#include <stdexcept>
 #include <string>
 
 #include <openssl/ssl.h>
@@ -29,7 +30,8 @@ using service::Readiness;
 class Connection {
  public:
   explicit Connection(uint16_t port) : socket_(BIO_new_connect(Cat("127.0.0.1:", port).c_str()), BIO_free) {
-    REQUIRE(BIO_do_connect(socket_.get()) == 1);
+    // Catch2's assertions are not safe on a second thread.
+    if (BIO_do_connect(socket_.get()) != 1) throw std::runtime_error("cannot connect");
     const timeval patience{.tv_sec = 20};
     setsockopt(descriptor(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
   }
