@@ -5,7 +5,8 @@
 # Fails if the process has ended.
 process_identity() {
   local stat fields
-  { stat=$(<"/proc/$1/stat"); } 2>/dev/null || return 1
+  # Under `set -e`, bash 5.2 ends the script when $(<file) fails, whatever follows it.
+  read -r stat 2>/dev/null <"/proc/$1/stat" || return 1
   read -ra fields <<<"${stat##*) }"
   [[ ${fields[0]} != Z ]] || return 1
   echo "$(</proc/sys/kernel/random/boot_id)/${fields[19]}"

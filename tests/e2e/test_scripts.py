@@ -151,6 +151,11 @@ def test_down_spares_a_process_that_has_inherited_the_pid(launch, tmp_path):
     assert bystander.popen.poll() is None
 
 
+def test_a_script_goes_on_after_asking_about_a_process_that_has_ended():
+    script = 'set -e; source "$0"; true & wait; process_identity $! || echo ended'
+    assert attempt("bash", "-c", script, ROOT / "scripts/lib/daemon.sh", env={}).stdout == "ended\n"
+
+
 def test_incomplete_kubebuilder_assets_are_refused(tmp_path):
     write_program(tmp_path / "etcd", "")
     result = attempt(SCRIPT, "assets", env={"KUBEBUILDER_ASSETS": str(tmp_path)})
