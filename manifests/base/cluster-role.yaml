@@ -11,9 +11,8 @@ rules:
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
-  # Pod affinity, and default spreading.
+  # Pod affinity, and default spreading, which also reads ReplicaSets and StatefulSets.
   - {apiGroups: [""], resources: [namespaces, services, replicationcontrollers], verbs: [list, watch]}
-  - {apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [list, watch]}
   # Volumes.
   - {apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [list, watch, patch]}
   - apiGroups: [storage.k8s.io]
@@ -35,11 +34,17 @@ rules:
   - {apiGroups: [kueue.x-k8s.io], resources: [workloads, resourceflavors, topologies], verbs: [list, watch]}
   # Room for pods that do not exist yet counts against quota.
   - {apiGroups: [""], resources: [resourcequotas], verbs: [list, watch]}
-  # The templates of a gang's pods that do not exist yet.
-  - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [list, watch]}
-  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [list, watch]}
-  - {apiGroups: [kubeflow.org], resources: [mpijobs], verbs: [list, watch]}
-  - {apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [list, watch]}
+  # Owners say which pods a job still wants. One that the watch has not brought yet is asked for.
+  - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get, list, watch]}
+  - {apiGroups: [apps], resources: [deployments, replicasets, statefulsets], verbs: [get, list, watch]}
+  - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [get, list, watch]}
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get, list, watch]}
+  - {apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [get, list, watch]}
+  - {apiGroups: [kubeflow.org], resources: [mpijobs], verbs: [get, list, watch]}
+  - {apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [get, list, watch]}
+  # What admission will add to the pods that do not exist yet.
+  - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [limitranges], verbs: [list, watch]}
   # Checking who asks for /metrics and /configz.
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}

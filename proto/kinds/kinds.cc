@@ -10,6 +10,7 @@
 #include "proto/kinds/selecting.pb.h"
 #include "proto/kinds/storage.pb.h"
 #include "proto/kinds/topology.pb.h"
+#include "proto/kinds/workloads.pb.h"
 #include "proto/pod_group.pb.h"
 
 namespace muster {
@@ -63,6 +64,8 @@ constexpr ResourceType kDeleteOptions{"", "v1", "", "DeleteOptions", PrototypeOf
 constexpr ResourceType kLeaderWorkerSets{"leaderworkerset.x-k8s.io", "v1", "leaderworkersets",
                                          "LeaderWorkerSet", PrototypeOf<k8s::LeaderWorkerSet>};
 constexpr ResourceType kJobSets{"jobset.x-k8s.io", "v1alpha2", "jobsets", "JobSet", PrototypeOf<k8s::JobSet>};
+constexpr ResourceType kVolcanoJobs{"batch.volcano.sh", "v1alpha1", "jobs", "Job",
+                                    PrototypeOf<k8s::VolcanoJob>};
 constexpr ResourceType kMpiJobs{"kubeflow.org", "v2beta1", "mpijobs", "MPIJob", PrototypeOf<k8s::MpiJob>};
 constexpr ResourceType kSparkApplications{"sparkoperator.k8s.io", "v1beta2", "sparkapplications",
                                           "SparkApplication", PrototypeOf<k8s::SparkApplication>};
@@ -107,6 +110,10 @@ constexpr ResourceType kStorageCapacities{"storage.k8s.io", "v1", "csistoragecap
                                           "CSIStorageCapacity", PrototypeOf<k8s::CsiStorageCapacity>};
 constexpr ResourceType kVolumeAttachments{"storage.k8s.io", "v1", "volumeattachments", "VolumeAttachment",
                                           PrototypeOf<k8s::VolumeAttachment>};
+
+constexpr ResourceType kJobs{"batch", "v1", "jobs", "Job", PrototypeOf<k8s::Job>};
+constexpr ResourceType kCronJobs{"batch", "v1", "cronjobs", "CronJob", PrototypeOf<k8s::CronJob>};
+constexpr ResourceType kDeployments{"apps", "v1", "deployments", "Deployment", PrototypeOf<k8s::Deployment>};
 
 constexpr ResourceType kKueueTopologies{"kueue.x-k8s.io", "v1beta2", "topologies", "Topology",
                                         PrototypeOf<k8s::KueueTopology>};

@@ -46,6 +46,7 @@ extern const ResourceType kDeleteOptions;
 // owners.proto
 extern const ResourceType kLeaderWorkerSets;
 extern const ResourceType kJobSets;
+extern const ResourceType kVolcanoJobs;
 extern const ResourceType kMpiJobs;
 extern const ResourceType kSparkApplications;
 extern const ResourceType kKueueWorkloads;
@@ -81,6 +82,11 @@ extern const ResourceType kCsiDrivers;
 extern const ResourceType kCsiNodes;
 extern const ResourceType kStorageCapacities;
 extern const ResourceType kVolumeAttachments;
+
+// workloads.proto
+extern const ResourceType kJobs;
+extern const ResourceType kCronJobs;
+extern const ResourceType kDeployments;
 
 // topology.proto
 extern const ResourceType kKueueTopologies;

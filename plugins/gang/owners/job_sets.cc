@@ -34,7 +34,7 @@ JobSet JobSetFromWire(const k8s::JobSet& wire) {
   JobSet set{OwnerIdentity::Of(wire, wire.spec().SerializeAsString())};
   int64_t jobs_before = 0;
   for (const k8s::JobSet::ReplicatedJob& each : wire.spec().replicated_jobs()) {
-    const k8s::JobSet::JobSpec& job = each.template_().spec();
+    const k8s::JobSpec& job = each.template_().spec();
     ReplicatedJob role{.name = each.name(),
                        .jobs = std::clamp<int64_t>(each.replicas(), 0, kLargestGang),
                        .first_global_index = jobs_before,
