@@ -114,11 +114,16 @@ std::vector<Symbol> NodeFeaturesFromWire(const k8s::PodSpec& wire) {
     return std::ranges::any_of(container.restart_policy_rules(),
                                [](const auto& rule) { return rule.action() == "RestartAllContainers"; });
   };
+  const auto restricts_a_mount = [](const k8s::Container& container) {
+    return std::ranges::any_of(container.volume_mounts(),
+                               [](const auto& mount) { return !mount.bind_mount_options().empty(); });
+  };
+  const auto any_container = [&](const auto& does) {
+    return std::ranges::any_of(wire.containers(), does) || std::ranges::any_of(wire.init_containers(), does);
+  };
   std::vector<Symbol> features;
-  if (std::ranges::any_of(wire.containers(), restarts_all) ||
-      std::ranges::any_of(wire.init_containers(), restarts_all)) {
-    features.emplace_back("RestartAllContainersOnContainerExits");
-  }
+  if (any_container(restarts_all)) features.emplace_back("RestartAllContainersOnContainerExits");
+  if (any_container(restricts_a_mount)) features.emplace_back("VolumeBindMountOptions");
   if (wire.host_network() && wire.has_host_users() && !wire.host_users()) {
     features.emplace_back("UserNamespacesHostNetworkSupport");
   }

@@ -170,6 +170,17 @@ TEST_CASE("a pod that needs a declared feature goes only where it is declared") 
   CHECK(Refusal(world).empty());
 }
 
+TEST_CASE("a pod with bind mount options goes only where the node declares them") {
+  const std::string list = GENERATE("containers", "initContainers");
+  World world;
+  world.Put(MakeNode("n", {}));
+  world.Put(
+      MakePod("p").Spec(Cat("{\"", list, R"(":[{"volumeMounts":[{},{"bindMountOptions":["noexec"]}]}]})")));
+  CHECK(Refusal(world) == "1 node(s) didn't match Pod's required features");
+  world.Put(MakeNode("n", {}).Status(R"({"declaredFeatures":["VolumeBindMountOptions"]})"));
+  CHECK(Refusal(world).empty());
+}
+
 TEST_CASE("an image counts by its size and by the share of nodes that have it") {
   BareEngine engine;
   const auto with = [](const char* node, const char* image, int64_t mebibytes) {
