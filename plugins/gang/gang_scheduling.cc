@@ -11,6 +11,7 @@
 #include "plugins/gang/groups/kueue_dialects.h"
 #include "plugins/gang/lifecycle/gang_args.h"
 #include "plugins/gang/lifecycle/gang_stages.h"
+#include "plugins/gang/marks/pod_marks.h"
 #include "plugins/gang/resource_quotas/resource_quota_ledger.h"
 #include "plugins/gang/topology_requests/pod_closeness.h"
 
@@ -45,6 +46,7 @@ class GangScheduling final : public GangPlugin,
         groups_(host.shared().Get<GroupDialects>(host)),
         stages_(args, host, [this](const Pod& pod) { return GangKey(pod); }),
         closeness_(host.cluster()),
+        marks_(host, args.admit_volcano_groups),
         extension_(make_extension(host)) {
     if (args.admit_volcano_groups) groups_.volcano_status().EnqueueAll();
     dialects_.push_back(&labels_);
@@ -57,6 +59,7 @@ class GangScheduling final : public GangPlugin,
 
   // A gang under eviction waits, or a replacement would make up a minimum with members about to go.
   Verdict PreEnqueue(const Pod& pod) const override {
+    if (Verdict verdict = marks_.Check(pod); !verdict.passed()) return verdict;
     if (evictor_.gangs_under_eviction().empty() || !evictor_.gangs_under_eviction().contains(GangKey(pod)))
       return Verdict::Success();
     return Verdict::Wait("waiting for the eviction of its gang to finish");
@@ -154,6 +157,7 @@ class GangScheduling final : public GangPlugin,
   GroupDialects& groups_;
   GangStages stages_;
   PodCloseness closeness_;
+  PodMarks marks_;
   std::unique_ptr<GangExtension> extension_;
   KueueGroupDialect kueue_groups_;
   LeaderWorkerDialect leader_workers_;
