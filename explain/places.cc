@@ -15,12 +15,16 @@ void NodeLocator::Learn(const Group& group) {
   constexpr size_t kMaxLevels = 4;
   for (const Closeness::Kind kind : {Closeness::Kind::kRequired, Closeness::Kind::kPreferred}) {
     for (const Closeness& request : group.closeness) {
-      const bool is_new = !request.key.empty() && request.key != HostnameLabel() &&
-                          std::ranges::count(asked_for_, request.key) == 0;
-      if (request.kind == kind && is_new && asked_for_.size() < kMaxLevels) asked_for_.push_back(request.key);
+      const Symbol key = LabelOf(request);
+      const bool is_new = !key.empty() && key != HostnameLabel() && std::ranges::count(asked_for_, key) == 0;
+      if (request.kind == kind && is_new && asked_for_.size() < kMaxLevels) asked_for_.push_back(key);
     }
   }
   for (const Group& subgroup : group.subgroups) Learn(subgroup);
+}
+
+Symbol NodeLocator::LabelOf(const Closeness& request) const {
+  return networks_.empty() ? request.key : networks_[0]->LabelOf(request);
 }
 
 std::vector<Symbol> NodeLocator::LevelsOf(const Node& node) const {

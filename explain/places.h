@@ -29,6 +29,8 @@ class NodeLocator {
   // Notes the topology keys that the group asks for. They locate the nodes that are in no hierarchy.
   void Learn(const Group& group);
 
+  // Returns the label key that a request means; empty if it names a tier by number.
+  Symbol LabelOf(const Closeness& request) const;
   // Returns the label keys of the node's levels in the profile's hierarchy, the widest first.
   std::vector<Symbol> LevelsOf(const Node& node) const;
   // Returns the node's domain at each level, the widest first.

@@ -214,8 +214,8 @@ class Suggester {
     for (const Closeness& request : required) {
       std::vector<Closeness> choices;
       if (request.key.empty()) choices.push_back({.tier = request.tier + 1});
-      for (Symbol& key : WiderLevels(cluster_, locator_, request.key))
-        choices.push_back({.key = std::move(key)});
+      for (Symbol& key : WiderLevels(cluster_, locator_, locator_.LabelOf(request)))
+        choices.push_back({.key = std::move(key), .topology = request.topology});
       choices.resize(std::min(choices.size(), kMaxVariants));
       choices.emplace_back(request).kind = Closeness::Kind::kPreferred;
       for (const Closeness& choice : choices) {

@@ -46,10 +46,13 @@ struct Closeness {
   Kind kind = Kind::kRequired;
   // The node label of the level.
   Symbol key;
-  // If `key` is empty, this names the level by number, 1 being the narrowest above a host.
+  // If `key` is empty, this names the level by number, 0 being a host and 1 the narrowest above it. If it
+  // is negative, `key` may also be the name of a tier.
   int64_t tier = 0;
   // Nodes with equal values of `key` are one domain, whatever their wider labels say.
   bool by_value_alone = false;
+  // The name of the object that lists the levels, if any. `key` may then be its alias for a label.
+  Symbol topology;
 };
 
 // Some of a gang's members, with what they ask for together. A group is met when its `min_count`, its

@@ -24,6 +24,8 @@ class NetworkPlugin : public virtual Plugin {
  public:
   // Returns the label keys of the node's nested domains, the widest first. The node may lack some of them.
   virtual std::vector<Symbol> LevelsOf(const Node& node) const = 0;
+  // Returns the label key that a request means, which may name it by an alias.
+  virtual Symbol LabelOf(const Closeness& request) const { return request.key; }
 };
 
 // Counts accelerators, in whole devices, that Muster would not know as such. Preemption weighs them too. Of

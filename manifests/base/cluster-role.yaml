@@ -32,6 +32,9 @@ rules:
   # The priorities of Volcano's and KAI's groups.
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
   - {apiGroups: [kueue.x-k8s.io], resources: [workloads, resourceflavors, topologies], verbs: [list, watch]}
+  # The levels that Volcano's and KAI's groups name.
+  - {apiGroups: [topology.volcano.sh], resources: [hypernodes], verbs: [list, watch]}
+  - {apiGroups: [kai.scheduler], resources: [topologies], verbs: [list, watch]}
   # Room for pods that do not exist yet counts against quota.
   - {apiGroups: [""], resources: [resourcequotas], verbs: [list, watch]}
   # Owners say which pods a job still wants. One that the watch has not brought yet is asked for.

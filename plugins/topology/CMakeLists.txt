@@ -1,1 +1,1 @@
-muster_library(plugin_topology PUBLIC muster_framework)
+muster_library(plugin_topology PUBLIC muster_framework PRIVATE PkgConfig::RE2)

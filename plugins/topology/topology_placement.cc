@@ -142,15 +142,12 @@ class TopologyPlacement final : public PlacementGeneratePlugin,
 
     std::vector<int64_t> slice_sizes = AddSlices(search.gang(), group, requests);
     const Network::TreePtr tree = network_.TreeFor(requests);
-    if (!requests.required.empty()) {
-      // Without the hierarchy's levels, two racks of one name would pass for one.
-      if (std::string problem = network_.hierarchies().Problem(); !problem.empty())
-        return Verdict::Unresolvable(std::move(problem));
-    }
+    if (std::string problem = network_.Problem(requests); !problem.empty())
+      return Verdict::Unresolvable(std::move(problem));
     const std::optional<DomainId> seated = DomainOfSeats(search, *tree);
     if (seated && search.Try({tree->NameOf(*seated), (*tree)[*seated].nodes}).done) return Verdict::Success();
     const PlacedMembers placed(search.gang(), group, cluster_, *tree);
-    if (BoundsFor(*tree, placed).empty()) return NoDomain(cluster_, *tree, placed);
+    if (BoundsFor(*tree, placed).empty()) return NoDomain(cluster_, *tree, placed, network_.kai_topologies());
     return DomainSearch(search, *tree, placed, std::move(slice_sizes)).Run();
   }
 
@@ -159,7 +156,7 @@ class TopologyPlacement final : public PlacementGeneratePlugin,
     const Requests requests = RequestsOf(unit.gang->root);
     if (requests.required.empty()) return std::nullopt;
     std::vector<Placement> placements;
-    if (!network_.hierarchies().Problem().empty()) return placements;
+    if (!network_.Problem(requests).empty()) return placements;
     const Network::TreePtr tree = network_.TreeFor(requests);
     for (const DomainId id : BoundsFor(*tree, PlacedMembers(*unit.gang, unit.gang->root, cluster_, *tree)))
       placements.push_back({tree->NameOf(id), (*tree)[id].nodes});
@@ -201,6 +198,9 @@ class TopologyPlacement final : public PlacementGeneratePlugin,
     Levels levels;
     network_.hierarchies().Of(node, levels);
     return levels;
+  }
+  Symbol LabelOf(const Closeness& request) const override {
+    return network_.kai_topologies().LabelOf(request);
   }
 
   void AddPod(const Pod& /*pod*/, NodeId /*node*/) override {}

@@ -115,6 +115,10 @@ constexpr ResourceType kJobs{"batch", "v1", "jobs", "Job", PrototypeOf<k8s::Job>
 constexpr ResourceType kCronJobs{"batch", "v1", "cronjobs", "CronJob", PrototypeOf<k8s::CronJob>};
 constexpr ResourceType kDeployments{"apps", "v1", "deployments", "Deployment", PrototypeOf<k8s::Deployment>};
 
+constexpr ResourceType kKaiTopologies{"kai.scheduler", "v1alpha1", "topologies", "Topology",
+                                      PrototypeOf<k8s::KaiTopology>};
+constexpr ResourceType kHyperNodes{"topology.volcano.sh", "v1alpha1", "hypernodes", "HyperNode",
+                                   PrototypeOf<k8s::HyperNode>};
 constexpr ResourceType kKueueTopologies{"kueue.x-k8s.io", "v1beta2", "topologies", "Topology",
                                         PrototypeOf<k8s::KueueTopology>};
 constexpr ResourceType kKueueTopologiesV1beta1 = AtVersion(kKueueTopologies, "v1beta1");

@@ -89,6 +89,8 @@ extern const ResourceType kCronJobs;
 extern const ResourceType kDeployments;
 
 // topology.proto
+extern const ResourceType kKaiTopologies;
+extern const ResourceType kHyperNodes;
 extern const ResourceType kKueueTopologies;
 extern const ResourceType kKueueTopologiesV1beta1;
 extern const ResourceType kKueueTopologiesV1alpha1;

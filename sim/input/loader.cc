@@ -25,9 +25,9 @@ namespace {
 constexpr size_t kMaxNameLength = 253;
 
 constexpr auto kClusterWideKinds = std::to_array<std::string_view>(
-    {"CSIDriver", "CSINode", "DeviceClass", "DeviceTaintRule", "Namespace", "Node", "PersistentVolume",
-     "PriorityClass", "ResourceFlavor", "ResourceSlice", "RuntimeClass", "StorageClass", "Topology",
-     "VolumeAttachment"});
+    {"CSIDriver", "CSINode", "DeviceClass", "DeviceTaintRule", "HyperNode", "Namespace", "Node",
+     "PersistentVolume", "PriorityClass", "ResourceFlavor", "ResourceSlice", "RuntimeClass", "StorageClass",
+     "Topology", "VolumeAttachment"});
 
 bool HasFinished(const Manifest& job, const Field& body) {
   return job.kind == "Job" &&

@@ -3,7 +3,7 @@
 import pytest
 
 from api import eventually
-from crds import CRDS, VOLCANO, install_crd
+from crds import CRDS, KAI, VOLCANO, install_crd
 from objects import GPU, MIN_COUNT, gang, named, node, pod
 from operators import clear_jobs, live_pods, start_controllers
 
@@ -24,6 +24,34 @@ def kueue_topology(cluster):
     levels = [{"nodeLabel": key} for key in (BLOCK, RACK, "kubernetes.io/hostname")]
     yield named("kueue.x-k8s.io/v1beta2", "Topology", "fabric", spec={"levels": levels})
     cluster.api.delete(f"{CRDS}/topologies.kueue.x-k8s.io")
+
+
+@pytest.fixture
+def hyper_nodes(cluster):
+    """Leaves over the racks a1, b1 and b2, and a spine over the first two, not yet created."""
+    install_crd(cluster.api, "topology.volcano.sh", "HyperNode", ["v1alpha1"], scope="Cluster")
+
+    def hyper_node(name, tier, kind, *selectors):
+        members = [{"type": kind, "selector": each} for each in selectors]
+        spec = {"tier": tier, "tierName": "leaf" if tier == 1 else "spine", "members": members}
+        return named("topology.volcano.sh/v1alpha1", "HyperNode", name, spec=spec)
+
+    yield [
+        hyper_node("s0", 1, "Node", {"exactMatch": {"name": "a1-0"}}),
+        hyper_node("s1", 1, "Node", {"regexMatch": {"pattern": "^b1-"}}),
+        hyper_node("s2", 1, "Node", {"labelMatch": {"matchLabels": {RACK: "rack-2"}}}),
+        hyper_node("up", 2, "HyperNode", {"exactMatch": {"name": "s0"}}, {"exactMatch": {"name": "s1"}}),
+    ]
+    cluster.api.delete(f"{CRDS}/hypernodes.topology.volcano.sh")
+
+
+@pytest.fixture
+def kai_topology(cluster):
+    """A Topology in which a rack is also called a shelf, not yet created."""
+    install_crd(cluster.api, "kai.scheduler", "Topology", ["v1alpha1"], scope="Cluster")
+    levels = [{"nodeLabel": BLOCK}, {"nodeLabel": RACK, "alias": "shelf"}]
+    yield named("kai.scheduler/v1alpha1", "Topology", "fabric", spec={"levels": levels})
+    cluster.api.delete(f"{CRDS}/topologies.kai.scheduler")
 
 
 def racks(**sizes):
@@ -106,6 +134,28 @@ def test_volcanos_subgroups_take_a_rack_each_inside_one_block(cluster, launch):
     cluster.create(*racks(a1=3, a2=1, b1=3, b2=3), group, *members)
     start_with_levels(launch)
     assert [name[:2] for name in cluster.await_bound(*members)] == ["b1", "b1", "b2", "b2"]
+
+
+@pytest.mark.parametrize(("tier", "expected"), [("leaf", ["b2", "b2"]), ("spine", ["a1", "b1", "b1", "b1"])])
+def test_a_volcano_group_lies_in_one_hyper_node_of_its_tier(cluster, launch, hyper_nodes, tier, expected):
+    VOLCANO.install(cluster.api)
+    topology = {"mode": "hard", "highestTierName": tier}
+    group = VOLCANO.pod_group("g", minMember=len(expected), networkTopology=topology)
+    link = {"scheduling.k8s.io/group-name": "g"}
+    members = [pod(f"g-{i}", gpus=8, annotations=link) for i in range(len(expected))]
+    cluster.create(*racks(a1=1, b1=3, b2=2), *hyper_nodes, group, *members)
+    launch.muster()
+    assert [name[:2] for name in cluster.await_bound(*members)] == expected
+
+
+def test_a_kai_group_names_a_level_by_its_alias(cluster, launch, kai_topology):
+    KAI.install(cluster.api)
+    constraint = {"topology": "fabric", "requiredTopologyLevel": "shelf"}
+    group = KAI.pod_group("g", minMember=2, topologyConstraint=constraint)
+    members = [pod(f"g-{i}", gpus=8, annotations={"pod-group-name": "g"}) for i in range(2)]
+    cluster.create(*racks(a1=1, b1=1, b2=3), kai_topology, group, *members)
+    launch.muster()
+    assert [name[:2] for name in cluster.await_bound(*members)] == ["b2", "b2"]
 
 
 @pytest.mark.parametrize("choice", ["wait", "widen", "restart"])

@@ -19,6 +19,7 @@ struct GroupPart {
   std::string parent;  // The name of the enclosing part, or empty.
   int64_t min_count = 0;
   int64_t min_groups = 0;
+  bool needs_all_parts = true;  // If false, it needs only `min_groups` of the parts below it.
   std::vector<Closeness> closeness;
 };
 
@@ -49,6 +50,7 @@ struct GroupSpec {
 
   int64_t min_count = 0;
   int64_t min_groups = 0;
+  bool needs_all_parts = true;  // As in GroupPart.
   std::vector<GroupPart> parts;
   std::vector<SubgroupPolicy> policies;
   std::vector<Closeness> closeness;

@@ -13,13 +13,17 @@ namespace {
 
 constexpr int kDeepestKaiSubgroup = 8;
 
-std::vector<Closeness> KaiCloseness(const k8s::KaiPodGroup::TopologyConstraint& wire) {
+// A constraint that names no Topology takes that of the whole group.
+std::vector<Closeness> KaiCloseness(const k8s::KaiPodGroup::TopologyConstraint& wire,
+                                    const k8s::KaiPodGroup::Spec& whole) {
+  const Symbol topology(wire.topology().empty() ? whole.topology_constraint().topology() : wire.topology());
   std::vector<Closeness> closeness;
   if (!wire.required_topology_level().empty())
-    closeness.push_back({.key = Symbol(wire.required_topology_level())});
+    closeness.push_back({.key = Symbol(wire.required_topology_level()), .topology = topology});
   if (!wire.preferred_topology_level().empty())
-    closeness.push_back(
-        {.kind = Closeness::Kind::kPreferred, .key = Symbol(wire.preferred_topology_level())});
+    closeness.push_back({.kind = Closeness::Kind::kPreferred,
+                         .key = Symbol(wire.preferred_topology_level()),
+                         .topology = topology});
   return closeness;
 }
 
@@ -53,9 +57,11 @@ GroupObject ReadKaiGroup(const google::protobuf::Message& object) {
   const k8s::KaiPodGroup::Spec& asked = wire.spec();
   GroupObject group = GroupWithMeta(wire.metadata());
   GroupSpec& spec = group.spec;
-  spec.min_count = ReadCount("spec.minMember", asked.min_member(), asked.sub_groups().empty() ? 1 : 0, spec);
+  spec.min_count = ReadCount("spec.minMember", asked.min_member(), 0, spec);
+  if (!asked.min_member().has_text() && asked.sub_groups().empty()) spec.min_count = 1;
   spec.min_groups = ReadCount("spec.minSubGroup", asked.min_sub_group(), 0, spec);
-  spec.closeness = KaiCloseness(asked.topology_constraint());
+  spec.needs_all_parts = !asked.has_min_sub_group();
+  spec.closeness = KaiCloseness(asked.topology_constraint(), asked);
   for (const k8s::KaiPodGroup::SubGroup& subgroup : asked.sub_groups()) {
     const std::string field = KaiSubgroupField(subgroup.name());
     spec.parts.push_back(
@@ -63,7 +69,8 @@ GroupObject ReadKaiGroup(const google::protobuf::Message& object) {
          .parent = subgroup.parent(),
          .min_count = ReadCount(Cat(field, ".minMember"), subgroup.min_member(), 0, spec),
          .min_groups = ReadCount(Cat(field, ".minSubGroup"), subgroup.min_sub_group(), 0, spec),
-         .closeness = KaiCloseness(subgroup.topology_constraint())});
+         .needs_all_parts = !subgroup.has_min_sub_group(),
+         .closeness = KaiCloseness(subgroup.topology_constraint(), asked)});
   }
   CheckKaiTree(spec);
   spec.members_may_differ_in_priority = !asked.priority_class_name().empty();
@@ -78,16 +85,16 @@ GroupObject ReadKaiGroup(const google::protobuf::Message& object) {
 
 struct KaiTree {
   // Adds the subgroups below the part of this name, or below the root for none.
-  void Grow(std::string_view name, Group& group) const {
+  void Grow(std::string_view name, bool needs_all, Group& group) const {
     for (auto [entry, end] = children.equal_range(name); entry != end; ++entry) {
       const GroupPart& part = *entry->second;
       Group subgroup{.name = Cat("subgroup ", Quoted(part.name)),
                      .members = members.at(part.name),
                      .min_count = part.min_count,
                      .min_groups = part.min_groups,
-                     .optional = group.min_groups > 0,
+                     .optional = !needs_all,
                      .closeness = part.closeness};
-      Grow(part.name, subgroup);
+      Grow(part.name, part.needs_all_parts, subgroup);
       for (const Group& below : subgroup.subgroups)
         subgroup.members.insert(subgroup.members.end(), below.members.begin(), below.members.end());
       std::ranges::sort(subgroup.members);
@@ -124,7 +131,7 @@ Verdict KaiDialect::Divide(ParsedGang& parsed, const GroupObject& object, Group&
                                   store().Title(object.name)));
     }
   }
-  tree.Grow("", group);
+  tree.Grow("", object.spec.needs_all_parts, group);
   return Verdict::Success();
 }
 

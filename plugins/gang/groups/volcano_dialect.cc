@@ -32,7 +32,6 @@ std::vector<Closeness> VolcanoCloseness(std::string_view parent, const Wire& ask
     closeness.tier = -1;
   } else if (wire.has_highest_tier_allowed()) {
     closeness.tier = ReadCount(Cat(field, ".highestTierAllowed"), wire.highest_tier_allowed(), 0, spec);
-    if (closeness.tier == 0) closeness.key = Symbol("kubernetes.io/hostname");
   } else {
     closeness = {.kind = Closeness::Kind::kPreferred, .tier = 1};
   }

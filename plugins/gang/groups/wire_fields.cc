@@ -14,11 +14,18 @@ std::string BadCount(std::string_view field, const std::string& shown, int64_t l
   return Cat(field, " is ", shown, "; want a whole number from ", least, " to ", kLargestGang);
 }
 
-// Volcano's job controller writes minResources as a ResourceQuota would count it.
+// Volcano's job controller writes minResources as a ResourceQuota would count it. Returns the name under
+// which a pod requests the resource; empty for one that only a quota knows, such as "storage" or "services".
 std::string_view RequestedResource(std::string_view name) {
   constexpr std::string_view kRequests = "requests.";
-  if (name == "pods" || name.starts_with("limits.") || name.starts_with("count/")) return "";
-  return name.starts_with(kRequests) ? name.substr(kRequests.size()) : name;
+  if (name.starts_with("limits.") || name.starts_with("count/")) return "";
+  if (name.starts_with(kRequests)) name.remove_prefix(kRequests.size());
+  const std::string_view domain = name.substr(0, name.find('/'));
+  if (domain.ends_with(".storageclass.storage.k8s.io") || domain.ends_with(".deviceclass.resource.k8s.io"))
+    return "";
+  const bool is_standard =
+      name == "cpu" || name == "memory" || name == "ephemeral-storage" || name.starts_with("hugepages-");
+  return is_standard || domain != name ? name : "";
 }
 
 }  // namespace

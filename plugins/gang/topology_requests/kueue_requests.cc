@@ -29,9 +29,14 @@ Verdict Exclusive(const Pod& pod, std::string_view annotations) {
 
 }  // namespace
 
-bool KueueRequests::NamesLevel(const Pod& pod) const {
+bool KueueRequests::HasRequest(const Pod& pod) const {
   const auto has = [&](const Symbol& annotation) { return pod.annotations.Find(annotation) != nullptr; };
-  return (has(required_) || has(preferred_) || has(slice_level_) || has(slice_layers_) || has(slice_size_)) &&
+  const Symbol* unconstrained = pod.annotations.Find(unconstrained_);
+  // A malformed value counts as a request, so that it is reported.
+  bool fills_gaps = unconstrained != nullptr;
+  if (bool value = false; fills_gaps && absl::SimpleAtob(unconstrained->text(), &value)) fills_gaps = value;
+  return (has(required_) || has(preferred_) || has(slice_level_) || has(slice_layers_) || has(slice_size_) ||
+          fills_gaps) &&
          !IsPinned(pod);
 }
 
@@ -57,7 +62,7 @@ Verdict KueueRequests::Read(Gang& gang, std::span<const MemberId> by_rank) const
   absl::flat_hash_map<Symbol, std::vector<size_t>> by_name;
   for (const MemberId id : by_rank) {
     const Pod& pod = *gang.members[id].pod;
-    if (!NamesLevel(pod) && (pod.annotations.Find(unconstrained_) == nullptr || IsPinned(pod))) continue;
+    if (!HasRequest(pod)) continue;
     PodSet own;
     if (Verdict verdict = ReadPod(pod, own); !verdict.passed()) return verdict;
     std::vector<size_t>& namesakes = by_name[own.name];

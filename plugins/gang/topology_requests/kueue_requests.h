@@ -11,8 +11,8 @@ class KueueRequests {
  public:
   KueueRequests(const Ranks& ranks, const ClusterState& cluster) : ranks_(ranks), cluster_(cluster) {}
 
-  // Whether the pod names a level, and Kueue has not chosen its domain already.
-  bool NamesLevel(const Pod& pod) const;
+  // Whether the pod names a level or asks to fill gaps, and Kueue has not chosen its domain already.
+  bool HasRequest(const Pod& pod) const;
   // `by_rank` has all the gang's members, in the order of their ranks.
   Verdict Read(Gang& gang, std::span<const MemberId> by_rank) const;
 

@@ -39,7 +39,7 @@ std::string PodCloseness::KeyOf(const Pod& pod) const {
   const bool asks =
       pod.labels.Find(required_) != nullptr ||
       (!pod.annotations.empty() && (pod.annotations.Find(required_) != nullptr ||
-                                    pod.annotations.Find(preferred_) != nullptr || kueue_.NamesLevel(pod)));
+                                    pod.annotations.Find(preferred_) != nullptr || kueue_.HasRequest(pod)));
   return asks ? Cat("close/", pod.ns.text(), "/", pod.controller ? pod.controller->uid.text() : pod.uid) : "";
 }
 

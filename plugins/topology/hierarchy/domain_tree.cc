@@ -7,17 +7,23 @@
 
 namespace muster::topology {
 
-DomainTree::DomainTree(const ClusterState& cluster, const Hierarchies& hierarchies, Requests requests)
+DomainTree::DomainTree(const ClusterState& cluster, const Hierarchies& hierarchies,
+                       const HyperNodes& hyper_nodes, Requests requests)
     : requests_(std::move(requests)), domains_(1) {
   domains_[kRoot].bound = requests_.required.empty();
   leaves_.Grow(cluster.slots(), kNone);
   // The children, by parent id, label key and label value.
   absl::flat_hash_map<std::tuple<DomainId, uint32_t, uint32_t>, DomainId> known;
-  Levels levels;
+  Levels levels = requests_.levels.value_or(Levels());
   std::vector<PathStep> path;
   NodeSet(cluster.nodes()).ForEach([&](NodeId node) {
-    hierarchies.Of(cluster.node(node), levels);
-    if (!PathOf(cluster.node(node), levels, requests_, path)) return;
+    std::span<const HyperNodes::Step> tiers;
+    if (requests_.by_hyper_nodes) {
+      tiers = hyper_nodes.Of(cluster.node(node));
+    } else if (!requests_.levels) {
+      hierarchies.Of(cluster.node(node), levels);
+    }
+    if (!PathOf(cluster.node(node), levels, tiers, requests_, path)) return;
     DomainId id = kRoot;
     for (const PathStep& step : path) {
       const auto [entry, is_new] = known.try_emplace(std::tuple(id, step.key.id(), step.value.id()));

@@ -30,7 +30,8 @@ class DomainTree {
   static constexpr DomainId kRoot = 0;
   static constexpr DomainId kNone = UINT32_MAX;
 
-  DomainTree(const ClusterState& cluster, const Hierarchies& hierarchies, Requests requests);
+  DomainTree(const ClusterState& cluster, const Hierarchies& hierarchies, const HyperNodes& hyper_nodes,
+             Requests requests);
 
   const Requests& requests() const { return requests_; }
   size_t size() const { return domains_.size(); }

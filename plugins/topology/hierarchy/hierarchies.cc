@@ -10,11 +10,6 @@
 namespace muster::topology {
 namespace {
 
-void AddLevel(Levels& levels, std::string_view key) {
-  if (Symbol level(key); !IsHostLevel(level) && std::ranges::count(levels, level) == 0)
-    levels.push_back(std::move(level));
-}
-
 Levels Prefixed(std::string_view prefix, std::initializer_list<std::string_view> names) {
   Levels levels;
   for (const std::string_view name : names) AddLevel(levels, Cat(prefix, name));
@@ -57,6 +52,11 @@ Hierarchies::KueueTopology TopologyFromWire(const k8s::KueueTopology& wire) {
 
 bool IsHostLevel(const Symbol& key) {
   return key.text() == "kubernetes.io/hostname" || key.text() == "cloud.google.com/gce-topology-host";
+}
+
+void AddLevel(Levels& levels, std::string_view key) {
+  if (Symbol level(key); !IsHostLevel(level) && std::ranges::count(levels, level) == 0)
+    levels.push_back(std::move(level));
 }
 
 Hierarchies::Hierarchies(const TopologyArgs& args, PluginHost& host, std::function<void()> on_change)

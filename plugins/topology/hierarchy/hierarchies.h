@@ -27,6 +27,8 @@ using Levels = std::vector<Symbol>;
 // Whether each value of the label stands for one machine. Such a level counts only for a group that names it:
 // other groups do better to fill small gaps on several hosts than a large one on a single host.
 bool IsHostLevel(const Symbol& key);
+// Appends the level, unless it is a host level or is there already.
+void AddLevel(Levels& levels, std::string_view key);
 
 // The topology hierarchies of a profile: those in its args, or else Kueue's; then the well-known ones.
 class Hierarchies {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "plugins/topology/hierarchy/domain_tree.h"
+#include "plugins/topology/hierarchy/kai_topologies.h"
 
 namespace muster::topology {
 
@@ -16,7 +18,11 @@ class Network {
   Network(const TopologyArgs& args, PluginHost& host);
 
   const Hierarchies& hierarchies() const { return hierarchies_; }
-  TreePtr TreeFor(const Requests& requests) const;
+  const KaiTopologies& kai_topologies() const { return kai_topologies_; }
+  // The tree's own requests have labels in place of aliases, and numbers in place of HyperNodes' tier names.
+  TreePtr TreeFor(Requests requests) const;
+  // Why the levels that a group requires cannot be known for now; empty if they can.
+  std::string Problem(const Requests& requests) const;
   // Changes whenever the cached trees are dropped.
   uint64_t generation() const { return generation_; }
 
@@ -25,10 +31,14 @@ class Network {
   bool relabelled() const { return relabelled_; }
 
  private:
+  void Resolve(Closeness& request, Requests& requests) const;
+  void OnHierarchyChanged();
   void Forget();
 
-  const ClusterState& cluster_;
+  PluginHost& host_;
   Hierarchies hierarchies_;
+  KaiTopologies kai_topologies_;
+  HyperNodes hyper_nodes_;
   mutable std::vector<TreePtr> trees_;  // The most recently used comes first.
   mutable bool was_asked_ = false;
   uint64_t generation_ = 0;

@@ -23,8 +23,12 @@ Symbol LevelOf(const Closeness& request, const Levels& levels) {
 // such domain.
 PathStep* StepFor(const Closeness& request, const Node& node, const Levels& levels, size_t outside,
                   std::vector<PathStep>& path) {
+  if (request.key.empty() && levels.empty()) {
+    const auto widest = std::ranges::find_if(
+        path, [&](const PathStep& step) { return step.tier && *step.tier <= request.tier; });
+    return widest == path.end() ? nullptr : &*widest;
+  }
   const Symbol key = LevelOf(request, levels);
-  if (key.empty() && levels.empty()) return nullptr;
   const Symbol* value = key.empty() ? levels.data() : node.labels.Find(key);
   if (value == nullptr) return nullptr;
   const auto found = std::ranges::find(path.rbegin(), path.rend(), key, &PathStep::key);
@@ -42,8 +46,10 @@ size_t BelowMarks(const std::vector<PathStep>& path) {
 
 }  // namespace
 
-bool PathOf(const Node& node, const Levels& levels, const Requests& requests, std::vector<PathStep>& path) {
+bool PathOf(const Node& node, const Levels& levels, std::span<const HyperNodes::Step> hyper_nodes,
+            const Requests& requests, std::vector<PathStep>& path) {
   path.clear();
+  for (const auto& [tier, level, name] : hyper_nodes) path.push_back({level, name, tier});
   for (const Symbol& key : levels) {
     if (const Symbol* value = node.labels.Find(key)) path.push_back({key, *value});
   }

@@ -53,14 +53,17 @@ std::string IdleAccelerators(const Unit& unit) {
 
 }  // namespace
 
-Verdict NoDomain(const ClusterState& cluster, const DomainTree& tree, const PlacedMembers& placed) {
+Verdict NoDomain(const ClusterState& cluster, const DomainTree& tree, const PlacedMembers& placed,
+                 const KaiTopologies& kai_topologies) {
   std::vector<std::string> names;
   for (const auto* requests : {&tree.requests().required, &tree.requests().sliced}) {
     for (const Closeness& request : *requests) {
       names.push_back(LevelName(request));
       const bool is_label = !request.key.empty() && request.tier >= 0;
-      if (is_label && cluster.label(request.key).labelled.count() == 0)
-        return Verdict::Unresolvable(Cat("no node has the label ", names.back()));
+      if (!is_label || cluster.label(request.key).labelled.count() > 0) continue;
+      const std::string missing = kai_topologies.WhyMissing(request);
+      return Verdict::Unresolvable(
+          Cat("no node has the label ", names.back(), missing.empty() ? "" : ", and ", missing));
     }
   }
   const std::string levels = absl::StrJoin(names, " and ");

@@ -76,7 +76,7 @@ TEST_CASE("Volcano's networkTopology becomes a request for closeness") {
       GENERATE(values<Row>({{R"({"highestTierAllowed":2})", kRequired, "", 2},
                             {R"({"mode":"soft","highestTierAllowed":2})", kPreferred, "", 2},
                             {R"({"mode":"hard","highestTierName":"rack"})", kRequired, "rack", -1},
-                            {R"({"highestTierAllowed":0})", kRequired, "kubernetes.io/hostname", 0},
+                            {R"({"highestTierAllowed":0})", kRequired, "", 0},
                             {R"({"mode":"soft"})", kPreferred, "", 1}}));
   CAPTURE(row.topology);
   const std::vector<Closeness> wanted = {{.kind = row.kind, .key = Symbol(row.key), .tier = row.tier}};
@@ -193,6 +193,38 @@ TEST_CASE("with minSubGroup, only so many of KAI's subgroups must fit") {
   CHECK(world.Bound("a") % 2 == 0);
 }
 
+TEST_CASE("a KAI group with a minMember of 0 places the pods that fit") {
+  GroupWorld world(2);
+  world.Put(CustomGroup(kKaiGroups, R"({"minMember":0})"));
+  world.PutMany(3, "p", InKaiGroup(""));
+  world.Run();
+  CHECK(world.Bound() == 2);
+}
+
+TEST_CASE("a minSubGroup of 0 needs none of KAI's subgroups, and an absent one needs all") {
+  const bool is_zero = GENERATE(false, true);
+  GroupWorld world(3);
+  world.Put(CustomGroup(kKaiGroups,
+                        Cat("{", is_zero ? R"("minSubGroup":0,)" : "",
+                            R"("subGroups":[{"name":"a","minMember":2},{"name":"b","minMember":2}]})")));
+  world.PutMany(2, "a", InKaiGroup("a"));
+  world.PutMany(2, "b", InKaiGroup("b"));
+  world.Run();
+  CHECK(world.Bound() == (is_zero ? 2 : 0));
+}
+
+TEST_CASE("names in minResources that only a quota knows ask nothing of the nodes") {
+  const std::string name =
+      GENERATE(as<std::string>{}, "storage", "requests.storage", "persistentvolumeclaims",
+               "services.nodeports", "fast.storageclass.storage.k8s.io/requests.storage",
+               "gpu.deviceclass.resource.k8s.io/devices", "count/secrets");
+  GroupWorld world(1);
+  world.Put(Volcano(Cat(R"({"minMember":1,"minResources":{")", name, R"(":"10"}})")));
+  world.Put(InVolcanoGroup().Named("p"));
+  world.Run();
+  CHECK(world.Bound() == 1);
+}
+
 TEST_CASE("a malformed custom group is reported on its pods") {
   struct Row {
     const ResourceType* type;
@@ -217,7 +249,7 @@ TEST_CASE("a malformed custom group is reported on its pods") {
       {&kVolcanoGroups,
        R"({"subGroupPolicy":[{"labelSelector":{"matchExpressions":[{"key":"a","operator":"Is"}]}}]})",
        "labelSelector is malformed"},
-      {&kKaiGroups, R"({"minMember":0})", "spec.minMember is 0"},
+      {&kKaiGroups, R"({"minMember":-1})", "spec.minMember is -1"},
       {&kKaiGroups, R"({"subGroups":[{"name":"a"},{"name":"a"}]})", "wants a name of its own"},
       {&kKaiGroups, R"({"subGroups":[{"name":"a","parent":"b"}]})", R"(parent is "b", which is no subgroup)"},
       {&kKaiGroups, R"({"subGroups":[{"name":"a","parent":"b"},{"name":"b","parent":"a"}]})",
