@@ -27,6 +27,7 @@ TrialResult TrialRunner::Attempt(const UnitCopy& subject, const NodeSet* within)
 
     cut_short_ = cut_short_ || context.out_of_steps();
     const Failure failure = DiagnoseFailure(context, unit, subject.gang(), std::move(search.closest()));
+    gave_up_ = gave_up_ || failure.IsInconclusive();
     const std::string blame =
         within == nullptr && MayGoOn() ? cycle_.BlameHolds(unit, subject.gang(), *subject.profile) : "";
     const std::vector<Rejection> rejections = ExplainFailure(unit, failure, blame);
@@ -87,6 +88,7 @@ std::vector<std::string> TrialRunner::Caveats(const UnitCopy& subject) const {
   std::vector<std::string> caveats;
   if (subject.may_be_tried && !subject.profile->advisors.empty()) caveats.emplace_back(kExtendersUnasked);
   if (cut_short_) caveats.emplace_back("The question ran out of its budget before all its trials were made.");
+  if (gave_up_) caveats.emplace_back("A search gave up at its work limit, so a placement may exist.");
   return caveats;
 }
 

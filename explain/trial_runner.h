@@ -77,6 +77,7 @@ class TrialRunner {
   Cycle cycle_;
   uint64_t spent_ = 0;
   bool cut_short_ = false;
+  bool gave_up_ = false;  // Some attempt failed without ruling out every placement.
 };
 
 }  // namespace muster::explain

@@ -57,6 +57,10 @@ const Miss* Failure::FirstUnfit() const {
   return found == misses.end() ? nullptr : &*found;
 }
 
+bool Failure::IsInconclusive() const {
+  return gave_up || std::ranges::any_of(misses, [](const Miss& miss) { return miss.diagnosis->gave_up; });
+}
+
 Failure DiagnoseFailure(SearchContext& context, const Unit& unit, const Gang& gang, Attempt closest) {
   Failure failure{.group = closest.group != nullptr ? closest.group : &gang.root,
                   .lack = closest.group != nullptr ? closest.lack : static_cast<int64_t>(unit.needed),
@@ -66,7 +70,7 @@ Failure DiagnoseFailure(SearchContext& context, const Unit& unit, const Gang& ga
     return std::ranges::binary_search(failure.group->members, member);
   };
   failure.fitting = QuorumOf(gang, *failure.group).placed +
-                    std::ranges::count_if(closest.places, in_group, &Places::value_type::first);
+                    std::ranges::count_if(closest.places, in_group, &MemberPlace::member);
   if (context.out_of_steps()) {
     failure.conditions = {{.pod = std::ranges::find_if(gang.members, &Member::wants_node)->pod,
                            .key = Cat("unit:", unit.key),
@@ -76,10 +80,10 @@ Failure DiagnoseFailure(SearchContext& context, const Unit& unit, const Gang& ga
 
   DraftPlan draft(context, gang);
   ConditionList conditions;
-  for (const auto& [member, node] : closest.places) {
-    PreparedPod prepared = draft.Prepare(member);
-    conditions.Add(gang.members[member].pod, prepared, nullptr);
-    draft.PlaceOn(member, prepared, node);
+  for (const MemberPlace& place : closest.places) {
+    PreparedPod prepared = draft.Prepare(place.member);
+    conditions.Add(gang.members[place.member].pod, prepared, nullptr);
+    draft.PlaceOn(place, prepared);
   }
   std::vector<PendingMember> left_out;
   for (const MemberId member : gang.root.members) {

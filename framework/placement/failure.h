@@ -20,6 +20,8 @@ struct Miss {
 struct Failure {
   // Returns the first miss that simply did not fit, or null if there is none.
   const Miss* FirstUnfit() const;
+  // Whether the search, or a filter's own, gave up, so that a placement may exist.
+  bool IsInconclusive() const;
 
   // The group that the closest attempt left unmet, how many of its members had a node, and how many more it
   // needs.

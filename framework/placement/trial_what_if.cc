@@ -1,5 +1,6 @@
 #include "framework/placement/trial_what_if.h"
 
+#include "framework/placement/failure.h"
 #include "framework/placement/gang/group_search.h"
 
 namespace muster {
@@ -14,6 +15,18 @@ bool TrialWhatIf::Fits(const Pod& pod, NodeId node, Diagnosis* diagnosis) {
 }
 
 Plan TrialWhatIf::PlaceUnit(const NodeSet* within) { return GroupSearch(context_, unit_, gang_).Run(within); }
+
+std::optional<bool> TrialWhatIf::UnitFits() {
+  // Earlier searches may have used up the budget for backtracking.
+  SearchContext context = context_;
+  context.backtracked = 0;
+  GroupSearch search(context, unit_, gang_);
+  if (!search.Run(nullptr).empty()) return true;
+  if (!context.may_backtrack() ||
+      DiagnoseFailure(context, unit_, gang_, std::move(search.closest())).IsInconclusive())
+    return std::nullopt;
+  return false;
+}
 
 std::optional<std::vector<Placement>> TrialWhatIf::Bounds() const {
   for (const auto& hook : context_.profile.placement_generate) {

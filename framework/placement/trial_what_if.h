@@ -19,6 +19,7 @@ class TrialWhatIf final : public WhatIf {
   const ClusterState& cluster() const override { return context_.cluster; }
   bool Fits(const Pod& pod, NodeId node, Diagnosis* diagnosis) override;
   Plan PlaceUnit(const NodeSet* within) override;
+  std::optional<bool> UnitFits() override;
   std::optional<std::vector<Placement>> Bounds() const override;
   NodeSet Room(const Pod& pod, const NodeSet* within, NodeColumn<int64_t>& room) override;
   uint64_t steps() const override { return context_.picker.steps() - first_step_; }

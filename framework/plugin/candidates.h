@@ -55,6 +55,11 @@ class Candidates {
     if (diagnosis_ != nullptr) diagnosis_->resolvable.Subtract(offered_.Where(hopeless));
   }
 
+  // Says that some node was rejected at a work limit, and so may take the pod after all.
+  void NoteGaveUp() {
+    if (diagnosis_ != nullptr) diagnosis_->gave_up = true;
+  }
+
   // Reports the work of a filter that may search long, in steps of some tens of nanoseconds, so that the
   // searches which call it often can keep to their budgets.
   void CountSteps(uint64_t steps) { steps_ += steps; }

@@ -105,6 +105,22 @@ class FilterPlugin : public virtual Plugin {
   virtual std::shared_ptr<const Pick> PickOn(const PodContext& /*context*/, NodeId /*node*/) const {
     return nullptr;
   }
+  // Returns the length of the pod's longest list of alternatives, of which PickOn takes the first that it
+  // can.
+  virtual size_t Alternatives(const PodContext& /*context*/) const { return 1; }
+  // As PickOn, but the first `skipped` alternatives come last, since they may leave too little for siblings.
+  virtual std::shared_ptr<const Pick> PickLaterOn(const PodContext& context, NodeId node,
+                                                  size_t /*skipped*/) const {
+    return PickOn(context, node);
+  }
+  // Returns the ids of what the first pod to be placed settles for all that share it, such as an unbound
+  // claim.
+  virtual std::vector<Symbol> OpenChoices(const PodContext& /*context*/) const { return {}; }
+  // Returns a key that is equal for nodes on which the pod would settle that choice alike; 0 if the choice
+  // would confine the pods that share it to that one node, or not at all.
+  virtual uint64_t ChoiceOn(const PodContext& /*context*/, const Symbol& /*id*/, NodeId /*node*/) const {
+    return 0;
+  }
 };
 
 class VictimReviewPlugin;
@@ -121,6 +137,8 @@ class WhatIf {
   // Returns a plan for the whole unit on the cluster as the trial has left it, and changes nothing. `within`
   // is null for all nodes. The plan is empty if the unit does not fit.
   virtual Plan PlaceUnit(const NodeSet* within) = 0;
+  // Returns whether PlaceUnit would find a plan on all nodes; nothing if a search gives up before it knows.
+  virtual std::optional<bool> UnitFits() = 0;
   // Returns the first answer that a PlacementGeneratePlugin::Bounds gives for the unit.
   virtual std::optional<std::vector<Placement>> Bounds() const = 0;
   // See PlacementSearch::Room.

@@ -28,6 +28,8 @@ struct Diagnosis {
   size_t node_count = 0;
   // Whether some node does take the pod.
   bool fits = false;
+  // Whether a filter rejected some node only because its search reached a work limit.
+  bool gave_up = false;
   // PreFilter's message, if it rejected the pod for all nodes. There are no causes then.
   std::string pre_filter_rejection;
   std::vector<Cause> causes;

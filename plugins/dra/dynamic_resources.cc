@@ -32,6 +32,14 @@ int64_t Preference(const Allocation& allocation) {
   return points;
 }
 
+uint64_t KeyOfDevices(const Allocation& allocation) {
+  constexpr uint64_t kPrime = 1'000'003;
+  uint64_t key = 1;
+  for (const Grant& grant : allocation.grants)
+    key = (((key * kPrime) + grant.device.pool.id()) * kPrime) + grant.device.name.id();
+  return key;
+}
+
 class DynamicResources final : public PreEnqueuePlugin,
                                public PlacementGeneratePlugin,
                                public PreFilterPlugin,
@@ -150,11 +158,40 @@ class DynamicResources final : public PreEnqueuePlugin,
   }
 
   std::shared_ptr<const Pick> PickOn(const PodContext& context, NodeId node) const override {
-    std::optional<std::vector<Choice>> choices = allocator_.Choose(NeedsOf(context), node);
-    if (!choices || NeedsOf(context).empty()) return nullptr;
-    auto pick = std::make_shared<DevicePick>();
-    pick->choices = *std::move(choices);
-    return pick;
+    return PickFor(NeedsOf(context), node);
+  }
+
+  size_t Alternatives(const PodContext& context) const override {
+    size_t most = 1;
+    for (const Need& need : NeedsOf(context).open) {
+      for (const Request& request : need.requests->list) most = std::max(most, request.subrequests.size());
+    }
+    return most;
+  }
+
+  std::shared_ptr<const Pick> PickLaterOn(const PodContext& context, NodeId node,
+                                          size_t skipped) const override {
+    Needs needs = NeedsOf(context);
+    needs.skipped = skipped;
+    // In this order the search may reach a failing selector or its work limit, which the filter did not.
+    std::shared_ptr<const Pick> pick = PickFor(needs, node);
+    return pick ? pick : PickOn(context, node);
+  }
+
+  std::vector<Symbol> OpenChoices(const PodContext& context) const override {
+    std::vector<Symbol> ids;
+    for (const Need& need : NeedsOf(context).open) {
+      if (!need.own) ids.push_back(need.choice.id);
+    }
+    return ids;
+  }
+
+  uint64_t ChoiceOn(const PodContext& context, const Symbol& id, NodeId node) const override {
+    if (!NeedsOf(context).wide) return 0;
+    for (const Choice& choice : allocator_.Choose(NeedsOf(context), node).value_or(std::vector<Choice>())) {
+      if (choice.id == id && choice.allocation->reach) return KeyOfDevices(*choice.allocation);
+    }
+    return 0;
   }
 
   PostFilterResult PostFilter(const Unit& unit, const Diagnosis& diagnosis, WhatIf& what_if) override {
@@ -239,6 +276,14 @@ class DynamicResources final : public PreEnqueuePlugin,
   }
 
  private:
+  std::shared_ptr<const Pick> PickFor(const Needs& needs, NodeId node) const {
+    std::optional<std::vector<Choice>> choices = allocator_.Choose(needs, node);
+    if (!choices || needs.empty()) return nullptr;
+    auto pick = std::make_shared<DevicePick>();
+    pick->choices = *std::move(choices);
+    return pick;
+  }
+
   bool MayHelp(const Pod& waiting, bool wide_only) const {
     if (reader_.MayNeed(waiting)) return !wide_only || reader_.Read(waiting).wide;
     // Devices may be the reason why another member of the gang took this pod's node.

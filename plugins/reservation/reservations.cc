@@ -148,7 +148,11 @@ std::string Reservations::Consider(const Unit& unit, WhatIf& what_if) {
   const std::optional<Target> target = NextTarget(waiter, finder);
   if (target) return Reserve(waiter, *target, std::move(policy));
   if (stalled) return Expire(waiter);
-  if (!finder.FitsEmptyCluster())
+  const std::optional<bool> fits = finder.FitsEmptyCluster();
+  if (!fits.has_value())
+    return Refrain(waiter, "The search for room to reserve gave up at its work limit.", kRestAfterMiss,
+                   "dropped");
+  if (!*fits)
     return Refrain(waiter, "It would not fit even on an empty cluster, so no room is reserved for it.",
                    kRestAfterMiss, "dropped");
   // Counting the gang as capped lets the end of another reservation wake it.

@@ -115,7 +115,7 @@ std::optional<Target> TargetFinder::Find(const NodeSet& draining,
   return target;
 }
 
-bool TargetFinder::FitsEmptyCluster() {
+std::optional<bool> TargetFinder::FitsEmptyCluster() {
   const ClusterState& cluster = what_if_.cluster();
   std::vector<RunningPod> all;
   NodeSet(cluster.nodes()).ForEach([&](NodeId node) {
@@ -125,7 +125,7 @@ bool TargetFinder::FitsEmptyCluster() {
   });
   PodRemoval removal(what_if_, std::move(all));
   removal.ClearAll();
-  return !what_if_.PlaceUnit(nullptr).empty();
+  return what_if_.UnitFits();
 }
 
 }  // namespace muster::reservation

@@ -35,8 +35,9 @@ class TargetFinder {
   // Waits only for pods on `draining`, and not for those with the UIDs in `stuck`. Room that is free
   // elsewhere counts.
   std::optional<Target> Find(const NodeSet& draining, const absl::flat_hash_set<std::string>& stuck = {});
-  // Returns whether the gang would fit if there were no promises, and no pods but the nodes' own.
-  bool FitsEmptyCluster();
+  // Returns whether the gang would fit if there were no promises, and no pods but the nodes' own; nothing if
+  // the search gives up.
+  std::optional<bool> FitsEmptyCluster();
 
  private:
   bool MayEvict(const Pod& pod);

@@ -21,6 +21,11 @@ bool AgreesWithEarlierDecisions(const UnboundClaim& unbound, const Node& node) {
 
 }  // namespace
 
+bool UnboundClaim::MayConfineSharers() const {
+  if (claim->selected_node || reserved || !chosen_node.empty()) return false;
+  return has_candidates || !claim->shared_between_nodes();
+}
+
 bool PodClaims::ChoosesVolumes() const {
   return std::ranges::any_of(unbound,
                              [](const UnboundClaim& each) { return each.reserved || each.has_candidates; });

@@ -11,6 +11,9 @@ namespace muster::volumes {
 
 // An unbound claim whose class has volumeBindingMode WaitForFirstConsumer.
 struct UnboundClaim {
+  // Whether the node of the next pod to use the claim decides where the later ones may go.
+  bool MayConfineSharers() const;
+
   ClaimPtr claim;
   ClassPtr storage_class;
   // What an earlier pod has chosen for the claim: a volume, or else a node to provision for.

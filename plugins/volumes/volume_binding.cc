@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include <absl/container/inlined_vector.h>
@@ -78,6 +79,22 @@ class VolumeBinding final : public VolumeFilter<PodClaims>,
                  });
                });
              }}};
+  }
+
+  std::vector<Symbol> OpenChoices(const PodContext& context) const override {
+    std::vector<Symbol> ids;
+    for (const UnboundClaim& unbound : Gathered(context).needs.unbound) {
+      if (unbound.MayConfineSharers()) ids.push_back(unbound.claim->id);
+    }
+    return ids;
+  }
+
+  uint64_t ChoiceOn(const PodContext& context, const Symbol& id, NodeId node) const override {
+    Matches matches;
+    matcher_.Match(Gathered(context).needs, context.cluster.node(node), matches);
+    const auto* match =
+        std::ranges::find(matches, id, [](const ClaimMatch& each) { return each.unbound->claim->id; });
+    return match != matches.end() && match->volume ? match->volume->name.id() : 0;
   }
 
   Verdict PreScore(const PodContext& context) override {

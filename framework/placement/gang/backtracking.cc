@@ -43,7 +43,10 @@ std::vector<Backtracking::Move> Backtracking::Moves() {
   std::ranges::sort(by_slack);
   std::vector<Move> moves;
   for (const auto& [slack, kind] : by_slack) {
-    for (const NodeId node : estimate.DistinctNodes(kind, occupants_)) moves.push_back({kind, node});
+    const size_t alternatives = std::min(kinds_[kind].alternatives, draft_.skipped() + 1);
+    for (const NodeId node : estimate.DistinctNodes(kind, occupants_)) {
+      for (size_t skipped = 0; skipped < alternatives; ++skipped) moves.push_back({kind, node, skipped});
+    }
     if (order_matters) continue;
     // Order does not matter, so only the tightest kind is branched on: place one, or skip the kind.
     moves.push_back({kind, std::nullopt});
@@ -54,7 +57,8 @@ std::vector<Backtracking::Move> Backtracking::Moves() {
 
 Backtracking::Outcome Backtracking::Make(const Move& move) {
   const MemberKind& kind = kinds_[move.kind];
-  const uint64_t mark = HashCombine(move.kind, move.node ? IndexOf(*move.node) + 1 : 0);
+  const uint64_t occupant = HashCombine(move.skipped, move.kind);
+  const uint64_t mark = HashCombine(occupant, move.node ? IndexOf(*move.node) + 1 : 0);
   if (!visited_.insert(state_ + mark).second) return Outcome::kImpossible;
   const size_t start = draft_.size();
   const int64_t left = left_[move.kind];
@@ -62,9 +66,9 @@ Backtracking::Outcome Backtracking::Make(const Move& move) {
     const MemberId member = kind.members[kind.members.size() - left];
     PreparedPod prepared = draft_.Prepare(member);
     if (!draft_.context().picker.Takes(prepared, area_, *move.node)) return Outcome::kImpossible;
-    draft_.PlaceOn(member, prepared, *move.node);
+    draft_.PlaceOn({member, *move.node, move.skipped}, prepared);
     minimums_.Count(kind.minimum, 1);
-    occupants_[*move.node] += HashCombine(0, move.kind);
+    occupants_[*move.node] += occupant;
   }
   left_[move.kind] = move.node ? left - 1 : 0;
   state_ += mark;
@@ -77,7 +81,7 @@ Backtracking::Outcome Backtracking::Make(const Move& move) {
   state_ -= mark;
   left_[move.kind] = left;
   if (move.node) {
-    occupants_[*move.node] -= HashCombine(0, move.kind);
+    occupants_[*move.node] -= occupant;
     minimums_.Count(kind.minimum, -1);
     draft_.RollBackTo(start);
   }

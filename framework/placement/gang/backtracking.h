@@ -26,6 +26,7 @@ class Backtracking {
   struct Move {
     size_t kind = 0;
     std::optional<NodeId> node;  // If unset, the move gives up on the rest of this kind.
+    size_t skipped = 0;          // See FilterPlugin::PickLaterOn.
   };
 
   Outcome Descend();

@@ -44,8 +44,24 @@ CapacityEstimate::CapacityEstimate(DraftPlan& draft, const NodePicker::Area& are
         if (spans_nodes || column[node] != 0) keys[node] = HashCombine(keys[node], column[node]);
       });
     }
+    AddSharedChoices(kind, prepared);
     // Filling the per-node tables costs several times as much as a filter's pass.
     picker.CountSteps(4 * capacity.rooms.size());
+  }
+}
+
+void CapacityEstimate::AddSharedChoices(size_t kind, PreparedPod& prepared) {
+  KindCapacity& capacity = capacities_[kind];
+  for (const Symbol& id : kinds_[kind].shared_choices) {
+    for (const PreparedPod::FilterStage& stage : prepared.filters()) {
+      const PodContext context = prepared.ContextFor(stage.hook.index);
+      if (std::ranges::count(stage.hook->OpenChoices(context), id) == 0) continue;
+      capacity.open.ForEach([&](NodeId node) {
+        if (const uint64_t choice = stage.hook->ChoiceOn(context, id, node); choice != 0)
+          capacity.domains[node] = HashCombine(capacity.domains[node], choice);
+      });
+      draft_.context().picker.CountSteps(capacity.rooms.size());
+    }
   }
 }
 

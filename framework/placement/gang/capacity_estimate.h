@@ -18,7 +18,8 @@ class CapacityEstimate {
     std::vector<std::pair<NodeId, int64_t>> rooms;
     int64_t total_room = 0;
     bool awaits_siblings = false;  // Placing a sibling may make another node pass.
-    // A hash of each node's topology domains under inter-pod rules; empty if no rule spans nodes.
+    // A hash of each node's topology domains under inter-pod rules, and of the shared choices that a member
+    // would make there. A node is omitted if neither reaches beyond it.
     absl::flat_hash_map<NodeId, uint64_t> domains;
     // A hash of what each node has left to allocate, from the filters of Scope::kNode. Zeros are omitted.
     absl::flat_hash_map<NodeId, uint64_t> supply_keys;
@@ -41,6 +42,7 @@ class CapacityEstimate {
                                     const absl::flat_hash_map<NodeId, uint64_t>& occupants) const;
 
  private:
+  void AddSharedChoices(size_t kind, PreparedPod& prepared);
   int64_t MostOf(size_t kind) const { return std::min(left_[kind], capacities_[kind].total_room); }
   absl::flat_hash_map<NodeId, uint64_t> Signatures() const;
 

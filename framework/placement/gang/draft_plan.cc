@@ -22,7 +22,7 @@ bool DraftPlan::Place(MemberId member, const NodePicker::Area& area, const Seats
     if (seat != seats->end() && context_.picker.Takes(prepared, area, seat->second)) node = seat->second;
   }
   if (!node) node = PickNode(prepared, pod(member), area);
-  if (node) PlaceOn(member, prepared, *node);
+  if (node) PlaceOn({member, *node, skipped_}, prepared);
   return node.has_value();
 }
 
@@ -46,9 +46,11 @@ std::optional<NodeId> DraftPlan::PickNode(PreparedPod& prepared, const Pod& pod,
   return node;
 }
 
-void DraftPlan::PlaceOn(MemberId member, PreparedPod& prepared, NodeId node) {
+void DraftPlan::PlaceOn(const MemberPlace& place, PreparedPod& prepared) {
+  const auto [member, node, skipped] = place;
   PodPtr pod = gang_.members[member].pod;
-  if (auto picks = prepared.PicksOn(node); !picks.empty()) {
+  if (auto picks = prepared.PicksOn(node, skipped); !picks.empty()) {
+    most_alternatives_ = std::max(most_alternatives_, prepared.Alternatives());
     auto with_picks = std::make_shared<Pod>(*pod);
     with_picks->picks = std::move(picks);
     pod = std::move(with_picks);
@@ -56,13 +58,19 @@ void DraftPlan::PlaceOn(MemberId member, PreparedPod& prepared, NodeId node) {
   // A lone pod is not added to the trial, since no sibling or placement scorer would see it there.
   if (wanting_ > 1 || !context_.profile.placement_score.empty()) trial_.AddPod(pod, node);
   plan_.push_back({std::move(pod), node, context_.cluster.node(node).name, prepared.TakeStates()});
-  places_.emplace_back(member, node);
+  places_.push_back(place);
   nodes_[member] = node;
+}
+
+bool DraftPlan::SkipAnAlternative() {
+  if (wanting_ < 2 || skipped_ + 1 >= most_alternatives_) return false;
+  ++skipped_;
+  return true;
 }
 
 void DraftPlan::RollBackTo(size_t size) {
   trial_.RollBackTo(size);
-  for (; places_.size() > size; places_.pop_back()) nodes_[places_.back().first].reset();
+  for (; places_.size() > size; places_.pop_back()) nodes_[places_.back().member].reset();
   if (plan_.size() > size) plan_.resize(size);
 }
 

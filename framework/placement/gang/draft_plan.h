@@ -25,8 +25,13 @@ struct SearchContext {
   uint64_t backtracked = 0;
 };
 
-// The node of each placed member, in the order of placement.
-using Places = std::vector<std::pair<MemberId, NodeId>>;
+struct MemberPlace {
+  MemberId member = 0;
+  NodeId node{};
+  size_t skipped = 0;  // See FilterPlugin::PickLaterOn.
+};
+// The placed members, in the order of placement.
+using Places = std::vector<MemberPlace>;
 
 // A plan under construction. Members are added to the cluster in a Trial and removed in reverse order.
 class DraftPlan {
@@ -47,8 +52,12 @@ class DraftPlan {
 
   // Places the member on its node in `seats`, or else on the best node of `area`. False if none fits.
   bool Place(MemberId member, const NodePicker::Area& area, const Seats* seats);
-  // Places the member on `node`. `prepared` must be the member's, and must pass the filters there.
-  void PlaceOn(MemberId member, PreparedPod& prepared, NodeId node);
+  // Places the member on its node. `prepared` must be the member's, and must pass the filters there.
+  void PlaceOn(const MemberPlace& place, PreparedPod& prepared);
+  // How many of their alternatives the members pass over in Place.
+  size_t skipped() const { return skipped_; }
+  // Has them pass over one more. False, changing nothing, if no member that was ever placed has another.
+  bool SkipAnAlternative();
   void RollBackTo(size_t size);
   // Returns the plan, and leaves the draft empty.
   Plan Take();
@@ -59,6 +68,8 @@ class DraftPlan {
   SearchContext& context_;
   const Gang& gang_;
   size_t wanting_;
+  size_t skipped_ = 0;
+  size_t most_alternatives_ = 1;
   Trial trial_;
   Plan plan_;
   Places places_;

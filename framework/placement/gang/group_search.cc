@@ -89,8 +89,11 @@ class GroupSearch::PluginSearch final : public PlacementSearch {
 Plan GroupSearch::Run(const NodeSet* within) {
   Placement everywhere;
   if (within != nullptr) everywhere.nodes = *within;
-  PlaceGroup(draft_.gang().root, everywhere,
-             {.members = std::max<int64_t>(static_cast<int64_t>(unit_.needed), 1)});
+  const Demand demand{.members = std::max<int64_t>(static_cast<int64_t>(unit_.needed), 1)};
+  PlaceGroup(draft_.gang().root, everywhere, demand);
+  // The members' first choices, as of devices, may leave too little for their siblings.
+  while (best_.empty() && !over() && draft_.SkipAnAlternative())
+    PlaceGroup(draft_.gang().root, everywhere, demand);
   if (draft_.context().out_of_steps()) closest_.gave_up = true;
   return closest_.fault.passed() ? std::move(best_) : Plan();
 }

@@ -46,6 +46,27 @@ std::vector<const LabelSelector*> SelectorsOf(std::span<const PendingMember> pen
   return selectors;
 }
 
+// What sets a member apart from others, as far as its filters say.
+struct MemberTraits {
+  std::string key;
+  std::vector<Symbol> choices;
+  size_t alternatives = 1;
+};
+
+MemberTraits TraitsOf(const PendingMember& each, std::span<const LabelSelector* const> selectors,
+                      const DraftPlan& draft) {
+  PreparedPod prepared = draft.Prepare(each.member);
+  std::string key = Cat(each.minimum, ":");
+  if (prepared.filters_shareable() && selectors.size() <= kMaxSelectors) {
+    for (const LabelSelector* selector : selectors)
+      key += selector->Matches(draft.pod(each.member).labels) ? '+' : '-';
+    key += prepared.filter_key();
+  } else {
+    key += Cat("#", each.member);
+  }
+  return {std::move(key), prepared.OpenChoices(), prepared.Alternatives()};
+}
+
 }  // namespace
 
 void SortLargestFirst(std::vector<PendingMember>& pending, const Gang& gang) {
@@ -75,21 +96,28 @@ std::vector<MemberKind> KindsOf(std::span<const PendingMember> pending, DraftPla
   std::vector<MemberKind> kinds;
   absl::flat_hash_map<std::string, size_t> positions;
   draft.context().picker.CountPodsPrepared(pending.size());
-  for (const auto& [member, minimum] : pending) {
+  std::vector<MemberTraits> traits;
+  traits.reserve(pending.size());
+  absl::flat_hash_map<Symbol, int> sharers;
+  for (const PendingMember& each : pending) {
+    traits.push_back(TraitsOf(each, selectors, draft));
+    for (const Symbol& id : traits.back().choices) ++sharers[id];
+  }
+  for (size_t i = 0; i < pending.size(); ++i) {
+    const auto [member, minimum] = pending[i];
     const Pod& pod = draft.pod(member);
-    const PreparedPod prepared = draft.Prepare(member);
-    std::string key = Cat(minimum, ":");
-    if (prepared.filters_shareable() && selectors.size() <= kMaxSelectors) {
-      for (const LabelSelector* selector : selectors) key += selector->Matches(pod.labels) ? '+' : '-';
-      key += prepared.filter_key();
-    } else {
-      key += Cat("#", member);
-    }
+    auto& [key, choices, alternatives] = traits[i];
+    std::erase_if(choices, [&](const Symbol& id) { return sharers.at(id) < 2; });
+    for (const Symbol& id : choices) key += Cat("&", id.id());
     const auto [entry, is_new] = positions.try_emplace(std::move(key), kinds.size());
     if (is_new) {
-      MemberKind& kind = kinds.emplace_back(MemberKind{.minimum = minimum});
-      kind.affinities = std::ranges::count(pod.spec.pod_affinity, PodAffinityTerm::Kind::kRequiredAffinity,
-                                           &PodAffinityTerm::kind);
+      MemberKind& kind = kinds.emplace_back(MemberKind{.minimum = minimum,
+                                                       .rules = choices.size(),
+                                                       .shared_choices = choices,
+                                                       .alternatives = alternatives});
+      kind.ties =
+          choices.size() + std::ranges::count(pod.spec.pod_affinity, PodAffinityTerm::Kind::kRequiredAffinity,
+                                              &PodAffinityTerm::kind);
       ForEachHardSelector(pod, [&](const LabelSelector&) { ++kind.rules; });
     }
     kinds[entry->second].members.push_back(member);

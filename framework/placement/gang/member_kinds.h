@@ -12,9 +12,13 @@ namespace muster {
 struct MemberKind {
   std::vector<MemberId> members;
   size_t minimum = 0;
-  // How many required pod affinity terms a member has, and how many hard rules about other pods in all.
-  size_t affinities = 0;
+  // How many rules tie a member to the place of an earlier one, and how many hard rules about other pods it
+  // has in all. Required pod affinity terms and shared choices are such ties.
+  size_t ties = 0;
   size_t rules = 0;
+  // The ids, from FilterPlugin::OpenChoices, that several of the members have.
+  std::vector<Symbol> shared_choices;
+  size_t alternatives = 1;
 };
 
 // Sorts by priority, size and then rank. Small pods fit into the gaps that large ones leave.

@@ -57,7 +57,7 @@ bool MemberSearch::Greedy(std::span<const PendingMember> order) {
   }
   closest_.Note(draft_, *minimums_.Unmet(), area_.nodes);
   absl::flat_hash_set<MemberId> placed_here;
-  for (size_t i = start; i < draft_.size(); ++i) placed_here.insert(draft_.places()[i].first);
+  for (size_t i = start; i < draft_.size(); ++i) placed_here.insert(draft_.places()[i].member);
   missed_.clear();
   for (const PendingMember& each : order) {
     if (placed_here.contains(each.member)) minimums_.Count(each.minimum, -1);
@@ -73,7 +73,7 @@ bool MemberSearch::TryHarder() {
   const std::vector<MemberKind> kinds = KindsOf(pending_, draft_);
   // Identical members with at most one rule fit equally in any order, unless the first picks a domain.
   const bool uniform = kinds.size() == 1 && kinds[0].rules <= 1;
-  if (uniform && kinds[0].affinities == 0) return false;
+  if (uniform && kinds[0].ties == 0) return false;
 
   const size_t nodes = area_.nodes != nullptr ? area_.nodes->Count() : context.cluster.nodes().count();
   // With few kinds the estimate is always made, so that a gang that clearly cannot fit is told so.
@@ -89,7 +89,7 @@ bool MemberSearch::TryHarder() {
 
   if (!uniform && TryOtherOrders(kinds, estimate)) return true;
   for (size_t kind = 0; kind < kinds.size(); ++kind) {
-    if (kinds[kind].affinities > 0 && TryEachDomain(kinds[kind], estimate[kind])) return true;
+    if (kinds[kind].ties > 0 && TryEachDomain(kinds[kind], estimate[kind])) return true;
   }
   if (uniform && context.may_backtrack()) return false;
   const Backtracking::Outcome outcome = Backtracking(draft_, area_, kinds, minimums_).Run();
@@ -125,7 +125,8 @@ bool MemberSearch::TryEachDomain(const MemberKind& kind, const CapacityEstimate:
   absl::flat_hash_map<uint64_t, std::tuple<int64_t, uint32_t, NodeId>> best_of_domain;
   for (const auto& [node, room] : capacity.rooms) {
     if (!capacity.open.Contains(node)) continue;
-    auto& best = best_of_domain[capacity.domains.empty() ? room : capacity.domains.at(node)];
+    const auto domain = capacity.domains.find(node);
+    auto& best = best_of_domain[domain == capacity.domains.end() ? room : domain->second];
     best = std::max(best, std::tuple(room, context.cluster.tie_break(node), node));
   }
   std::vector<std::tuple<int64_t, uint32_t, NodeId>> seeds;
@@ -139,7 +140,7 @@ bool MemberSearch::TryEachDomain(const MemberKind& kind, const CapacityEstimate:
     const uint64_t first_step = context.picker.steps();
     PreparedPod prepared = draft_.Prepare(kind.members[0]);
     if (!context.picker.Takes(prepared, area_, node)) continue;
-    draft_.PlaceOn(kind.members[0], prepared, node);
+    draft_.PlaceOn({kind.members[0], node, draft_.skipped()}, prepared);
     minimums_.Count(kind.minimum, 1);
     if (Greedy(pending_)) return true;
     minimums_.Count(kind.minimum, -1);

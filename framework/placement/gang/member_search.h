@@ -28,7 +28,8 @@ class MemberSearch {
   bool Sweep(std::span<const PendingMember> order, Wanted wanted);
   bool TryHarder();
   bool TryOtherOrders(std::span<const MemberKind> kinds, const CapacityEstimate& estimate);
-  // With pod affinity the first member decides the domain of the rest, so this tries it in each domain.
+  // With pod affinity or a shared claim the first member decides the domain of the rest, so this tries it in
+  // each domain.
   bool TryEachDomain(const MemberKind& kind, const CapacityEstimate::KindCapacity& capacity);
 
   DraftPlan& draft_;

@@ -128,12 +128,29 @@ void PreparedPod::LimitRoom(const NodeSet& nodes, NodeColumn<int64_t>& room) {
   for (const auto& [hook, scope] : filters_) hook->LimitRoom(ContextFor(hook.index), nodes, room);
 }
 
-std::vector<std::shared_ptr<const Pick>> PreparedPod::PicksOn(NodeId node) {
+std::vector<std::shared_ptr<const Pick>> PreparedPod::PicksOn(NodeId node, size_t skipped) {
   std::vector<std::shared_ptr<const Pick>> picks;
   for (const auto& [hook, scope] : filters_) {
-    if (auto pick = hook->PickOn(ContextFor(hook.index), node)) picks.push_back(std::move(pick));
+    const PodContext context = ContextFor(hook.index);
+    if (auto pick = skipped == 0 ? hook->PickOn(context, node) : hook->PickLaterOn(context, node, skipped))
+      picks.push_back(std::move(pick));
   }
   return picks;
+}
+
+size_t PreparedPod::Alternatives() {
+  size_t most = 1;
+  for (const auto& [hook, scope] : filters_)
+    most = std::max(most, hook->Alternatives(ContextFor(hook.index)));
+  return most;
+}
+
+std::vector<Symbol> PreparedPod::OpenChoices() {
+  std::vector<Symbol> ids;
+  for (const auto& [hook, scope] : filters_) {
+    for (Symbol& id : hook->OpenChoices(ContextFor(hook.index))) ids.push_back(std::move(id));
+  }
+  return ids;
 }
 
 void PreparedPod::ApplyPreFilter(NodeSet& nodes, Diagnosis* diagnosis) const {

@@ -63,7 +63,10 @@ class PreparedPod {
   bool SiblingsCanHelp();
   // Sets `room` to the most pods like this one that each of `nodes` might take.
   void LimitRoom(const NodeSet& nodes, NodeColumn<int64_t>& room);
-  std::vector<std::shared_ptr<const Pick>> PicksOn(NodeId node);
+  // These three gather the answers of all filters; see FilterPlugin.
+  std::vector<std::shared_ptr<const Pick>> PicksOn(NodeId node, size_t skipped);
+  size_t Alternatives();
+  std::vector<Symbol> OpenChoices();
 
  private:
   void RunFilter(const Hook<FilterPlugin>& hook, NodeSet& nodes, Diagnosis* diagnosis);

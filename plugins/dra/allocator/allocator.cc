@@ -115,6 +115,7 @@ void Allocator::Filter(const Needs& needs, Candidates& candidates) const {
     if (!verdict.passed()) rejected[{verdict.code, std::move(verdict.message)}].Add(node);
   });
   candidates.CountSteps(static_cast<uint64_t>(effort.in_long_searches));
+  if (effort.gave_up) candidates.NoteGaveUp();
   for (auto& [reason, nodes] : rejected) candidates.Reject({reason.first, reason.second}, std::move(nodes));
   if (!rejected.empty())
     candidates.MarkUnresolvableIf([&](NodeId node) { return Room(open, node, std::nullopt) == 0; });
@@ -175,12 +176,14 @@ Verdict Allocator::Try(const Task& task, NodeId node, const Needs& needs, Effort
     Solution solution = Solve(offer, effort.allowed);
     const int64_t excess = std::max<int64_t>(solution.steps - kShortSearch, 0);
     effort.in_long_searches += excess;
+    effort.gave_up |= solution.outcome == Solution::Outcome::kGaveUp;
     effort.allowed -= solution.outcome == Solution::Outcome::kGaveUp ? effort.allowed / 2 : excess / 4;
     effort.allowed = std::max(effort.allowed, kMinSteps);
     return solution;
   };
   const BlockMasks kept = needs.kept.AgainstPodOn(node);
-  const Offer offer = OfferFor(task, needs.view, kept);
+  Offer offer = OfferFor(task, needs.view, kept);
+  offer.SkipOptions(needs.skipped);
   const Solution solution = solve(offer);
   if (solution.outcome != Solution::Outcome::kFound) return Explain(task, offer, solution);
   std::vector<Need> nominees;
@@ -196,7 +199,8 @@ Verdict Allocator::Try(const Task& task, NodeId node, const Needs& needs, Effort
   NeedList all = task.needs;
   for (const Need& nominee : nominees) all.push_back(&nominee);
   const Task joint_task = TaskOn(node, all);
-  const Offer joint_offer = OfferFor(joint_task, needs.view, kept);
+  Offer joint_offer = OfferFor(joint_task, needs.view, kept);
+  joint_offer.SkipOptions(needs.skipped);
   const Solution joint = solve(joint_offer);
   if (joint.outcome != Solution::Outcome::kFound) return CannotAllocate(kKeptForNominee);
   AddChoices(task, joint_offer, joint, node, choices);

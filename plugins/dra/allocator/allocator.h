@@ -42,6 +42,7 @@ class Allocator {
   struct Effort {
     int64_t allowed = 0;  // For the next node.
     int64_t in_long_searches = 0;
+    bool gave_up = false;
   };
 
   static NeedList ListOf(std::span<const Need> needs);

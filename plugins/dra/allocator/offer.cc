@@ -65,6 +65,14 @@ Offer::Option Offer::OptionFor(const Subrequest& sub, const Matcher& matcher, co
   return option;
 }
 
+void Offer::SkipOptions(size_t count) {
+  for (Line& line : lines_) {
+    auto& options = line.options;
+    if (options.size() > 1)
+      std::rotate(options.begin(), options.begin() + std::min(count, options.size() - 1), options.end());
+  }
+}
+
 bool Offer::Busy(DeviceRef ref) const {
   return view_ && (blocks_[ref.block]->busy[*view_] & Bit(ref.index)) != 0;
 }

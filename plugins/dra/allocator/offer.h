@@ -36,7 +36,7 @@ class Offer {
   struct Line {
     size_t claim = 0;
     const Request* request = nullptr;
-    absl::InlinedVector<Option, 1> options;  // One for each subrequest.
+    absl::InlinedVector<Option, 1> options;  // One for each subrequest, in the order in which to try them.
   };
 
   // With no `view`, all devices count as idle. All other arguments except `kept` must outlive the offer.
@@ -56,6 +56,9 @@ class Offer {
   // Whether a free device was left out because it is kept for a nominated pod.
   bool any_kept() const { return any_kept_; }
   bool any_erring() const { return any_erring_; }
+
+  // Moves the first `count` options of each line to its end, but never its last one.
+  void SkipOptions(size_t count);
 
   // An upper bound on how many sets of these claims can be served. Only 0 is a definite answer.
   int64_t Room() const;

@@ -46,6 +46,7 @@ struct Needs {
   View view = View::kNow;
   bool wide = false;      // Placing a pod on one node can change the answer for another.
   NominatedDevices kept;  // Set from Allocator::KeptFrom, not by NeedsReader.
+  size_t skipped = 0;     // How many entries of each firstAvailable list to try last.
 };
 
 // Finds the claims that a pod needs, and their current state.

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "framework/model/from_wire.h"
 #include "framework/placement/cycle.h"
+#include "framework/placement/trial_what_if.h"
 #include "framework/plugin/registration.h"
 #include "proto/node.pb.h"
 #include "proto/pod.pb.h"
@@ -258,6 +259,22 @@ TEST_CASE("a promise counts against its priority and below, but not its owner, a
   engine.virtual_loop().Advance(1min);
   CHECK(fits("other", 4));
   CHECK(engine.holds().size() == 0);
+}
+
+TEST_CASE("whether a unit fits is unknown to a search that gives up") {
+  const auto [size, steps, fits] = GENERATE(table<int, uint64_t, std::optional<bool>>(
+      {{50, 1'000'000, true}, {51, 1'000'000, false}, {50, 100, std::nullopt}}));
+  BareEngine engine;
+  for (int i = 0; i < 50; ++i) engine.Put(MakeNode(Cat("n-", i), {{"cpu", "8"}}));
+  std::vector<PodPtr> pods;
+  pods.reserve(size);
+  for (int i = 0; i < size; ++i) pods.push_back(ToPod(MakePod(Cat("p-", i), {{"cpu", "8"}})));
+  const Unit unit = GangUnit(pods, size);
+  std::optional<bool> answer;
+  Cycle(engine.cluster(), engine.holds(), steps).Explore(unit, engine.profile(), [&](SearchContext& context) {
+    answer = TrialWhatIf(context, unit, *unit.gang).UnitFits();
+  });
+  CHECK(answer == fits);
 }
 
 TEST_CASE("a search that runs out of steps says so, and not that the gang does not fit") {
