@@ -8,8 +8,8 @@
 #include "explain/questions.h"
 #include "framework/model/from_wire.h"
 #include "framework/model/labels.h"
+#include "proto/entries.h"
 #include "sim/input/admission.h"
-#include "sim/input/entries.h"
 
 namespace muster::explain {
 namespace {
@@ -67,14 +67,13 @@ absl::StatusOr<Pod> ModelOf(const v1::DryRunRequest& request, int index, int64_t
   wire.clear_status();
   wire.mutable_spec()->clear_node_name();
   wire.mutable_spec()->clear_scheduling_gates();
-  sim::SetEntry(*meta.mutable_labels(), "muster.sched/gang", kDryRunGang);
+  SetEntry(*meta.mutable_labels(), "muster.sched/gang", kDryRunGang);
   auto& annotations = *meta.mutable_annotations();
-  sim::SetEntry(annotations, "muster.sched/min-count",
-                Cat(request.min_count() == 0 ? pods : request.min_count()));
+  SetEntry(annotations, "muster.sched/min-count", Cat(request.min_count() == 0 ? pods : request.min_count()));
   if (!request.required_topology().empty())
-    sim::SetEntry(annotations, "muster.sched/required-topology", request.required_topology());
+    SetEntry(annotations, "muster.sched/required-topology", request.required_topology());
   if (!request.preferred_topology().empty())
-    sim::SetEntry(annotations, "muster.sched/preferred-topology", request.preferred_topology());
+    SetEntry(annotations, "muster.sched/preferred-topology", request.preferred_topology());
   Pod model = PodFromWire(wire);
   model.imagined = true;
   // A new pod would be the last to arrive in the queue.

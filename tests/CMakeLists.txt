@@ -28,6 +28,7 @@ endfunction()
 
 # This one runs longest, so ctest must start it first.
 muster_test(simulation FOLDERS simulation LINK muster_test_world muster_app)
+muster_split(simulation_test simulation/jobs simulation/jobs/models)
 # Its own bookkeeping is most of a seed's time.
 target_compile_options(simulation_test PRIVATE -O1)
 

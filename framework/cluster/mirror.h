@@ -60,6 +60,11 @@ class Mirror {
     const auto found = entries_.find(key);
     return found == entries_.end() ? nullptr : found->second.value;
   }
+  // Visits every object, in no particular order.
+  template <typename Visit>
+  void ForEach(Visit visit) const {
+    for (const auto& [key, entry] : entries_) visit(entry.value);
+  }
   // Why the type cannot be read; empty if it can.
   const std::string& unavailable() const { return unavailable_; }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <absl/container/flat_hash_set.h>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "framework/queue/assessment.h"
@@ -39,7 +41,8 @@ Dispatcher::Dispatcher(const SchedulerConfig& config, std::span<const std::uniqu
             Abandon(queued);
             queue_.Remove(queued);
           }),
-      stages_(context_.loop, context_.holds, [this](const std::string& key) { RequeueUnit(key); }),
+      stages_(context_.loop, context_.holds, context_.protections,
+              [this](const std::string& key) { RequeueUnit(key); }),
       pacer_(context_.loop, context_.reporter),
       cycle_(context_.cluster, context_.holds),
       binder_(context_.loop, context_.api, context_.cluster, context_.pods, context_.holds, context_.events,
@@ -54,9 +57,11 @@ void Dispatcher::Wake() {
 
 void Dispatcher::Turn() {
   turn_posted_ = false;
+  Regroup();
   for (uint64_t steps = 0; context_.may_decide();) {
     waits().CheckLoosenedNodes();
     while (QueuedUnit* changed = queue_.TakeChanged()) Reassess(*changed);
+    if (!pods_to_regroup_.empty()) return;
     if (queue_.empty()) {
       queue_.NoteProgress();
       return;
@@ -72,17 +77,54 @@ void Dispatcher::Turn() {
   }
 }
 
+void Dispatcher::RegroupUnitOf(const Pod& pod) {
+  pods_to_regroup_.push_back(pod.Key());
+  Wake();
+}
+
+void Dispatcher::RegroupAll() {
+  regroups_all_ = true;
+  Wake();
+}
+
+void Dispatcher::Regroup() {
+  if (std::exchange(regroups_all_, false)) {
+    std::vector<PodPtr> misplaced;
+    context_.pods.ForEach([&](const PodPtr& pod) {
+      if (units_.IsMisplaced(*pod)) misplaced.push_back(pod);
+    });
+    std::ranges::sort(misplaced, {},
+                      [](const PodPtr& pod) { return std::tie(pod->created_at, pod->name, pod->uid); });
+    for (const PodPtr& pod : misplaced) units_.Move(pod);
+  }
+  absl::flat_hash_set<std::string> done;
+  for (const std::string& name : std::exchange(pods_to_regroup_, {})) {
+    const PodPtr pod = context_.pods.Find(name);
+    if (!pod) continue;
+    const std::string key = units_.KeyOf(*pod);
+    if (!done.insert(key).second) continue;
+    units_.Regroup(key);
+    RequeueUnit(key);
+  }
+}
+
 void Dispatcher::Reassess(QueuedUnit& queued) {
   if (queued.own_members == 0) {
     Abandon(queued);
     queue_.Rest(queued, UnitState::kPlaced);
     return;
   }
+  // What makes a lone pod a gang's member, such as its owner, may have come since the pod did.
+  if (const Pod& first = *queued.members.begin()->second.pod; !queued.is_gang && units_.IsMisplaced(first)) {
+    RegroupUnitOf(first);
+    queue_.Rest(queued, UnitState::kIncomplete);
+    return;
+  }
   Assessment assessment = Assess(queued, context_.holds);
   queued.unit = std::move(assessment.unit);
   queued.profile = assessment.profile;
   queued.meter.Assessed(queued.unit, assessment.passed, context_.loop.Now());
-  const bool must_hold_room = queued.is_gang && stages_.Review(queued.unit, assessment.passed);
+  const bool must_hold_room = queued.is_gang && stages_.Review(queued.unit, assessment.gang_verdict);
   if (queued.is_gang) Announce(queued, assessment.gang_verdict);
   // A plugin has requeued the unit meanwhile, so it is assessed again before it is queued.
   if (queued.state() == UnitState::kChanged) return;
@@ -100,7 +142,7 @@ void Dispatcher::Reassess(QueuedUnit& queued) {
     queue_.Rest(queued, placed ? UnitState::kPlaced : UnitState::kIncomplete);
   }
   waits().EndProbe(queued);
-  if (assessment.gang_verdict.code == Verdict::Code::kWait) {
+  if (assessment.gang_verdict.code == Verdict::Code::kWait || assessment.awaits_gang) {
     pacer_.ReportWhenSettled(queued, std::move(assessment.rejections));
   } else {
     pacer_.ReportSoon(queued, std::move(assessment.rejections));
@@ -154,14 +196,14 @@ uint64_t Dispatcher::Decide(QueuedUnit& queued) {
 
 void Dispatcher::Commit(QueuedUnit& queued, Plan plan) {
   pacer_.Discard(queued);
-  const size_t planned = plan.size();
+  const auto planned = static_cast<size_t>(std::ranges::count(plan, false, &Assignment::of_later_stage));
   std::vector<Symbol> nodes;
   for (const Assignment& assignment : plan) {
     if (!context_.holds.PromisedOn(assignment.node_name).empty()) nodes.push_back(assignment.node_name);
   }
   if (queued.unit.gang) queued.profile->gangs->Planned(queued.unit, plan);
   stages_.HoldFor(queued.unit, plan);
-  for (const Symbol& node : nodes) stages_.Recheck(node, queued.unit.priority);
+  for (const Symbol& node : nodes) stages_.Recheck(node, &queued.unit);
   if (plan.empty()) {
     // Only expected members were placed.
     if (queued.unit.placed.empty()) stages_.Release(queued.unit.key);
@@ -242,6 +284,7 @@ void Dispatcher::OnPodChanged(const PodPtr& before, const PodPtr& after) {
       CountIfOurBind(*before, after->node_name);
     }
   }
+  if (before && !after) stages_.OnPodGone(*before);
   units_.Update(before, after);
 }
 

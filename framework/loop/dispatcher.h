@@ -29,6 +29,7 @@ class Dispatcher final : public CommitListener {
     EventRecorder& events;
     PodReporter& reporter;
     Evictor& evictor;
+    const Protections& protections;
     // Says whether a unit may be decided now. Call Wake() when that may have turned true.
     std::function<bool()> may_decide;
   };
@@ -50,6 +51,8 @@ class Dispatcher final : public CommitListener {
   void RequeueUnit(const std::string& key);
   void RequeueGangs();
   void Regroup(const std::string& key) { units_.Regroup(key); }
+  void RegroupUnitOf(const Pod& pod);
+  void RegroupAll();
   const Unit* GangOf(const Pod& pod);
   bool Withdraw(const Pod& pod, const std::string& why) { return committer_.Withdraw(pod, why); }
 
@@ -70,6 +73,8 @@ class Dispatcher final : public CommitListener {
   void OnBindStalled(const PodPtr& pod, const std::string& why) override;
 
   void Turn();
+  // Carries out the calls of RegroupUnitOf and RegroupAll.
+  void Regroup();
   void Reassess(QueuedUnit& queued);
   // Tells the gang's plugin of an assessment.
   void Announce(QueuedUnit& queued, const Verdict& verdict);
@@ -93,6 +98,8 @@ class Dispatcher final : public CommitListener {
   // For each gang, the profile whose GangPlugin was last told of it, and so must forget it.
   absl::flat_hash_map<const QueuedUnit*, const Profile*> announced_;
   DecisionListener on_decision_;
+  std::vector<std::string> pods_to_regroup_;  // By Pod::Key.
+  bool regroups_all_ = false;
   bool turn_posted_ = false;
 };
 

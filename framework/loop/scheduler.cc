@@ -34,7 +34,7 @@ class Scheduler::Parts final : public SchedulerInternals {
         evictor_(shared_.Get<Evictor>(hosts_.front())),
         dispatcher_(config, profiles_,
                     {loop, api_, cluster_, pods_, holds_, events_, reporter_, evictor_,
-                     [this] { return scheduling_ && synced_; }}),
+                     shared_.Get<Protections>(hosts_.front()), [this] { return scheduling_ && synced_; }}),
         feed_(cluster_, holds_, dispatcher_) {
     if (config.forbid_pod_deletion) evictor_.Forbid();
   }
@@ -84,6 +84,8 @@ class Scheduler::Parts final : public SchedulerInternals {
   HoldLedger& holds() override { return holds_; }
   bool Precedes(const Unit& a, const Unit& b) const override { return dispatcher_.order()(a, b); }
   void Regroup(const std::string& key) override { dispatcher_.Regroup(key); }
+  void RegroupUnitOf(const Pod& pod) override { dispatcher_.RegroupUnitOf(pod); }
+  void RegroupAll() override { dispatcher_.RegroupAll(); }
   void RequeueGangs() override { dispatcher_.RequeueGangs(); }
   void RequeueUsersOf(const Symbol& volume) override { dispatcher_.waits().RequeueUsersOf(volume); }
   bool Withdraw(const Pod& pod, const std::string& why) override { return dispatcher_.Withdraw(pod, why); }

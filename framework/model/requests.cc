@@ -181,6 +181,13 @@ PodRequests RequestsFromWire(const k8s::Pod& wire, Symbol& defect) {
           .scored_memory = AmountOf(scored, MemoryResource())};
 }
 
+void SetRequests(Pod& pod, ResourceList amounts) {
+  std::erase_if(amounts, [](const ResourceAmount& each) { return each.amount <= 0; });
+  pod.spec.requests.scored_cpu = AmountOf(amounts, CpuResource());
+  pod.spec.requests.scored_memory = AmountOf(amounts, MemoryResource());
+  pod.spec.requests.amounts = std::move(amounts);
+}
+
 ResourceList AllocatableFromWire(const k8s::Node& wire) {
   ExactAmounts amounts;
   for (const auto& entry : wire.status().allocatable()) {

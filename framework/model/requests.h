@@ -17,6 +17,9 @@ bool IsSidecar(const k8s::Container& init_container);
 // has, and is named in `defect`.
 PodRequests RequestsFromWire(const k8s::Pod& wire, Symbol& defect);
 
+// Replaces the requests of a placeholder pod. Amounts of 0 or less are dropped.
+void SetRequests(Pod& pod, ResourceList amounts);
+
 // An amount that cannot be parsed counts as zero.
 ResourceList AllocatableFromWire(const k8s::Node& wire);
 

@@ -23,7 +23,8 @@ class Cycle {
   Cycle(ClusterState& cluster, const HoldLedger& holds, uint64_t step_budget = kDefaultStepBudget)
       : cluster_(cluster), holds_(holds), step_budget_(step_budget) {}
 
-  // `unit` must have a member that wants a node, and enough to meet its minimum. The cluster is unchanged.
+  // `unit` must have a member that wants a node or a later stage, and enough to meet its minimum. The cluster
+  // is unchanged.
   Decision Decide(const Unit& unit, const Profile& profile);
 
   // Runs `explore` on the cluster as Decide would see it, without advisors or PostFilter, for explanations.

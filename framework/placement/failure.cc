@@ -5,6 +5,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "base/text.h"
+#include "framework/placement/gang/later_stages.h"
 #include "framework/placement/gang/member_kinds.h"
 #include "framework/placement/node/prepared_pod.h"
 
@@ -62,6 +63,13 @@ bool Failure::IsInconclusive() const {
 }
 
 Failure DiagnoseFailure(SearchContext& context, const Unit& unit, const Gang& gang, Attempt closest) {
+  if (const std::shared_ptr<StageTrial> stage = closest.failed_stage) {
+    Trial trial(context.cluster);
+    stage->Apply(trial);
+    Failure failure = DiagnoseFailure(context, stage->unit, stage->gang, std::move(stage->closest));
+    failure.stage = stage;
+    return failure;
+  }
   Failure failure{.group = closest.group != nullptr ? closest.group : &gang.root,
                   .lack = closest.group != nullptr ? closest.lack : static_cast<int64_t>(unit.needed),
                   .refusals = std::move(closest.refusals),

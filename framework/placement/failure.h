@@ -33,6 +33,8 @@ struct Failure {
   std::vector<std::string> refusals;
   bool gave_up = false;
   std::vector<WaitCondition> conditions;
+  // The later stage that `group` belongs to, if it is the one that has no room.
+  std::shared_ptr<const StageTrial> stage;
 };
 
 // Replays the closest attempt and runs the filters on the members that it left out. That costs a pass over

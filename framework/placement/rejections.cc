@@ -71,7 +71,7 @@ std::string ShortageOf(const Failure& failure) {
 }
 
 std::vector<Rejection> ExplainFailure(const Unit& unit, const Failure& failure, const std::string& addendum) {
-  if (unit.gang && (unit.needed > 0 || !unit.gang->root.subgroups.empty()))
+  if (unit.gang && (unit.needed > 0 || failure.stage || !unit.gang->root.subgroups.empty()))
     return RejectAll(unit, ExplainGang(failure, addendum));
 
   // The members are independent, and each has its own answer.

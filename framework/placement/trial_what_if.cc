@@ -14,7 +14,10 @@ bool TrialWhatIf::Fits(const Pod& pod, NodeId node, Diagnosis* diagnosis) {
   return !nodes.empty();
 }
 
-Plan TrialWhatIf::PlaceUnit(const NodeSet* within) { return GroupSearch(context_, unit_, gang_).Run(within); }
+Plan TrialWhatIf::PlaceUnit(const NodeSet* within) {
+  if (part_ != nullptr && part_->gang) return GroupSearch(context_, *part_, *part_->gang).Run(within);
+  return GroupSearch(context_, unit_, gang_).Run(within);
+}
 
 std::optional<bool> TrialWhatIf::UnitFits() {
   // Earlier searches may have used up the budget for backtracking.
@@ -30,7 +33,7 @@ std::optional<bool> TrialWhatIf::UnitFits() {
 
 std::optional<std::vector<Placement>> TrialWhatIf::Bounds() const {
   for (const auto& hook : context_.profile.placement_generate) {
-    if (auto bounds = hook->Bounds(unit_)) return bounds;
+    if (auto bounds = hook->Bounds(part_ != nullptr ? *part_ : unit_)) return bounds;
   }
   return std::nullopt;
 }

@@ -19,6 +19,7 @@ class TrialWhatIf final : public WhatIf {
   const ClusterState& cluster() const override { return context_.cluster; }
   bool Fits(const Pod& pod, NodeId node, Diagnosis* diagnosis) override;
   Plan PlaceUnit(const NodeSet* within) override;
+  void Substitute(const Unit* part) override { part_ = part; }
   std::optional<bool> UnitFits() override;
   std::optional<std::vector<Placement>> Bounds() const override;
   NodeSet Room(const Pod& pod, const NodeSet* within, NodeColumn<int64_t>& room) override;
@@ -29,6 +30,7 @@ class TrialWhatIf final : public WhatIf {
   SearchContext& context_;
   const Unit& unit_;
   const Gang& gang_;
+  const Unit* part_ = nullptr;
   uint64_t first_step_;
   Trial trial_;
 };

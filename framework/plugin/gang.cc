@@ -30,6 +30,10 @@ MemberId Gang::Add(Member member) {
   return id;
 }
 
+bool HasLaterStages(const Gang& gang) {
+  return std::ranges::count(gang.members, Member::State::kLaterStage, &Member::state) > 0;
+}
+
 Quorum QuorumOf(const Gang& gang, const Group& group) {
   Quorum quorum;
   for (const MemberId id : group.members) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -14,6 +15,18 @@ namespace muster {
 // An index into Gang::members.
 using MemberId = uint32_t;
 
+// The stages of its gang in which a member is alive. Stage 0 is the present one, and a stage begins when the
+// members that end before it have finished.
+struct StageSpan {
+  static constexpr uint8_t kEnd = UINT8_MAX;
+
+  bool operator==(const StageSpan&) const = default;
+  bool Contains(int stage) const { return first <= stage && stage <= last; }
+
+  uint8_t first = 0;
+  uint8_t last = kEnd;
+};
+
 struct Member {
   enum class State : uint8_t {
     kReady,      // Unplaced, and past PreEnqueue.
@@ -21,6 +34,9 @@ struct Member {
     kBlocked,    // Unplaced, and kept back by PreEnqueue. It counts toward nothing.
     kPlaced,     // Bound, or on its way.
     kSucceeded,  // It counts toward the minimum and takes no room.
+    kComing,     // A placeholder for a pod that its owner is creating now. The gang waits for it, if need be.
+    kLaterStage,  // A placeholder for a pod of a later stage. Room is held for it.
+    kLeaving,     // It belongs to an earlier run, and counts toward nothing.
   };
 
   bool wants_node() const { return state == State::kReady || state == State::kExpected; }
@@ -31,6 +47,9 @@ struct Member {
   Symbol node;  // The node of a member that is kPlaced.
   // Members of consecutive ranks should be close. Only the order matters.
   uint32_t rank = 0;
+  StageSpan stages;
+  bool essential = false;  // The job is useless without this member, as without its head or driver.
+  bool guessed = false;    // No template describes this placeholder, so no pod is evicted for it.
 };
 
 // A request that some members lie in one domain of the network.
@@ -96,7 +115,9 @@ struct Gang {
   bool admitted = false;
   // For how much longer room is held for the expected members; zero once they have made no progress.
   Duration hold_for{};
-  // The minimum that the gang declares. The root's min_count may be only that of the next stage.
+  // For how long room is held for the next stage, once a member of the present one has left.
+  Duration hold_timeout{};
+  // The minimum that the gang declares, or what its owner wants now if that is less.
   std::optional<int64_t> size;
   // Whether the members are replaced one by one and never finish, as in a LeaderWorkerSet.
   bool serving = false;
@@ -104,7 +125,12 @@ struct Gang {
   std::optional<Duration> release_after;
   // The UID of the object that names the gang, if there is one. The members' Bindings carry it.
   std::string group_uid;
+  // What the GangPlugin keeps from Describe for Assessed.
+  std::any notes;
 };
+
+// Whether the gang has a member in state kLaterStage.
+bool HasLaterStages(const Gang& gang);
 
 // How far a group is from being met.
 struct Quorum {

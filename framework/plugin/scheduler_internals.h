@@ -19,6 +19,10 @@ class SchedulerInternals {
   virtual bool Precedes(const Unit& a, const Unit& b) const = 0;
   // Sorts the pods of this gang into units again, because their GangKey has changed. Not during a trial.
   virtual void Regroup(const std::string& key) = 0;
+  // Like Regroup, for the unit of one pod, which is also assessed again, and for all pods. These may be
+  // called at any time, and take effect before the next decision.
+  virtual void RegroupUnitOf(const Pod& pod) = 0;
+  virtual void RegroupAll() = 0;
   // Has every gang described and assessed again, those of other schedulers included.
   virtual void RequeueGangs() = 0;
   // Tries again the waiting units with a pod that uses this PodVolume::id, whichever plugin rejected them.

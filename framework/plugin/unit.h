@@ -16,8 +16,8 @@ namespace muster {
 
 // What is queued and decided as one: a gang, or a lone pod as a gang of one. Terminating pods are in no list.
 struct Unit {
-  // Returns whether the unit has members on nodes, but fewer than its minimum.
-  bool half_bound() const { return needed > 0 && !placed.empty(); }
+  // Returns whether the unit has members on nodes, but fewer than its minimum or with stages still to come.
+  bool half_bound() const { return (needed > 0 || has_later_stages) && !placed.empty(); }
 
   std::string key;
   std::optional<Gang> gang;
@@ -26,9 +26,11 @@ struct Unit {
   std::vector<PodPtr> placed;   // Bound, by whichever scheduler, or on their way.
   // The fewest members, ready or expected, that must be placed together; 0 once the minimum is reached.
   size_t needed = 1;
-  int32_t priority = 0;           // The gang's, or else the highest of `ready`, or else of `placed`.
-  int64_t created_at = 0;         // The earliest creation of the same pods, in Unix seconds.
+  // The gang's, or else the highest of `ready` and the placeholders, or else of `placed`.
+  int32_t priority = 0;
+  int64_t created_at = 0;         // The earliest creation of the same real pods, in Unix seconds.
   uint64_t arrival = UINT64_MAX;  // Numbers the units in the order in which this process first saw them.
+  bool has_later_stages = false;
 };
 
 // For some members, the node to try before all others.
@@ -68,9 +70,18 @@ struct Assignment {
   NodeId node{};  // Valid only in the turn that made the plan.
   Symbol node_name;
   std::vector<PluginState> states;  // Indexed like the profile's plugins.
+  // The pod is a placeholder of a later stage, and requests only what the stages before it do not leave.
+  bool of_later_stage = false;
 };
 
 // The outcome of a trial, as a value, in the order in which the trial placed the members.
 using Plan = std::vector<Assignment>;
+
+// Returns the plan's first `members`, and those of later stages, which come last.
+inline Plan FirstOf(Plan plan, size_t members) {
+  size_t kept = 0;
+  std::erase_if(plan, [&](const Assignment& each) { return !each.of_later_stage && kept++ >= members; });
+  return plan;
+}
 
 }  // namespace muster

@@ -23,6 +23,8 @@ bool PassesPreEnqueue(const QueuedUnit::Member& member, Assessment& assessment) 
     if (verdict.passed()) continue;
     // A gated pod can be helped only by its own update, so it stays out of every index.
     if (!member.pod->spec.gates.empty()) return false;
+    if (verdict.code == Verdict::Code::kWait && hook.index == member.profile->gangs.index)
+      assessment.awaits_gang = true;
     const Verdict::Code code =
         verdict.code == Verdict::Code::kWait ? Verdict::Code::kUnresolvable : verdict.code;
     assessment.rejections.push_back({member.pod, code, Symbol(verdict.message)});
@@ -78,8 +80,14 @@ Verdict Describe(const QueuedUnit& queued, const Profile& profile, Gang gang, Un
   unit.created_at = std::ranges::min(speakers, {}, &Pod::created_at)->created_at;
   if (!queued.is_gang) return Verdict::Success();
   Verdict verdict = profile.gangs->Describe(unit, gang);
+  for (const Member& member : gang.members) {
+    const bool takes_room =
+        member.state == Member::State::kExpected || member.state == Member::State::kLaterStage;
+    if (takes_room && !member.guessed) unit.priority = std::max(unit.priority, member.pod->spec.priority);
+  }
   unit.priority = gang.priority.value_or(unit.priority);
   unit.needed = QuorumOf(gang, gang.root).shortfall;
+  unit.has_later_stages = HasLaterStages(gang);
   unit.gang = std::move(gang);
   return verdict;
 }

@@ -15,6 +15,8 @@ struct Assessment {
   // Whether its members that want a node, if it has any, may be tried.
   bool passed = false;
   Verdict gang_verdict;
+  // Whether the GangPlugin has yet to learn which gang a member is in, which usually takes only a moment.
+  bool awaits_gang = false;
   // Why the members wait. Gated ones are left out, because the API server reports those.
   std::vector<Rejection> rejections;
   std::vector<WaitCondition> conditions;

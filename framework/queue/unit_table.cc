@@ -65,14 +65,22 @@ void UnitTable::Regroup(const std::string& key) {
   std::vector<PodPtr> pods;
   pods.reserve(unit->members.size());
   for (const auto& [name, member] : unit->members) pods.push_back(member.pod);
-  // `key` may be the unit's own, which ends with its last member.
-  const std::string old_key = unit->unit.key;
   for (const PodPtr& pod : pods) {
-    const Membership membership = MembershipOf(pod.get());
-    if (membership.key == old_key) continue;
-    const bool committed = Leave(*UnitOf(*pod), *pod);
-    if (!membership.key.empty()) Join(membership, pod).committed = committed;
+    if (IsMisplaced(*pod)) Move(pod);
   }
+}
+
+bool UnitTable::IsMisplaced(const Pod& pod) const {
+  const QueuedUnit* unit = FindUnitOf(pod);
+  const std::string key = MembershipOf(&pod).key;
+  return unit == nullptr ? !key.empty() : unit->unit.key != key;
+}
+
+void UnitTable::Move(const PodPtr& pod) {
+  QueuedUnit* unit = UnitOf(*pod);
+  const bool committed = unit != nullptr && Leave(*unit, *pod);
+  const Membership membership = MembershipOf(pod.get());
+  if (!membership.key.empty()) Join(membership, pod).committed = committed;
 }
 
 bool UnitTable::Leave(QueuedUnit& unit, const Pod& pod) {

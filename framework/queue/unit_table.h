@@ -25,6 +25,11 @@ class UnitTable {
   // Asks anew which unit each member of this one belongs to.
   void Regroup(const std::string& key);
 
+  // Returns whether the pod belongs in another unit than it is in, or in none.
+  bool IsMisplaced(const Pod& pod) const;
+  // Moves such a pod.
+  void Move(const PodPtr& pod);
+
   // Returns the key of the pod's unit, or the pod's UID if it is in none.
   std::string KeyOf(const Pod& pod) const;
   // Returns the unit with this key, or null.

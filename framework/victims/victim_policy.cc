@@ -1,6 +1,8 @@
 #include "framework/victims/victim_policy.h"
 
 #include <algorithm>
+#include <functional>
+#include <set>
 
 namespace muster {
 
@@ -32,20 +34,38 @@ VictimPolicy VictimPolicy::For(const Unit& unit, absl::Time time) const {
 
 bool AreIndependent(const Gang& gang) {
   const Group& root = gang.root;
-  if (!root.subgroups.empty() || root.disruption == Group::Disruption::kWhole)
+  if (!root.subgroups.empty() || root.disruption == Group::Disruption::kWhole ||
+      std::ranges::any_of(gang.members, &Member::essential))
     return gang.members.size() == 1;
   return root.disruption == Group::Disruption::kSingle || root.min_count == 0 || gang.members.size() == 1;
 }
 
+int32_t PreemptionPriorityOf(const Gang& gang, const Member& member) {
+  if (member.guessed || !member.pod->spec.may_preempt) return INT32_MIN;
+  return gang.priority.value_or(member.pod->spec.priority);
+}
+
+std::vector<int32_t> PreemptionPrioritiesOf(const Gang& gang) {
+  std::set<int32_t, std::greater<>> priorities;
+  for (const Member& member : gang.members) {
+    if (member.wants_node() || member.state == Member::State::kLaterStage)
+      priorities.insert(PreemptionPriorityOf(gang, member));
+  }
+  if (priorities.empty()) return {INT32_MIN};
+  return {priorities.begin(), priorities.end()};
+}
+
 bool MayPreempt(const Unit& unit) {
   return (!unit.gang || unit.gang->may_preempt) &&
-         std::ranges::all_of(unit.ready, [](const PodPtr& pod) { return pod->spec.may_preempt; });
+         std::ranges::any_of(unit.ready, [](const PodPtr& pod) { return pod->spec.may_preempt; });
 }
 
 std::optional<VictimPolicy> VictimPolicies::Of(const Unit& unit) const {
   const auto found = by_profile_.find(unit.ready[0]->spec.scheduler_name);
   if (found == by_profile_.end() || found->second == nullptr || !MayPreempt(unit)) return std::nullopt;
-  return found->second->For(unit, loop_.WallNow());
+  VictimPolicy policy = found->second->For(unit, loop_.WallNow());
+  if (unit.gang) policy.priority = std::min(policy.priority, PreemptionPrioritiesOf(*unit.gang).back());
+  return policy;
 }
 
 }  // namespace muster

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "framework/plugin/unit.h"
 #include "framework/victims/budgets.h"
@@ -53,7 +54,12 @@ struct VictimPolicy {
 // Returns whether no member of the gang needs another.
 bool AreIndependent(const Gang& gang);
 
-// Returns whether the preemptionPolicy of the unit's group and of all its ready pods allows preemption.
+// Returns the priority up to which pods may be evicted to make room for this member; INT32_MIN if none may.
+int32_t PreemptionPriorityOf(const Gang& gang, const Member& member);
+// Returns the distinct such priorities of the members that need room, the highest first. There is at least
+// one.
+std::vector<int32_t> PreemptionPrioritiesOf(const Gang& gang);
+// Returns whether the preemptionPolicy of the unit's group and of some ready pod allows preemption.
 bool MayPreempt(const Unit& unit);
 
 // Tells the other plugins which profiles preempt, and by what policy. This is one of the SharedParts.
@@ -63,7 +69,8 @@ class VictimPolicies {
 
   // `policy` outlives this object's use of it; null means that the profile preempts nobody.
   void Set(const Symbol& scheduler_name, const VictimPolicy* policy) { by_profile_[scheduler_name] = policy; }
-  // Returns the policy of a unit that has ready pods; nothing if it preempts nobody.
+  // Returns the policy that holds for every member of a unit that has ready pods; nothing if it preempts
+  // nobody.
   std::optional<VictimPolicy> Of(const Unit& unit) const;
 
  private:

@@ -1,17 +1,15 @@
 #include <algorithm>
 
-#include "base/check.h"
 #include "base/document.h"
 #include "framework/plugin/registration.h"
 #include "plugins/builtin.h"
-#include "plugins/gang/dialects/label_dialect.h"
-#include "plugins/gang/dialects/leader_worker_dialect.h"
 #include "plugins/gang/dialects/member_checks.h"
+#include "plugins/gang/gang_dialects.h"
 #include "plugins/gang/groups/group_dialects.h"
-#include "plugins/gang/groups/kueue_dialects.h"
 #include "plugins/gang/lifecycle/gang_args.h"
-#include "plugins/gang/lifecycle/gang_stages.h"
+#include "plugins/gang/lifecycle/gang_life.h"
 #include "plugins/gang/marks/pod_marks.h"
+#include "plugins/gang/marks/unknown_marks.h"
 #include "plugins/gang/resource_quotas/resource_quota_ledger.h"
 #include "plugins/gang/topology_requests/pod_closeness.h"
 
@@ -35,6 +33,34 @@ GangArgs ReadGangArgs(const Field& args, std::vector<std::string_view> other_nam
   return read;
 }
 
+// Gives a gang's members the marks of their owners while it is described.
+class MarkedMembers {
+ public:
+  MarkedMembers(const OwnerIndex& index, Gang& gang) : gang_(gang) {
+    for (const MemberId id : gang.root.members) {
+      if (PodPtr marked = index.WithMarks(*gang.members[id].pod))
+        originals_.emplace_back(id, std::exchange(gang.members[id].pod, std::move(marked)));
+    }
+  }
+  MarkedMembers(const MarkedMembers&) = delete;
+  MarkedMembers& operator=(const MarkedMembers&) = delete;
+  ~MarkedMembers() {
+    for (auto& [id, pod] : originals_) gang_.members[id].pod = std::move(pod);
+  }
+
+  // Returns a ready member, or else a placed one.
+  const Pod& Sample() const {
+    auto found = std::ranges::find(gang_.members, Member::State::kReady, &Member::state);
+    if (found == gang_.members.end())
+      found = std::ranges::find(gang_.members, Member::State::kPlaced, &Member::state);
+    return *(found == gang_.members.end() ? gang_.members.front() : *found).pod;
+  }
+
+ private:
+  Gang& gang_;
+  std::vector<std::pair<MemberId, PodPtr>> originals_;
+};
+
 class GangScheduling final : public GangPlugin,
                              public PreEnqueuePlugin,
                              public PostFilterPlugin,
@@ -43,86 +69,82 @@ class GangScheduling final : public GangPlugin,
   GangScheduling(const GangArgs& args, const GangExtension::Factory& make_extension, PluginHost& host)
       : evictor_(host.shared().Get<Evictor>(host)),
         quotas_(host.shared().Get<ResourceQuotaLedger>(host)),
+        owners_(host.shared().Get<Owners>(host)),
         groups_(host.shared().Get<GroupDialects>(host)),
-        stages_(args, host, [this](const Pod& pod) { return GangKey(pod); }),
         closeness_(host.cluster()),
+        dialects_(owners_, groups_, closeness_),
+        life_(args, host, [this](const Pod& pod) { return DialectKey(pod); }),
         marks_(host, args.admit_volcano_groups),
         extension_(make_extension(host)) {
     if (args.admit_volcano_groups) groups_.volcano_status().EnqueueAll();
-    dialects_.push_back(&labels_);
-    dialects_.insert(dialects_.end(), groups_.all().begin(), groups_.all().end());
-    dialects_.insert(dialects_.end(), {&kueue_groups_, &leader_workers_, &kueue_workloads_, &closeness_});
-    groups_.OnRegroup([this](const std::string& key) { stages_.Regroup(key); });
+    groups_.OnRegroup([this](const std::string& key) { life_.Regroup(key); });
   }
 
   void StartLeading() override { groups_.volcano_status().StartLeading(); }
 
-  // A gang under eviction waits, or a replacement would make up a minimum with members about to go.
   Verdict PreEnqueue(const Pod& pod) const override {
+    const OwnerIndex& index = owners_.index();
+    if (Verdict verdict = index.AwaitOwners(pod); !verdict.passed()) return verdict;
     if (Verdict verdict = marks_.Check(pod); !verdict.passed()) return verdict;
+    if (const PodPtr marked = index.WithMarks(pod)) {
+      for (const auto& [noun, marks] :
+           {std::pair("label ", &marked->labels), std::pair("annotation ", &marked->annotations)}) {
+        if (const std::string unknown = UnknownMark(*marks); !unknown.empty())
+          return Verdict::Invalid(Cat("its owner's ", noun, unknown));
+      }
+    }
+    // An owner that cannot be read for now may be what makes the pod a member. A gang knows what to wait for.
+    if (std::string outage = index.OutageFor(pod); !outage.empty() && GangKey(pod).empty())
+      return Verdict::Wait(std::move(outage));
+    // A gang under eviction waits, or a replacement would make up a minimum with members about to go.
     if (evictor_.gangs_under_eviction().empty() || !evictor_.gangs_under_eviction().contains(GangKey(pod)))
       return Verdict::Success();
     return Verdict::Wait("waiting for the eviction of its gang to finish");
   }
 
-  std::string GangKey(const Pod& pod) const override {
-    std::string fallback;
-    for (const Dialect* dialect : dialects_) {
-      std::string key = dialect->KeyOf(pod);
-      if (key.empty()) continue;
-      if (dialect->DeclaresGang(pod)) return key;
-      if (fallback.empty()) fallback = std::move(key);
-    }
-    return fallback;
-  }
+  std::string GangKey(const Pod& pod) const override { return life_.UnitKeyOf(pod); }
 
   Verdict Describe(const Unit& unit, Gang& gang) const override {
-    ParsedGang parsed{unit, SampleOf(unit), gang};
-    const std::vector<Dialect*> dialects = DialectsOf(parsed.sample, unit.key);
-    Check(!dialects.empty(), "a gang's member uses a dialect");
-    Verdict verdict = dialects[0]->ReadSize(parsed);
-    for (const Dialect* dialect : dialects) {
-      if (verdict.passed()) verdict = dialect->ReadTraits(parsed);
+    const auto notes = std::make_shared<GangNotes>();
+    gang.notes = notes;
+    const MarkedMembers marked(owners_.index(), gang);
+    ParsedGang parsed{unit, marked.Sample(), gang, dialects_.KeyOf(marked.Sample())};
+    // A key depends on owners and group objects too, which may have changed since the pods were sorted.
+    notes->regroup = GangKey(parsed.sample) != unit.key || GangKey(*gang.members.back().pod) != unit.key;
+    if (notes->regroup) {
+      gang.title = Cat("pod ", parsed.sample.Key());
+      return Verdict::Wait("its gang has changed");
     }
     Verdict within_quota;
-    if (verdict.passed()) {
-      stages_.Complete(parsed);
-      within_quota = quotas_.Check(unit, gang);
-      closeness_.Rank(gang);
-    }
-    if (verdict.passed()) verdict = dialects[0]->ReadSubgroups(parsed);
-    if (verdict.passed()) verdict = CheckPriorities(parsed);
-    for (const Dialect* dialect : dialects) {
-      if (verdict.passed()) verdict = dialect->ReadCloseness(parsed);
-    }
-    if (verdict.passed()) verdict = closeness_.ReadRequests(parsed);
+    const Verdict verdict = Read(parsed, *notes, within_quota);
     gang.release_after = parsed.release_after;
-    if (!verdict.passed()) gang.size.reset();
-    if (verdict.passed()) verdict = within_quota;
-    if (verdict.passed() && !parsed.outage.empty())
-      verdict =
-          Verdict::Wait(Cat("the objects that describe its missing members cannot be read: ", parsed.outage));
-    return verdict.passed() ? CheckQuorum(gang) : verdict;
+    if (!verdict.passed()) {
+      gang.size.reset();
+      return verdict;
+    }
+    return within_quota.passed() ? CheckQuorum(gang) : within_quota;
   }
 
   void Assessed(const Unit& unit, const Verdict& verdict) override {
     groups_.Assessed(unit);
     quotas_.Assessed(unit, verdict);
-    stages_.Assessed(unit, verdict);
+    life_.Assessed(unit, verdict);
     extension_->Assessed(unit, verdict);
   }
-
   void Planned(const Unit& unit, const Plan& plan) override { extension_->Planned(unit, plan); }
 
   void Report(const Unit& unit, const Verdict& outcome) override {
-    const Pod& sample = SampleOf(unit);
-    for (Dialect* dialect : DialectsOf(sample, unit.key)) dialect->Report(unit, sample, outcome);
+    const Pod& sample =
+        *(unit.ready.empty() ? (unit.placed.empty() ? unit.blocked : unit.placed) : unit.ready).front();
+    for (GroupDialect* dialect : groups_.all()) {
+      if (dialect->LinkOf(sample) != nullptr) dialect->Report(unit, sample, outcome);
+    }
   }
 
   void Forget(const std::string& key) override {
     groups_.Forget(key);
     quotas_.Forget(key);
-    stages_.Forget(key);
+    life_.Forget(key);
     extension_->Forget(key);
   }
 
@@ -136,34 +158,56 @@ class GangScheduling final : public GangPlugin,
   }
 
  private:
-  static const Pod& SampleOf(const Unit& unit) {
-    if (!unit.ready.empty()) return *unit.ready[0];
-    return unit.placed.empty() ? *unit.blocked[0] : *unit.placed[0];
+  std::string DialectKey(const Pod& pod) const {
+    const PodPtr marked = owners_.index().WithMarks(pod);
+    return dialects_.KeyOf(marked ? *marked : pod);
   }
 
-  // Returns the dialects that the pod uses, the one that gave the gang its key first.
-  std::vector<Dialect*> DialectsOf(const Pod& pod, const std::string& gang_key) const {
-    std::vector<Dialect*> used;
-    for (Dialect* dialect : dialects_) {
-      const std::string key = dialect->KeyOf(pod);
-      if (!key.empty()) used.insert(key == gang_key ? used.begin() : used.end(), dialect);
-    }
-    return used;
+  Verdict Read(ParsedGang& parsed, GangNotes& notes, Verdict& within_quota) const {
+    Gang& gang = parsed.gang;
+    const std::vector<Dialect*> dialects = dialects_.Of(parsed.sample, parsed.key);
+    const auto each_dialect = [&](Verdict (Dialect::*read)(ParsedGang&) const) {
+      Verdict verdict;
+      for (const Dialect* dialect : dialects) {
+        if (verdict.passed()) verdict = (dialect->*read)(parsed);
+      }
+      return verdict;
+    };
+    RunMinimum minimum(life_.sources(), parsed, notes);
+    Promise promise;
+    std::vector<GangDialects::Part> parts;
+    Verdict verdict = dialects_.ReadPromises(parsed, *dialects.front(), promise, parts);
+    gang.title = promise.title;
+    gang.group_uid = promise.group_uid;
+    gang.root.min_count = promise.size;
+    if (verdict.passed()) verdict = each_dialect(&Dialect::ReadTraits);
+    gang.serving = parsed.serving;
+    if (parsed.serving && gang.root.disruption == Group::Disruption::kDownToMinimum)
+      gang.root.disruption = Group::Disruption::kSingle;
+    if (verdict.passed()) verdict = minimum.Apply(promise);
+    if (!verdict.passed()) return verdict;
+
+    closeness_.Rank(gang);
+    verdict = dialects.front()->ReadSubgroups(parsed);
+    if (verdict.passed()) verdict = dialects_.AddParts(parsed, parts);
+    if (verdict.passed()) verdict = each_dialect(&Dialect::ReadCloseness);
+    if (verdict.passed()) verdict = closeness_.ReadRequests(parsed);
+    if (!verdict.passed()) return verdict;
+    minimum.FitSubgroups();
+    RequireEssentials(gang);
+    within_quota = quotas_.Check(parsed.unit, gang);
+    return verdict;
   }
 
   Evictor& evictor_;
   ResourceQuotaLedger& quotas_;
-  LabelDialect labels_;
+  const Owners& owners_;
   GroupDialects& groups_;
-  GangStages stages_;
   PodCloseness closeness_;
+  GangDialects dialects_;
+  GangLife life_;
   PodMarks marks_;
   std::unique_ptr<GangExtension> extension_;
-  KueueGroupDialect kueue_groups_;
-  LeaderWorkerDialect leader_workers_;
-  KueueWorkloadDialect kueue_workloads_{stages_.workloads()};
-  // All dialects, in order of precedence.
-  std::vector<Dialect*> dialects_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "framework/victims/search/by_priority.h"
 
 namespace muster::preemption {
 namespace {
@@ -68,7 +69,8 @@ PostFilterResult GangPreemption::ForGang(const Unit& unit, const VictimPolicy& p
   NodeSet nodes(host_.cluster().nodes());
   history_.RemoveRefused(unit.key, nodes);
   const VictimPool pool(sources_, policy, nodes);
-  const std::optional<Proposal> proposal = PlanPreemption(unit, pool, nullptr, what_if);
+  const std::optional<Proposal> proposal =
+      PlanPreemptionByPriority(unit, sources_, policy, pool, nodes, what_if);
   // The unit may need no new victim, as when the one that it still waits for is on another node.
   const bool needs_only_time = proposal && proposal->harm.pods == 0;
   if (!needs_only_time && !aftermath.nodes.empty() && aftermath.stranded.empty() &&
@@ -82,6 +84,10 @@ PostFilterResult GangPreemption::ForGang(const Unit& unit, const VictimPolicy& p
   if (proposal) return Adopt(unit, policy, pool, *proposal, what_if);
   if (nodes.Count() < host_.cluster().nodes().count())
     return GiveUp(unit, "an extender refused the victims.");
+  if (unit.gang && pool.size() > 0 && PreemptionPrioritiesOf(*unit.gang).back() < policy.priority)
+    return GiveUp(unit,
+                  "too little can be freed, as each member preempts only at its own priority, and a guessed "
+                  "one not at all.");
   return GiveUp(unit, WhyTooLittle(pool));
 }
 
@@ -99,7 +105,7 @@ Foresight GangPreemption::Foresee(const Unit& unit, const VictimPolicy& policy, 
   NodeSet area = nodes != nullptr ? *nodes : NodeSet(host_.cluster().nodes());
   history_.RemoveRefused(unit.key, area);
   const VictimPool pool(sources_, policy, area);
-  std::optional<Proposal> proposal = PlanPreemption(unit, pool, nodes != nullptr ? &area : nullptr, what_if);
+  std::optional<Proposal> proposal = PlanPreemptionByPriority(unit, sources_, policy, pool, area, what_if);
   if (!proposal || (nodes != nullptr && !TouchesGang(pool, *proposal))) return {};
   return {.plan = proposal->plan, .victims = PlanOf(pool, *proposal).victims};
 }

@@ -33,8 +33,8 @@ std::optional<int64_t> DeadlineOf(const Pod& pod, int64_t now) {
 
 Plan MinimumOf(const Unit& unit, Plan plan) {
   // With subgroups, the first members of a plan need not be those that meet the minimum.
-  if (unit.gang->root.subgroups.empty() && plan.size() > unit.needed) plan.resize(unit.needed);
-  return plan;
+  if (!unit.gang->root.subgroups.empty()) return plan;
+  return FirstOf(std::move(plan), unit.needed);
 }
 
 TargetFinder::TargetFinder(const Unit& unit, const std::optional<VictimPolicy>& policy,

@@ -38,7 +38,7 @@ class Admission {
 
  private:
   void ApplyLimitRanges(const Field& source, k8s::Pod& pod) const;
-  void ApplyRuntimeClass(const std::string& name, k8s::PodSpec& spec);
+  void AddRuntimeClass(k8s::PodSpec& spec);
 
   const ObjectStore& store_;
   std::optional<Priority> default_priority_;

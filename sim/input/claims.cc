@@ -1,10 +1,10 @@
 #include "sim/input/claims.h"
 
 #include "base/text.h"
+#include "proto/entries.h"
 #include "proto/kinds/devices.pb.h"
 #include "proto/kinds/kinds.h"
 #include "proto/kinds/storage.pb.h"
-#include "sim/input/entries.h"
 #include "sim/input/workloads.h"
 
 namespace muster::sim {

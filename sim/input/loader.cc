@@ -6,14 +6,16 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "base/text.h"
+#include "proto/entries.h"
 #include "proto/kinds/kinds.h"
+#include "proto/kinds/owners.pb.h"
 #include "proto/kinds/selecting.pb.h"
 #include "proto/kinds/storage.pb.h"
+#include "proto/kinds/workloads.pb.h"
 #include "proto/node.pb.h"
 #include "proto/pod_group.pb.h"
 #include "sim/input/admission.h"
 #include "sim/input/claims.h"
-#include "sim/input/entries.h"
 #include "sim/input/expansion_budget.h"
 #include "sim/input/load_notes.h"
 #include "sim/input/workloads.h"
@@ -187,6 +189,10 @@ class Loader final : public PodSink {
       if (class_name.present() && !group->spec().has_priority())
         group->mutable_spec()->set_priority(admission_->PriorityOf(class_name).value);
     }
+    if (auto* job = dynamic_cast<k8s::Job*>(object.get()); job != nullptr && job->spec().suspend())
+      job->mutable_spec()->clear_suspend();
+    if (auto* set = dynamic_cast<k8s::JobSet*>(object.get())) set->mutable_spec()->clear_suspend();
+    if (home == &kCronJobs || home == &kVolcanoJobs) ++notes_.skipped[manifest.kind];
     if (home == &kNamespaces) SetEntry(*meta.mutable_labels(), "kubernetes.io/metadata.name", meta.name());
     if (store_.Find(*home, meta.namespace_(), meta.name())) ++notes_.replaced;
     store_.Put(*home, *object);

@@ -1,9 +1,10 @@
 #include "sim/input/workloads.h"
 
 #include <array>
+#include <set>
 
 #include "base/text.h"
-#include "sim/input/entries.h"
+#include "proto/entries.h"
 
 namespace muster::sim {
 namespace {
@@ -96,6 +97,7 @@ void ExpandDeployment(const Field& spec, const k8s::ObjectMeta& meta, PodSink& s
   // With no hash after it, the ReplicaSet gives its gang the name that the user knows.
   k8s::ObjectMeta set = ChildOf(meta, "replicas");
   set.set_name(meta.name());
+  SetController(set, "apps/v1", "Deployment", meta);
   k8s::LabelSelector selector;
   Decode(spec["selector"], selector);
   SetEntry(*selector.mutable_match_labels(), kTemplateHash, set.uid());
@@ -131,10 +133,19 @@ void ExpandStatefulSet(const Field& spec, const k8s::ObjectMeta& meta, PodSink& 
   });
 }
 
+// Such a Job never runs beside the first ones. It gets no pods, and the scheduler reads its template.
+bool FollowsAStage(const Field& role, const std::set<std::string>& later_stages) {
+  return std::ranges::any_of(role["dependsOn"].Items(), [&](const Field& dependency) {
+    return dependency["status"].String() == "Complete" ||
+           later_stages.contains(LooseString(dependency["name"]));
+  });
+}
+
 void ExpandJobSet(const Field& spec, const k8s::ObjectMeta& meta, PodSink& sink) {
   const std::string exclusive = Cat("alpha.", kJobSet, "exclusive-topology");
   const std::string* common_level = FindEntry(meta.annotations(), exclusive);
   int64_t global_index = 0;
+  std::set<std::string> later_stages;
   for (const Field& role : spec["replicatedJobs"].Required().Items()) {
     const std::string name = LooseString(role["name"].Required());
     const Field job_spec = role["template"]["spec"];
@@ -142,6 +153,10 @@ void ExpandJobSet(const Field& spec, const k8s::ObjectMeta& meta, PodSink& sink)
     Decode(role["template"]["metadata"], job_meta);
     const std::string* own_level = FindEntry(job_meta.annotations(), exclusive);
     const k8s::Pod model = sink.Model(job_spec["template"], meta.namespace_());
+    if (FollowsAStage(role, later_stages)) {
+      later_stages.insert(name);
+      continue;
+    }
     // Jobs without pods would never reach the limit on pods.
     const bool has_pods = CountIn(job_spec["parallelism"]) > 0 && CountIn(job_spec["completions"]) > 0;
     const int64_t jobs = has_pods ? CountIn(role["replicas"]) : 0;
@@ -160,6 +175,10 @@ void ExpandJobSet(const Field& spec, const k8s::ObjectMeta& meta, PodSink& sink)
       mark("job-index", Cat(index));
       mark("job-global-index", Cat(global_index++));
       mark("job-key", job.uid());
+      for (const k8s::StringEntry& entry : job_meta.annotations()) {
+        if (FindEntry(pod.metadata().annotations(), entry.key()) == nullptr)
+          Annotate(pod, entry.key(), entry.value());
+      }
       TakeWholeDomain(pod, Cat(kJobSet, "job-key"), own_level != nullptr ? own_level : common_level);
       CreateJobPods(job_spec, std::move(pod), job, job_spec["completionMode"].String() != "NonIndexed", sink);
     });
@@ -174,7 +193,7 @@ void JoinLwsSubgroup(const Field& policy, const k8s::ObjectMeta& meta, int64_t s
   Annotate(pod, Cat(kLws, "subgroup-size"), Cat(each));
   Annotate(pod, Cat(kLws, "subgroup-policy-type"), type);
   if (worker == 0 && type == "LeaderExcluded") return;
-  const bool leader_is_extra = (size - 1) % each == 0 && size % each != 0;
+  const bool leader_is_extra = (size - 1) % each == 0;
   const int64_t index = std::max<int64_t>(worker - (leader_is_extra ? 1 : 0), 0) / each;
   Label(pod, Cat(kLws, "subgroup-index"), Cat(index));
   Label(pod, Cat(kLws, "subgroup-key"),

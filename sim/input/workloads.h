@@ -8,8 +8,9 @@
 #include "proto/pod.pb.h"
 #include "sim/input/manifests.h"
 
-// Makes the pods of Jobs, Deployments, ReplicaSets, StatefulSets, JobSets and LeaderWorkerSets, all at once,
-// with the labels that their controllers give them.
+// Makes the pods of Jobs, Deployments, ReplicaSets, StatefulSets, JobSets and LeaderWorkerSets, with the
+// labels that their controllers give them. All pods that run at the same time as the first ones are made at
+// once.
 namespace muster::sim {
 
 // Receives the pods and other objects that a workload expands to.

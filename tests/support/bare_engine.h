@@ -45,6 +45,8 @@ class BareEngine final : private PluginHost, private SchedulerInternals {
   const Unit* GangOf(const Pod& /*pod*/) override { return nullptr; }
   SchedulerInternals& internals() override { return *this; }
   bool Precedes(const Unit& a, const Unit& b) const override { return a.arrival < b.arrival; }
+  void RegroupUnitOf(const Pod& /*pod*/) override {}
+  void RegroupAll() override {}
   void RequeueGangs() override {}
   void Regroup(const std::string& /*key*/) override {}
   StatusWriter& status_writer() override { return status_; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -7,6 +8,8 @@
 #include "framework/placement/gang/minimums.h"
 
 namespace muster {
+
+struct StageTrial;
 
 // What a failed search reports: the attempt that placed the most members, and why the search ended.
 struct Attempt {
@@ -27,6 +30,8 @@ struct Attempt {
   // An error or invalid input from PlacementGenerate that ended the search, and that plugin's index.
   Verdict fault;
   size_t faulting_plugin = 0;
+  // The later stage that found no room after the present one had.
+  std::shared_ptr<StageTrial> failed_stage;
   bool gave_up = false;  // The search hit a work limit before it ruled out every placement.
 };
 

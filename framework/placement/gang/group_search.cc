@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "framework/placement/gang/later_stages.h"
 #include "framework/placement/gang/member_search.h"
 
 namespace muster {
@@ -35,7 +36,7 @@ class GroupSearch::PluginSearch final : public PlacementSearch {
 
   size_t needed() const override {
     const size_t to_beat =
-        search_.best_.size() + (search_.draft_.context().profile.placement_score.empty() ? 1 : 0);
+        search_.best_size_ + (search_.draft_.context().profile.placement_score.empty() ? 1 : 0);
     return std::max<size_t>(demand_.members, is_root() ? to_beat : 0);
   }
 
@@ -86,16 +87,43 @@ class GroupSearch::PluginSearch final : public PlacementSearch {
   size_t most_placed_ = 0;
 };
 
-Plan GroupSearch::Run(const NodeSet* within) {
-  Placement everywhere;
-  if (within != nullptr) everywhere.nodes = *within;
-  const Demand demand{.members = std::max<int64_t>(static_cast<int64_t>(unit_.needed), 1)};
-  PlaceGroup(draft_.gang().root, everywhere, demand);
-  // The members' first choices, as of devices, may leave too little for their siblings.
-  while (best_.empty() && !over() && draft_.SkipAnAlternative())
-    PlaceGroup(draft_.gang().root, everywhere, demand);
+Plan GroupSearch::Run(const NodeSet* within, std::shared_ptr<const Seats> seats) {
+  if (within != nullptr) everywhere_.nodes = *within;
+  everywhere_.seats = std::move(seats);
+  if (draft_.complete()) {
+    if (!AddLaterStages(best_)) best_.clear();
+  } else {
+    PlaceRoot(true);
+  }
+  if (best_.empty() && closest_.failed_stage && !draft_.complete() && !over()) {
+    // The members that outlive the present stage may have taken what a later one needs.
+    everywhere_.seats = LaterStages(draft_.context(), unit_, draft_.gang(), within, nullptr)
+                            .SeatsAround(closest_.failed_stage->number);
+    if (everywhere_.seats) PlaceRoot(false);
+  }
   if (draft_.context().out_of_steps()) closest_.gave_up = true;
   return closest_.fault.passed() ? std::move(best_) : Plan();
+}
+
+void GroupSearch::PlaceRoot(bool extras) {
+  const Demand demand{std::max<int64_t>(static_cast<int64_t>(unit_.needed), 1), extras};
+  PlaceGroup(draft_.gang().root, everywhere_, demand);
+  // The members' first choices, as of devices, may leave too little for their siblings.
+  while (best_.empty() && !over() && draft_.SkipAnAlternative())
+    PlaceGroup(draft_.gang().root, everywhere_, demand);
+}
+
+bool GroupSearch::AddLaterStages(Plan& plan) {
+  const Gang& gang = draft_.gang();
+  if (!HasLaterStages(gang)) return true;
+  auto failed =
+      LaterStages(draft_.context(), unit_, gang, NodesOf(everywhere_), everywhere_.seats).Extend(plan);
+  if (!failed) return true;
+  closest_.failed_stage = std::move(failed);
+  // A run that is under way goes on with what fits.
+  return !unit_.placed.empty() ||
+         draft_.context().holds.HasPlaceholders(unit_.key, Hold::Purpose::kStageGap) ||
+         draft_.context().holds.HasPlaceholders(unit_.key, Hold::Purpose::kLaterStage);
 }
 
 bool GroupSearch::PlaceGroup(const Group& group, const Placement& parent, Demand demand) {
@@ -114,7 +142,7 @@ bool GroupSearch::Narrow(const Group& group, const Placement& parent, size_t pos
     const bool met = Fill(group, parent, demand);
     most_placed = (met ? draft_.size() : closest_.high_water) - start;
     closest_.high_water = std::max(closest_.high_water, outer_high_water);
-    return (met && (&group != &draft_.gang().root || WeighPlan(parent))) || over();
+    return (met && (&group != &draft_.gang().root || WeighPlan(parent, most_placed))) || over();
   }
   const size_t notes = closest_.notes;
   PluginSearch plugin_search(*this, group, parent, position, demand);
@@ -140,7 +168,7 @@ bool GroupSearch::Narrow(const Group& group, const Placement& parent, size_t pos
   return false;
 }
 
-bool GroupSearch::WeighPlan(const Placement& placement) {
+bool GroupSearch::WeighPlan(const Placement& placement, size_t& placed) {
   const SearchContext& context = draft_.context();
   const bool scored = has_choice_ && !context.profile.placement_score.empty();
   int64_t score = 0;
@@ -151,7 +179,12 @@ bool GroupSearch::WeighPlan(const Placement& placement) {
   }
   const bool unbeatable = draft_.complete() && !scored;
   Plan plan = draft_.Take();
-  if (std::pair(plan.size(), score) > std::pair(best_.size(), best_score_)) {
+  if (const size_t size = plan.size(); std::pair(size, score) > std::pair(best_size_, best_score_)) {
+    if (!AddLaterStages(plan)) {
+      placed = 0;
+      return false;
+    }
+    best_size_ = size;
     best_ = std::move(plan);
     best_score_ = score;
   }

@@ -13,8 +13,9 @@ class GroupSearch {
   GroupSearch(SearchContext& context, const Unit& unit, const Gang& gang)
       : unit_(unit), draft_(context, gang) {}
 
-  // Returns the best plan, or an empty one. `within` is null for the whole cluster. Call it once.
-  Plan Run(const NodeSet* within);
+  // Returns the best plan, or an empty one. `within` is null for the whole cluster. Call it once. Unless the
+  // gang is under way, a plan also has room for each of its later stages.
+  Plan Run(const NodeSet* within, std::shared_ptr<const Seats> seats = nullptr);
   // The attempt that came closest, after Run has failed.
   Attempt& closest() { return closest_; }
 
@@ -28,6 +29,10 @@ class GroupSearch {
     bool extras = true;
   };
 
+  void PlaceRoot(bool extras);
+  // Appends the later stages to a plan for the present one. False if the plan is of no use without them.
+  bool AddLaterStages(Plan& plan);
+
   // PlaceGroup and Fill return true if `demand` is met, and otherwise leave the draft unchanged.
   bool PlaceGroup(const Group& group, const Placement& parent, Demand demand);
   // Lets the PlacementGenerate plugins from `position` on narrow `parent`. True ends the group's search.
@@ -37,14 +42,17 @@ class GroupSearch {
   // Returns the position of the part that fails, if any. Earlier parts may then remain in the draft.
   std::optional<size_t> FillParts(const Parts& parts, const Placement& placement, Demand demand);
   // Keeps the draft, which meets the root group, if it is the best so far. True if none can be better.
-  bool WeighPlan(const Placement& placement);
+  // `placed` becomes 0 if the draft leaves a later stage no room.
+  bool WeighPlan(const Placement& placement, size_t& placed);
   bool over() const { return !closest_.fault.passed() || draft_.context().out_of_steps(); }
 
   const Unit& unit_;
   DraftPlan draft_;
   Attempt closest_;
   bool has_choice_ = false;
+  Placement everywhere_;
   Plan best_;
+  size_t best_size_ = 0;  // It leaves out the later stages.
   int64_t best_score_ = 0;
 };
 

@@ -58,7 +58,7 @@ class PlannerBelowCeiling {
       : what_if_(what_if),
         pool_(pool),
         victims_(victims),
-        verifier_(what_if, pool, plan.size(), within),
+        verifier_(what_if, pool, std::ranges::count(plan, false, &Assignment::of_later_stage), within),
         chosen_(pool),
         demands_(DemandsOf(plan, pool.accelerators())) {
     const Victim& top = pool[victims.back()];
@@ -185,14 +185,14 @@ std::optional<Proposal> PlanPreemption(const Unit& unit, const VictimPool& pool,
   const Plan plan = removal.Shortest(members, within, ends);
   if (plan.empty()) return std::nullopt;
 
+  const Plan needed = FirstOf(plan, members);
   // The lowest ceiling that is enough does the least harm, unless it overdraws a budget.
   std::optional<Proposal> best;
   const auto lowest = static_cast<size_t>(std::ranges::find(ends, removal.cleared().size()) - ends.begin());
   for (size_t level = lowest; level < ends.size() && (!best || best->harm.budget_violations > 0); ++level) {
     if (level > lowest + kMaxHigherCeilings) level = ends.size() - 1;
     removal.MoveTo(ends[level]);
-    PlannerBelowCeiling planner(what_if, pool, std::span(order).first(ends[level]),
-                                std::span(plan).first(members), within);
+    PlannerBelowCeiling planner(what_if, pool, std::span(order).first(ends[level]), needed, within);
     removal.MoveTo(0);
     std::optional<Proposal> proposal = planner.Run();
     if (proposal && (!best || proposal->harm < best->harm)) best = std::move(proposal);

@@ -73,7 +73,7 @@ void Verifier::SplitByNeed(const Proposal& proposal, VictimIds& needed, VictimId
 
   PodRemoval removal(what_if_, pool_.RunningPodsOf(order));
   removal.ClearAll();
-  AppliedPlan applied(what_if_, std::span(proposal.plan).first(members_));
+  AppliedPlan applied(what_if_, FirstOf(proposal.plan, members_));
   VictimSet going(pool_);
   for (const VictimIds& batch : batches) {
     const size_t start = what_if_.trial().Checkpoint();

@@ -82,15 +82,19 @@ void VictimPool::AddGang(const Unit& unit) {
   const Gang& gang = *unit.gang;
   std::vector<const Member*> evictable;
   bool must_keep_running = false;
+  size_t placed = 0;
   for (const Member& member : gang.members) {
+    if (member.state == Member::State::kLeaving && !member.node.empty() && Allows(*member.pod, &unit))
+      AddMember(member, policy_.LevelOf(*member.pod, &unit));
     if (member.state != Member::State::kPlaced) continue;
+    ++placed;
     if (Allows(*member.pod, &unit)) {
       evictable.push_back(&member);
     } else if (policy_.MayEvict(*member.pod, &unit) != VictimPolicy::Answer::kAdmitted) {
       must_keep_running = true;
     }
   }
-  if (evictable.size() == unit.placed.size()) {
+  if (evictable.size() == placed) {
     AddWhole(gang, unit);
     return;
   }
@@ -103,7 +107,7 @@ void VictimPool::AddGang(const Unit& unit) {
     if (!root.subgroups.empty() || root.disruption == Group::Disruption::kWhole) spare = 0;
     std::ranges::sort(evictable, std::greater(), &Member::rank);
     std::erase_if(evictable, [&](const Member* member) {
-      return !sources_.evictor.IsLeaving(*member->pod) && spare-- <= 0;
+      return !sources_.evictor.IsLeaving(*member->pod) && (member->essential || spare-- <= 0);
     });
   }
   for (const Member* member : evictable) AddMember(*member, policy_.LevelOf(*member->pod, &unit));
@@ -147,6 +151,7 @@ void VictimPool::AddWhole(const Gang& gang, const Unit& unit) {
   for (size_t i = 0; i < gang.members.size(); ++i) {
     if (gang.members[i].state != Member::State::kPlaced) continue;
     ids[i] = AddMember(gang.members[i], priority);
+    victims_.back().essential = gang.members[i].essential;
     victims_.back().seniority = std::max<int64_t>(std::ssize(gang.members) - 1 - gang.members[i].rank, 0);
   }
   AddGroup(gang, gang.root, kNoGroup, ids);

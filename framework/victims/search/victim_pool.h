@@ -29,6 +29,7 @@ struct Victim {
   // Whether the pod is on its way out already, so that evicting it does no harm.
   bool leaving = false;
   bool in_gang = false;
+  bool essential = false;  // Its whole gang goes with it.
   int32_t priority = 0;
   bool is_node_agent = false;
   int64_t accelerators = 0;  // In thousandths of a device.

@@ -11,7 +11,9 @@ void VictimSet::Add(VictimId id) {
   if (contained_[id]) return;
   Take(id);
   for (VictimGroupId group = pool_[id].group; group != kNoGroup; group = pool_.groups()[group].parent) {
-    if (MustFall(group)) Fall(group);
+    const bool loses_its_head =
+        pool_[id].essential && pool_.groups()[group].parent == kNoGroup && !losses_[group].fallen;
+    if (loses_its_head || MustFall(group)) Fall(group);
   }
 }
 

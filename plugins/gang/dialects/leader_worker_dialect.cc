@@ -19,9 +19,11 @@ std::string LeaderWorkerName(const Pod& pod) {
   return set.empty() || index.empty() ? ValueOf(pod.labels, Keys().lws_group_key) : Cat(set, "-", index);
 }
 
-Verdict LeaderWorkerDialect::ReadSize(ParsedGang& parsed) const {
-  parsed.gang.title = Cat("gang ", parsed.sample.ns.text(), "/", LeaderWorkerName(parsed.sample));
-  return ReadAnnotatedSize(Keys().lws_size, parsed);
+Verdict LeaderWorkerDialect::ReadPromise(const ParsedGang& /*parsed*/, std::span<const Pod* const> pods,
+                                         Promise& promise) const {
+  promise.title = Cat("gang ", pods.front()->ns.text(), "/", LeaderWorkerName(*pods.front()));
+  promise.closed = true;
+  return ReadAnnotatedSize(Keys().lws_size, pods, promise.size);
 }
 
 Verdict LeaderWorkerDialect::ReadTraits(ParsedGang& parsed) const {

@@ -13,7 +13,8 @@ std::string LeaderWorkerName(const Pod& pod);
 class LeaderWorkerDialect final : public Dialect {
  public:
   std::string KeyOf(const Pod& pod) const override { return LeaderWorkerKey(pod); }
-  Verdict ReadSize(ParsedGang& parsed) const override;
+  Verdict ReadPromise(const ParsedGang& parsed, std::span<const Pod* const> pods,
+                      Promise& promise) const override;
   Verdict ReadTraits(ParsedGang& parsed) const override;
 };
 

@@ -42,7 +42,7 @@ std::string WhatLacks(const Gang& gang, const Group& group) {
              example == nullptr ? "" : Cat("; ", WhatLacks(gang, *example)));
 }
 
-Verdict ReadOwnSize(const Symbol& annotation, const Pod& pod, int64_t& size) {
+Verdict ReadOwnSize(const Symbol& annotation, const Pod& pod, int64_t least, int64_t& size) {
   const Symbol* text = pod.annotations.Find(annotation);
   if (text == nullptr) {
     const bool misplaced = pod.labels.Find(annotation) != nullptr;
@@ -50,25 +50,28 @@ Verdict ReadOwnSize(const Symbol& annotation, const Pod& pod, int64_t& size) {
                                 misplaced ? "; it has a label of that name instead" : ""));
   }
   // A YAML block scalar or a template leaves white space around the number.
-  size = ParseInt64(FromAbsl(absl::StripAsciiWhitespace(text->text()))).value_or(0);
-  if (size >= 1 && size <= kLargestGang) return Verdict::Success();
+  size = ParseInt64(FromAbsl(absl::StripAsciiWhitespace(text->text()))).value_or(-1);
+  if (size >= least && size <= kLargestGang) return Verdict::Success();
   return Verdict::Invalid(Cat("annotation ", annotation.text(), " of pod ", pod.name, " is ",
-                              Quoted(text->text()), "; want a whole number from 1 to ", kLargestGang));
+                              Quoted(text->text()), "; want a whole number from ", least, " to ",
+                              kLargestGang));
 }
 
 }  // namespace
 
-Verdict CheckPriorities(const ParsedGang& parsed) {
-  const Group& root = parsed.gang.root;
-  const bool independent = root.min_count == 0 && root.subgroups.empty();
-  if (independent || parsed.mixed_priorities) return Verdict::Success();
-  const Pod& sample = parsed.sample;
-  for (const PodPtr& pod : parsed.unit.ready) {
-    if (pod->spec.priority == sample.spec.priority) continue;
-    return Verdict::Invalid(Cat("members disagree on priority: pod ", sample.name, " has ",
-                                sample.spec.priority, " and pod ", pod->name, " has ", pod->spec.priority));
+void RequireEssentials(Gang& gang) {
+  if (gang.root.min_count == 0 && gang.root.subgroups.empty()) {
+    // Independent pods have no head.
+    for (Member& member : gang.members) member.essential = false;
   }
-  return Verdict::Success();
+  if (gang.root.min_count >= std::ssize(gang.members)) return;
+  for (MemberId id = 0; id < gang.members.size(); ++id) {
+    const Member& member = gang.members[id];
+    if (member.essential && !member.counts() && member.stages.first == 0)
+      Nest(gang.root, {.name = Cat("pod ", member.pod->name, ", which the job cannot do without"),
+                       .members = {id},
+                       .min_count = 1});
+  }
 }
 
 Verdict CheckQuorum(const Gang& gang) {
@@ -76,21 +79,20 @@ Verdict CheckQuorum(const Gang& gang) {
   return lacking == nullptr ? Verdict::Success() : Verdict::Wait(WhatLacks(gang, *lacking));
 }
 
-Verdict ReadAnnotatedSize(const Symbol& annotation, ParsedGang& parsed) {
-  const Pod& sample = parsed.sample;
-  int64_t agreed = 0;
-  if (Verdict verdict = ReadOwnSize(annotation, sample, agreed); !verdict.passed()) return verdict;
-  const Symbol& agreed_text = *sample.annotations.Find(annotation);
-  for (const PodPtr& pod : parsed.unit.ready) {
+Verdict ReadAnnotatedSize(const Symbol& annotation, std::span<const Pod* const> pods, int64_t& size,
+                          int64_t least) {
+  const Pod& sample = *pods.front();
+  if (Verdict verdict = ReadOwnSize(annotation, sample, least, size); !verdict.passed()) return verdict;
+  const Symbol& agreed = *sample.annotations.Find(annotation);
+  for (const Pod* pod : pods) {
     const Symbol* text = pod->annotations.Find(annotation);
-    if (text != nullptr && *text == agreed_text) continue;
-    int64_t size = 0;
-    if (Verdict verdict = ReadOwnSize(annotation, *pod, size); !verdict.passed()) return verdict;
-    if (size == agreed) continue;
+    if (text != nullptr && *text == agreed) continue;
+    int64_t own = 0;
+    if (Verdict verdict = ReadOwnSize(annotation, *pod, least, own); !verdict.passed()) return verdict;
+    if (own == size) continue;
     return Verdict::Invalid(Cat("members disagree on annotation ", annotation.text(), ": pod ", sample.name,
-                                " says ", agreed, " and pod ", pod->name, " says ", size));
+                                " says ", size, " and pod ", pod->name, " says ", own));
   }
-  parsed.gang.root.min_count = agreed;
   return Verdict::Success();
 }
 

@@ -41,6 +41,31 @@ void CopyKeys(const Labels& from, Labels& to, std::initializer_list<Symbol> keys
   }
 }
 
+void AddMissing(const Labels& from, Labels& to) {
+  if (from.empty()) return;
+  std::vector<Labels::Entry> entries(from.begin(), from.end());
+  entries.insert(entries.end(), to.begin(), to.end());
+  to = Labels(std::move(entries));
+}
+
+const Symbol* SizeKeyIn(const Labels& annotations) {
+  if (annotations.empty()) return nullptr;
+  for (const Symbol* key : {&Keys().min_count, &Keys().volcano_min_member, &Keys().kai_min_member}) {
+    if (annotations.Find(*key) != nullptr) return key;
+  }
+  return nullptr;
+}
+
+const std::string& KueueGroupOf(const Pod& pod) {
+  const std::string& annotated = ValueOf(pod.annotations, Keys().kueue_group);
+  return annotated.empty() ? ValueOf(pod.labels, Keys().kueue_group) : annotated;
+}
+
+Symbol ExclusiveLevelOf(const Pod& pod) {
+  const Symbol* level = pod.annotations.Find(Keys().job_exclusive);
+  return level == nullptr || pod.annotations.Find(Keys().job_by_node_selector) != nullptr ? Symbol() : *level;
+}
+
 int64_t BoundAt(const Pod& pod) {
   absl::Time time;
   const std::string& text = ValueOf(pod.annotations, Keys().bound_at);

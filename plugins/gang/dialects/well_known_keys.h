@@ -15,15 +15,22 @@ struct WellKnownKeys {
   Symbol group_uid{"muster.sched/group-uid"};
   Symbol piece_of{"muster.sched/piece-of"};  // Only on placeholder pods.
 
+  Symbol priority_class{"muster.sched/priority-class"};  // Only on placeholder pods.
   Symbol hostname{"kubernetes.io/hostname"};
   Symbol pod_index{"apps.kubernetes.io/pod-index"};
   Symbol stateful_pod_name{"statefulset.kubernetes.io/pod-name"};
+  Symbol stateful_revision{"controller-revision-hash"};
+  Symbol template_hash{"pod-template-hash"};
+  Symbol index_failures{"batch.kubernetes.io/job-index-failure-count"};
   Symbol completion_index{"batch.kubernetes.io/job-completion-index"};
 
   Symbol coscheduling_group{"scheduling.x-k8s.io/pod-group"};
   Symbol volcano_group{"scheduling.k8s.io/group-name"};
+  Symbol volcano_min_member{"scheduling.volcano.sh/group-min-member"};
+  Symbol volcano_task{"volcano.sh/task-spec"};
   Symbol volcano_task_index{"volcano.sh/task-index"};
   Symbol kai_group{"pod-group-name"};
+  Symbol kai_min_member{"kai.scheduler/batch-min-member"};
 
   Symbol kueue_group{"kueue.x-k8s.io/pod-group-name"};
   Symbol kueue_total{"kueue.x-k8s.io/pod-group-total-count"};
@@ -41,6 +48,7 @@ struct WellKnownKeys {
   Symbol lws_revision{"leaderworkerset.sigs.k8s.io/template-revision-hash"};
   Symbol lws_size{"leaderworkerset.sigs.k8s.io/size"};
   Symbol lws_worker_index{"leaderworkerset.sigs.k8s.io/worker-index"};
+  Symbol lws_leader_name{"leaderworkerset.sigs.k8s.io/leader-name"};
   Symbol lws_exclusive{"leaderworkerset.sigs.k8s.io/exclusive-topology"};
   Symbol lws_subgroup_size{"leaderworkerset.sigs.k8s.io/subgroup-size"};
   Symbol lws_subgroup_policy{"leaderworkerset.sigs.k8s.io/subgroup-policy-type"};
@@ -78,6 +86,17 @@ void SetValue(Labels& labels, const Symbol& key, std::string_view value);
 void EraseKeys(Labels& labels, std::initializer_list<Symbol> keys);
 // Copies the entries of `from` that have one of `keys`.
 void CopyKeys(const Labels& from, Labels& to, std::initializer_list<Symbol> keys);
+
+// Adds the entries of `from` whose keys `to` lacks.
+void AddMissing(const Labels& from, Labels& to);
+
+// Returns the first of the annotations that state a size for the pods of one owner; null if there is none.
+const Symbol* SizeKeyIn(const Labels& annotations);
+// Returns the name of the pod's Kueue pod group; empty if the pod is in none.
+const std::string& KueueGroupOf(const Pod& pod);
+// Returns the topology label of which the pod's Job, in a JobSet, takes a whole domain; empty if there is
+// none. JobSet's webhook then refuses the Job's other pods until the first is bound.
+Symbol ExclusiveLevelOf(const Pod& pod);
 
 // Returns when Muster bound the pod, or else when it started or was created, in Unix seconds.
 int64_t BoundAt(const Pod& pod);

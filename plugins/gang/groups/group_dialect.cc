@@ -61,16 +61,30 @@ Verdict GroupDialect::FindRoot(const Unit& unit, const Pod& pod, GroupPtr& root)
   return found.passed() ? CheckAlive(unit, store_, *root) : found;
 }
 
-Verdict GroupDialect::ReadSize(ParsedGang& parsed) const {
-  const Pod& sample = parsed.sample;
+Dialect::Strength GroupDialect::StrengthOf(const Pod& pod) const {
+  // The Job controller gives every Job a basic PodGroup, and others write a minimum of 1 where none is
+  // stated.
+  const GroupPtr group = ObjectOf(pod);
+  if (!group) return store_.api().absent() ? Strength::kPart : Strength::kWhole;
+  const GroupSpec& spec = group->spec;
+  const bool is_default = spec.min_count <= 1 && spec.min_groups == 0 && spec.parent.empty() &&
+                          spec.parts.empty() && spec.policies.empty();
+  return is_default ? Strength::kGrouping : Strength::kWhole;
+}
+
+Verdict GroupDialect::ReadPromise(const ParsedGang& parsed, std::span<const Pod* const> pods,
+                                  Promise& promise) const {
+  const Pod& sample = *pods.front();
+  if (store_.api().absent() && KeyOf(sample) != parsed.key) return Verdict::Skip();
   GroupPtr root;
   Verdict verdict = FindRoot(parsed.unit, sample, root);
-  parsed.gang.title =
+  promise.title =
       Cat("gang ", sample.ns.text(), "/", root ? root->name : Truncated(LinkOf(sample)->text(), 253));
   if (!verdict.passed()) return verdict;
-  parsed.gang.root.min_count = root->spec.min_count;
-  parsed.group_uid = root->uid;
-  parsed.group_created_at = root->created_at;
+  promise.size = root->spec.min_count;
+  promise.closed = parsed.owner && std::ranges::count(root->owner_uids, parsed.owner->uid.text()) > 0;
+  promise.group_uid = root->uid;
+  promise.group_created_at = root->created_at;
   return verdict;
 }
 
@@ -93,7 +107,6 @@ Verdict GroupDialect::ReadPriority(const GroupSpec& spec, ParsedGang& parsed) co
   gang.may_preempt = gang.may_preempt && spec.may_preempt && (!named || named->may_preempt);
   // Of several group objects, the one with the highest priority counts.
   gang.priority = std::max(gang.priority, named ? named->value : spec.priority);
-  parsed.mixed_priorities = parsed.mixed_priorities || spec.members_may_differ_in_priority;
   if (!spec.priority || spec.members_may_differ_in_priority) return Verdict::Success();
   for (const PodPtr& pod : parsed.unit.ready) {
     if (pod->spec.priority == *spec.priority) continue;

@@ -6,7 +6,7 @@
 #include "plugins/gang/dialects/dialect.h"
 #include "plugins/gang/groups/group_store.h"
 #include "plugins/gang/groups/group_users.h"
-#include "plugins/gang/groups/priority_classes.h"
+#include "plugins/gang/owners/priority_classes.h"
 
 namespace muster::gang {
 
@@ -25,8 +25,13 @@ class GroupDialect : public Dialect {
   // Returns the priority of the pod's group object, if it exists and has one.
   std::optional<int32_t> PriorityOf(const Pod& pod) const;
 
+  // See GangPlugin::Report.
+  virtual void Report(const Unit& /*unit*/, const Pod& /*sample*/, const Verdict& /*outcome*/) {}
+
   std::string KeyOf(const Pod& pod) const override;
-  Verdict ReadSize(ParsedGang& parsed) const override;
+  Strength StrengthOf(const Pod& pod) const override;
+  Verdict ReadPromise(const ParsedGang& parsed, std::span<const Pod* const> pods,
+                      Promise& promise) const override;
   Verdict ReadTraits(ParsedGang& parsed) const override;
   Verdict ReadSubgroups(ParsedGang& parsed) const override;
   Verdict ReadCloseness(ParsedGang& parsed) const override;
@@ -58,7 +63,7 @@ class GroupDialect : public Dialect {
   const GroupStore& store() const { return store_; }
 
  private:
-  bool NamesTheGang(const ParsedGang& parsed) const { return KeyOf(parsed.sample) == parsed.unit.key; }
+  bool NamesTheGang(const ParsedGang& parsed) const { return KeyOf(parsed.sample) == parsed.key; }
   GroupPtr ObjectOf(const Pod& pod) const;
   Verdict ReadPriority(const GroupSpec& spec, ParsedGang& parsed) const;
   Verdict Fill(ParsedGang& parsed, const Pod& member, Group& group) const;

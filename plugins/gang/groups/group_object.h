@@ -57,7 +57,7 @@ struct GroupSpec {
   ResourceList min_resources;
 
   std::optional<int32_t> priority;
-  // If false, the members must all have `priority` or, if that is unset, equal priorities.
+  // If false, the members must all have `priority`, if that is set.
   bool members_may_differ_in_priority = false;
   // Volcano's and KAI's objects name a PriorityClass in place of `priority`.
   std::string priority_class;
@@ -74,6 +74,7 @@ struct GroupObject {
   std::string resource_version;
   int64_t generation = 0;
   int64_t created_at = 0;
+  std::vector<std::string> owner_uids;
   GroupSpec spec;
   std::vector<std::string_view> ignored;  // The fields that are set but that Muster ignores.
   Object status;  // The status as last seen, for the kinds whose status Muster writes.

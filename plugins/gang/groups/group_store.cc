@@ -61,6 +61,9 @@ Verdict GroupStore::Get(std::string_view ns, std::string_view name, GroupPtr& gr
 void GroupStore::OnEvent(const WatchEvent& event) {
   const bool was_readable = objects_.unavailable().empty();
   objects_.Apply(event);
+  // Whether a group states a size decides which gang its pods are in.
+  if (event.type == WatchEvent::Type::kListEnd || (was_readable && !objects_.unavailable().empty()))
+    users_.OnListed();
   // The message on pods that wait for a group says why it is missing, so it must be refreshed.
   if (event.type == WatchEvent::Type::kUnavailable || was_readable != objects_.unavailable().empty())
     users_.RequeueUsersOf(*this);

@@ -9,6 +9,7 @@
 
 #include "framework/plugin/host.h"
 #include "framework/plugin/unit.h"
+#include "plugins/gang/owners/owners.h"
 
 namespace muster::gang {
 
@@ -30,7 +31,7 @@ struct GroupRef {
 // Tracks which group objects each of our gangs depended on when it was last assessed.
 class GroupUsers {
  public:
-  explicit GroupUsers(PluginHost& host) : host_(host) {}
+  explicit GroupUsers(PluginHost& host) : host_(host), index_(host.shared().Get<Owners>(host).index()) {}
 
   // Records the objects that the unit depends on, replacing the earlier list.
   void Note(const Unit& unit, std::vector<GroupRef> objects);
@@ -38,11 +39,10 @@ class GroupUsers {
   std::vector<GroupRef> Forget(const std::string& unit_key);
   bool Uses(const GroupRef& object) const { return keys_.contains(object); }
 
-  std::set<std::string> KeysOf(const GroupRef& object) const {
-    return Uses(object) ? keys_.at(object) : std::set<std::string>();
-  }
   // Cancels the unsent binds of the gangs that use `object`, and requeues those gangs.
   void Replan(const GroupRef& object, const std::string& why);
+  // Call when a kind of group object has been listed, or can no longer be read.
+  void OnListed() const { index_.OnListed(); }
   void RequeueUsersOf(const GroupStore& store);
 
  private:
@@ -52,6 +52,7 @@ class GroupUsers {
   };
 
   PluginHost& host_;
+  const OwnerIndex& index_;
   std::map<std::string, User> users_;  // By unit key.
   absl::flat_hash_map<GroupRef, std::set<std::string>> keys_;
 };

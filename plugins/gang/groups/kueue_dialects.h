@@ -5,14 +5,12 @@
 
 namespace muster::gang {
 
-// Returns the name of the pod's Kueue pod group; empty if the pod is in none.
-const std::string& KueueGroupOf(const Pod& pod);
-
 // Kueue's groups of plain pods, described by the pods' labels and annotations.
 class KueueGroupDialect final : public Dialect {
  public:
   std::string KeyOf(const Pod& pod) const override;
-  Verdict ReadSize(ParsedGang& parsed) const override;
+  Verdict ReadPromise(const ParsedGang& parsed, std::span<const Pod* const> pods,
+                      Promise& promise) const override;
   Verdict ReadTraits(ParsedGang& parsed) const override;
 };
 
@@ -22,7 +20,9 @@ class KueueWorkloadDialect final : public Dialect {
   explicit KueueWorkloadDialect(const KueueWorkloads& workloads) : workloads_(workloads) {}
 
   std::string KeyOf(const Pod& pod) const override;
-  Verdict ReadSize(ParsedGang& parsed) const override;
+  Strength StrengthOf(const Pod& pod) const override;
+  Verdict ReadPromise(const ParsedGang& parsed, std::span<const Pod* const> pods,
+                      Promise& promise) const override;
 
  private:
   const KueueWorkloads& workloads_;

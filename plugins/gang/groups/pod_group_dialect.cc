@@ -51,7 +51,6 @@ std::map<std::string_view, LeafTally> TallyByPodGroup(const Gang& gang) {
 
 PodGroupDialect::PodGroupDialect(PluginHost& host, GroupUsers& users)
     : GroupDialect(host, users, PodGroupKind()),
-      users_(users),
       composites_(
           host, users, CompositePodGroupKind(),
           [this](const GroupPtr& before, const GroupPtr& after) { Regroup(composites_, before, after); }) {}
@@ -67,12 +66,6 @@ std::string PodGroupDialect::KeyOf(const Pod& pod) const {
   return UnitKey(pod.ns.text(), leaf, trees_.RootOf(pod.ns.text(), leaf));
 }
 
-bool PodGroupDialect::DeclaresGang(const Pod& pod) const {
-  // The Job controller gives every Job a basic PodGroup, which says nothing about its pods' needs.
-  const GroupPtr group = store().Find(pod.ns.text(), pod.spec.pod_group.text());
-  return !group || !group->spec.is_basic;
-}
-
 void PodGroupDialect::Regroup(const GroupStore& changed, const GroupPtr& before, const GroupPtr& after) {
   if (HasSameSpec(before.get(), after.get())) return;
   const std::string& ns = (after ? after : before)->ns;
@@ -81,10 +74,6 @@ void PodGroupDialect::Regroup(const GroupStore& changed, const GroupPtr& before,
   for (const GroupTrees::Leaf& leaf : trees_.Update(changed, before, after)) {
     if (leaf.root != leaf.former_root) left.insert(UnitKey(ns, leaf.name, leaf.former_root));
     concerned.insert(UnitKey(ns, leaf.name, leaf.root));
-  }
-  if (const bool basic = after && after->spec.is_basic; basic != (before && before->spec.is_basic)) {
-    const std::string& name = (after ? after : before)->name;
-    left.merge(basic ? std::set{KeyFor(store(), ns, name)} : users_.KeysOf({&store(), ns, name}));
   }
   for (const std::string& key : left) {
     host().internals().Regroup(key);

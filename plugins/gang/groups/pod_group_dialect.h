@@ -14,7 +14,6 @@ class PodGroupDialect final : public GroupDialect {
   const Symbol* LinkOf(const Pod& pod) const override { return LinkFrom(&pod.spec.pod_group); }
   void AddObjects(const std::string& ns, const std::string& link, std::vector<GroupRef>& objects) override;
   std::string KeyOf(const Pod& pod) const override;
-  bool DeclaresGang(const Pod& pod) const override;
   void Report(const Unit& unit, const Pod& sample, const Verdict& outcome) override;
   // `listener` is told of each call of PluginHost::Regroup.
   void OnRegroup(std::function<void(const std::string&)> listener) {
@@ -30,7 +29,6 @@ class PodGroupDialect final : public GroupDialect {
   std::string UnitKey(std::string_view ns, std::string_view leaf, std::string_view root) const;
   void Regroup(const GroupStore& changed, const GroupPtr& before, const GroupPtr& after);
 
-  GroupUsers& users_;
   GroupStore composites_;
   GroupTrees trees_{store(), composites_};
   std::vector<std::function<void(const std::string&)>> on_regroup_;

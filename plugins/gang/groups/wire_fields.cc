@@ -37,6 +37,7 @@ GroupObject GroupWithMeta(const k8s::ObjectMeta& meta) {
                     .resource_version = meta.resource_version(),
                     .generation = meta.generation(),
                     .created_at = meta.creation_timestamp().seconds()};
+  for (const k8s::OwnerReference& owner : meta.owner_references()) group.owner_uids.push_back(owner.uid());
   group.spec.terminating = meta.has_deletion_timestamp();
   return group;
 }

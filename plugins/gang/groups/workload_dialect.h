@@ -12,7 +12,9 @@ class WorkloadDialect final : public GroupDialect {
 
   const Symbol* LinkOf(const Pod& pod) const override { return LinkFrom(&pod.spec.workload_ref.name); }
   std::string KeyOf(const Pod& pod) const override;
-  Verdict ReadSize(ParsedGang& parsed) const override;
+  Strength StrengthOf(const Pod& pod) const override;
+  Verdict ReadPromise(const ParsedGang& parsed, std::span<const Pod* const> pods,
+                      Promise& promise) const override;
 };
 
 }  // namespace muster::gang

@@ -7,6 +7,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "base/text.h"
+#include "framework/model/requests.h"
 #include "plugins/gang/dialects/well_known_keys.h"
 #include "plugins/gang/owners/placeholder_pod.h"
 
@@ -20,33 +21,52 @@ bool LeadsItsGang(const Pod& pod) {
          ValueOf(pod.labels, Keys().spark_role) == "driver";
 }
 
-void TolerateNodesWith(const Symbol& resource, const ClusterState& cluster, Pod& pod) {
+const Member kGuess{.state = Member::State::kExpected, .guessed = true};
+
+// The missing pods may be meant for any pool of nodes.
+void TolerateEveryPool(const ClusterState& cluster, Pod& pod) {
   // Nodes repeat their taints, so a set of the added keys avoids searching a growing list.
   const auto own = pod.spec.tolerations;
   absl::flat_hash_set<Symbol> added;
   NodeSet(cluster.hard_tainted()).ForEach([&](NodeId id) {
-    const Node& node = cluster.node(id);
-    if (AmountOf(node.allocatable, resource) == 0) return;
-    for (const Taint& taint : node.taints) {
-      // These taints report a node's health; they do not dedicate it to a workload.
-      if (taint.key.text().starts_with("node.kubernetes.io/") || Tolerated(taint, own)) continue;
+    for (const Taint& taint : cluster.node(id).taints) {
+      // These taints report a node's health or its part in the cluster; they do not dedicate it to a
+      // workload.
+      const std::string& key = taint.key.text();
+      if (key.starts_with("node.kubernetes.io/") || key.starts_with("node-role.kubernetes.io/") ||
+          Tolerated(taint, own))
+        continue;
       if (added.insert(taint.key).second)
         pod.spec.tolerations.push_back({.key = taint.key, .op = Toleration::Op::kExists});
     }
   });
 }
 
-// Returns a placeholder like `seen`. If `remaining` has devices that `seen` does not request, the missing
-// pods run on other nodes, so the node constraints of `seen` are dropped.
-Pod ModelFor(const Pod& seen, const RemainingResources& remaining, const ClusterState& cluster) {
+Pod GuessLike(const Pod& seen, const ClusterState& cluster) {
   Pod model = PlaceholderFrom(seen);
-  for (const auto& [name, amount] : remaining.amounts()) {
-    if (amount == 0 || !IsExtendedResource(name) || AmountOf(seen.spec.requests.amounts, name) > 0) continue;
-    model.spec.node_selector = {};
-    model.spec.node_affinity = {};
-    TolerateNodesWith(name, cluster, model);
-  }
+  // The nodes of the known pod are the likeliest, so they are preferred, and never required.
+  NodeAffinityRules likely;
+  NodeSelectorTerm selected;
+  for (const auto& [key, value] : seen.spec.node_selector)
+    selected.labels.push_back(Requirement::Make(key, "In", {value}));
+  if (!selected.labels.empty()) likely.preferred.push_back({100, std::move(selected)});
+  model.spec.node_selector = {};
+  model.spec.node_affinity = std::move(likely);
+  model.spec.pod_affinity.clear();
+  model.spec.spread.clear();
+  model.spec.host_ports.clear();
+  model.spec.priority = 0;
+  TolerateEveryPool(cluster, model);
   return model;
+}
+
+std::vector<const Pod*> ModelsIn(const Gang& gang) {
+  std::vector<const Pod*> pods;
+  for (const Member& member : gang.members) {
+    if (member.state != Member::State::kBlocked && member.state != Member::State::kLeaving)
+      pods.push_back(member.pod.get());
+  }
+  return pods;
 }
 
 // Sets the pod's request for each remaining resource to one of `count` equal portions.
@@ -92,10 +112,7 @@ int64_t CountPieces(const RemainingResources& remaining) {
 // Pieces prefer each other's nodes and the existing pod's, so that the room they hold suits larger pods.
 void MakePiece(const std::string& gang_key, Pod& pod) {
   SetRequests(pod, {});
-  pod.spec.host_ports.clear();
-  pod.spec.spread.clear();
   pod.spec.resource_claims.clear();
-  pod.spec.pod_affinity.clear();
   const auto prefer = [&](const Labels& labels) {
     LabelSelector selector;
     for (const auto& [key, value] : labels)
@@ -124,51 +141,51 @@ bool RemainingResources::empty() const {
   return std::ranges::all_of(amounts_, [](const ResourceAmount& each) { return each.amount == 0; });
 }
 
-void GuessMembers(int64_t count, const RemainingResources& remaining, const ClusterState& cluster,
-                  ExpectedPods& expected) {
+void GuessMembers(int64_t count, const RemainingResources& remaining, const ParsedGang& parsed,
+                  const ClusterState& cluster, MissingPods& missing) {
   // The Jobs of a JobSet are equally large, and each may have a domain to itself. Any other gang is one job.
-  struct Job {
+  struct GuessedJob {
     const Pod* seen = nullptr;
     int64_t size = 0;
     Pod model;
   };
-  std::map<std::string, Job> jobs;
-  for (const Pod* pod : expected.present()) {
-    Job& job = jobs[ValueOf(pod->labels, Keys().job_key)];
+  std::map<std::string, GuessedJob> jobs;
+  for (const Pod* pod : ModelsIn(parsed.gang)) {
+    GuessedJob& job = jobs[ValueOf(pod->labels, Keys().job_key)];
     if (job.seen == nullptr || LeadsItsGang(*job.seen)) job.seen = pod;
     ++job.size;
   }
   std::set<std::pair<int64_t, std::string>> smallest_first;
   for (auto& [key, job] : jobs) {
-    job.model = ModelFor(*job.seen, remaining, cluster);
+    job.model = GuessLike(*job.seen, cluster);
     smallest_first.emplace(job.size, key);
   }
-  for (int64_t i = 0; i < count && !expected.full(); ++i) {
+  for (int64_t i = 0; i < count && !missing.full(); ++i) {
     const auto [size, key] = *smallest_first.begin();
     smallest_first.erase(smallest_first.begin());
     smallest_first.emplace(size + 1, key);
     Pod pod = jobs.at(key).model;
     if (!remaining.amounts().empty()) GivePortion(remaining, i, count, pod);
-    expected.Add(Cat(key, key.empty() ? "" : "-", size), std::move(pod));
+    missing.Add(Cat(key, key.empty() ? "" : "-", size), std::move(pod), kGuess);
   }
 }
 
-void GuessFromRemainder(const RemainingResources& remaining, const ClusterState& cluster,
-                        ExpectedPods& expected) {
-  for (const Pod* seen : expected.present()) {
+void GuessFromRemainder(const RemainingResources& remaining, const ParsedGang& parsed,
+                        const ClusterState& cluster, MissingPods& missing) {
+  for (const Pod* seen : ModelsIn(parsed.gang)) {
     const int64_t copies = LeadsItsGang(*seen) ? 0 : CopiesIn(remaining, *seen);
     if (copies == 0) continue;
-    const Pod model = PlaceholderFrom(*seen);
-    for (int64_t i = 0; i < copies && !expected.full(); ++i) expected.Add(Cat("rest-", i), model);
+    const Pod model = GuessLike(*seen, cluster);
+    for (int64_t i = 0; i < copies && !missing.full(); ++i) missing.Add(Cat("rest-", i), model, kGuess);
     return;
   }
-  Pod model = ModelFor(expected.sample(), remaining, cluster);
-  MakePiece(expected.parsed().unit.key, model);
+  Pod model = GuessLike(parsed.sample, cluster);
+  MakePiece(parsed.unit.key, model);
   const int64_t pieces = CountPieces(remaining);
   for (int64_t i = 0; i < pieces; ++i) {
     Pod piece = model;
     GivePortion(remaining, i, pieces, piece);
-    expected.Add(Cat("rest-", i), std::move(piece));
+    missing.Add(Cat("rest-", i), std::move(piece), kGuess);
   }
 }
 

@@ -3,9 +3,10 @@
 #include <utility>
 
 #include "framework/cluster/cluster_state.h"
-#include "plugins/gang/owners/expected_pods.h"
+#include "plugins/gang/lifecycle/missing_pods.h"
 
-// Guesses at missing members that no owner object describes.
+// Guesses at missing members that no owner describes. A guess takes after an existing member, but without its
+// selectors, its rules or its priority, which nobody stated for the missing pod.
 namespace muster::gang {
 
 // The part of a group's minResources that no pod accounts for yet.
@@ -25,11 +26,10 @@ class RemainingResources {
 
 // Adds `count` placeholders modelled on the existing members. For each resource that `remaining` lists, they
 // request equal parts of it.
-void GuessMembers(int64_t count, const RemainingResources& remaining, const ClusterState& cluster,
-                  ExpectedPods& expected);
-
+void GuessMembers(int64_t count, const RemainingResources& remaining, const ParsedGang& parsed,
+                  const ClusterState& cluster, MissingPods& missing);
 // Adds placeholders that together request `remaining`, when the number of missing pods is unknown.
-void GuessFromRemainder(const RemainingResources& remaining, const ClusterState& cluster,
-                        ExpectedPods& expected);
+void GuessFromRemainder(const RemainingResources& remaining, const ParsedGang& parsed,
+                        const ClusterState& cluster, MissingPods& missing);
 
 }  // namespace muster::gang

@@ -6,7 +6,6 @@
 #include "framework/model/from_wire.h"
 #include "plugins/gang/dialects/dialect.h"
 #include "plugins/gang/dialects/well_known_keys.h"
-#include "plugins/gang/groups/kueue_dialects.h"
 #include "proto/pod.pb.h"
 
 namespace muster::gang {
@@ -89,9 +88,10 @@ void KueueAdmissions::OnWorkloadChanged(const std::string& key) {
   bool lost = key.empty() && !workloads_.hidden();
   Grant grant;
   if (const KueueWorkload* workload = key.empty() ? nullptr : workloads_.Find(key);
-      workload != nullptr && workload->active) {
+      workload != nullptr && (workload->state == KueueWorkload::State::kAdmitted ||
+                              workload->state == KueueWorkload::State::kEvicted)) {
     for (const KueuePodSet& set : workload->sets)
-      grant.count += std::clamp<int64_t>(set.count, 0, kLargestGang);
+      grant.count += std::clamp<int64_t>(set.admitted, 0, kLargestGang);
     const std::string ns = key.substr(0, key.find('/'));
     grant.links = {NameLink(ns, key.substr(ns.size() + 1))};
     if (const std::string first = NameLink(ns, workload->first_slice);

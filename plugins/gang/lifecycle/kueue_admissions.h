@@ -24,7 +24,7 @@ class KueueAdmissions {
   // Construct it along with the plugin. `workloads` must outlive it.
   KueueAdmissions(PluginHost& host, const KueueWorkloads& workloads);
 
-  // See OwnerChanged.
+  // See OwnerIndex::Listener.
   void OnWorkloadChanged(const std::string& key);
 
  private:

@@ -3,8 +3,21 @@
 #include <algorithm>
 
 #include "plugins/gang/dialects/well_known_keys.h"
+#include "plugins/gang/lifecycle/gang_notes.h"
 
 namespace muster::gang {
+
+namespace {
+
+size_t DigestOfMembers(const Unit& unit) {
+  size_t digest = 1;
+  for (const auto* pods : {&unit.ready, &unit.blocked, &unit.placed}) {
+    for (const PodPtr& pod : *pods) digest += std::hash<std::string>()(pod->uid);
+  }
+  return digest;
+}
+
+}  // namespace
 
 int64_t CountArrived(const Gang& gang) {
   return std::ranges::count_if(gang.members,
@@ -12,7 +25,9 @@ int64_t CountArrived(const Gang& gang) {
 }
 
 bool ExpectsMembers(const Gang& gang) {
-  return std::ranges::any_of(gang.members, [](const Member& each) { return each.pod->expected; });
+  return std::ranges::any_of(gang.members, [](const Member& each) {
+    return each.pod->expected && each.state != Member::State::kComing;
+  });
 }
 
 std::optional<int64_t> GangProgress::BindTimeOf(const Pod& pod) const {
@@ -58,35 +73,35 @@ bool GangProgress::WasWhole(const Unit& unit) const {
   return found != records_.end() && found->second.whole && !unit.placed.empty();
 }
 
-bool GangProgress::IsQuiet(const Unit& unit) const {
+bool GangProgress::IsQuiet(const Unit& unit, Duration time) const {
   const auto found = records_.find(unit.key);
-  return found != records_.end() && found->second.members == unit.ready.size() + unit.placed.size() &&
-         host_.loop().Now() >= found->second.members_since + kQuietTime;
+  return found != records_.end() && host_.loop().Now() >= found->second.members_since + time &&
+         found->second.members == DigestOfMembers(unit);
 }
 
-void GangProgress::Assessed(const Unit& unit, std::vector<std::string> owners) {
+bool GangProgress::IsDependedOn(const std::string& key) const {
+  const auto link = described_by_.lower_bound({key, ""});
+  return link != described_by_.end() && link->first == key;
+}
+
+void GangProgress::Assessed(const Unit& unit) {
   const TimePoint now = host_.loop().Now();
+  const Gang& gang = *unit.gang;
+  const GangNotes& notes = GangNotes::Of(gang);
   Record& record = records_[unit.key];
-  const size_t members = unit.ready.size() + unit.placed.size();
+  const size_t members = notes.watches_members ? DigestOfMembers(unit) : 0;
   if (std::exchange(record.members, members) != members) record.members_since = now;
-  SetOwners(unit.key, record, std::move(owners));
+  SetOwners(unit.key, record, notes.depends_on);
   record.wake.Cancel();
   if (unit.placed.empty()) record.whole = false;
   record.started_at = unit.placed.empty() ? std::nullopt : StartOf(unit.key, *unit.gang);
-  if (!unit.gang->size) return;
-
-  const Gang& gang = *unit.gang;
-  const int64_t arrived = CountArrived(gang);
-  const int64_t wanted = std::max(*gang.size, gang.root.min_count);
-  if (!unit.placed.empty() && arrived >= wanted && !ExpectsMembers(gang)) {
+  if (gang.size && !unit.placed.empty() && CountArrived(gang) >= std::max(*gang.size, gang.root.min_count) &&
+      !ExpectsMembers(gang))
     record.whole = true;
-    return;
-  }
   Duration delay = Duration::max();
-  if (!unit.placed.empty() && gang.hold_for > Duration::zero()) delay = gang.hold_for;
-  const bool lacks_pods = arrived + std::ssize(unit.ready) < wanted && !ExpectsMembers(gang);
-  if (lacks_pods && !record.owners.empty() && !IsQuiet(unit))
-    delay = std::min(delay, record.members_since + kQuietTime - now);
+  if (!unit.placed.empty() && !record.whole && gang.hold_for > Duration::zero()) delay = gang.hold_for;
+  if (notes.awaits_quiet)
+    delay = std::min(delay, std::max(record.members_since + *notes.awaits_quiet - now, Duration::zero()));
   if (delay != Duration::max())
     record.wake = host_.loop().After(delay, [this, key = unit.key] { host_.RequeueUnit(key); });
 }
@@ -104,11 +119,11 @@ void GangProgress::OnOwnerChanged(const std::string& owner) {
   for (const std::string& gang : gangs) host_.RequeueUnit(gang);
 }
 
-void GangProgress::SetOwners(const std::string& key, Record& record, std::vector<std::string> owners) {
+void GangProgress::SetOwners(const std::string& key, Record& record, const std::vector<std::string>& owners) {
   if (owners == record.owners) return;
   for (const std::string& owner : record.owners) described_by_.erase({owner, key});
   for (const std::string& owner : owners) described_by_.emplace(owner, key);
-  record.owners = std::move(owners);
+  record.owners = owners;
 }
 
 }  // namespace muster::gang

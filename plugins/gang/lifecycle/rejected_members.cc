@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "framework/model/from_wire.h"
 #include "plugins/gang/dialects/well_known_keys.h"
-#include "plugins/gang/owners/placeholder_pod.h"
 #include "proto/pod.pb.h"
 
 namespace muster::gang {
@@ -65,18 +64,19 @@ void RejectedMembers::Note(const k8s::Pod& wire, ByGang& gangs, Duration lifetim
   host_.RequeueUnit(key);
 }
 
-void RejectedMembers::Predict(ExpectedPods& expected) const {
+std::vector<PodPtr> RejectedMembers::Of(const std::string& key, const Gang& gang) const {
+  std::vector<PodPtr> pods;
+  if (!rejected_.contains(key) && !suspected_.contains(key)) return pods;
   // The watch of unfinished pods may still list a rejected pod as a member.
   absl::flat_hash_set<std::string> seen;
-  for (const Pod* pod : expected.present()) seen.insert(pod->uid);
+  for (const Member& member : gang.members) seen.insert(member.pod->uid);
   for (const ByGang* gangs : {&suspected_, &rejected_}) {
-    const auto found = gangs->find(expected.parsed().unit.key);
+    const auto found = gangs->find(key);
     if (found == gangs->end()) continue;
-    for (const PodPtr& pod : found->second.pods) {
-      if (!expected.full() && seen.insert(pod->uid).second)
-        expected.Add(Cat("for-", pod->uid), PlaceholderFrom(*pod));
-    }
+    std::ranges::copy_if(found->second.pods, std::back_inserter(pods),
+                         [&](const PodPtr& pod) { return seen.insert(pod->uid).second; });
   }
+  return pods;
 }
 
 }  // namespace muster::gang

@@ -6,7 +6,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "framework/plugin/host.h"
-#include "plugins/gang/owners/expected_pods.h"
+#include "plugins/gang/lifecycle/progress.h"
 
 namespace muster::k8s {
 class Pod;
@@ -21,9 +21,8 @@ class RejectedMembers {
   // `key_of` must outlive this object.
   RejectedMembers(PluginHost& host, const GangKeyOf& key_of, Duration hold_timeout);
 
-  // Adds a placeholder for each rejected member that has not been replaced, until `expected` is full.
-  void Predict(ExpectedPods& expected) const;
-  bool AnyOf(const std::string& key) const { return rejected_.contains(key) || suspected_.contains(key); }
+  // Returns the rejected pods that are no members of the gang any more, the newest first.
+  std::vector<PodPtr> Of(const std::string& key, const Gang& gang) const;
 
  private:
   struct Rejections {

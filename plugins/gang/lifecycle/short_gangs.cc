@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "plugins/gang/dialects/well_known_keys.h"
+#include "plugins/gang/lifecycle/gang_notes.h"
 
 namespace muster::gang {
 namespace {
@@ -18,6 +19,8 @@ const metrics::Counters kShortGangOutcomes("muster_short_gang_outcomes_total",
                                            {"outcome"});
 
 constexpr EventRecorder::Kind kGangBelowMinimum{"Warning", "GangBelowMinimum", "Scheduling"};
+constexpr EventRecorder::Kind kGangNotReleased{"Warning", "GangNotReleased", "Releasing"};
+constexpr size_t kMaxShortGangEvents = 16;
 constexpr EventRecorder::Kind kGangReleased{"Warning", "GangReleased", "Releasing"};
 
 // A gang whose size cannot be read is left alone.
@@ -44,9 +47,11 @@ bool MayRelease(const Pod& pod) {
 
 }  // namespace
 
-ShortGangs::ShortGangs(PluginHost& host, Duration release_timeout, const SucceededPods& succeeded)
+ShortGangs::ShortGangs(PluginHost& host, Duration release_timeout, const Owners& owners,
+                       const SucceededPods& succeeded)
     : host_(host),
       release_timeout_(release_timeout),
+      owners_(owners),
       succeeded_(succeeded),
       evictor_(host.shared().Get<Evictor>(host)),
       short_(kShortGangs.With()),
@@ -73,9 +78,10 @@ void ShortGangs::Assessed(const Unit& unit, const Verdict& verdict, bool startin
   Shortage& shortage = found->second;
   shortage.member = unit.placed.front();
   shortage.release.Cancel();
-  // What is left of a serving group may still serve.
+  // Deleting helps only if there are pods that find no room. A gang that waits for its owner is left alone.
+  if (evictor_.forbidden() || !verdict.passed() || unit.ready.empty()) return;
   const Gang& gang = *unit.gang;
-  if (evictor_.forbidden()) return;
+  // What is left of a serving group may still serve.
   if (!gang.release_after && (gang.serving || release_timeout_ == Duration::zero())) return;
   const Duration limit = gang.release_after.value_or(release_timeout_);
   shortage.release = loop.After(std::max(limit - (loop.Now() - shortage.since), Duration::zero()),
@@ -95,9 +101,14 @@ void ShortGangs::Report(const std::string& key) {
   const std::string note = DescribeShortfall(*unit->gang, kReportAfter);
   log::Warning("Gang is below its minimum",
                {{"gang", unit->gang->title}, {"missing", CountMissing(*unit->gang)}});
-  constexpr size_t kMaxEvents = 16;
-  for (size_t i = 0; i < std::min(unit->placed.size(), kMaxEvents); ++i)
+  for (size_t i = 0; i < std::min(unit->placed.size(), kMaxShortGangEvents); ++i)
     host_.events().Record(kGangBelowMinimum, *unit->placed[i], note);
+}
+
+std::string ShortGangs::WhyKeep(const Gang& gang, std::span<const PodPtr> victims) const {
+  if (std::ranges::any_of(gang.members, &Member::guessed)) return "what it lacks is only a guess";
+  if (GangNotes::Of(gang).some_finished) return "some of its pods have finished, so the others can too";
+  return owners_.WhyKeep(gang, victims);
 }
 
 void ShortGangs::Release(const std::string& key, Duration limit) {
@@ -111,8 +122,15 @@ void ShortGangs::Release(const std::string& key, Duration limit) {
   std::vector<PodPtr> victims = unit->placed;
   std::erase_if(victims, [](const PodPtr& pod) { return !MayRelease(*pod); });
   if (victims.empty()) return;
-  if (!std::exchange(shortages_.at(key).released, true)) released_.Add();
+  Shortage& shortage = shortages_.at(key);
   const std::string why = DescribeShortfall(*unit->gang, limit);
+  if (const std::string kept = WhyKeep(*unit->gang, victims); !kept.empty() && !shortage.released) {
+    if (std::exchange(shortage.kept, kept) == kept) return;
+    for (const PodPtr& pod : std::span(victims).first(std::min(victims.size(), kMaxShortGangEvents)))
+      host_.events().Record(kGangNotReleased, *pod, Cat(why, "; its pods are not deleted, as ", kept));
+    return;
+  }
+  if (!std::exchange(shortage.released, true)) released_.Add();
   evictor_.Evict({std::move(victims)},
                  {.scheduler = host_.scheduler_name(),
                   .reason = "ReleasedByScheduler",

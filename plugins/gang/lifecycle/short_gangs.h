@@ -18,8 +18,9 @@ class ShortGangs {
  public:
   static constexpr Duration kReportAfter = std::chrono::seconds(30);
 
-  // `release_timeout` is zero for never. `succeeded` must outlive this object.
-  ShortGangs(PluginHost& host, Duration release_timeout, const SucceededPods& succeeded);
+  // `release_timeout` is zero for never. The references must outlive this object.
+  ShortGangs(PluginHost& host, Duration release_timeout, const Owners& owners,
+             const SucceededPods& succeeded);
 
   // See GangPlugin::Assessed. `starting` says that the gang's later stages are still due.
   void Assessed(const Unit& unit, const Verdict& verdict, bool starting);
@@ -33,6 +34,7 @@ class ShortGangs {
     // Any member, by which the gang is looked up again.
     PodPtr member;
     bool released = false;
+    std::string kept;  // Why it was last not released.
     Timer report;
     Timer release;
   };
@@ -40,10 +42,13 @@ class ShortGangs {
   // Returns the gang; null if it is no longer below its minimum, or this replica does not lead.
   const Unit* StillShort(const std::string& key);
   void Report(const std::string& key);
+  // Says why deleting `victims` is not the last resort, or would do harm; empty if they may go.
+  std::string WhyKeep(const Gang& gang, std::span<const PodPtr> victims) const;
   void Release(const std::string& key, Duration limit);
 
   PluginHost& host_;
   Duration release_timeout_;
+  const Owners& owners_;
   const SucceededPods& succeeded_;
   Evictor& evictor_;
   metrics::Gauge short_;

@@ -1,10 +1,13 @@
+#include "plugins/gang/owners/job_sets.h"
+
 #include <algorithm>
 #include <map>
+#include <memory>
 
 #include "base/text.h"
 #include "framework/model/from_wire.h"
+#include "plugins/gang/dialects/dialect.h"
 #include "plugins/gang/dialects/well_known_keys.h"
-#include "plugins/gang/owners/owners.h"
 #include "plugins/gang/owners/placeholder_pod.h"
 #include "proto/kinds/kinds.h"
 #include "proto/kinds/owners.pb.h"
@@ -12,53 +15,58 @@
 namespace muster::gang {
 namespace {
 
-struct ReplicatedJob {
-  std::string name;
-  int64_t jobs = 0;
-  int64_t first_global_index = 0;
-  int64_t pods_per_job = 0;
-  // Its Jobs are created only after others are ready or complete.
-  bool waits = false;
-  std::vector<std::string> after_completion_of;
-  Pod pod;
-};
-
-struct JobSet : OwnerIdentity {
-  std::vector<ReplicatedJob> roles;
-};
+// Further Jobs without pods are counted, but not looked at one by one.
+constexpr int64_t kMaxJobsRead = 10'000;
 
 JobSet JobSetFromWire(const k8s::JobSet& wire) {
   const WellKnownKeys& keys = Keys();
+  const k8s::JobSet::Spec& spec = wire.spec();
+  const k8s::JobSet::FailurePolicy& policy = spec.failure_policy();
   const Labels annotations = LabelsFromWire(wire.metadata().annotations());
-  const bool in_order = wire.spec().startup_policy().startup_policy_order() == "InOrder";
-  JobSet set{OwnerIdentity::Of(wire, wire.spec().SerializeAsString())};
+  JobSet set{{wire.metadata(), spec.SerializeAsString() + wire.status().SerializeAsString()}};
+  set.suspended = spec.suspend();
+  set.finished = !wire.status().terminal_state().empty();
+  set.restarts = wire.status().restarts();
+  set.may_restart = wire.status().restarts_count_towards_max() < policy.max_restarts() &&
+                    std::ranges::count(policy.rules(), "FailJobSet", &k8s::JobSet::FailureRule::action) == 0;
+
+  std::map<std::string_view, size_t> positions;
   int64_t jobs_before = 0;
-  for (const k8s::JobSet::ReplicatedJob& each : wire.spec().replicated_jobs()) {
-    const k8s::JobSpec& job = each.template_().spec();
+  for (const k8s::JobSet::ReplicatedJob& each : spec.replicated_jobs()) {
+    const Labels job_annotations = LabelsFromWire(each.template_().metadata().annotations());
     ReplicatedJob role{.name = each.name(),
                        .jobs = std::clamp<int64_t>(each.replicas(), 0, kLargestGang),
                        .first_global_index = jobs_before,
-                       .pods_per_job = job.has_completions() ? std::min(job.parallelism(), job.completions())
-                                                             : job.parallelism(),
-                       .waits = !each.depends_on().empty() || (in_order && !set.roles.empty()),
-                       .pod = PodFromTemplate(job.template_(), wire.metadata().namespace_())};
+                       .size = JobSize::Of(each.template_().spec()),
+                       .pod = each.template_().spec().template_(),
+                       .labels = MarksAmong(LabelsFromWire(each.template_().metadata().labels())),
+                       .annotations = MarksAmong(job_annotations)};
+    role.size.parallelism = std::min(role.size.parallelism, kLargestGang);
     for (const k8s::JobSet::Dependency& dependency : each.depends_on()) {
-      if (dependency.status() == "Complete") role.after_completion_of.push_back(dependency.name());
+      if (const auto found = positions.find(dependency.name()); found != positions.end())
+        role.dependencies.push_back({found->second, dependency.status() == "Complete"});
     }
-    for (const Labels& from : {annotations, LabelsFromWire(each.template_().metadata().annotations())})
-      CopyKeys(from, role.pod.annotations, {keys.job_exclusive, keys.job_by_node_selector});
-    SetValue(role.pod.labels, keys.job_set_role, role.name);
+    if (spec.startup_policy().startup_policy_order() == "InOrder" && !set.roles.empty())
+      role.dependencies.push_back({set.roles.size() - 1});
+    for (const Labels* from : {&annotations, &job_annotations})
+      CopyKeys(*from, role.annotations, {keys.job_exclusive, keys.job_by_node_selector});
+    if (!set.finished && role.jobs > 0) set.NameGangs(role.pod.metadata());
     jobs_before += role.jobs;
-    if (role.jobs > 0 && role.pods_per_job > 0) set.roles.push_back(std::move(role));
+    positions.emplace(each.name(), set.roles.size());
+    set.roles.push_back(std::move(role));
+  }
+  for (const k8s::JobSet::ReplicatedJobStatus& status : wire.status().replicated_jobs_status()) {
+    if (const auto found = positions.find(status.name()); found != positions.end())
+      set.roles[found->second].succeeded = status.succeeded();
   }
   return set;
 }
 
-// Returns the topology label of which the pod's Job takes a whole domain, if any. JobSet's webhook then
-// refuses the Job's other pods until the first is bound.
-Symbol ExclusiveLevelOf(const Pod& pod) {
-  if (pod.annotations.Find(Keys().job_by_node_selector) != nullptr) return {};
-  return Symbol(ValueOf(pod.annotations, Keys().job_exclusive));
+int64_t AttemptOf(const Pod& pod) { return IntValueOf(pod.labels, Keys().job_set_attempt).value_or(0); }
+
+const std::string& JobSetOf(const Pod& pod) {
+  const std::string& uid = ValueOf(pod.labels, Keys().job_set_uid);
+  return uid.empty() ? ValueOf(pod.labels, Keys().job_set_name) : uid;
 }
 
 void TakeDomain(Pod& pod, const Symbol& level, bool is_first) {
@@ -71,129 +79,240 @@ void TakeDomain(Pod& pod, const Symbol& level, bool is_first) {
     rule.selector->requirements.push_back(Requirement::Make(keys.job_set_priority, "In", {*priority}));
 }
 
-// Lists the missing pods of one JobSet's Jobs, as far as they belong to the gang.
-class JobSetListing {
+// Works out the roles and stages of one attempt of a JobSet.
+class JobSetAttempt {
  public:
-  JobSetListing(const JobSet& set, ExpectedPods& expected) : expected_(expected) {
-    for (const Member& member : expected.parsed().gang.members) {
-      if (member.state == Member::State::kReady || member.state == Member::State::kPlaced)
-        room_by_role_[ValueOf(member.pod->labels, keys_.job_set_role)].push_back(
-            member.pod->spec.requests.amounts);
+  JobSetAttempt(const JobSet& set, const OwnerWatch<Job>& jobs, const PodAdmission& admission,
+                const RunContext& context, Run& run)
+      : set_(set),
+        jobs_(jobs),
+        admission_(admission),
+        context_(context),
+        run_(run),
+        any_(context.pod(run.members.front())),
+        parts_(set.roles.size()) {
+    std::map<std::string_view, Part*> by_name;
+    for (size_t i = 0; i < parts_.size(); ++i) by_name.emplace(set.roles[i].name, &parts_[i]);
+    const auto job_of = [&](const Pod& pod) -> Pods* {
+      const auto part = by_name.find(ValueOf(pod.labels, keys_.job_set_role));
+      return part == by_name.end() ? nullptr
+                                   : &part->second->jobs[IntValueOf(pod.labels, keys_.job_index).value_or(0)];
+    };
+    Role strays{.name = "/"};
+    for (const MemberId id : run.members) {
+      Pods* pods = job_of(context.pod(id));
+      (pods != nullptr ? pods->alive : strays.members).push_back(id);
     }
-    for (const ReplicatedJob& role : set.roles) AddRole(role);
+    strays.wanted = std::ssize(strays.members);
+    if (strays.wanted > 0) run.roles.push_back(std::move(strays));
+    for (const PodPtr& pod : context.succeeded(run)) {
+      if (Pods* pods = job_of(*pod)) ++pods->succeeded;
+    }
   }
 
-  void List() {
-    for (const Part& part : parts_) {
-      if (part.whole && expected_.Wants(staged_, part.comes_later())) {
-        for (int64_t job = 0; job < part.role->jobs && !expected_.full(); ++job) ListJob(part, job);
-      } else {
-        for (const auto& [job, pods] : part.pods_by_job) {
-          if (!part.whole || (job >= 0 && job < part.role->jobs)) ListJob(part, job);
-        }
+  void Read() {
+    for (size_t i = 0; i < parts_.size(); ++i) FindModel(set_.roles[i], parts_[i]);
+    // A gang of one Job needs to know nothing about the others.
+    const bool spans_jobs = std::ranges::any_of(parts_, &Part::whole);
+    for (size_t i = parts_.size(); i-- > 0;) {
+      CountPods(set_.roles[i], parts_[i], spans_jobs);
+      for (const auto& [on, complete] : set_.roles[i].dependencies)
+        parts_[on].complete |= complete && parts_[i].begun;
+    }
+    if (spans_jobs) FindStages();
+    for (size_t i = 0; i < parts_.size(); ++i) AddRoles(set_.roles[i], parts_[i]);
+  }
+
+ private:
+  // Of one Job.
+  struct Pods {
+    std::vector<MemberId> alive;
+    int64_t succeeded = 0;
+    int64_t wanted = 0;
+  };
+  // Of one replicated Job.
+  struct Part {
+    std::map<int64_t, Pods> jobs;
+    std::shared_ptr<const Pod> model;
+    bool whole = false;  // All its Jobs belong to the gang, and not only those that have a pod in it.
+    bool alive = false;
+    bool begun = false;  // Its dependencies are met.
+    bool complete = false;
+    int64_t unread_pods = 0;
+    int level = 0;
+    int gone_by = INT32_MAX;  // The first stage that begins only once it is complete.
+  };
+
+  Labels LabelsOf(const ReplicatedJob& role, int64_t job) const {
+    Labels labels;
+    CopyKeys(any_.labels, labels,
+             {keys_.job_set_name, keys_.job_set_uid, keys_.job_set_attempt, keys_.job_set_priority});
+    SetValue(labels, keys_.job_set_role, role.name);
+    SetValue(labels, keys_.job_key, Cat(set_.name, "-", role.name, "-", job));
+    SetValue(labels, keys_.job_index, Cat(job));
+    SetValue(labels, keys_.job_global_index, Cat(role.first_global_index + job));
+    return labels;
+  }
+
+  void FindModel(const ReplicatedJob& role, Part& part) const {
+    const auto with_pods =
+        std::ranges::find_if(part.jobs, [](const auto& job) { return !job.second.alive.empty(); });
+    part.alive = with_pods != part.jobs.end();
+    Pod model = part.alive ? PlaceholderFrom(context_.pod(with_pods->second.alive.front()))
+                           : Admitted(admission_, role, any_, LabelsOf(role, 0));
+    model.controller = run_.owner;
+    part.whole = context_.joins(model);
+    part.model = std::make_shared<const Pod>(std::move(model));
+  }
+
+  static Pod Admitted(const PodAdmission& admission, const ReplicatedJob& role, const Pod& sibling,
+                      const Labels& labels) {
+    Pod pod = admission.Admit(role.pod, sibling.ns, labels);
+    AddMissing(role.labels, pod.labels);
+    AddMissing(role.annotations, pod.annotations);
+    // KAI's pod-grouper links each pod as it comes.
+    CopyKeys(sibling.annotations, pod.annotations, {Keys().kai_group});
+    return pod;
+  }
+
+  void CountPods(const ReplicatedJob& role, Part& part, bool all_jobs) {
+    const int64_t read = all_jobs ? std::min(role.jobs, kMaxJobsRead - jobs_read_) : 0;
+    jobs_read_ += read;
+    for (int64_t job = 0; job < read; ++job) part.jobs.try_emplace(job);
+    part.begun = role.dependencies.empty();
+    const bool status_says_complete =
+        !jobs_.unavailable().empty() && set_.restarts == AttemptOf(any_) && role.succeeded >= role.jobs;
+    part.complete = (part.complete || status_says_complete) && !part.alive;
+    const int64_t at_first = role.size.Wanted(0, 0);
+    int64_t wanted = 0;
+    for (auto& [index, pods] : part.jobs) {
+      const Job* job = jobs_.Find(set_.ns, Cat(set_.name, "-", role.name, "-", index));
+      if (job != nullptr && (job->attempt.text() != ValueOf(any_.labels, keys_.job_set_attempt) ||
+                             job->deleting || job->created_at < set_.created_at))
+        job = nullptr;
+      if (job != nullptr && job->failed) run_.Halt("has a Job that has failed");
+      part.begun =
+          part.begun || !pods.alive.empty() || pods.succeeded > 0 || (job != nullptr && !job->suspended);
+      const int64_t alive = std::ssize(pods.alive);
+      if (!part.complete)
+        pods.wanted = job != nullptr ? job->Wanted(alive) : role.size.Wanted(pods.succeeded, alive);
+      if (part.whole || alive > 0)
+        run_.done +=
+            std::max<int64_t>({at_first - pods.wanted, pods.succeeded, job != nullptr ? job->done : 0});
+      wanted += pods.wanted;
+    }
+    if (all_jobs && !part.complete)
+      part.unread_pods = std::max<int64_t>(role.jobs - std::ssize(part.jobs), 0) * at_first;
+    part.complete = wanted + part.unread_pods == 0 && !part.alive;
+  }
+
+  void FindStages() {
+    for (size_t i = 0; i < parts_.size(); ++i) {
+      Part& part = parts_[i];
+      if (part.begun) continue;
+      for (const auto& [on, complete] : set_.roles[i].dependencies) {
+        if (!parts_[on].complete) part.level = std::max(part.level, parts_[on].level + (complete ? 1 : 0));
+      }
+      for (const auto& [on, complete] : set_.roles[i].dependencies) {
+        if (complete && !parts_[on].complete) parts_[on].gone_by = std::min(parts_[on].gone_by, part.level);
       }
     }
   }
 
- private:
-  // The gang's members from one replicated Job.
-  struct Part {
-    bool comes_later() const { return role->waits && pods_by_job.empty(); }
-
-    const ReplicatedJob* role = nullptr;
-    Pod model;  // The template for a Job that has no pod yet.
-    // All its Jobs belong to the gang, and not only those that have a pod in it.
-    bool whole = false;
-    std::map<int64_t, std::vector<const Pod*>> pods_by_job;
-  };
-
-  void AddRole(const ReplicatedJob& role) {
-    const std::vector<const Pod*> pods = expected_.PresentWith(keys_.job_set_role, role.name);
-    Part part{.role = &role, .model = pods.empty() ? role.pod : PlaceholderFrom(*pods.front())};
-    part.model.controller.reset();
-    CopyKeys(expected_.sample().labels, part.model.labels,
-             {keys_.job_set_name, keys_.job_set_uid, keys_.job_set_attempt, keys_.job_set_priority});
-    part.whole = expected_.Joins(part.model);
-    if (!part.whole && pods.empty()) return;
-    for (const Pod* pod : pods)
-      part.pods_by_job[IntValueOf(pod->labels, keys_.job_index).value_or(0)].push_back(pod);
-    staged_ = staged_ || (role.waits && !parts_.empty()) || !ExclusiveLevelOf(part.model).empty();
-    parts_.push_back(std::move(part));
+  void AddRoles(const ReplicatedJob& role, const Part& part) {
+    const StageSpan stages{static_cast<uint8_t>(std::min<int>(part.level, StageSpan::kEnd)),
+                           static_cast<uint8_t>(std::min<int>(part.gone_by - 1, StageSpan::kEnd))};
+    const Symbol level = ExclusiveLevelOf(*part.model);
+    for (const auto& [job, pods] : part.jobs) {
+      if (pods.alive.empty() && (!part.whole || pods.wanted == 0)) continue;
+      Role added{.name = Cat(role.name, "-", job),
+                 .members = pods.alive,
+                 .wanted = pods.wanted,
+                 .due = pods.wanted,
+                 .stages = stages,
+                 .index_label = keys_.completion_index};
+      if (!level.empty()) {
+        added.due = std::min<int64_t>(pods.wanted, 1);
+        added.number = [level](Pod& pod, int64_t index) { TakeDomain(pod, level, index == 0); };
+      }
+      if (!part.begun) added.due = 0;
+      if (pods.alive.empty()) added.model = ModelOf(role, part, job);
+      run_.roles.push_back(std::move(added));
+    }
+    if (part.whole && part.unread_pods > 0) {
+      run_.roles.push_back({.name = role.name,
+                            .wanted = part.unread_pods,
+                            .due = part.begun && level.empty() ? part.unread_pods : 0,
+                            .stages = stages,
+                            .model = ModelOf(role, part, role.jobs - 1)});
+    }
   }
 
-  void ListJob(const Part& part, int64_t job) {
-    const ReplicatedJob& role = *part.role;
-    const Symbol level = ExclusiveLevelOf(part.model);
-    const auto found = part.pods_by_job.find(job);
-    const std::vector<const Pod*> pods =
-        found == part.pods_by_job.end() ? std::vector<const Pod*>() : found->second;
-    if (!expected_.Wants(staged_, part.comes_later() || (!level.empty() && !pods.empty()))) return;
-
-    Pod model = pods.empty() ? part.model : PlaceholderFrom(*pods.front());
-    if (pods.empty()) {
-      SetValue(model.labels, keys_.job_key,
-               Cat(ValueOf(model.labels, keys_.job_set_name), "-", role.name, "-", job));
-      SetValue(model.labels, keys_.job_index, Cat(job));
-      SetValue(model.labels, keys_.job_global_index, Cat(role.first_global_index + job));
-    }
-    ForEachFreeIndex(pods, keys_.completion_index, 0, role.pods_per_job, [&](int64_t index) {
-      Pod pod = model;
-      SetValue(pod.labels, keys_.completion_index, Cat(index));
-      if (!level.empty()) TakeDomain(pod, level, index == 0);
-      room_by_role_[role.name].push_back(pod.spec.requests.amounts);
-      InheritRoom(role, pod);
-      expected_.Add(Cat(role.name, "-", job, "-", index), std::move(pod));
-      return !expected_.full();
-    });
-  }
-
-  // A pod that runs after another completes can reuse that pod's room, so it requests only the excess.
-  void InheritRoom(const ReplicatedJob& role, Pod& pod) {
-    for (const std::string& earlier : role.after_completion_of) {
-      std::vector<ResourceList>& room = room_by_role_[earlier];
-      if (room.empty()) continue;
-      ResourceList amounts = pod.spec.requests.amounts;
-      for (ResourceAmount& each : amounts) each.amount -= AmountOf(room.back(), each.name);
-      SetRequests(pod, std::move(amounts));
-      room.pop_back();
-      return;
-    }
+  std::function<Pod()> ModelOf(const ReplicatedJob& role, const Part& part, int64_t job) const {
+    return [&admission = admission_, &role, &any = any_, model = part.model, labels = LabelsOf(role, job)] {
+      // Rules between pods may be written in terms of the Job's own labels.
+      const bool has_rules =
+          role.pod.spec().affinity().has_pod_affinity() || role.pod.spec().affinity().has_pod_anti_affinity();
+      Pod pod = has_rules ? Admitted(admission, role, any, labels) : *model;
+      pod.controller = model->controller;
+      for (const auto& [key, value] : labels) SetValue(pod.labels, key, value.text());
+      return pod;
+    };
   }
 
   const WellKnownKeys& keys_ = Keys();
-  ExpectedPods& expected_;
+  const JobSet& set_;
+  const OwnerWatch<Job>& jobs_;
+  const PodAdmission& admission_;
+  const RunContext& context_;
+  Run& run_;
+  const Pod& any_;
   std::vector<Part> parts_;
-  bool staged_ = false;
-  std::map<std::string, std::vector<ResourceList>> room_by_role_;
-};
-
-class JobSets final : public Owner {
- public:
-  JobSets(PluginHost& host, const OwnerChanged& changed)
-      : sets_(host, {&kJobSets}, JobSetFromWire, changed) {}
-
-  std::string NameFor(const Pod& pod) const override { return ValueOf(pod.labels, Keys().job_set_name); }
-
-  Answer Predict(const std::string& name, ExpectedPods& expected) const override {
-    const Pod& sample = expected.sample();
-    if (const JobSet* set = sets_.Find(sample.ns, name)) {
-      JobSetListing(*set, expected).List();
-      return Answer::kListed;
-    }
-    Pod of_another_job = PlaceholderFrom(sample);
-    of_another_job.controller.reset();
-    if (expected.Joins(of_another_job)) return WithoutObject(sets_.unavailable(), expected);
-    return ExclusiveLevelOf(sample).empty() ? Answer::kNothing : Answer::kStaged;
-  }
-
- private:
-  OwnerWatch<JobSet> sets_;
+  int64_t jobs_read_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Owner> WatchJobSets(PluginHost& host, const OwnerChanged& changed) {
-  return std::make_unique<JobSets>(host, changed);
+JobSets::JobSets(OwnerIndex& index, const PodAdmission& admission, const Jobs& jobs)
+    : admission_(admission), jobs_(jobs.watch()), sets_(index, kJobSets, JobSetFromWire) {
+  index.AddLabel(Keys().job_set_name, sets_);
+}
+
+std::string JobSets::RunOf(const Pod& pod) const {
+  const std::string& set = JobSetOf(pod);
+  return set.empty() ? "" : Cat("jobset/", set, "/", AttemptOf(pod));
+}
+
+void JobSets::Read(const RunContext& context, Run& run) const {
+  const Pod& any = context.pod(run.members.front());
+  const JobSet* set = sets_.Find(any.ns, ValueOf(any.labels, Keys().job_set_name));
+  const auto is_later = [&, attempt = AttemptOf(any)](const Member& member) {
+    return JobSetOf(*member.pod) == JobSetOf(any) && AttemptOf(*member.pod) > attempt;
+  };
+  if ((set != nullptr && set->restarts > AttemptOf(any)) ||
+      std::ranges::any_of(context.gang.members, is_later)) {
+    run.superseded = run.members;
+  } else if (set != nullptr) {
+    run.Know(Run::Knowledge::kExact, sets_, *set);
+    // The size of a JobSet never changes.
+    run.once_at_most = AttemptOf(any) > 0 ? INT64_MAX : 0;
+    if (set->suspended) run.Halt("is suspended");
+    if (set->finished) run.Halt("has finished");
+    JobSetAttempt(*set, jobs_, admission_, context, run).Read();
+  } else {
+    Pod of_another_job = PlaceholderFrom(any);
+    of_another_job.controller.reset();
+    if (context.joins(of_another_job)) {
+      run.Miss(sets_, Run::Staged::kMaybe);
+    } else if (!ExclusiveLevelOf(any).empty()) {
+      run.staged = Run::Staged::kYes;
+    }
+  }
+}
+
+bool JobSets::WouldRestart(const Pod& pod) const {
+  const JobSet* set = sets_.Find(pod.ns, ValueOf(pod.labels, Keys().job_set_name));
+  return set != nullptr && set->may_restart;
 }
 
 }  // namespace muster::gang

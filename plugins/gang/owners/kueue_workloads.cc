@@ -1,11 +1,12 @@
 #include "plugins/gang/owners/kueue_workloads.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 #include "framework/model/from_wire.h"
 #include "plugins/gang/dialects/well_known_keys.h"
-#include "plugins/gang/owners/placeholder_pod.h"
+#include "proto/entries.h"
 #include "proto/kinds/kinds.h"
 #include "proto/kinds/owners.pb.h"
 
@@ -30,7 +31,7 @@ void ReadSlice(const k8s::KueueTopologyAssignment::Slice& slice, std::vector<Kue
 
 void ReadAssignment(const k8s::KueueWorkload::Assignment& wire, KueuePodSet& set) {
   // An elastic job that shrinks changes only the count in the spec, not that in the admission.
-  if (wire.has_count()) set.count = std::min(set.count, wire.count());
+  set.admitted = wire.has_count() ? std::min(set.requested, wire.count()) : set.requested;
   for (const k8s::StringEntry& flavor : wire.flavors()) {
     if (std::ranges::count(set.flavors, flavor.value()) == 0) set.flavors.push_back(flavor.value());
   }
@@ -43,61 +44,142 @@ void ReadAssignment(const k8s::KueueWorkload::Assignment& wire, KueuePodSet& set
                 [&](const KueuePodSet::Domain& each) { return each.values.size() != set.levels.size(); });
 }
 
+std::vector<Toleration> TolerationsFromWire(const google::protobuf::RepeatedPtrField<k8s::Toleration>& wire) {
+  k8s::Pod pod;
+  *pod.mutable_spec()->mutable_tolerations() = wire;
+  return PodFromWire(pod).spec.tolerations;
+}
+
+KueueWorkload::State StateOf(const k8s::KueueWorkload::Status& status) {
+  using enum KueueWorkload::State;
+  KueueWorkload::State state = status.admission().pod_set_assignments().empty() ? kPending : kAdmitted;
+  for (const k8s::Condition& each : status.conditions()) {
+    const bool holds = each.status() == "True";
+    if (each.type() == "Finished" && holds)
+      return each.reason() == "WorkloadSliceReplaced" ? kReplaced : kFinished;
+    if (each.type() == "Admitted" && !holds) state = kPending;
+    if (each.type() == "Evicted" && holds && state == kAdmitted) state = kEvicted;
+  }
+  return state;
+}
+
+void ReadTemplate(const k8s::PodTemplate& wire, const std::string& ns, KueuePodSet& set) {
+  set.pod = std::make_shared<const k8s::PodTemplate>(wire);
+  k8s::Pod marks;
+  *marks.mutable_metadata() = wire.metadata();
+  marks.mutable_metadata()->set_namespace_(ns);
+  *marks.mutable_spec()->mutable_scheduling_group() = wire.spec().scheduling_group();
+  *marks.mutable_spec()->mutable_workload_ref() = wire.spec().workload_ref();
+  set.marks = std::make_shared<const Pod>(PodFromWire(marks));
+}
+
 KueueWorkload KueueWorkloadFromWire(const k8s::KueueWorkload& wire) {
   const k8s::ObjectMeta& meta = wire.metadata();
-  KueueWorkload workload{
-      OwnerIdentity::Of(wire, wire.spec().SerializeAsString() + wire.status().SerializeAsString()),
-      meta.creation_timestamp().seconds()};
+  KueueWorkload workload{{meta, wire.spec().SerializeAsString() + wire.status().SerializeAsString()},
+                         StateOf(wire.status())};
   for (const k8s::OwnerReference& owner : meta.owner_references()) {
     workload.owner_kind = owner.kind();
     workload.owner_uids.push_back(owner.uid());
   }
-  for (const k8s::StringEntry& annotation : meta.annotations()) {
-    if (annotation.key() == Keys().kueue_slice.text()) workload.first_slice = annotation.value();
-  }
-  workload.active = std::ranges::none_of(wire.status().conditions(), [](const k8s::Condition& each) {
-    return (each.type() == "Finished" && each.status() == "True") ||
-           (each.type() == "Admitted" && each.status() != "True");
-  });
+  if (const std::string* first = FindEntry(meta.annotations(), Keys().kueue_slice.text()))
+    workload.first_slice = *first;
   const auto& assignments = wire.status().admission().pod_set_assignments();
   for (const k8s::KueueWorkload::PodSet& each : wire.spec().pod_sets()) {
     const auto assignment =
         std::ranges::find(assignments, each.name(), &k8s::KueueWorkload::Assignment::name);
     if (assignment == assignments.end()) continue;
-    KueuePodSet& set = workload.sets.emplace_back(KueuePodSet{.name = each.name(), .count = each.count()});
+    KueuePodSet& set =
+        workload.sets.emplace_back(KueuePodSet{.name = each.name(), .requested = each.count()});
     ReadAssignment(*assignment, set);
     for (const auto& reclaimable : wire.status().reclaimable_pods()) {
       if (reclaimable.name() == set.name)
-        set.finished = std::max<int64_t>(0, std::min(reclaimable.count(), set.count));
+        set.finished = std::max<int64_t>(0, std::min(reclaimable.count(), set.requested));
     }
-    if (assignments.size() > 1)
-      set.model = std::make_shared<const Pod>(PodFromTemplate(each.template_(), meta.namespace_()));
+    for (const k8s::KueueWorkload::AdmissionCheck& check : wire.status().admission_checks()) {
+      for (const k8s::KueueWorkload::PodSetUpdate& update : check.pod_set_updates()) {
+        if (update.name() != set.name) continue;
+        set.updates.push_back({LabelsFromWire(update.labels()), LabelsFromWire(update.annotations()),
+                               LabelsFromWire(update.node_selector()),
+                               TolerationsFromWire(update.tolerations())});
+      }
+    }
+    if (assignments.size() > 1) ReadTemplate(each.template_(), meta.namespace_(), set);
   }
   return workload;
 }
 
 KueueFlavor KueueFlavorFromWire(const k8s::KueueFlavor& wire) {
-  k8s::PodTemplate added;
-  *added.mutable_spec()->mutable_tolerations() = wire.spec().tolerations();
-  return {OwnerIdentity::Of(wire, wire.spec().SerializeAsString()), LabelsFromWire(wire.spec().node_labels()),
-          PodFromTemplate(added, "").spec.tolerations};
+  return {{wire.metadata(), wire.spec().SerializeAsString()},
+          {.node_selector = LabelsFromWire(wire.spec().node_labels()),
+           .tolerations = TolerationsFromWire(wire.spec().tolerations())}};
+}
+
+template <typename T>
+WatchListener KueueListener(Mirror<T>& mirror, const OwnerIndex& index) {
+  return [&mirror, &index](const WatchEvent& event) {
+    const std::string was_unavailable = mirror.unavailable();
+    mirror.Apply(event);
+    if (event.type == WatchEvent::Type::kListEnd || mirror.unavailable() != was_unavailable) index.OnListed();
+  };
 }
 
 }  // namespace
 
-KueueWorkloads::KueueWorkloads(PluginHost& host, const OwnerChanged& changed)
-    : workloads_(host, {&kKueueWorkloads, &kKueueWorkloadsV1beta1}, KueueWorkloadFromWire, changed),
-      flavors_(host, {&kKueueFlavors, &kKueueFlavorsV1beta1}, KueueFlavorFromWire,
-               [changed](const std::string& /*key*/) { changed(""); }) {}
+KueueWorkloads::KueueWorkloads(const OwnerIndex& index)
+    : index_(index),
+      workloads_(KueueWorkloadFromWire,
+                 [this](const auto& before, const auto& after) { OnChange(before.get(), after.get()); }),
+      flavors_(KueueFlavorFromWire,
+               [&index](const auto& before, const auto& after) {
+                 if (!before || !after || before->digest != after->digest) index.Notify("");
+               }),
+      workload_versions_(index.host(), std::array{&kKueueWorkloads, &kKueueWorkloadsV1beta1},
+                         KueueListener(workloads_, index)),
+      flavor_versions_(index.host(), std::array{&kKueueFlavors, &kKueueFlavorsV1beta1},
+                       KueueListener(flavors_, index)) {}
 
-const KueueWorkload* KueueWorkloads::Find(const std::string& key) const {
-  const size_t slash = key.find('/');
-  return workloads_.Find(Symbol(key.substr(0, slash)), key.substr(slash + 1));
+void KueueWorkloads::OnChange(const KueueWorkload* before, const KueueWorkload* after) {
+  if (before != nullptr && after != nullptr && before->digest == after->digest &&
+      before->first_slice == after->first_slice)
+    return;
+  const KueueWorkload& changed = after != nullptr ? *after : *before;
+  const std::string key = ObjectKey(changed.ns.text(), changed.name);
+  for (const KueueWorkload* workload : {before, after}) {
+    if (workload == nullptr || workload->first_slice.empty()) continue;
+    const std::string first = ObjectKey(changed.ns.text(), workload->first_slice);
+    if (workload == after) {
+      slices_[first].insert(key);
+    } else if (slices_[first].erase(key); slices_[first].empty()) {
+      slices_.erase(first);
+    }
+    index_.Notify(first);
+  }
+  index_.Notify(key);
+}
+
+const std::string& KueueWorkloads::NameFor(const Pod& pod) {
+  const std::string& workload = ValueOf(pod.annotations, Keys().kueue_workload);
+  if (workload.empty()) return workload;
+  // An elastic job gets a new Workload whenever it grows. They share the name of the first.
+  const std::string& first = ValueOf(pod.annotations, Keys().kueue_slice);
+  return first.empty() ? workload : first;
 }
 
 const KueueWorkload* KueueWorkloads::Of(const Pod& pod) const {
   const std::string& name = ValueOf(pod.annotations, Keys().kueue_workload);
-  return name.empty() ? nullptr : workloads_.Find(pod.ns, name);
+  if (name.empty()) return nullptr;
+  const KueueWorkload* best = Find(ObjectKey(pod.ns.text(), name));
+  const auto slices = slices_.empty() ? slices_.end() : slices_.find(ObjectKey(pod.ns.text(), NameFor(pod)));
+  if (slices == slices_.end()) return best;
+  const auto rank = [](const KueueWorkload& each) {
+    return std::tuple(each.state == KueueWorkload::State::kAdmitted,
+                      each.state != KueueWorkload::State::kReplaced, each.created_at);
+  };
+  for (const std::string& key : slices->second) {
+    const KueueWorkload* slice = Find(key);
+    if (slice != nullptr && (best == nullptr || rank(*slice) > rank(*best))) best = slice;
+  }
+  return best;
 }
 
 }  // namespace muster::gang

@@ -2,37 +2,28 @@
 #include <map>
 
 #include "base/text.h"
+#include "plugins/gang/dialects/leader_worker_dialect.h"
 #include "plugins/gang/dialects/well_known_keys.h"
-#include "plugins/gang/owners/owners.h"
 #include "plugins/gang/owners/placeholder_pod.h"
+#include "plugins/gang/owners/readers.h"
 #include "proto/kinds/kinds.h"
 #include "proto/kinds/owners.pb.h"
 
 namespace muster::gang {
 namespace {
 
-struct LeaderWorkerSet : OwnerIdentity {
+struct LeaderWorkerSet : OwnerObject {
   bool leader_first = false;
-  Pod worker;
+  k8s::PodTemplate worker;
 };
 
 LeaderWorkerSet LeaderWorkerSetFromWire(const k8s::LeaderWorkerSet& wire) {
-  return {
-      OwnerIdentity::Of(wire, wire.spec().SerializeAsString()), wire.spec().startup_policy() == "LeaderReady",
-      PodFromTemplate(wire.spec().leader_worker_template().worker_template(), wire.metadata().namespace_())};
-}
-
-bool IsLeader(const Pod* pod) { return ValueOf(pod->labels, Keys().lws_worker_index) == "0"; }
-
-Pod WorkerOf(const Pod& leader, const LeaderWorkerSet& set) {
-  const WellKnownKeys& keys = Keys();
-  Pod worker = set.worker;
-  CopyKeys(leader.labels, worker.labels,
-           {keys.lws_name, keys.lws_group_key, keys.lws_group_index, keys.lws_revision});
-  CopyKeys(leader.annotations, worker.annotations,
-           {keys.lws_size, keys.lws_exclusive, keys.lws_subgroup_size, keys.lws_subgroup_policy,
-            keys.lws_subgroup_exclusive, keys.volcano_group});
-  return worker;
+  const k8s::LeaderWorkerSet::Spec& spec = wire.spec();
+  LeaderWorkerSet set{{wire.metadata(), spec.SerializeAsString()},
+                      spec.startup_policy() == "LeaderReady",
+                      spec.leader_worker_template().worker_template()};
+  if (spec.replicas() > 0) set.NameGangs(set.worker.metadata());
+  return set;
 }
 
 // `subgroup_keys` maps the index of each subgroup that already has a pod to its key.
@@ -41,7 +32,7 @@ void JoinSubgroup(Pod& worker, int64_t index, int64_t size,
   const WellKnownKeys& keys = Keys();
   const int64_t each = IntValueOf(worker.annotations, keys.lws_subgroup_size).value_or(0);
   if (each <= 0) return;
-  const bool leader_is_extra = (size - 1) % each == 0 && size % each != 0;
+  const bool leader_is_extra = (size - 1) % each == 0;
   const std::string subgroup = Cat((index - (leader_is_extra ? 1 : 0)) / each);
   const std::string key = subgroup_keys.contains(subgroup)
                               ? subgroup_keys.at(subgroup)
@@ -54,61 +45,117 @@ void JoinSubgroup(Pod& worker, int64_t index, int64_t size,
   KeepOthersOut(worker, keys.lws_subgroup_key, level);
 }
 
-// Workers are created once the leader is Ready under LeaderReady, and once it is bound under
-// exclusive-topology.
-class LeaderWorkerSets final : public Owner {
+// Each group is a run. Its workers are created once the leader is Ready under LeaderReady, and once it is
+// bound under exclusive-topology.
+class LeaderWorkerSets final : public OwnerReader {
  public:
-  LeaderWorkerSets(PluginHost& host, const OwnerChanged& changed)
-      : sets_(host, {&kLeaderWorkerSets}, LeaderWorkerSetFromWire, changed) {}
-
-  std::string NameFor(const Pod& pod) const override {
-    const std::string& key = ValueOf(pod.labels, Keys().lws_group_key);
-    const std::string& name = ValueOf(pod.labels, Keys().lws_name);
-    return key.empty() || name.empty() ? key : name;
+  LeaderWorkerSets(OwnerIndex& index, const PodAdmission& admission, const StatefulSets& stateful_sets)
+      : host_(index.host()),
+        admission_(admission),
+        worker_sets_(stateful_sets.watch()),
+        sets_(index, kLeaderWorkerSets, LeaderWorkerSetFromWire) {
+    index.AddLabel(keys_.lws_name, sets_);
   }
 
-  Answer Predict(const std::string& name, ExpectedPods& expected) const override {
-    const WellKnownKeys& keys = Keys();
-    const Pod& sample = expected.sample();
-    const std::string& group = ValueOf(sample.labels, keys.lws_group_key);
-    const std::vector<const Pod*> pods = expected.PresentWith(keys.lws_group_key, group);
-    const auto leader = std::ranges::find_if(pods, IsLeader);
-    const auto peer = std::ranges::find_if_not(pods, IsLeader);
-    // Once there is a worker, the others are on their way.
-    if (leader == pods.end() || (peer != pods.end() && !expected.started())) return Answer::kListed;
+  std::string RunOf(const Pod& pod) const override { return LeaderWorkerKey(pod); }
 
-    const Symbol level(ValueOf(sample.annotations, keys.lws_exclusive));
-    const LeaderWorkerSet* set = sets_.Find(sample.ns, name);
-    if (set == nullptr && (level.empty() || unavailable::IsFailing(sets_.unavailable())))
-      return WithoutObject(sets_.unavailable(), expected);
-    if (set == nullptr) return sets_.unavailable().empty() ? Answer::kMaybeStaged : Answer::kStaged;
+  void Read(const RunContext& context, Run& run) const override {
+    const Pod& any = context.pod(run.members.front());
+    const int64_t size = std::min(IntValueOf(any.annotations, keys_.lws_size).value_or(0), kLargestGang);
+    const Symbol level(ValueOf(any.annotations, keys_.lws_exclusive));
+    run.finishes = false;
+    const LeaderWorkerSet* set = sets_.Find(any.ns, ValueOf(any.labels, keys_.lws_name));
+    if (set == nullptr) run.Miss(sets_, level.empty() ? Run::Staged::kMaybe : Run::Staged::kYes);
+    if (set == nullptr && sets_.unavailable().empty() && !level.empty()) run.staged = Run::Staged::kMaybe;
+    if (set == nullptr || size <= 0) return;
+    run.Know(Run::Knowledge::kExact, sets_, *set);
 
-    Pod model = peer != pods.end() ? PlaceholderFrom(**peer) : WorkerOf(**leader, *set);
-    if (!level.empty()) KeepWith(model, keys.lws_group_key, group, level);
-    std::map<std::string, std::string> subgroup_keys;
-    for (const Pod* pod : pods)
-      subgroup_keys[ValueOf(pod->labels, keys.lws_subgroup_index)] =
-          ValueOf(pod->labels, keys.lws_subgroup_key);
-    const int64_t size = IntValueOf(sample.annotations, keys.lws_size).value_or(0);
-    ForEachFreeIndex(pods, keys.lws_worker_index, 1, size, [&](int64_t index) {
-      if (!expected.Wants(set->leader_first || !level.empty(), true)) return false;
-      Pod worker = model;
-      SetValue(worker.labels, keys.lws_worker_index, Cat(index));
-      JoinSubgroup(worker, index, size, subgroup_keys);
-      expected.Add(Cat("worker-", index), std::move(worker));
-      return true;
-    });
-    return Answer::kListed;
+    Role leaders{.name = "leader",
+                 .members = context.With(run.members, keys_.lws_worker_index, "0"),
+                 .wanted = 1,
+                 .due = 1,
+                 .least = 1,
+                 .index_label = keys_.lws_worker_index};
+    const Pod* leader = leaders.members.empty() ? nullptr : &context.pod(leaders.members.front());
+    Role workers{.name = "worker",
+                 .wanted = size - 1,
+                 .due = size - 1,
+                 .least = size - 1,
+                 .index_label = keys_.lws_worker_index,
+                 .first_index = 1};
+    for (const MemberId id : run.members) {
+      const Pod& pod = context.pod(id);
+      if (ValueOf(pod.labels, keys_.lws_worker_index) == "0") continue;
+      (leader != nullptr && IsOfEarlierLeader(pod, *leader, context) ? run.superseded : workers.members)
+          .push_back(id);
+    }
+    if (leader == nullptr) {
+      leaders.model = [&any] { return PlaceholderFrom(any); };
+      // The leader's template may put it in another gang.
+      const PodPtr elsewhere = host_.FindPod(any.ns, ValueOf(any.annotations, keys_.lws_leader_name));
+      if (!elsewhere || elsewhere->terminating || RunOf(*elsewhere) != run.id)
+        run.roles.push_back(std::move(leaders));
+    } else {
+      // Once there is a worker, the others are on their way.
+      if ((set->leader_first || !level.empty()) &&
+          (workers.members.empty() || context.AnyPlaced(leaders.members)))
+        workers.due = 0;
+      run.roles.push_back(std::move(leaders));
+    }
+    if (workers.wanted > std::ssize(workers.members)) {
+      Pod model = workers.members.empty() ? WorkerBeside(any, *set)
+                                          : PlaceholderFrom(context.pod(workers.members.front()));
+      if (!context.joins(model)) return;
+      if (!level.empty())
+        KeepWith(model, keys_.lws_group_key, ValueOf(any.labels, keys_.lws_group_key), level);
+      workers.model = [model = std::move(model)] { return model; };
+      std::map<std::string, std::string> subgroup_keys;
+      for (const MemberId id : run.members) {
+        const Labels& labels = context.pod(id).labels;
+        subgroup_keys[ValueOf(labels, keys_.lws_subgroup_index)] = ValueOf(labels, keys_.lws_subgroup_key);
+      }
+      workers.number = [size, subgroup_keys](Pod& worker, int64_t index) {
+        JoinSubgroup(worker, index, size, subgroup_keys);
+      };
+    }
+    run.roles.push_back(std::move(workers));
   }
 
  private:
+  // A leader pod owns its workers' StatefulSet, so they go with it, but its successor may come first.
+  bool IsOfEarlierLeader(const Pod& worker, const Pod& leader, const RunContext& context) const {
+    const StatefulSet* workers = worker_sets_.Find(worker.ns, worker.controller);
+    if (workers != nullptr && workers->controller && workers->controller->kind.text() == "Pod")
+      return workers->controller->uid.text() != leader.uid;
+    // Without the StatefulSet this is a guess, which is given up if nothing comes of it.
+    return worker.bound() && worker.created_at < leader.created_at && !context.is_stalled();
+  }
+
+  Pod WorkerBeside(const Pod& leader, const LeaderWorkerSet& set) const {
+    Labels labels;
+    CopyKeys(leader.labels, labels,
+             {keys_.lws_name, keys_.lws_group_key, keys_.lws_group_index, keys_.lws_revision,
+              keys_.kueue_group, keys_.kueue_managed});
+    Pod worker = admission_.Admit(set.worker, leader.ns, labels);
+    CopyKeys(leader.annotations, worker.annotations,
+             {keys_.lws_size, keys_.lws_exclusive, keys_.lws_subgroup_size, keys_.lws_subgroup_policy,
+              keys_.lws_subgroup_exclusive, keys_.volcano_group, keys_.kai_group, keys_.kueue_group,
+              keys_.kueue_total, keys_.kueue_workload});
+    return worker;
+  }
+
+  const WellKnownKeys& keys_ = Keys();
+  PluginHost& host_;
+  const PodAdmission& admission_;
+  const OwnerWatch<StatefulSet>& worker_sets_;
   OwnerWatch<LeaderWorkerSet> sets_;
 };
 
 }  // namespace
 
-std::unique_ptr<Owner> WatchLeaderWorkerSets(PluginHost& host, const OwnerChanged& changed) {
-  return std::make_unique<LeaderWorkerSets>(host, changed);
+std::unique_ptr<OwnerReader> ReadLeaderWorkerSets(OwnerIndex& index, const PodAdmission& admission,
+                                                  const StatefulSets& stateful_sets) {
+  return std::make_unique<LeaderWorkerSets>(index, admission, stateful_sets);
 }
 
 }  // namespace muster::gang

@@ -1,86 +1,112 @@
+#include <algorithm>
+
 #include "base/text.h"
 #include "plugins/gang/dialects/well_known_keys.h"
-#include "plugins/gang/owners/owners.h"
-#include "plugins/gang/owners/placeholder_pod.h"
+#include "plugins/gang/owners/readers.h"
 #include "proto/kinds/kinds.h"
 #include "proto/kinds/owners.pb.h"
 
 namespace muster::gang {
 namespace {
 
-struct MpiJob : OwnerIdentity {
+struct MpiJob : OwnerObject {
   bool launcher_last = false;
   bool launcher_is_worker = false;
+  bool suspended = false;
   int64_t workers = 0;
-  Pod launcher;
+  k8s::PodTemplate launcher;
+  k8s::PodTemplate worker;
 };
 
 MpiJob MpiJobFromWire(const k8s::MpiJob& wire) {
   const k8s::MpiJob::Spec& spec = wire.spec();
-  return {OwnerIdentity::Of(wire, spec.SerializeAsString()),
-          spec.launcher_creation_policy() == "WaitForWorkersReady", spec.run_launcher_as_worker(),
-          spec.mpi_replica_specs().worker().replicas(),
-          PodFromTemplate(spec.mpi_replica_specs().launcher().template_(), wire.metadata().namespace_())};
+  const k8s::MpiJob::Roles& roles = spec.mpi_replica_specs();
+  return {{wire.metadata(), spec.SerializeAsString()},
+          spec.launcher_creation_policy() == "WaitForWorkersReady",
+          spec.run_launcher_as_worker(),
+          spec.run_policy().suspend(),
+          std::clamp<int64_t>(roles.worker().replicas(), 0, INT32_MAX),
+          roles.launcher().template_(),
+          roles.worker().template_()};
 }
 
-// The operator, not the template, links the launcher to a PodGroup.
-Pod LauncherBeside(const Pod& worker, const MpiJob& job) {
-  const WellKnownKeys& keys = Keys();
-  Pod launcher = job.launcher;
-  CopyKeys(worker.labels, launcher.labels,
-           {keys.kubeflow_operator, keys.kubeflow_job, keys.coscheduling_group});
-  CopyKeys(worker.annotations, launcher.annotations, {keys.volcano_group, keys.kai_group});
-  SetValue(launcher.labels, keys.kubeflow_role, "launcher");
-  if (job.launcher_is_worker) SetValue(launcher.labels, keys.kubeflow_index, "0");
-  return launcher;
-}
-
-// With WaitForWorkersReady, the launcher is created last.
-class MpiJobs final : public Owner {
+// With WaitForWorkersReady, the launcher is created once all workers are ready.
+class MpiJobs final : public OwnerReader {
  public:
-  MpiJobs(PluginHost& host, const OwnerChanged& changed)
-      : jobs_(host, {&kMpiJobs}, MpiJobFromWire, changed) {}
+  MpiJobs(OwnerIndex& index, const PodAdmission& admission)
+      : admission_(admission), jobs_(index, kMpiJobs, MpiJobFromWire) {}
 
-  std::string NameFor(const Pod& pod) const override {
-    if (pod.controller && pod.controller->kind.text() == "MPIJob") return pod.controller->name.text();
-    const bool labelled = ValueOf(pod.labels, Keys().kubeflow_operator) == "mpi-operator";
-    return labelled ? ValueOf(pod.labels, Keys().kubeflow_job) : "";
+  std::string RunOf(const Pod& pod) const override {
+    const std::string& name = NameFor(pod);
+    return name.empty() ? "" : Cat("mpijob/", name);
   }
 
-  Answer Predict(const std::string& name, ExpectedPods& expected) const override {
-    const WellKnownKeys& keys = Keys();
-    if (!expected.PresentWith(keys.kubeflow_role, "launcher").empty()) return Answer::kListed;
-    const std::vector<const Pod*>& workers = expected.present();
-    const MpiJob* job = jobs_.Find(expected.sample().ns, name);
+  void Read(const RunContext& context, Run& run) const override {
+    const Pod& any = context.pod(run.members.front());
+    Role launcher{.name = "launcher",
+                  .members = context.With(run.members, keys_.kubeflow_role, "launcher"),
+                  .wanted = 1,
+                  .due = 1,
+                  .least = 1};
+    const MpiJob* job = jobs_.Find(any.ns, NameFor(any));
     if (job == nullptr) {
-      const bool lacks_one = std::ssize(workers) + 1 == expected.parsed().gang.root.min_count;
-      return lacks_one ? WithoutObject(jobs_.unavailable(), expected) : Answer::kNothing;
+      if (launcher.members.empty()) run.Miss(jobs_, Run::Staged::kMaybe);
+      run.most_later = 1;
+      return;
     }
-    Pod launcher = LauncherBeside(*workers.front(), *job);
-    if (!expected.Joins(launcher)) return Answer::kListed;
-    // If minAvailable is below the job's size, the launcher must not stand in for a first-stage worker.
-    if (expected.Wants(job->launcher_last, std::ssize(workers) >= job->workers))
-      expected.Add("launcher", std::move(launcher));
-    const Pod model = PlaceholderFrom(*workers.front());
-    ForEachFreeIndex(workers, keys.kubeflow_index, job->launcher_is_worker ? 1 : 0, job->workers,
-                     [&](int64_t index) {
-                       if (!expected.Wants(job->launcher_last, false)) return false;
-                       Pod worker = model;
-                       SetValue(worker.labels, keys.kubeflow_index, Cat(index));
-                       expected.Add(Cat("worker-", index), std::move(worker));
-                       return true;
-                     });
-    return Answer::kListed;
+    run.Know(Run::Knowledge::kExact, jobs_, *job);
+    if (job->suspended) run.Halt("is suspended");
+    Role workers{.name = "worker",
+                 .wanted = job->workers,
+                 .due = job->workers,
+                 .index_label = keys_.kubeflow_index,
+                 .first_index = job->launcher_is_worker ? 1 : 0};
+    std::ranges::set_difference(run.members, launcher.members, std::back_inserter(workers.members));
+    if (job->launcher_is_worker) launcher.index_label = keys_.kubeflow_index;
+    if (job->launcher_last && launcher.members.empty()) launcher.due = 0;
+
+    for (const auto& [role, pod_template] :
+         {std::pair(&workers, &job->worker), std::pair(&launcher, &job->launcher)}) {
+      if (role->members.empty()) {
+        Pod model = Beside(any, *pod_template, role->name);
+        model.controller = run.owner;
+        if (!context.joins(model)) continue;
+        role->model = [model = std::move(model)] { return model; };
+      }
+      if (role->due == 0 && role == &launcher) run.least = job->workers + 1;
+      run.roles.push_back(std::move(*role));
+    }
   }
 
  private:
+  const std::string& NameFor(const Pod& pod) const {
+    static const auto& none = *new std::string;
+    if (pod.controller && jobs_.IsKindOf(*pod.controller)) return pod.controller->name.text();
+    return ValueOf(pod.labels, keys_.kubeflow_operator) == "mpi-operator"
+               ? ValueOf(pod.labels, keys_.kubeflow_job)
+               : none;
+  }
+
+  // The operator, not the template, links a pod to a PodGroup.
+  Pod Beside(const Pod& sibling, const k8s::PodTemplate& pod_template, const std::string& role) const {
+    Labels labels;
+    CopyKeys(sibling.labels, labels, {keys_.kubeflow_operator, keys_.kubeflow_job, keys_.coscheduling_group});
+    SetValue(labels, keys_.kubeflow_role, role);
+    Pod pod = admission_.Admit(pod_template, sibling.ns, labels);
+    CopyKeys(sibling.annotations, pod.annotations,
+             {keys_.volcano_group, keys_.kai_group, keys_.kueue_workload});
+    return pod;
+  }
+
+  const WellKnownKeys& keys_ = Keys();
+  const PodAdmission& admission_;
   OwnerWatch<MpiJob> jobs_;
 };
 
 }  // namespace
 
-std::unique_ptr<Owner> WatchMpiJobs(PluginHost& host, const OwnerChanged& changed) {
-  return std::make_unique<MpiJobs>(host, changed);
+std::unique_ptr<OwnerReader> ReadMpiJobs(OwnerIndex& index, const PodAdmission& admission) {
+  return std::make_unique<MpiJobs>(index, admission);
 }
 
 }  // namespace muster::gang

@@ -2,25 +2,13 @@
 
 #include <algorithm>
 
-#include <absl/container/flat_hash_set.h>
-
-#include "framework/model/from_wire.h"
 #include "plugins/gang/dialects/well_known_keys.h"
-#include "proto/pod.pb.h"
 
 namespace muster::gang {
 namespace {
 
 // No annotation that describes a gang is longer, and each would be parsed again for every placeholder.
 constexpr size_t kMaxAnnotationBytes = 1024;
-
-void RequestTheLimits(k8s::ResourceRequirements& resources) {
-  absl::flat_hash_set<std::string> requested;
-  for (const k8s::QuantityEntry& request : resources.requests()) requested.insert(request.key());
-  for (const k8s::QuantityEntry& limit : resources.limits()) {
-    if (requested.insert(limit.key()).second) *resources.add_requests() = limit;
-  }
-}
 
 void EraseLongValues(Labels& annotations) {
   const auto is_long = [](const Labels::Entry& entry) {
@@ -40,25 +28,6 @@ PodAffinityTerm& AddRule(Pod& pod, PodAffinityTerm::Kind kind, LabelSelector sel
 
 }  // namespace
 
-Pod PodFromTemplate(const k8s::PodTemplate& wire, const std::string& ns) {
-  k8s::Pod whole;
-  *whole.mutable_metadata() = wire.metadata();
-  whole.mutable_metadata()->set_namespace_(ns);
-  k8s::PodSpec& spec = *whole.mutable_spec();
-  spec = wire.spec();
-  for (auto* containers : {spec.mutable_containers(), spec.mutable_init_containers()}) {
-    for (k8s::Container& container : *containers) RequestTheLimits(*container.mutable_resources());
-  }
-  Pod pod = PlaceholderFrom(PodFromWire(whole));
-  // Mimics the ExtendedResourceToleration admission plugin, on which clusters with tainted GPU nodes rely.
-  for (const ResourceAmount& request : pod.spec.requests.amounts) {
-    if (!IsExtendedResource(request.name)) continue;
-    pod.spec.tolerations.push_back(
-        {.key = request.name, .op = Toleration::Op::kExists, .effect = TaintEffect::kNoSchedule});
-  }
-  return pod;
-}
-
 Pod PlaceholderFrom(const Pod& model) {
   const WellKnownKeys& keys = Keys();
   Pod pod{.ns = model.ns,
@@ -72,6 +41,7 @@ Pod PlaceholderFrom(const Pod& model) {
                          keys.lws_worker_index, keys.kubeflow_index, keys.volcano_task_index});
   EraseKeys(pod.annotations,
             {keys.commit, keys.bound_at, keys.group_uid, keys.completion_index, keys.volcano_task_index});
+  if (!model.expected) EraseKeys(pod.annotations, {keys.priority_class});
   EraseLongValues(pod.annotations);
   pod.spec.gates = std::vector<Symbol>();
   pod.spec.volumes = std::vector<PodVolume>();
@@ -80,13 +50,6 @@ Pod PlaceholderFrom(const Pod& model) {
   }
   pod.spec.extended_claim = {};
   return pod;
-}
-
-void SetRequests(Pod& pod, ResourceList amounts) {
-  std::erase_if(amounts, [](const ResourceAmount& each) { return each.amount <= 0; });
-  pod.spec.requests.scored_cpu = AmountOf(amounts, CpuResource());
-  pod.spec.requests.scored_memory = AmountOf(amounts, MemoryResource());
-  pod.spec.requests.amounts = std::move(amounts);
 }
 
 void KeepWith(Pod& pod, const Symbol& label, const std::string& value, const Symbol& topology) {

@@ -3,20 +3,12 @@
 #include "framework/model/pod.h"
 
 // Builds placeholder pods, which stand in for gang members that do not exist yet.
-namespace muster::k8s {
-class PodTemplate;
-}
 
 namespace muster::gang {
-
-// Returns a placeholder for the pod that the API server would make of the template, with defaults.
-Pod PodFromTemplate(const k8s::PodTemplate& wire, const std::string& ns);
 
 // Copies `model` without what is unique to it: identity, node, rank, gates, volumes and generated claims.
 // This is linear in the model's size, while copies of the result share its lists, so call it once.
 Pod PlaceholderFrom(const Pod& model);
-
-void SetRequests(Pod& pod, ResourceList amounts);
 
 // Sets a label, and requires the pod to share a domain of `topology` with all pods that have the same value.
 // This replaces the pod's other rules about that label, and its node selector on `topology`.

@@ -20,6 +20,17 @@ void AddCharge(const UsageList& added, UsageList& sum) {
   for (const ResourceQuotaUsage& usage : added) AddUsage(usage, 1, sum);
 }
 
+// Raises each amount in `most` to that in `charge`, if that is above 0.
+void RaiseCharge(const UsageList& charge, UsageList& most) {
+  for (const ResourceQuotaUsage& usage : charge) {
+    auto found = std::ranges::find(most, usage.traits, &ResourceQuotaUsage::traits);
+    if (found == most.end()) found = most.insert(most.end(), {usage.traits});
+    for (const auto& [name, amount] : usage.amounts) {
+      if (amount > 0) found->amounts[name] = std::max(found->amounts[name], amount);
+    }
+  }
+}
+
 bool IsCoveredBy(const UsageList& charge, UsageList cover) {
   for (const ResourceQuotaUsage& usage : charge) AddUsage(usage, -1, cover);
   return std::ranges::all_of(cover, [](const ResourceQuotaUsage& usage) {
@@ -62,21 +73,35 @@ std::optional<ResourceQuotaLedger::Demand> ResourceQuotaLedger::DemandOf(const U
                                                                          const Gang& gang) const {
   // A gang with no member to place neither preempts nor reserves.
   if (unit.ready.empty() && gang.hold_for <= Duration::zero()) return std::nullopt;
-  std::vector<const Pod*> missing;
+  const auto is_missing = [](const Member& member) {
+    return member.pod->expected &&
+           (member.state == Member::State::kExpected || member.state == Member::State::kLaterStage ||
+            member.state == Member::State::kBlocked);
+  };
+  int last_stage = -1;
   for (const Member& member : gang.members) {
-    if (member.pod->expected && !member.counts()) missing.push_back(member.pod.get());
+    if (is_missing(member)) last_stage = std::max<int>(last_stage, member.stages.first);
   }
-  if (missing.empty()) return std::nullopt;
+  if (last_stage < 0) return std::nullopt;
   std::vector<const Pod*> existing;
   for (const auto* pods : {&unit.ready, &unit.placed, &unit.blocked}) {
     for (const PodPtr& pod : *pods) existing.push_back(pod.get());
   }
-  Demand demand{.count = std::max<int64_t>(std::ssize(missing) - std::ssize(unit.blocked), 0)};
-  meter_.Charge(missing, existing, 1, demand.missing);
-  // A placeholder may stand for a member that exists but is gated, which the quota has already counted.
-  meter_.Charge(std::span(existing).last(unit.blocked.size()), existing, -1, demand.missing);
-  for (ResourceQuotaUsage& usage : demand.missing)
-    std::erase_if(usage.amounts, [](const auto& entry) { return entry.second <= 0; });
+  Demand demand;
+  // Finished pods count against no quota, so the gang needs the most that any one stage adds.
+  for (int stage = 0; stage <= last_stage; ++stage) {
+    std::vector<const Pod*> missing;
+    std::vector<const Pod*> finished;
+    for (const Member& member : gang.members) {
+      if (is_missing(member) && member.stages.Contains(stage)) missing.push_back(member.pod.get());
+      if (!member.pod->expected && member.stages.last < stage) finished.push_back(member.pod.get());
+    }
+    UsageList added;
+    meter_.Charge(missing, existing, 1, added);
+    meter_.Charge(finished, existing, -1, added);
+    RaiseCharge(added, demand.missing);
+    demand.count = std::max(demand.count, std::ssize(missing));
+  }
   meter_.Charge(existing, existing, 1, demand.existing);
   return demand;
 }

@@ -140,8 +140,11 @@ ResourceQuotaUsage UsageMeter::UsageOfPod(const Pod& pod, std::span<const Pod* c
       extras_of([&](const Pod* peer) { return peer->spec.priority == pod.spec.priority; });
   const Extras* of_size = extras_of([&](const Pod* peer) { return peer->spec.requests.amounts == requests; });
 
+  Symbol priority_class = of_priority != nullptr ? of_priority->priority_class : Symbol();
+  if (const Symbol* stated = pod.expected ? pod.annotations.Find(Keys().priority_class) : nullptr)
+    priority_class = *stated;
   ResourceQuotaUsage usage{
-      {.priority_class = of_priority != nullptr ? of_priority->priority_class : Symbol(),
+      {.priority_class = priority_class,
        .has_deadline = pod.spec.deadline_seconds > 0,
        .best_effort = AmountOf(requests, CpuResource()) == 0 && AmountOf(requests, MemoryResource()) == 0,
        .cross_namespace_affinity = HasCrossNamespaceAffinity(pod)}};

@@ -43,14 +43,17 @@ std::string PodCloseness::KeyOf(const Pod& pod) const {
   return asks ? Cat("close/", pod.ns.text(), "/", pod.controller ? pod.controller->uid.text() : pod.uid) : "";
 }
 
-Verdict PodCloseness::ReadSize(ParsedGang& parsed) const {
-  const Pod& sample = parsed.sample;
-  Gang& gang = parsed.gang;
-  gang.title = sample.controller ? Cat("pods of ", sample.ns.text(), "/", sample.controller->name.text())
-                                 : Cat("pod ", sample.Key());
-  gang.root.min_count = sample.controller ? 0 : 1;
-  gang.root.disruption = Group::Disruption::kSingle;
-  parsed.mixed_priorities = true;
+Verdict PodCloseness::ReadPromise(const ParsedGang& /*parsed*/, std::span<const Pod* const> pods,
+                                  Promise& promise) const {
+  const Pod& sample = *pods.front();
+  promise.title = sample.controller ? Cat("pods of ", sample.ns.text(), "/", sample.controller->name.text())
+                                    : Cat("pod ", sample.Key());
+  promise.size = sample.controller ? 0 : 1;
+  return Verdict::Success();
+}
+
+Verdict PodCloseness::ReadTraits(ParsedGang& parsed) const {
+  if (KeyOf(parsed.sample) == parsed.key) parsed.gang.root.disruption = Group::Disruption::kSingle;
   return Verdict::Success();
 }
 

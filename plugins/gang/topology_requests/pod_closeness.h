@@ -15,8 +15,10 @@ class PodCloseness final : public Dialect {
   explicit PodCloseness(const ClusterState& cluster) : kueue_(ranks_, cluster) {}
 
   std::string KeyOf(const Pod& pod) const override;
-  bool DeclaresGang(const Pod& /*pod*/) const override { return false; }
-  Verdict ReadSize(ParsedGang& parsed) const override;
+  Strength StrengthOf(const Pod& /*pod*/) const override { return Strength::kGrouping; }
+  Verdict ReadPromise(const ParsedGang& parsed, std::span<const Pod* const> pods,
+                      Promise& promise) const override;
+  Verdict ReadTraits(ParsedGang& parsed) const override;
 
   // Assigns the ranks. Call it once the gang has all its members.
   void Rank(Gang& gang) const { ranks_.Assign(gang); }

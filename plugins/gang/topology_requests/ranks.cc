@@ -4,10 +4,12 @@
 #include <array>
 #include <numeric>
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/strings/match.h>
 
 #include "base/natural_order.h"
 #include "base/text.h"
+#include "plugins/gang/dialects/well_known_keys.h"
 
 namespace muster::gang {
 namespace {
@@ -82,11 +84,30 @@ void Ranks::Assign(Gang& gang) const {
       return leads != IsLeadingRole(second.role) ? leads : NaturalLess(first.role.text(), second.role.text());
     }
     if (numbers_of(first) != numbers_of(second)) return numbers_of(first) < numbers_of(second);
+    if (gang.members[a].pod->expected != gang.members[b].pod->expected) return gang.members[b].pod->expected;
     const std::string& name = gang.members[a].pod->name;
     const std::string& other_name = gang.members[b].pod->name;
     return name == other_name ? a < b : NaturalLess(name, other_name);
   });
   for (uint32_t rank = 0; rank < order.size(); ++rank) gang.members[order[rank]].rank = rank;
+
+  // Of several pods in a leading role, such as the leaders of several groups, none is essential to the whole.
+  absl::flat_hash_map<Symbol, std::vector<MemberId>> leading;
+  Symbol plain_role;
+  for (const MemberId id : gang.root.members) {
+    const Pod& pod = *gang.members[id].pod;
+    if (gang.members[id].state == Member::State::kLeaving) continue;
+    const Symbol* spark_role = pod.labels.Find(Keys().spark_role);
+    const Symbol& role = spark_role != nullptr ? *spark_role : positions[id].role;
+    if (ValueOf(pod.labels, lws_index_) == "0") {
+      leading[lws_index_].push_back(id);
+    } else if (role != plain_role && IsLeadingRole(role)) {
+      leading[role].push_back(id);
+    } else {
+      plain_role = role;
+    }
+  }
+  for (const auto& [role, members] : leading) gang.members[members.front()].essential = members.size() == 1;
 }
 
 }  // namespace muster::gang

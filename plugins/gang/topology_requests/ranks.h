@@ -18,7 +18,8 @@ struct JobPosition {
 class Ranks {
  public:
   JobPosition PositionOf(const Pod& pod) const;
-  // Sets Member::rank. Members are ordered by role (leaders first), then replica, index and name.
+  // Sets Member::rank and Member::essential. Members are ordered by role (leaders first), then replica, index
+  // and name.
   void Assign(Gang& gang) const;
 
  private:

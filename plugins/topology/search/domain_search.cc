@@ -17,7 +17,8 @@ int64_t WantedSlots(const PlacementSearch& search, int64_t slots) {
   // The number of independent members to come is unknown, so they start in the roomiest domain.
   if (&group == &search.gang().root && !has_minimum && !group.closeness.empty()) return INT64_MAX;
   return slots + std::ranges::count_if(group.members, [&](MemberId id) {
-           return search.gang().members[id].state == Member::State::kBlocked;
+           const Member::State state = search.gang().members[id].state;
+           return state == Member::State::kBlocked || state == Member::State::kComing;
          });
 }
 

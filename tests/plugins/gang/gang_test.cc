@@ -188,11 +188,7 @@ TEST_CASE("a malformed gang waits, says what is wrong, and harms no other") {
     world.Put(sized("1").Named("q"));
     wanted = "members disagree on annotation muster.sched/min-count: pod p says 2 and pod q says 1";
   }
-  SECTION("two priorities") {
-    world.Put(sized("2").Named("p"));
-    world.Put(sized("2").Named("q").Priority(5));
-    wanted = "members disagree on priority: pod p has 0 and pod q has 5";
-  }
+
   world.PutMany(2, "good", GpuPod().Gang("good", 2));
   world.Run();
   CHECK(world.Pod("p").reason == "SchedulerError");

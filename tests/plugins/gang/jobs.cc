@@ -1,5 +1,7 @@
 #include "tests/plugins/gang/jobs.h"
 
+#include <absl/strings/str_join.h>
+
 #include "proto/pod.pb.h"
 
 namespace muster::test {
@@ -23,8 +25,9 @@ Builder Gpus(const std::string& name) { return MakePod(name, {{"nvidia.com/gpu",
 Builder Cpus(const std::string& name, const std::string& cores) { return MakePod(name, {{"cpu", cores}}); }
 
 Builder Owned(Builder pod, const std::string& kind, const std::string& owner) {
-  return pod.Json(Cat(R"({"metadata":{"ownerReferences":[{"apiVersion":"apps/v1","controller":true,"kind":")",
-                      kind, R"(","name":")", owner, R"(","uid":"uid-)", owner, "\"}]}}"));
+  return pod.Json(Cat(R"({"metadata":{"ownerReferences":[{"apiVersion":")",
+                      kind.ends_with("Job") ? "batch/v1" : "apps/v1", R"(","controller":true,"kind":")", kind,
+                      R"(","name":")", owner, R"(","uid":"uid-)", owner, "\"}]}}"));
 }
 
 std::string GpuTemplate(const std::string& metadata) {
@@ -64,6 +67,46 @@ Builder LeaderWorkerPod(int index, int group) {
                {"leaderworkerset.sigs.k8s.io/group-key", Cat("key", group)},
                {"leaderworkerset.sigs.k8s.io/worker-index", Cat(index)}})
       .Annotations({{"leaderworkerset.sigs.k8s.io/size", "3"}});
+}
+
+std::string GangMetadata(int size) {
+  return Cat(R"({"labels":{"muster.sched/gang":"j"},"annotations":{"muster.sched/min-count":")", size,
+             "\"}}");
+}
+
+std::string ReplicatedJob(const std::string& name, int jobs, int pods, const std::string& pod,
+                          const std::string& more) {
+  return Cat(R"({"name":")", name, R"(","replicas":)", jobs, R"(,"template":{"spec":{"parallelism":)", pods,
+             R"(,"template":)", pod, "}}", more, "}");
+}
+
+Builder InJobSet(Builder pod, const std::string& role, int job, int index) {
+  return Owned(pod.Named(Cat(role, "-", job, "-", index)), "Job", Cat(role, job))
+      .Labels({{"jobset.sigs.k8s.io/jobset-name", "j"},
+               {"jobset.sigs.k8s.io/jobset-uid", "uid-j"},
+               {"jobset.sigs.k8s.io/replicatedjob-name", role},
+               {"jobset.sigs.k8s.io/job-key", Cat(role, job)},
+               {"jobset.sigs.k8s.io/job-index", Cat(job)},
+               {"batch.kubernetes.io/job-completion-index", Cat(index)}});
+}
+
+std::string After(const std::string& replicated_job, const std::string& status) {
+  return Cat(R"(,"dependsOn":[{"name":")", replicated_job, R"(","status":")", status, "\"}]");
+}
+
+void PutJobSet(World& world, const std::vector<std::string>& replicated_jobs) {
+  world.Put(Builder(kJobSets, "default", "j")
+                .Spec(Cat(R"({"replicatedJobs":[)", absl::StrJoin(replicated_jobs, ","), "]}")));
+}
+
+Builder OwnerOf(const ResourceType& type, const std::string& name, const std::string& spec) {
+  return Builder(type, "default", name).Json(Cat(R"({"metadata":{"uid":"uid-)", name, "\"}}")).Spec(spec);
+}
+
+void LoseWithNode(World& world, const std::string& pod, const Builder& replacement) {
+  world.DeleteNode(world.Pod(pod).node);
+  world.DeletePod(pod);
+  world.Put(replacement);
 }
 
 void Succeed(World& world, const std::string& pod) {

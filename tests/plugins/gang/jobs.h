@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "base/text.h"
 #include "proto/kinds/kinds.h"
@@ -33,6 +34,21 @@ void PutLeaderWorkerSet(World& world, const std::string& startup_policy);
 // Pod l-GROUP-INDEX of a group of three, whose leader needs no GPU.
 Builder LeaderWorkerPod(int index, int group = 0);
 
+// The metadata of a template whose pods are of gang j.
+std::string GangMetadata(int size);
+// An entry of spec.replicatedJobs. `more` has further fields, such as those of After.
+std::string ReplicatedJob(const std::string& name, int jobs, int pods, const std::string& pod,
+                          const std::string& more = "");
+std::string After(const std::string& replicated_job, const std::string& status = "Complete");
+void PutJobSet(World& world, const std::vector<std::string>& replicated_jobs);
+// Pod ROLE-JOB-INDEX of JobSet j.
+Builder InJobSet(Builder pod, const std::string& role, int job, int index);
+
+// An object with the UID that Owned gives its name.
+Builder OwnerOf(const ResourceType& type, const std::string& name, const std::string& spec);
+
+// Deletes a member and its node, and puts `replacement`, which then has no room.
+void LoseWithNode(World& world, const std::string& pod, const Builder& replacement);
 void Succeed(World& world, const std::string& pod);
 bool Exists(World& world, const std::string& pod);
 // How many of the nodes of PutHosts a pod of another gang could have now.

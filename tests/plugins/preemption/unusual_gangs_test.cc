@@ -3,6 +3,7 @@
 #include "framework/plugin/host.h"
 #include "framework/plugin/registration.h"
 #include "proto/kinds/kinds.h"
+#include "tests/plugins/gang/jobs.h"
 #include "tests/plugins/preemption/gpu_cluster.h"
 
 namespace muster::test {
@@ -10,10 +11,8 @@ namespace {
 
 // Of a gang of three whose pods are made one after another.
 Builder StagedMember(int index, int priority) {
-  return GpuPod(Cat("staged-", index), priority, 8)
-      .Annotations({{"kueue.x-k8s.io/pod-group-name", "staged"},
-                    {"kueue.x-k8s.io/pod-group-total-count", "3"},
-                    {"kueue.x-k8s.io/pod-group-fast-admission", "true"}});
+  return Owned(GpuPod(Cat("staged-", index), priority, 8), "StatefulSet", "s")
+      .Annotations({{"muster.sched/min-count", "3"}});
 }
 
 class GuardOfFirstNode final : public VictimReviewPlugin {
@@ -40,6 +39,7 @@ TEST_CASE("a staged gang gets and keeps the room of the pods that do not exist y
   World& world = cluster.world;
   for (int node = 0; node < 3; ++node) world.Put(GpuPod(Cat("old-", node), 1, 8).On(Cat("n-", node)));
   const int priority = preempts ? 10 : 1;
+  PutStatefulSet(world, "OrderedReady");
   world.Put(StagedMember(0, priority));
   world.Run(1min);
   CHECK(cluster.Evicted().size() == (preempts ? 3 : 0));
@@ -63,6 +63,7 @@ TEST_CASE("a staged gang that is outranked and gives up frees the room of its la
   GpuCluster cluster(3);
   World& world = cluster.world;
   for (int node = 0; node < 3; ++node) world.Put(GpuPod(Cat("old-", node), 1, 8).On(Cat("n-", node)));
+  PutStatefulSet(world, "OrderedReady");
   world.Put(StagedMember(0, 10));
   world.Run();
   const std::string node = world.Pod("staged-0").nominated;

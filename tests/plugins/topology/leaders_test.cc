@@ -145,7 +145,7 @@ TEST_CASE("a worker rejoins its own slice while the last worker is missing") {
   fabric.DeletePod(Cat("g-", size - 1));
   fabric.DeletePod(second);
   put(first + 1);
-  fabric.Run();
+  fabric.Run(10s);
   CHECK(fabric.RackOf(second) == rack);
 }
 
@@ -161,7 +161,8 @@ TEST_CASE("pods that Kueue has sent to racks go there, however it has cut its sl
     fabric.Put(layered ? pod.Annotations({{kSliceLayers, R"([{"topology":"example.com/rack","size":2}])"}})
                        : pod.Annotations({{kSliceLevel, kRack}, {kSliceSize, "2"}}));
   }
-  fabric.Run();
+  // The Workload that they name is waited for, but never comes.
+  fabric.Run(10s);
   CHECK(fabric.Racks(4) == Names{"a1", "a2", "a1", "a2"});
 }
 

@@ -134,7 +134,7 @@ TEST_CASE("pods that Kueue counts as finished are not waited for, nor counted tw
   CHECK(world.Bound() == 3);
 }
 
-TEST_CASE("an elastic job starts whole, and then grows pod by pod under Workloads that come and go") {
+TEST_CASE("an elastic job starts whole, and goes on growing if its Workloads are gone") {
   World world;
   PutHosts(world, 1);
   const auto worker = [](const std::string& name) -> Builder {
@@ -150,7 +150,7 @@ TEST_CASE("an elastic job starts whole, and then grows pod by pod under Workload
   world.Run();
   world.server().store().Delete(kKueueWorkloads, "default", "w");
   world.PutMany(2, "more", worker(""));
-  world.Run();
+  world.Run(10s);
   CHECK(world.Bound() == 3);
 }
 
@@ -210,16 +210,16 @@ TEST_CASE("a bad size in a pod's annotation is named, and harms no other gang") 
                                : Cat(annotation, " of pod l-0-2 is \"", size, "\"; want a whole number")));
 }
 
-TEST_CASE("of several dialects the first gives the size, and any the stages") {
+TEST_CASE("of several dialects the strictest gives the size, and any the stages") {
   World world;
-  PutHosts(world, 2);
+  PutHosts(world, 6);
   world.Put(Builder(kCoschedulingGroups, "default", "c").Spec(R"({"minMember":2})"));
   world.Put(InKueueGroup(Gpus("first"), 5)
                 .Annotations({{"kueue.x-k8s.io/pod-group-fast-admission", "true"}})
                 .Labels({{"scheduling.x-k8s.io/pod-group", "c"}}));
   world.Run();
   CHECK(world.Bound() == 1);
-  CHECK(FreeHosts(world) == 0);
+  CHECK(FreeHosts(world) == 1);
 }
 
 }  // namespace muster::test

@@ -163,12 +163,12 @@ TEST_CASE("in every dialect") {
     CHECK(world.Bound() == 2);
   }
 
-  SECTION("members that disagree on priority are refused") {
+  SECTION("members may differ in priority") {
     world.Put(dialect.Group(2));
     world.Put(dialect.Member().Named("p"));
     world.Put(dialect.Member().Named("q").Priority(7));
     world.Run();
-    says("q", "SchedulerError", "members disagree on priority: pod p has 0 and pod q has 7");
+    CHECK(world.Bound() == 2);
   }
 
   SECTION("a group that is being deleted starts nothing new") {
@@ -182,25 +182,26 @@ TEST_CASE("in every dialect") {
     world.PutMany(2, "p", dialect.Member().Gang("ours", 2));
     world.Run();
     says("p-0", "WaitingForGang", "gang default/ours: " + title + " does not exist");
-    SECTION("it comes") { world.Put(dialect.Group(5)); }
+    SECTION("it comes") { world.Put(dialect.Group(1)); }
     SECTION("its API goes") { ServeOnly(world, nullptr); }
     world.Run();
     CHECK(world.Bound() == 2);
   }
 }
 
-TEST_CASE("of two dialects on one pod, the earlier gives the size") {
+TEST_CASE("of two dialects on one pod, the stricter gives the size") {
   std::vector<DialectCase> dialects = AllDialects();
   // The other versions of the first.
   dialects.erase(dialects.begin() + 1, dialects.begin() + 3);
   const size_t first = GENERATE(0, 1, 2, 3);
   CAPTURE(dialects[first].name);
   GroupWorld world(2);
-  world.Put(dialects[first].Group(2));
-  world.Put(dialects[first + 1].Group(3));
+  const bool first_is_stricter = GENERATE(false, true);
+  world.Put(dialects[first].Group(first_is_stricter ? 3 : 2));
+  world.Put(dialects[first + 1].Group(first_is_stricter ? 2 : 3));
   world.PutMany(2, "p", dialects[first].Member().Json(dialects[first + 1].link));
   world.Run();
-  CHECK(world.Bound() == 2);
+  CHECK_THAT(world.Pod("p-0").message, HasSubstring("2 of 3 members exist"));
 }
 
 TEST_CASE("a gang of another scheduler is described as its group now stands") {

@@ -75,7 +75,7 @@ TEST_CASE("a short gang is not released while deletions are forbidden") {
   PutHosts(world, 3);
   world.PutMany(3, "g", OfJob(""));
   world.Run();
-  world.DeletePod("g-1");
+  LoseWithNode(world, "g-1", OfJob("next"));
   world.Run(5min);
   CHECK(Exists(world, "g-0") == forbidden);
 }

@@ -97,7 +97,7 @@ TEST_CASE("a pod that was told to stop has not succeeded") {
   CHECK(world.Pod("next").message == "gang default/g: 1 of 3 members exist");
 }
 
-TEST_CASE("lost members are replaced all or nothing, but one by one in a serving group") {
+TEST_CASE("lost members are replaced all or nothing, also in a serving group") {
   const bool serving = GENERATE(false, true);
   const bool restart = GENERATE(false, true);
   Builder member = InKueueGroup(Gpus(""), 3)
@@ -111,7 +111,10 @@ TEST_CASE("lost members are replaced all or nothing, but one by one in a serving
   world.DeletePod("g-1");
   world.PutMany(2, "next", member);
   world.Run();
-  CHECK(world.Bound("next") == (serving ? 1 : 0));
+  CHECK(world.Bound("next") == 0);
+  PutHosts(world, 3);
+  world.Run();
+  CHECK(world.Bound("next") == 2);
 }
 
 TEST_CASE("a gang that stays short is reported by event and metric, and nothing is deleted") {
@@ -140,7 +143,7 @@ TEST_CASE("a short gang is released after the timeout, with DisruptionTarget") {
   const double released = Outcomes("released");
   world.server().DeletePodsGracefully();
   StartRun(world, OfRun("", "a"));
-  world.DeletePod("g-2");
+  LoseWithNode(world, "g-2", OfRun("next", "a"));
   world.Run(9min);
   const auto stored = [&] { return world.server().store().Get<k8s::Pod>(kPods, "default", "g-0"); };
   CHECK(!stored()->metadata().has_deletion_timestamp());
@@ -157,12 +160,12 @@ TEST_CASE("a short gang is released after the timeout, with DisruptionTarget") {
 TEST_CASE("a gang does not count on a member that is being deleted") {
   World world(GangArgsOf("releaseTimeout: 10m"));
   StartRun(world, OfRun("", "a"));
-  world.DeletePod("g-1");
-  world.DeletePod("g-2");
+  LoseWithNode(world, "g-1", OfRun("new-0", "a"));
+  LoseWithNode(world, "g-2", OfRun("new-1", "a"));
   world.Inject(
       [](const ApiRequest& request) { return sim::Fault{.delay = request.verb == Verb::kDelete ? 1h : 0h}; });
   world.Run(11min);
-  world.PutMany(2, "new", OfRun("", "a"));
+  PutHosts(world, 3);
   world.Run();
   CHECK(world.Bound("new") == 0);
 }
@@ -170,7 +173,7 @@ TEST_CASE("a gang does not count on a member that is being deleted") {
 TEST_CASE("a release that a crash cuts short is finished at once by the next leader") {
   World world(GangArgsOf("releaseTimeout: 10m"));
   StartRun(world, OfRun("", "a"));
-  world.DeletePod("g-2");
+  LoseWithNode(world, "g-2", OfRun("next", "a"));
   world.Inject([](const ApiRequest& request) {
     return sim::Fault{.delay = request.verb == Verb::kDelete && request.name == "g-1" ? 1h : 0h};
   });
@@ -189,7 +192,7 @@ TEST_CASE("a release spares pods without an owner, and those that another schedu
   world.Put(Gpus("ownerless").Gang("g", 4));
   world.PutMany(2, "owned", Owned(Gpus(""), "Job", "a").Gang("g", 4));
   world.Run();
-  world.DeletePod("owned-0");
+  LoseWithNode(world, "owned-0", Owned(Gpus("next"), "Job", "a").Gang("g", 4));
   world.Run(1h);
   CHECK(Exists(world, "foreign"));
   CHECK(Exists(world, "ownerless"));
@@ -224,7 +227,14 @@ TEST_CASE("a staged gang is short only once its hold has ended, and a serving gr
   world.Run(1min);
   CHECK(metrics::Read("muster_short_gangs") == 1);
   CHECK_THAT(world.Events("s-0").back(), HasSubstring("1 of 3 members have a node"));
-  world.Run(1min);
+  world.Run(1h);
+  // No pod lacks room yet, so deleting one could not help.
+  REQUIRE(Exists(world, "s-0"));
+  world.PutMany(2, "lone", Gpus(""));
+  world.Run();
+  world.Put(InKueueGroup(StatefulPod(1), 3)
+                .Annotations({{"kueue.x-k8s.io/pod-group-serving", serving ? "true" : "false"}}));
+  world.Run();
   CHECK(Exists(world, "s-0") == serving);
 }
 

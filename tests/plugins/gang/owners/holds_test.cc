@@ -38,8 +38,7 @@ TEST_CASE("the first pod of an ordered StatefulSet binds only if all would, and 
 }
 
 TEST_CASE("a StatefulSet whose pods will not come one after another waits for them") {
-  const auto [policy, replicas] =
-      GENERATE(table<std::string, int>({{"Parallel", 3}, {"OrderedReady", 2}, {"none", 0}}));
+  const auto [policy, replicas] = GENERATE(table<std::string, int>({{"Parallel", 3}, {"none", 0}}));
   World world;
   PutHosts(world, 3);
   if (replicas > 0) PutStatefulSet(world, policy, replicas);

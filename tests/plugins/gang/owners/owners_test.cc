@@ -15,27 +15,6 @@ void PutRacks(World& world, std::initializer_list<int> sizes) {
   }
 }
 
-std::string GangMetadata(int size) {
-  return Cat(R"({"labels":{"muster.sched/gang":"j"},"annotations":{"muster.sched/min-count":")", size,
-             "\"}}");
-}
-
-std::string ReplicatedJob(const std::string& name, int jobs, int pods, const std::string& pod,
-                          const std::string& more = "") {
-  return Cat(R"({"name":")", name, R"(","replicas":)", jobs, R"(,"template":{"spec":{"parallelism":)", pods,
-             R"(,"template":)", pod, "}}", more, "}");
-}
-
-Builder InJobSet(Builder pod, const std::string& role, int job, int index) {
-  return Owned(pod.Named(Cat(role, "-", job, "-", index)), "Job", Cat(role, job))
-      .Labels({{"jobset.sigs.k8s.io/jobset-name", "j"},
-               {"jobset.sigs.k8s.io/jobset-uid", "uid-j"},
-               {"jobset.sigs.k8s.io/replicatedjob-name", role},
-               {"jobset.sigs.k8s.io/job-key", Cat(role, job)},
-               {"jobset.sigs.k8s.io/job-index", Cat(job)},
-               {"batch.kubernetes.io/job-completion-index", Cat(index)}});
-}
-
 Builder InMpiJob(Builder pod, const std::string& role) {
   return pod.Labels({{"training.kubeflow.org/operator-name", "mpi-operator"},
                      {"training.kubeflow.org/job-name", "m"},
@@ -155,7 +134,7 @@ TEST_CASE("a JobSet's later Jobs have their room from the first on, and over the
   for (int i = 0; i < 2; ++i) {
     world.Put(InJobSet(Gpus(""), "train", 0, i).Gang("j", 3));
     world.Run();
-    CHECK(world.Bound("train") == i + 1);
+    CHECK(world.Bound("train") == 2 * i);
   }
   CHECK(world.Bound("lone") == 0);
 }
@@ -261,6 +240,9 @@ TEST_CASE("a Spark application gives the memory and GPUs that minResources leave
       {R"({"type":"Python","memoryOverheadFactor":"0.25"})", 12800},
       {R"({"memoryOverheadFactor":"nan"})", 11264},
       {R"({"memoryOverheadFactor":"0"})", 10624},
+      {R"({"sparkConf":{"spark.kubernetes.memoryOverheadFactor":"1.0"}})", 20480},
+      {R"({"memoryOverheadFactor":"1","sparkConf":{"spark.executor.memoryOverheadFactor":"0.5"}})", 15360},
+      {R"({"sparkConf":{"spark.executor.memoryOverhead":"2g"}})", 12288},
       {R"({"type":"Python","executor":{"memoryOverhead":"100"},"sparkConf":{"spark.executor.pyspark.memory":"1g"}})",
        11364},
       {R"({"sparkConf":{"spark.memory.offHeap.enabled":"true","spark.memory.offHeap.size":"2097152"}})",

@@ -139,7 +139,10 @@ TEST_CASE("a namespace's gangs share its quota, whether they hold, reserve or cl
     world.Put(Gpus(Cat("old-", i)).Namespace("other").Priority(way == "clear" ? -1 : 0).On(Cat("n-", i)));
   // Enough for either's missing members, and not for both's.
   world.Put(GpuQuota(40, 16));
-  for (const char* gang : {"a", "b"}) world.Put(Promising(Gpus(gang), gang, 3));
+  for (const char* gang : {"a", "b"}) {
+    world.Put(Builder(kStatefulSets, "default", gang).Spec(R"({"replicas":3})"));
+    world.Put(Owned(Gpus(gang), "StatefulSet", gang).Annotations({{"muster.sched/min-count", "3"}}));
+  }
   world.Run(1min);
   CHECK_THAT(world.Pod("a").message, !HasSubstring("ResourceQuota"));
   CHECK_THAT(world.Pod("b").message, HasSubstring("ResourceQuota"));

@@ -1,4 +1,4 @@
-#include "plugins/gang/groups/priority_classes.h"
+#include "plugins/gang/owners/priority_classes.h"
 
 #include "framework/plugin/scheduler_internals.h"
 #include "proto/kinds/admission.pb.h"
@@ -8,7 +8,8 @@ namespace muster::gang {
 namespace {
 
 PriorityClasses::Class PriorityClassFromWire(const k8s::PriorityClass& wire) {
-  return {wire.metadata().uid(), wire.value(), wire.preemption_policy() != "Never"};
+  return {wire.metadata().name(), wire.metadata().uid(), wire.value(), wire.preemption_policy() != "Never",
+          wire.global_default()};
 }
 
 }  // namespace
@@ -16,6 +17,8 @@ PriorityClasses::Class PriorityClassFromWire(const k8s::PriorityClass& wire) {
 PriorityClasses::PriorityClasses(PluginHost& host)
     : classes_(PriorityClassFromWire, [this](const auto& before, const auto& after) {
         changed_ = changed_ || !before || !after || *before != *after;
+        if (before) defaults_.erase({before->value, before->name});
+        if (after && after->is_default) defaults_.emplace(after->value, after->name);
       }) {
   const Protections& protections = host.shared().Get<Protections>(host);
   host.Watch({.type = &kPriorityClasses, .optional = true}, [&, this](const WatchEvent& event) {
@@ -26,6 +29,11 @@ PriorityClasses::PriorityClasses(PluginHost& host)
     host.internals().RequeueGangs();
     protections.NoteLoss();
   });
+}
+
+const std::string& PriorityClasses::default_name() const {
+  static const auto& none = *new std::string;
+  return defaults_.empty() ? none : defaults_.begin()->second;
 }
 
 }  // namespace muster::gang

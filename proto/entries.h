@@ -7,7 +7,7 @@
 #include <absl/container/flat_hash_set.h>
 
 // Helpers for the maps of the wire format, which are lists of entries.
-namespace muster::sim {
+namespace muster {
 
 // Null if there is none.
 template <typename Entries>
@@ -35,4 +35,4 @@ void AddMissingEntries(const Entries& from, Entries& to) {
   }
 }
 
-}  // namespace muster::sim
+}  // namespace muster

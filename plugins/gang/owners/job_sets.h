@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "plugins/gang/owners/jobs.h"
+#include "plugins/gang/owners/pod_admission.h"
+
+namespace muster::gang {
+
+struct ReplicatedJob {
+  struct Dependency {
+    size_t on = 0;          // The position of an earlier replicated Job.
+    bool complete = false;  // That one must have completed, and not only be ready.
+  };
+
+  std::string name;
+  int64_t jobs = 0;
+  int64_t first_global_index = 0;
+  JobSize size;
+  std::vector<Dependency> dependencies;
+  int64_t succeeded = 0;  // How many of its Jobs have, as the JobSet's status says.
+  k8s::PodTemplate pod;
+  // What its pods get from the JobSet and from their Job.
+  Labels labels;
+  Labels annotations;
+};
+
+struct JobSet : OwnerObject {
+  std::vector<ReplicatedJob> roles;
+  bool suspended = false;
+  bool finished = false;
+  int64_t restarts = 0;
+  bool may_restart = false;  // The failure of any Job restarts the JobSet, and does not end it.
+};
+
+// Reads JobSets. Each restart attempt is a run, and each Job a role.
+class JobSets final : public OwnerReader {
+ public:
+  // The arguments must outlive this object.
+  JobSets(OwnerIndex& index, const PodAdmission& admission, const Jobs& jobs);
+
+  std::string RunOf(const Pod& pod) const override;
+  void Read(const RunContext& context, Run& run) const override;
+
+  // Whether the pod is of a JobSet that would start again if the pod's Job failed.
+  bool WouldRestart(const Pod& pod) const;
+
+ private:
+  const PodAdmission& admission_;
+  const OwnerWatch<Job>& jobs_;
+  OwnerWatch<JobSet> sets_;
+};
+
+}  // namespace muster::gang

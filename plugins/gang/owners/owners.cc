@@ -1,0 +1,107 @@
+#include "plugins/gang/owners/owners.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "plugins/gang/dialects/well_known_keys.h"
+#include "plugins/gang/owners/readers.h"
+
+namespace muster::gang {
+
+Owners::Owners(PluginHost& host) : index_(host) {
+  const auto own = [this](std::unique_ptr<OwnerReader> reader) {
+    return others_.emplace_back(std::move(reader)).get();
+  };
+  of_jobs_ = {own(ReadLeaderWorkerSets(index_, admission_, stateful_sets_)), &job_sets_,
+              own(ReadMpiJobs(index_, admission_)), own(ReadSparkApplications(index_, admission_)),
+              own(ReadVolcanoJobs(index_, admission_))};
+  of_parts_ = {&jobs_, own(ReadDeployments(index_)), &stateful_sets_, &kueue_jobs_};
+}
+
+const OwnerReader* Owners::ReaderOf(const Pod& pod, std::string& id) const {
+  const auto knows = [&](const OwnerReader* reader) {
+    id = reader->RunOf(pod);
+    return !id.empty();
+  };
+  if (const auto found = std::ranges::find_if(of_jobs_, knows); found != of_jobs_.end()) return *found;
+  if (kueue_jobs_.Outranks(pod) && knows(&kueue_jobs_)) return &kueue_jobs_;
+  if (const auto found = std::ranges::find_if(of_parts_, knows); found != of_parts_.end()) return *found;
+  if (pod.controller) id = pod.controller->uid.text();
+  return nullptr;
+}
+
+std::string Owners::RunOf(const Pod& pod) const {
+  std::string id;
+  ReaderOf(pod, id);
+  return id;
+}
+
+std::vector<Run> Owners::Read(const RunContext& context) const {
+  std::vector<Run> runs;
+  std::vector<const OwnerReader*> readers;
+  absl::flat_hash_map<std::string, size_t> positions;
+  std::string id;
+  for (const MemberId member : context.gang.root.members) {
+    const OwnerReader* reader = ReaderOf(context.pod(member), id);
+    const size_t position = !runs.empty() && runs.back().id == id
+                                ? runs.size() - 1
+                                : positions.try_emplace(id, runs.size()).first->second;
+    if (position == runs.size()) {
+      runs.push_back({.id = id, .owner = context.pod(member).controller});
+      readers.push_back(reader);
+    }
+    runs[position].members.push_back(member);
+  }
+  for (size_t i = 0; i < runs.size(); ++i) {
+    Run& run = runs[i];
+    if (readers[i] != nullptr) readers[i]->Read(context, run);
+    if (run.knowledge != Run::Knowledge::kNone || !run.superseded.empty()) continue;
+    // Kueue's Workload stands in for an owner that cannot be read.
+    const Pod& any = context.pod(run.members.front());
+    if (runs.size() == 1 && run.outage.empty() && readers[i] != &kueue_jobs_ &&
+        !kueue_jobs_.RunOf(any).empty() && run.staged != Run::Staged::kYes)
+      kueue_jobs_.Read(context, run);
+    if (ValueOf(any.annotations, Keys().kueue_fast_admission) == "true") run.staged = Run::Staged::kYes;
+  }
+  return runs;
+}
+
+bool Owners::IsRollingOut(const Gang& gang) const {
+  const WellKnownKeys& keys = Keys();
+  absl::flat_hash_map<std::string, Symbol> revisions;
+  return std::ranges::any_of(gang.members, [&](const Member& member) {
+    const Pod& pod = *member.pod;
+    const std::string& set = ValueOf(pod.labels, keys.lws_name);
+    const Symbol* revision = pod.labels.Find(set.empty() ? keys.template_hash : keys.lws_revision);
+    if (revision == nullptr) revision = pod.labels.Find(keys.stateful_revision);
+    return revision != nullptr && !pod.expected &&
+           revisions.try_emplace(set.empty() ? RunOf(pod) : set, *revision).first->second != *revision;
+  });
+}
+
+std::string Owners::WhyKeep(const Gang& gang, std::span<const PodPtr> victims) const {
+  if (IsRollingOut(gang)) return "a rollout is under way, and its old pods may still serve";
+  std::map<std::string, std::vector<const Pod*>> by_job;
+  for (const PodPtr& pod : victims) {
+    if (std::string job = jobs_.RunOf(*pod); !job.empty()) by_job[std::move(job)].push_back(pod.get());
+  }
+  const OwnerWatch<Job>& jobs = jobs_.watch();
+  if (!by_job.empty() && !jobs.unavailable().empty())
+    return Cat("its Job cannot be read: ", jobs.unavailable());
+  for (const auto& [uid, pods] : by_job) {
+    const Job* job = jobs.Find(pods.front()->ns, pods.front()->controller);
+    if (job == nullptr) continue;
+    const std::string title = Cat("Job ", Quoted(job->name));
+    if (job->size.completions > job->size.parallelism)
+      return Cat(title, " runs its pods in turns, and can still finish");
+    const std::string remedy = Jobs::WhyItWouldFail(*job, pods);
+    if (remedy.empty() || job_sets_.WouldRestart(*pods.front())) continue;
+    const bool in_job_set = !job_sets_.RunOf(*pods.front()).empty();
+    return Cat("that would make ", title, " fail; to allow it, give the Job ", remedy,
+               in_job_set ? ", or its JobSet a higher failurePolicy.maxRestarts" : "");
+  }
+  return "";
+}
+
+}  // namespace muster::gang

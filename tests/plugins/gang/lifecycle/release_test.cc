@@ -1,0 +1,60 @@
+#include "proto/kinds/kinds.h"
+#include "tests/plugins/gang/jobs.h"
+
+namespace muster::test {
+
+TEST_CASE("a release is made only if the Job outlives it, and else says what would allow it") {
+  const std::string on_disruption = R"("onPodConditions":[{"type":"DisruptionTarget"}])";
+  const auto rules = [](const std::string& list) {
+    return Cat(R"({"backoffLimit":0,"podFailurePolicy":{"rules":[)", list, "]}}");
+  };
+  const auto [spec, status, why] = GENERATE_REF(table<std::string, std::string, std::string>({
+      {R"({"backoffLimit":3})", R"({"failed":1})", ""},
+      {R"({"backoffLimit":2})", R"({"failed":1})",
+       "give the Job a backoffLimit of at least 3, or a first podFailurePolicy rule"},
+      {R"({"backoffLimitPerIndex":0})", "{}", "a backoffLimitPerIndex above 0"},
+      {R"({"backoffLimitPerIndex":1})", "{}", ""},
+      {rules(Cat(R"({"action":"Ignore",)", on_disruption, "}")), "{}", ""},
+      {rules(
+           Cat(R"({"action":"FailJob","onExitCodes":{"operator":"NotIn","values":[0]}},{"action":"Ignore",)",
+               on_disruption, "}")),
+       "{}", "give the Job a first podFailurePolicy rule"},
+      {R"({"completions":9})", "{}", "runs its pods in turns"},
+      {R"({"completions":4})", R"({"succeeded":1})", "some of its pods have finished"},
+  }));
+  CAPTURE(spec, status);
+  World world(GangArgsOf("releaseTimeout: 1m"));
+  PutHosts(world, 3);
+  world.Put(OwnerOf(kJobs, "job", R"({"parallelism":3,"completions":3})").Spec(spec).Status(status));
+  Builder member = Owned(Gpus("next"), "Job", "job").Gang("g", 3);
+  world.PutMany(3, "g", member);
+  world.Run();
+  LoseWithNode(world, "g-2", member);
+  world.Run(1h);
+  REQUIRE(Exists(world, "g-0") == !why.empty());
+  if (why.empty()) return;
+  REQUIRE(world.Events("g-0").size() == 3);
+  CHECK_THAT(world.Events("g-0").back(), HasSubstring("GangNotReleased: ") && HasSubstring(why));
+}
+
+TEST_CASE("a release spares the old pods of a rollout, and a workload that was scaled down") {
+  World world(GangArgsOf("releaseTimeout: 1m"));
+  PutHosts(world, 3);
+  PutStatefulSet(world, "Parallel");
+  const auto member = [](int index, const std::string& revision) -> Builder {
+    return StatefulPod(index)
+        .Annotations({{"muster.sched/min-count", "3"}})
+        .Labels({{"controller-revision-hash", revision}});
+  };
+  for (int i = 0; i < 3; ++i) world.Put(member(i, "old"));
+  world.Run();
+  SECTION("a rollout") { LoseWithNode(world, "s-2", member(2, "new")); }
+  SECTION("fewer replicas") {
+    PutStatefulSet(world, "Parallel", 2);
+    world.DeletePod("s-2");
+  }
+  world.Run(1h);
+  CHECK(world.Bound() == 2);
+}
+
+}  // namespace muster::test
