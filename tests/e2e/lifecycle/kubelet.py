@@ -1,0 +1,118 @@
+"""A stand-in for every node's kubelet, in one namespace. Its watch also spares the tests from polling."""
+
+import json
+import socket
+import threading
+from datetime import datetime, timezone
+
+from api import ApiError
+from objects import condition
+
+STRATEGIC_PATCH = "application/strategic-merge-patch+json"
+
+
+def now():
+    return datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def name_of(obj):
+    return obj["metadata"]["name"]
+
+
+def has_ended(pod):
+    return pod["status"]["phase"] in ("Succeeded", "Failed")
+
+
+def is_ready(pod):
+    return (condition(pod, "Ready") or {}).get("status") == "True"
+
+
+class Kubelet:
+    """Runs each pod that is bound, and stops each that is deleted."""
+
+    def __init__(self, api, namespace):
+        self._api = api
+        self._collection = f"/api/v1/namespaces/{namespace}/pods"
+        self._lock = threading.Lock()  # Guards the next two.
+        self._pods = {}
+        self._unready_prefixes = ()
+        self._closing = False
+        self._error = None
+        self._connection = api.connect(timeout=None)
+        path = f"{self._collection}?watch=true&resourceVersion=0"
+        self._connection.request("GET", path, headers=api.credentials())
+        self._thread = threading.Thread(target=self._watch, args=(self._connection.getresponse(),))
+        self._thread.start()
+
+    def close(self):
+        self._closing = True
+        self._connection.sock.shutdown(socket.SHUT_RDWR)
+        self._thread.join()
+        self._connection.close()
+
+    def pods(self):
+        if self._error:
+            raise RuntimeError("the kubelet stand-in stopped") from self._error
+        with self._lock:
+            return sorted(self._pods.values(), key=name_of)
+
+    def keep_unready(self, *prefixes):
+        """Pods with these names will run without becoming Ready. Those of an earlier call become Ready."""
+        with self._lock:
+            self._unready_prefixes = prefixes
+        for pod in self.pods():
+            self._sync(pod)
+
+    def succeed(self, *pods):
+        for pod in pods:
+            self._report(pod, "Succeeded")
+
+    def fail(self, *pods):
+        for pod in pods:
+            self._report(pod, "Failed")
+
+    def _watch(self, events):
+        try:
+            for event in map(json.loads, events):
+                pod = event["object"]
+                with self._lock:
+                    if event["type"] == "DELETED":
+                        del self._pods[pod["metadata"]["uid"]]
+                        continue
+                    self._pods[pod["metadata"]["uid"]] = pod
+                self._sync(pod)
+            raise EOFError("the watch ended")
+        except Exception as error:
+            if not self._closing:
+                self._error = error
+
+    def _sync(self, pod):
+        if "nodeName" not in pod["spec"]:
+            return
+        metadata = pod["metadata"]
+        try:
+            if "deletionTimestamp" not in metadata:
+                with self._lock:
+                    ready = not name_of(pod).startswith(self._unready_prefixes)
+                if pod["status"]["phase"] == "Pending" or (
+                    ready and not is_ready(pod) and not has_ended(pod)
+                ):
+                    self._report(pod, "Running", ready, resourceVersion=metadata["resourceVersion"])
+            elif not has_ended(pod):
+                self._report(pod, "Failed")
+            elif metadata["deletionGracePeriodSeconds"]:
+                options = {"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}}
+                self._api.request("DELETE", f"{self._collection}/{name_of(pod)}", options)
+        except ApiError as error:
+            # The pod has changed, gone or given its name to another, and the watch will say so.
+            if error.code not in (404, 409) and b"metadata.uid" not in error.body:
+                raise
+
+    def _report(self, pod, phase, ready=False, **preconditions):
+        status = {
+            "phase": phase,
+            "startTime": pod["status"].get("startTime", now()),
+            "conditions": [{"type": "Ready", "status": str(ready), "lastTransitionTime": now()}],
+        }
+        patch = {"metadata": {"uid": pod["metadata"]["uid"], **preconditions}, "status": status}
+        self._api.request("PATCH", f"{self._collection}/{name_of(pod)}/status", patch, STRATEGIC_PATCH)
