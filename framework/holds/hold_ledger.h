@@ -38,9 +38,7 @@ class HoldLedger {
 
   // Returns the pod's hold, or null.
   const Hold* Find(const std::string& pod_uid) const;
-  bool HasPlaceholders(const std::string& owner, Hold::Purpose purpose) const {
-    return placeholders_.contains({owner, purpose});
-  }
+
   // Returns copies of the owner's placeholders for this purpose.
   std::vector<Hold> HoldsOf(const std::string& owner, Hold::Purpose purpose) const;
   // Returns the holds on the node that are not assumed. The span is valid until the ledger changes.

@@ -185,7 +185,8 @@ uint64_t Dispatcher::Decide(QueuedUnit& queued) {
   const uint64_t steps = decision.steps;
   if (decision.awaits_advice) {
     queue_.Wait(queued, UnitState::kIncomplete, {});
-  } else if (decision.plan.empty()) {
+  } else if (decision.plan.empty() || !decision.rejections.empty()) {
+    if (!decision.plan.empty()) HoldPlaceholders(queued.unit, *queued.profile, decision.plan);
     HandleFailure(queued, std::move(decision));
   } else {
     Commit(queued, std::move(decision.plan));
@@ -194,19 +195,22 @@ uint64_t Dispatcher::Decide(QueuedUnit& queued) {
   return steps;
 }
 
-void Dispatcher::Commit(QueuedUnit& queued, Plan plan) {
-  pacer_.Discard(queued);
-  const auto planned = static_cast<size_t>(std::ranges::count(plan, false, &Assignment::of_later_stage));
+void Dispatcher::HoldPlaceholders(const Unit& unit, const Profile& profile, Plan& plan) {
   std::vector<Symbol> nodes;
   for (const Assignment& assignment : plan) {
     if (!context_.holds.PromisedOn(assignment.node_name).empty()) nodes.push_back(assignment.node_name);
   }
-  if (queued.unit.gang) queued.profile->gangs->Planned(queued.unit, plan);
-  stages_.HoldFor(queued.unit, plan);
-  for (const Symbol& node : nodes) stages_.Recheck(node, &queued.unit);
+  if (unit.gang) profile.gangs->Planned(unit, plan);
+  stages_.HoldFor(unit, plan);
+  for (const Symbol& node : nodes) stages_.Recheck(node, &unit);
+  if (plan.empty() && unit.placed.empty()) stages_.Release(unit.key);
+}
+
+void Dispatcher::Commit(QueuedUnit& queued, Plan plan) {
+  pacer_.Discard(queued);
+  const auto planned = static_cast<size_t>(std::ranges::count(plan, false, &Assignment::of_later_stage));
+  HoldPlaceholders(queued.unit, *queued.profile, plan);
   if (plan.empty()) {
-    // Only expected members were placed.
-    if (queued.unit.placed.empty()) stages_.Release(queued.unit.key);
     queue_.Wait(queued, UnitState::kIncomplete, {});
     return;
   }

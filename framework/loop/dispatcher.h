@@ -84,6 +84,8 @@ class Dispatcher final : public CommitListener {
   // Runs one scheduling cycle, and returns the steps that it took.
   uint64_t Decide(QueuedUnit& queued);
   void Commit(QueuedUnit& queued, Plan plan);
+  // Takes the placeholders out of the plan, and holds their room.
+  void HoldPlaceholders(const Unit& unit, const Profile& profile, Plan& plan);
   void HandleFailure(QueuedUnit& queued, Decision decision);
   void CountIfOurBind(const Pod& pod, const Symbol& node);
 

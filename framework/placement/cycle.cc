@@ -85,6 +85,9 @@ Decision Cycle::Run(const Unit& unit, const Gang& gang, const Profile& profile) 
   SearchContext context = NewSearchContext(profile);
   GroupSearch search(context, unit, gang);
   Decision decision{.plan = search.Run(nullptr)};
+  const auto is_real = [](const Assignment& each) { return !each.pod->expected; };
+  if (!decision.plan.empty() && !unit.ready.empty() && std::ranges::none_of(decision.plan, is_real))
+    return RunBeside(std::move(decision.plan), unit, gang, profile);
   if (!decision.plan.empty()) return decision;
   if (!search.closest().fault.passed()) return Faulted(unit, gang, search.closest());
 
@@ -116,6 +119,26 @@ Decision Cycle::Run(const Unit& unit, const Gang& gang, const Profile& profile) 
       condition.key = Cat("pod:", condition.pod->uid);
     if (condition.wants_node) std::ranges::copy(concerned, std::back_inserter(condition.plugins));
   }
+  return decision;
+}
+
+Decision Cycle::RunBeside(Plan placeholders, const Unit& unit, const Gang& whole, const Profile& profile) {
+  Trial with_them(cluster_);
+  for (const Assignment& each : placeholders) {
+    // A promised pod is nobody's victim.
+    auto promised = std::make_shared<Pod>(*each.pod);
+    promised->promised = true;
+    with_them.AddPod(std::move(promised), each.node);
+  }
+  Unit rest = unit;
+  Gang& gang = rest.gang.emplace(whole);
+  for (Member& member : gang.members) {
+    if (member.state == Member::State::kExpected) member.state = Member::State::kSucceeded;
+    if (member.state == Member::State::kLaterStage) member.state = Member::State::kLeaving;
+  }
+  rest.needed = QuorumOf(gang, gang.root).shortfall;
+  Decision decision = Run(rest, gang, profile);
+  std::ranges::move(placeholders, std::back_inserter(decision.plan));
   return decision;
 }
 

@@ -38,6 +38,8 @@ class Cycle {
   // Returns true if no AdvisorPlugin is still waiting for an answer.
   bool Consult(const Unit& unit, const Profile& profile);
   Decision Run(const Unit& unit, const Gang& gang, const Profile& profile);
+  // Decides for the ready members that a plan of nothing but placeholders has left out.
+  Decision RunBeside(Plan placeholders, const Unit& unit, const Gang& whole, const Profile& profile);
   // Each context has the whole budget, so that a hard search leaves steps for the diagnosis that follows.
   SearchContext NewSearchContext(const Profile& profile);
   // Returns the plugins' joined messages. The plugins that did not skip the unit are added to `concerned`.

@@ -31,7 +31,7 @@ struct Decision {
   bool awaits_advice = false;
   // The plan includes expected members.
   Plan plan;
-  // Without a plan, there is one rejection for each ready member.
+  // Without a plan, or beside one of nothing but placeholders, there is one rejection for each ready member.
   std::vector<Rejection> rejections;
   // Indexes of the filters that reject the first member that fits nowhere.
   std::vector<size_t> rejecting_plugins;

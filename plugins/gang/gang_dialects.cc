@@ -14,9 +14,11 @@ struct Sharers {
   std::vector<const Pod*> ready;
   size_t count = 0;
 
-  void Add(const Member& member) {
+  void Add(const ParsedGang& parsed, MemberId id) {
+    const Member& member = parsed.gang.members[id];
     if (any == nullptr || member.counts()) any = member.pod.get();
-    if (member.wants_node()) ready.push_back(member.pod.get());
+    if (member.wants_node() && !std::ranges::binary_search(parsed.outdated, id))
+      ready.push_back(member.pod.get());
     ++count;
   }
   std::span<const Pod* const> speakers() const {
@@ -96,8 +98,8 @@ std::vector<Dialect*> GangDialects::Of(const Pod& pod, const std::string& key) c
 Verdict GangDialects::ReadPromises(const ParsedGang& parsed, const Dialect& first, Promise& whole,
                                    std::vector<Part>& parts) const {
   Sharers everyone;
-  for (const Member& member : parsed.gang.members) {
-    if (member.state != Member::State::kLeaving) everyone.Add(member);
+  for (const MemberId id : parsed.gang.root.members) {
+    if (parsed.gang.members[id].state != Member::State::kLeaving) everyone.Add(parsed, id);
   }
   everyone.any = &parsed.sample;
   if (Verdict verdict = first.ReadPromise(parsed, everyone.speakers(), whole); !verdict.passed())
@@ -106,10 +108,11 @@ Verdict GangDialects::ReadPromises(const ParsedGang& parsed, const Dialect& firs
   for (const Dialect* dialect : all_) {
     if (dialect == &first) continue;
     std::map<std::string, Sharers> by_key;
-    for (const Member& member : parsed.gang.members) {
+    for (const MemberId id : parsed.gang.root.members) {
+      const Member& member = parsed.gang.members[id];
       std::string key = member.state == Member::State::kLeaving ? "" : dialect->KeyOf(*member.pod);
       if (!key.empty() && dialect->StrengthOf(*member.pod) != Dialect::Strength::kGrouping)
-        by_key[std::move(key)].Add(member);
+        by_key[std::move(key)].Add(parsed, id);
     }
     for (const auto& [key, sharers] : by_key) {
       Promise promise;

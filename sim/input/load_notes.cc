@@ -21,6 +21,7 @@ std::vector<std::string> LoadNotes::Messages(const std::string& scheduler_name) 
   count(replaced, "object", " replaced another of the same name");
   count(unexpanded, "workload", " had pods already or had finished, and got no more");
   count(suspended, "suspended workload", " counted as resumed");
+  count(later_stages, "replicated Job", " of a later stage got no pods; only a gang has that room checked");
   count(adopted, "pod", Cat(" named no scheduler; schedulerName: ", scheduler_name, " is assumed"));
   count(nodes_without_pods, "node", " had no capacity for pods; 110 is assumed");
   count(without_storage, "pod",

@@ -15,6 +15,7 @@ struct LoadNotes {
   int64_t replaced = 0;
   int64_t unexpanded = 0;
   int64_t suspended = 0;
+  int64_t later_stages = 0;
   int64_t adopted = 0;
   int64_t nodes_without_pods = 0;
   int64_t without_storage = 0;

@@ -106,6 +106,8 @@ class Loader final : public PodSink {
     store_.Put(kReplicaSets, set);
   }
 
+  void SkipLaterStage() override { ++notes_.later_stages; }
+
  private:
   static bool IsPod(const Manifest& manifest) {
     return manifest.kind == "Pod" && manifest.api_version == "v1";

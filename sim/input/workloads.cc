@@ -155,6 +155,7 @@ void ExpandJobSet(const Field& spec, const k8s::ObjectMeta& meta, PodSink& sink)
     const k8s::Pod model = sink.Model(job_spec["template"], meta.namespace_());
     if (FollowsAStage(role, later_stages)) {
       later_stages.insert(name);
+      sink.SkipLaterStage();
       continue;
     }
     // Jobs without pods would never reach the limit on pods.

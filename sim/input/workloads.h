@@ -27,6 +27,8 @@ class PodSink {
   // Does nothing if the store has a claim of that name.
   virtual void CreateVolumeClaim(const std::string& ns, const std::string& name, const Field& spec) = 0;
   virtual void CreateReplicaSet(const k8s::ObjectMeta& meta, const k8s::LabelSelector& selector) = 0;
+  // Says that a part of the workload gets no pods, because it runs only after another has finished.
+  virtual void SkipLaterStage() {}
 };
 
 bool IsWorkload(const Manifest& manifest);

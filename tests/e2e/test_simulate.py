@@ -342,6 +342,20 @@ def leader_worker_set(replicas, size, **templates):
     )
 
 
+@pytest.mark.parametrize(("workers", "code"), [(2, 0), (3, 1)])
+def test_a_later_stage_of_a_job_set_is_checked_without_pods(workers, code):
+    def role(name, pods, **fields):
+        return {"name": name, "template": {"spec": {"parallelism": pods, "template": template()}}, **fields}
+
+    roles = [role("fetch", 2), role("train", workers, dependsOn=[{"name": "fetch", "status": "Complete"}])]
+    stages = workload("jobset.x-k8s.io/v1alpha2", "JobSet", "j", replicatedJobs=roles)
+    stages["metadata"]["annotations"] = {"muster.sched/min-count": str(2 + workers)}
+    outcome = simulate(objects=[*gpu_nodes(2), stages])
+    assert outcome.code == code
+    assert "1 replicated Job of a later stage got no pods" in outcome.err
+    assert ("stage 2: 2 of 3 fit" in outcome.out) == (workers == 3)
+
+
 TOO_MANY = {
     "a Job": [workload("batch/v1", "Job", "j", parallelism=MAX_COUNT, template=template())],
     **{

@@ -123,8 +123,13 @@ TEST_CASE("Kubernetes' samples decode alike from protobuf and JSON, and fill eve
   }
   CAPTURE(type.kind);
   // ReplicaSets are read with the message of StatefulSets.
-  const std::set<std::string> of_stateful_sets{".spec.ordinals", ".spec.ordinals.start",
-                                               ".spec.pod_management_policy"};
+  const std::set<std::string> of_stateful_sets{".spec.ordinals",
+                                               ".spec.ordinals.start",
+                                               ".spec.pod_management_policy",
+                                               ".spec.update_strategy",
+                                               ".spec.update_strategy.rolling_update",
+                                               ".spec.update_strategy.rolling_update.partition",
+                                               ".spec.update_strategy.type"};
   CHECK(never_set == (&type == &kReplicaSets ? of_stateful_sets : std::set<std::string>{}));
 }
 

@@ -120,10 +120,10 @@ bool GroupSearch::AddLaterStages(Plan& plan) {
       LaterStages(draft_.context(), unit_, gang, NodesOf(everywhere_), everywhere_.seats).Extend(plan);
   if (!failed) return true;
   closest_.failed_stage = std::move(failed);
-  // A run that is under way goes on with what fits.
-  return !unit_.placed.empty() ||
-         draft_.context().holds.HasPlaceholders(unit_.key, Hold::Purpose::kStageGap) ||
-         draft_.context().holds.HasPlaceholders(unit_.key, Hold::Purpose::kLaterStage);
+  // A run that is under way goes on with what fits. Between two stages, it has only its holds.
+  return !unit_.placed.empty() || std::ranges::any_of(gang.members, [&](const Member& member) {
+    return member.pod->expected && draft_.context().holds.Find(member.pod->uid) != nullptr;
+  });
 }
 
 bool GroupSearch::PlaceGroup(const Group& group, const Placement& parent, Demand demand) {

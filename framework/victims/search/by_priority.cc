@@ -18,6 +18,8 @@ constexpr size_t kMaxPriorities = 4;
 
 // The members that preempt at a priority from `lowest` to `highest`.
 struct Band {
+  bool Contains(int32_t priority) const { return priority >= lowest && priority <= highest; }
+
   int32_t lowest = 0;
   int32_t highest = 0;
 };
@@ -42,6 +44,7 @@ class PrioritySearch {
     const size_t start = what_if_.trial().Checkpoint();
     VictimSet victims(pool_);
     seated_.clear();
+    passed_.clear();
     const bool found = std::ranges::all_of(bands, [&](const Band& band) { return Seat(band, victims); });
     what_if_.trial().RollBackTo(start);
     if (!found || victims.ids().empty()) return std::nullopt;
@@ -53,7 +56,7 @@ class PrioritySearch {
   }
 
  private:
-  // Returns the unit with only the band left to place. Members that have no seat yet count as if they had
+  // Returns the unit with only the band left to place. Members whose turn is yet to come count as if they had
   // room.
   Unit PartOf(const Band& band) const {
     using enum Member::State;
@@ -62,11 +65,13 @@ class PrioritySearch {
     int64_t wanting = 0;
     for (Member& member : gang.members) {
       const int32_t priority = PreemptionPriorityOf(gang_, member);
-      if (priority >= band.lowest && priority <= band.highest) {
+      if (band.Contains(priority)) {
         wanting += member.wants_node() ? 1 : 0;
       } else if (member.wants_node()) {
         const auto seat = seated_.find(member.pod->uid);
-        member.state = seat == seated_.end() ? kSucceeded : kPlaced;
+        const bool had_turn =
+            std::ranges::any_of(passed_, [&](const Band& each) { return each.Contains(priority); });
+        member.state = seat != seated_.end() ? kPlaced : had_turn ? kBlocked : kSucceeded;
         if (seat != seated_.end()) member.node = seat->second;
       } else if (member.state == kLaterStage) {
         member.state = kLeaving;
@@ -76,15 +81,19 @@ class PrioritySearch {
     return part;
   }
 
-  // Adds the victims that the band still needs, takes them off their nodes, and puts the band there.
+  // Adds the victims that the band still needs, takes them off their nodes, and puts the band there. False if
+  // the gang cannot do without it, and it has no room.
   bool Seat(const Band& band, VictimSet& victims) {
     const Unit part = PartOf(band);
+    passed_.push_back(band);
+    const Quorum quorum = QuorumOf(*part.gang, part.gang->root);
+    if (quorum.lacking != nullptr) return false;
     const VictimSet::Mark before = victims.Checkpoint();
     what_if_.Substitute(&part);
     Plan plan = what_if_.PlaceUnit(nullptr);
     if (plan.empty()) plan = Evict(part, band.lowest, victims);
     what_if_.Substitute(nullptr);
-    if (plan.empty()) return false;
+    if (plan.empty()) return quorum.shortfall == 0;
     for (const RunningPod& running : pool_.RunningPodsOf(victims.Since(before)))
       what_if_.trial().RemovePod(*running.pod, running.node);
     for (const Assignment& each : FirstOf(std::move(plan), part.needed)) {
@@ -120,6 +129,7 @@ class PrioritySearch {
   WhatIf& what_if_;
   absl::flat_hash_map<std::string_view, VictimId> ids_;
   absl::flat_hash_map<std::string, Symbol> seated_;  // The nodes of the members in the trial, by UID.
+  std::vector<Band> passed_;                         // The bands that have had their turn.
 };
 
 }  // namespace

@@ -20,6 +20,8 @@ struct ParsedGang {
   std::string key;  // The key that the gang's first dialect gives its members.
   // The owner of all the members, if they are of one run and it can be read.
   std::optional<OwnerRef> owner;
+  // The members whose template has been replaced, in rising order. They do not state the gang's size.
+  std::vector<MemberId> outdated;
   // Whether no member has come or gone for a while. If not, the gang is assessed again once that is so.
   std::function<bool()> is_quiet;
   bool started = false;        // Members have had nodes, and have them still or have finished.
@@ -35,6 +37,8 @@ struct Promise {
   int64_t size = 0;
   // The size is all that the owner wants, if it can be read.
   bool of_all_wanted = false;
+  // Only subgroups state sizes, so any of the owner's pods may be needed.
+  bool in_subgroups = false;
   // No other owner adds pods, so the size falls to what this one wants.
   bool closed = false;
   // The UID and creation time of the object that names the pods; empty and 0 if they alone do.

@@ -1,8 +1,12 @@
 #include "plugins/gang/dialects/well_known_keys.h"
 
 #include <algorithm>
+#include <array>
 
+#include <absl/strings/match.h>
 #include <absl/time/time.h>
+
+#include "base/text.h"
 
 namespace muster::gang {
 
@@ -54,6 +58,13 @@ const Symbol* SizeKeyIn(const Labels& annotations) {
     if (annotations.Find(*key) != nullptr) return key;
   }
   return nullptr;
+}
+
+bool IsLeadingRole(std::string_view role) {
+  constexpr std::array<std::string_view, 7> kLeading = {"master", "chief",  "launcher",   "head",
+                                                        "leader", "driver", "coordinator"};
+  return std::ranges::any_of(
+      kLeading, [&](std::string_view each) { return absl::EqualsIgnoreCase(ToAbsl(role), ToAbsl(each)); });
 }
 
 const std::string& KueueGroupOf(const Pod& pod) {

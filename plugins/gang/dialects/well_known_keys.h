@@ -30,6 +30,7 @@ struct WellKnownKeys {
   Symbol volcano_task{"volcano.sh/task-spec"};
   Symbol volcano_task_index{"volcano.sh/task-index"};
   Symbol kai_group{"pod-group-name"};
+  Symbol kai_subgroup{"kai.scheduler/subgroup-name"};
   Symbol kai_min_member{"kai.scheduler/batch-min-member"};
 
   Symbol kueue_group{"kueue.x-k8s.io/pod-group-name"};
@@ -92,6 +93,8 @@ void AddMissing(const Labels& from, Labels& to);
 
 // Returns the first of the annotations that state a size for the pods of one owner; null if there is none.
 const Symbol* SizeKeyIn(const Labels& annotations);
+// Whether a role of this name is the one that a job cannot do without.
+bool IsLeadingRole(std::string_view role);
 // Returns the name of the pod's Kueue pod group; empty if the pod is in none.
 const std::string& KueueGroupOf(const Pod& pod);
 // Returns the topology label of which the pod's Job, in a JobSet, takes a whole domain; empty if there is

@@ -82,6 +82,7 @@ Verdict GroupDialect::ReadPromise(const ParsedGang& parsed, std::span<const Pod*
       Cat("gang ", sample.ns.text(), "/", root ? root->name : Truncated(LinkOf(sample)->text(), 253));
   if (!verdict.passed()) return verdict;
   promise.size = root->spec.min_count;
+  promise.in_subgroups = promise.size == 0 && !root->spec.parts.empty();
   promise.closed = parsed.owner && std::ranges::count(root->owner_uids, parsed.owner->uid.text()) > 0;
   promise.group_uid = root->uid;
   promise.group_created_at = root->created_at;

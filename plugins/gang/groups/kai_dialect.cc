@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "plugins/gang/dialects/well_known_keys.h"
 #include "plugins/gang/groups/wire_fields.h"
 #include "proto/kinds/custom_groups.pb.h"
 #include "proto/kinds/kinds.h"
@@ -121,12 +122,12 @@ Verdict KaiDialect::Divide(ParsedGang& parsed, const GroupObject& object, Group&
   }
   for (const MemberId id : group.members) {
     const Member& member = parsed.gang.members[id];
-    const Symbol* name = member.pod->labels.Find(subgroup_label_);
+    const Symbol* name = member.pod->labels.Find(Keys().kai_subgroup);
     if (name == nullptr) continue;
     if (const auto found = tree.members.find(name->text()); found != tree.members.end()) {
       found->second.push_back(id);
     } else if (member.state == Member::State::kReady) {
-      return Verdict::Invalid(Cat("label ", subgroup_label_.text(), " of pod ", member.pod->name, " is ",
+      return Verdict::Invalid(Cat("label ", Keys().kai_subgroup.text(), " of pod ", member.pod->name, " is ",
                                   Quoted(name->text()), ", which is no subgroup of ",
                                   store().Title(object.name)));
     }

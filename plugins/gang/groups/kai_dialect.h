@@ -22,7 +22,6 @@ class KaiDialect final : public GroupDialect {
   }
 
   Symbol link_annotation_{"pod-group-name"};
-  Symbol subgroup_label_{"kai.scheduler/subgroup-name"};
 };
 
 }  // namespace muster::gang

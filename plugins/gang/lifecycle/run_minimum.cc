@@ -46,6 +46,7 @@ RunMinimum::RunMinimum(const Sources& sources, ParsedGang& parsed, GangNotes& no
     for (const Role& role : run.roles) {
       for (const MemberId id : role.members) gang_.members[id].stages = role.stages;
     }
+    parsed.outdated.insert(parsed.outdated.end(), run.outdated.begin(), run.outdated.end());
     for (const MemberId id : run.superseded) {
       if (gang_.members[id].wants_node()) run.halted = "pods of an earlier run have not been deleted yet";
       gang_.members[id].state = Member::State::kLeaving;
@@ -53,6 +54,7 @@ RunMinimum::RunMinimum(const Sources& sources, ParsedGang& parsed, GangNotes& no
     std::erase_if(run.members,
                   [&](MemberId id) { return gang_.members[id].state == Member::State::kLeaving; });
   }
+  std::ranges::sort(parsed.outdated);
   std::ranges::sort(notes.depends_on);
   notes.depends_on.erase(std::ranges::unique(notes.depends_on).begin(), notes.depends_on.end());
   std::erase_if(runs_, [](const Run& run) { return run.members.empty() && run.halted.empty(); });
@@ -118,10 +120,17 @@ Verdict RunMinimum::Apply(const Promise& promise) {
   gang_.size = minimum_ = size;
   const bool has_all = census_.wanted >= size && census_.absent == 0;
   if (size > 0 && (!has_all || !parsed_.min_resources.empty())) AddMissing(size);
+  if (size == 0 && promise.in_subgroups && census_.exact && census_.absent > 0) {
+    gang_.hold_for = sources_.progress.TimeLeft(parsed_.unit.key, gang_);
+    AddRolePods(census_.wanted);
+  }
   if (!outage_.empty())
     return Verdict::Wait(Cat("the objects that describe its missing members cannot be read: ", outage_));
-  gang_.root.min_count = minimum_;
   missing_.MoveTo(gang_, sources_.args.check_whole_group);
+  // Placeholders alone start no run.
+  const int64_t expected = std::ranges::count(gang_.members, Member::State::kExpected, &Member::state);
+  if (expected > 0 && !parsed_.started) minimum_ = std::max(minimum_, expected + 1);
+  gang_.root.min_count = minimum_;
   return Verdict::Success();
 }
 
@@ -165,15 +174,19 @@ void RunMinimum::AddMissing(int64_t size) {
     // While the first pods are still being created, the rest need not be foreseen.
     if (!parsed_.started && census_.present + census_.later_now < minimum_) return;
     minimum_ -= AddRolePods(size);
-    CoverMinResources();
+    CoverMinResources(size);
   }
 }
 
-void RunMinimum::CoverMinResources() {
+void RunMinimum::CoverMinResources(int64_t size) {
   if (!starting_ || !sources_.args.check_whole_group || parsed_.min_resources.empty()) return;
-  // An owner of several roles describes a whole job, so what minResources has beyond that stands for no pod.
+  // What minResources has beyond the known pods stands for none if the owners describe a whole job, or if
+  // they
+  // have had more pods.
   const auto has_roles = [](const Run& run) { return run.roles.size() > 1; };
-  if (!remaining_.empty() && !(census_.known && (closed_ || std::ranges::any_of(runs_, has_roles)))) {
+  const bool has_shrunk = census_.done > 0 || std::max(size, census_.once_at_most) > census_.wanted;
+  if (!remaining_.empty() &&
+      !(census_.known && (closed_ || has_shrunk || std::ranges::any_of(runs_, has_roles)))) {
     const size_t first = missing_.size();
     GuessFromRemainder(remaining_, parsed_, sources_.cluster, missing_);
     UpdateForKueue(runs_.front(), first);

@@ -65,7 +65,7 @@ class RunMinimum {
   // Collects the placeholders of a gang that does not have all its pods, and works out its minimum.
   void AddMissing(int64_t size);
   // Raises the minimum to the members, guessed if need be, that together request minResources.
-  void CoverMinResources();
+  void CoverMinResources(int64_t size);
   // Stops waiting for the pods that an owner may never replace.
   void GiveUpOnUncertainPods();
   Census Count() const;

@@ -80,6 +80,7 @@ class Deployments final : public OwnerReader {
                          .members = newest_members,
                          .wanted = wanted,
                          .due = is_stuck ? newest->replicas : wanted});
+    run.outdated = old.members;
     if (!old.members.empty()) run.roles.push_back(std::move(old));
   }
 

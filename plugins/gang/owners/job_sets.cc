@@ -9,6 +9,7 @@
 #include "plugins/gang/dialects/dialect.h"
 #include "plugins/gang/dialects/well_known_keys.h"
 #include "plugins/gang/owners/placeholder_pod.h"
+#include "proto/entries.h"
 #include "proto/kinds/kinds.h"
 #include "proto/kinds/owners.pb.h"
 
@@ -150,6 +151,10 @@ class JobSetAttempt {
     SetValue(labels, keys_.job_set_role, role.name);
     SetValue(labels, keys_.job_key, Cat(set_.name, "-", role.name, "-", job));
     SetValue(labels, keys_.job_index, Cat(job));
+    // KAI's pod-grouper gives each Job a subgroup.
+    if (any_.labels.Find(keys_.kai_subgroup) != nullptr &&
+        FindEntry(role.pod.metadata().labels(), keys_.kai_subgroup.text()) == nullptr)
+      SetValue(labels, keys_.kai_subgroup, Cat(role.name, "-replica-", job));
     SetValue(labels, keys_.job_global_index, Cat(role.first_global_index + job));
     return labels;
   }
@@ -160,6 +165,10 @@ class JobSetAttempt {
     part.alive = with_pods != part.jobs.end();
     Pod model = part.alive ? PlaceholderFrom(context_.pod(with_pods->second.alive.front()))
                            : Admitted(admission_, role, any_, LabelsOf(role, 0));
+    // Volcano's controller gives each Job a group of its own.
+    if (model.controller &&
+        ValueOf(model.annotations, keys_.volcano_group) == Cat("podgroup-", model.controller->uid.text()))
+      EraseKeys(model.annotations, {keys_.volcano_group});
     model.controller = run_.owner;
     part.whole = context_.joins(model);
     part.model = std::make_shared<const Pod>(std::move(model));
@@ -170,8 +179,12 @@ class JobSetAttempt {
     Pod pod = admission.Admit(role.pod, sibling.ns, labels);
     AddMissing(role.labels, pod.labels);
     AddMissing(role.annotations, pod.annotations);
-    // KAI's pod-grouper links each pod as it comes.
-    CopyKeys(sibling.annotations, pod.annotations, {Keys().kai_group});
+    // KAI's pod-grouper links each pod as it comes, to one group or to one for each replicated Job.
+    const WellKnownKeys& keys = Keys();
+    const std::string& siblings_role = ValueOf(sibling.labels, keys.job_set_role);
+    if (siblings_role == role.name ||
+        !ValueOf(sibling.annotations, keys.kai_group).ends_with(Cat(JobSetOf(sibling), "-", siblings_role)))
+      CopyKeys(sibling.annotations, pod.annotations, {keys.kai_group});
     return pod;
   }
 
@@ -229,6 +242,7 @@ class JobSetAttempt {
                  .members = pods.alive,
                  .wanted = pods.wanted,
                  .due = pods.wanted,
+                 .least = role.jobs == 1 && pods.wanted == 1 && IsLeadingRole(role.name) ? 1 : 0,
                  .stages = stages,
                  .index_label = keys_.completion_index};
       if (!level.empty()) {

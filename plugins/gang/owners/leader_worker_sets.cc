@@ -68,6 +68,12 @@ class LeaderWorkerSets final : public OwnerReader {
     if (set == nullptr) run.Miss(sets_, level.empty() ? Run::Staged::kMaybe : Run::Staged::kYes);
     if (set == nullptr && sets_.unavailable().empty() && !level.empty()) run.staged = Run::Staged::kMaybe;
     if (set == nullptr || size <= 0) return;
+    if ((set->leader_first || !level.empty()) && run.members.size() == 1 && LeadsEarlierRevision(any) &&
+        context.is_stalled()) {
+      // Its workers will not be like the template, which has kept it waiting.
+      run.staged = Run::Staged::kYes;
+      return;
+    }
     run.Know(Run::Knowledge::kExact, sets_, *set);
 
     Role leaders{.name = "leader",
@@ -129,6 +135,12 @@ class LeaderWorkerSets final : public OwnerReader {
       return workers->controller->uid.text() != leader.uid;
     // Without the StatefulSet this is a guess, which is given up if nothing comes of it.
     return worker.bound() && worker.created_at < leader.created_at && !context.is_stalled();
+  }
+
+  bool LeadsEarlierRevision(const Pod& pod) const {
+    const StatefulSet* leaders = worker_sets_.Find(pod.ns, pod.controller);
+    return ValueOf(pod.labels, keys_.lws_worker_index) == "0" && leaders != nullptr &&
+           leaders->lws_revision.text() != ValueOf(pod.labels, keys_.lws_revision);
   }
 
   Pod WorkerBeside(const Pod& leader, const LeaderWorkerSet& set) const {

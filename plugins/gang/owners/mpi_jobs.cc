@@ -13,6 +13,7 @@ struct MpiJob : OwnerObject {
   bool launcher_last = false;
   bool launcher_is_worker = false;
   bool suspended = false;
+  bool finished = false;
   int64_t workers = 0;
   k8s::PodTemplate launcher;
   k8s::PodTemplate worker;
@@ -21,10 +22,14 @@ struct MpiJob : OwnerObject {
 MpiJob MpiJobFromWire(const k8s::MpiJob& wire) {
   const k8s::MpiJob::Spec& spec = wire.spec();
   const k8s::MpiJob::Roles& roles = spec.mpi_replica_specs();
-  return {{wire.metadata(), spec.SerializeAsString()},
+  const bool finished = std::ranges::any_of(wire.status().conditions(), [](const k8s::Condition& each) {
+    return each.status() == "True" && (each.type() == "Succeeded" || each.type() == "Failed");
+  });
+  return {{wire.metadata(), Cat(spec.SerializeAsString(), finished ? "/finished" : "")},
           spec.launcher_creation_policy() == "WaitForWorkersReady",
           spec.run_launcher_as_worker(),
           spec.run_policy().suspend(),
+          finished,
           std::clamp<int64_t>(roles.worker().replicas(), 0, INT32_MAX),
           roles.launcher().template_(),
           roles.worker().template_()};
@@ -54,7 +59,13 @@ class MpiJobs final : public OwnerReader {
       run.most_later = 1;
       return;
     }
-    run.Know(Run::Knowledge::kExact, jobs_, *job);
+    // The operator replaces a worker that is deleted, but not one that has ended.
+    run.Know(Run::Knowledge::kApproximate, jobs_, *job);
+    if (job->finished) {
+      run.Halt("has finished");
+      run.done = job->workers + 1;
+      return;
+    }
     if (job->suspended) run.Halt("is suspended");
     Role workers{.name = "worker",
                  .wanted = job->workers,

@@ -177,8 +177,9 @@ std::optional<OwnerRef> OwnerIndex::SizedOwnerOf(const Pod& pod) const {
   for (const Link& link : ChainOf(pod)) {
     // Each Job of a CronJob is a gang of its own.
     if (link.object == nullptr || &link.store->type() == &kCronJobs) continue;
-    if (&link.store->type() == &kReplicaSets && link.object->controller) {
-      sized = link.object->controller;
+    const std::optional<OwnerRef>& above = link.object->controller;
+    if (above && (&link.store->type() == &kReplicaSets || above->kind.text() == kMpiJobs.kind)) {
+      sized = above;
     } else if (SizeKeyIn(link.object->marks) != nullptr) {
       sized = link.store->RefTo(*link.object);
     }

@@ -93,7 +93,7 @@ class OwnerIndex {
   // Returns a copy of the pod with its owners' marks, below its own; null if they have none.
   PodPtr WithMarks(const Pod& pod) const;
   // Returns the owner whose pods a size without a gang's name applies to: the outermost that states one, or
-  // else the pod's controller. A ReplicaSet stands for its own controller.
+  // else the pod's controller. A ReplicaSet stands for its own controller, and so does an MPI launcher's Job.
   std::optional<OwnerRef> SizedOwnerOf(const Pod& pod) const;
   // Appends the ObjectKeys of the pod's owners, those that are not cached included.
   void AddOwnerKeys(const Pod& pod, std::vector<std::string>& keys) const;

@@ -84,6 +84,9 @@ std::string Owners::WhyKeep(const Gang& gang, std::span<const PodPtr> victims) c
   if (IsRollingOut(gang)) return "a rollout is under way, and its old pods may still serve";
   std::map<std::string, std::vector<const Pod*>> by_job;
   for (const PodPtr& pod : victims) {
+    std::string id;
+    const OwnerReader* reader = ReaderOf(*pod, id);
+    if (std::string why = reader != nullptr ? reader->WhyKeep(*pod) : ""; !why.empty()) return why;
     if (std::string job = jobs_.RunOf(*pod); !job.empty()) by_job[std::move(job)].push_back(pod.get());
   }
   const OwnerWatch<Job>& jobs = jobs_.watch();

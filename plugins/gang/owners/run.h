@@ -67,6 +67,8 @@ struct Run {
   bool finishes = true;  // False for a service.
   // The members that a later run has replaced, and that are about to be deleted.
   std::vector<MemberId> superseded;
+  // The members of an earlier revision, which a rollout is replacing.
+  std::vector<MemberId> outdated;
   std::string halted;  // Why the owner wants no pods now; empty if it does.
   std::string outage;  // Why the owner cannot be read for now; empty if there is no outage.
 };
@@ -100,6 +102,8 @@ class OwnerReader {
   virtual std::string RunOf(const Pod& pod) const = 0;
   // Completes a run that has its ID and members.
   virtual void Read(const RunContext& context, Run& run) const = 0;
+  // Says why deleting the pod would end its job, and what would prevent that; empty if it would not.
+  virtual std::string WhyKeep(const Pod& /*pod*/) const { return ""; }
 };
 
 }  // namespace muster::gang

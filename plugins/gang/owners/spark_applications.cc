@@ -12,12 +12,14 @@ namespace {
 struct SparkApplication : OwnerObject {
   int64_t executors = 0;
   k8s::PodTemplate executor;
+  bool restarts = false;
 };
 
 SparkApplication SparkApplicationFromWire(const k8s::SparkApplication& wire) {
   return {{wire.metadata(), wire.spec().SerializeAsString()},
           CountExecutors(wire.spec()),
-          ExecutorTemplate(wire.spec())};
+          ExecutorTemplate(wire.spec()),
+          wire.spec().restart_policy().type() == "Always"};
 }
 
 // The driver creates the executors once it runs. Their PodGroup's minResources omits their GPUs and usually
@@ -60,6 +62,16 @@ class SparkApplications final : public OwnerReader {
                                         {keys_.spark_role, Symbol("executor")}}));
       };
     run.roles.push_back(std::move(executors));
+  }
+
+  std::string WhyKeep(const Pod& pod) const override {
+    const std::string& name = ValueOf(pod.labels, keys_.spark_application);
+    const SparkApplication* application = applications_.Find(pod.ns, name);
+    if (ValueOf(pod.labels, keys_.spark_role) != "driver" ||
+        (application != nullptr && application->restarts))
+      return "";
+    return Cat("that would make SparkApplication ", Quoted(name),
+               " fail; to allow it, give it the restartPolicy type Always");
   }
 
  private:

@@ -1,7 +1,11 @@
 #include "plugins/gang/owners/stateful_sets.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "plugins/gang/dialects/well_known_keys.h"
+#include "plugins/gang/owners/placeholder_pod.h"
+#include "proto/entries.h"
 #include "proto/kinds/kinds.h"
 #include "proto/kinds/selecting.pb.h"
 
@@ -13,9 +17,27 @@ StatefulSet StatefulSetFromWire(const k8s::SelectingBySelector& wire) {
   StatefulSet set{{wire.metadata(), spec.SerializeAsString()},
                   spec.pod_management_policy() != "Parallel",
                   spec.ordinals().start(),
-                  spec.replicas()};
+                  spec.replicas(),
+                  spec.update_strategy().type() != "OnDelete" &&
+                      spec.update_strategy().rolling_update().partition() <= 0};
+  if (const std::string* revision =
+          FindEntry(spec.template_().metadata().labels(), Keys().lws_revision.text()))
+    set.lws_revision = Symbol(*revision);
   if (set.replicas > 0) set.NameGangs(spec.template_().metadata());
   return set;
+}
+
+// A rollout begins with the highest ordinal.
+std::vector<MemberId> OutdatedIn(const RunContext& context, const std::vector<MemberId>& members) {
+  const auto ordinal_of = [&](MemberId id) { return IntValueOf(context.pod(id).labels, Keys().pod_index); };
+  const auto revision_of = [&](MemberId id) -> const std::string& {
+    return ValueOf(context.pod(id).labels, Keys().stateful_revision);
+  };
+  const std::string& newest = revision_of(std::ranges::max(members, {}, ordinal_of));
+  std::vector<MemberId> outdated;
+  std::ranges::copy_if(members, std::back_inserter(outdated),
+                       [&](MemberId id) { return revision_of(id) != newest; });
+  return outdated;
 }
 
 }  // namespace
@@ -45,6 +67,25 @@ void StatefulSets::Read(const RunContext& context, Run& run) const {
     role.number = [](Pod& missing, int64_t index) {
       SetValue(missing.labels, Keys().kueue_index, Cat(index));
     };
+
+  run.outdated = OutdatedIn(context, run.members);
+  Role old{.name = "old"};
+  std::ranges::copy_if(run.outdated, std::back_inserter(old.members),
+                       [&](MemberId id) { return context.gang.members[id].wants_node(); });
+  if (old.members.empty() || !set->rolls_all) return;
+  std::vector<MemberId> current;
+  std::ranges::set_difference(run.members, run.outdated, std::back_inserter(current));
+  // Old pods of another shape may never find a node, and each is replaced only once the one above it runs.
+  Pod model = PlaceholderFrom(context.pod(current.front()));
+  if (model.spec == PlaceholderFrom(context.pod(old.members.front())).spec ||
+      (!context.AnyPlaced(current) && !context.is_stalled()))
+    return;
+  std::erase_if(role.members, [&](MemberId id) { return std::ranges::binary_search(old.members, id); });
+  role.due = 0;
+  role.model = [model = std::move(model)] { return model; };
+  // The pods that exist go first.
+  role.first_index = set->first + set->replicas;
+  run.roles.push_back(std::move(old));
 }
 
 }  // namespace muster::gang

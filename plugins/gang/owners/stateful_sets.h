@@ -11,6 +11,8 @@ struct StatefulSet : OwnerObject {
   bool ordered = true;
   int64_t first = 0;
   int64_t replicas = 0;
+  bool rolls_all = true;  // The controller replaces every pod of an earlier revision.
+  Symbol lws_revision;    // That of a LeaderWorkerSet's new leaders.
 };
 
 // Reads StatefulSets. Placeholders copy a real pod, not the template, so that they include what webhooks add.

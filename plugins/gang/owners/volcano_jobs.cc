@@ -27,6 +27,14 @@ VolcanoJob VolcanoJobFromWire(const k8s::VolcanoJob& wire) {
   return job;
 }
 
+bool EndsJobOnLossOfPod(const k8s::VolcanoJob::Policy& policy) {
+  const auto is_loss = [](const std::string& event) {
+    return event == "*" || event == "PodEvicted" || event == "PodFailed";
+  };
+  return policy.action().ends_with("Job") && policy.action() != "RestartJob" &&
+         (is_loss(policy.event()) || std::ranges::any_of(policy.events(), is_loss));
+}
+
 // A task with dependsOn gets each of its pods only while those of the other tasks run, so they are all of one
 // stage.
 class VolcanoJobs final : public OwnerReader {
@@ -68,6 +76,17 @@ class VolcanoJobs final : public OwnerReader {
       run.done += done;
       run.roles.push_back(std::move(role));
     }
+  }
+
+  std::string WhyKeep(const Pod& pod) const override {
+    const VolcanoJob* job = jobs_.Find(pod.ns, pod.controller);
+    if (job == nullptr) return "its Volcano Job cannot be read";
+    const auto task = std::ranges::find(job->spec.tasks(), TaskOf(pod), &k8s::VolcanoJob::Task::name);
+    if (std::ranges::none_of(job->spec.policies(), EndsJobOnLossOfPod) &&
+        (task == job->spec.tasks().end() || std::ranges::none_of(task->policies(), EndsJobOnLossOfPod)))
+      return "";
+    return Cat("that would end Volcano Job ", Quoted(job->name),
+               "; to allow it, give its policies for PodEvicted and PodFailed the action RestartJob");
   }
 
  private:

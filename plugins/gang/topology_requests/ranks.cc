@@ -1,11 +1,9 @@
 #include "plugins/gang/topology_requests/ranks.h"
 
 #include <algorithm>
-#include <array>
 #include <numeric>
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/strings/match.h>
 
 #include "base/natural_order.h"
 #include "base/text.h"
@@ -36,13 +34,6 @@ std::optional<int64_t> AsIndex(const Symbol* text) {
   return index && *index >= 0 && *index <= kLargestIndex ? index : std::nullopt;
 }
 
-bool IsLeadingRole(const Symbol& role) {
-  constexpr std::array<std::string_view, 7> kLeading = {"master", "chief",  "launcher",   "head",
-                                                        "leader", "driver", "coordinator"};
-  return std::ranges::any_of(
-      kLeading, [&](std::string_view each) { return absl::EqualsIgnoreCase(role.text(), ToAbsl(each)); });
-}
-
 }  // namespace
 
 JobPosition Ranks::PositionOf(const Pod& pod) const {
@@ -56,7 +47,7 @@ JobPosition Ranks::PositionOf(const Pod& pod) const {
   JobPosition position{.replica = AsIndex(FindFirst(pod, replica_keys_)),
                        .index = AsIndex(FindFirst(pod, index_keys_))};
   const Symbol* ray_type = pod.labels.Find(ray_type_);
-  if (ray_type != nullptr && IsLeadingRole(*ray_type)) {
+  if (ray_type != nullptr && IsLeadingRole(ray_type->text())) {
     position.role = *ray_type;
   } else if (const Symbol* role = FindFirst(pod, role_keys_)) {
     position.role = *role;
@@ -80,8 +71,9 @@ void Ranks::Assign(Gang& gang) const {
     const JobPosition& first = positions[a];
     const JobPosition& second = positions[b];
     if (first.role != second.role) {
-      const bool leads = IsLeadingRole(first.role);
-      return leads != IsLeadingRole(second.role) ? leads : NaturalLess(first.role.text(), second.role.text());
+      const bool leads = IsLeadingRole(first.role.text());
+      return leads != IsLeadingRole(second.role.text()) ? leads
+                                                        : NaturalLess(first.role.text(), second.role.text());
     }
     if (numbers_of(first) != numbers_of(second)) return numbers_of(first) < numbers_of(second);
     if (gang.members[a].pod->expected != gang.members[b].pod->expected) return gang.members[b].pod->expected;
@@ -101,7 +93,7 @@ void Ranks::Assign(Gang& gang) const {
     const Symbol& role = spark_role != nullptr ? *spark_role : positions[id].role;
     if (ValueOf(pod.labels, lws_index_) == "0") {
       leading[lws_index_].push_back(id);
-    } else if (role != plain_role && IsLeadingRole(role)) {
+    } else if (role != plain_role && IsLeadingRole(role.text())) {
       leading[role].push_back(id);
     } else {
       plain_role = role;

@@ -31,6 +31,20 @@ TEST_CASE("each member of a gang preempts only at its own priority") {
   CHECK(cluster.world.Bound("head") + cluster.world.Bound("worker") == std::ssize(evicted));
 }
 
+TEST_CASE("members of a low priority that the minimum can do without keep nobody from preempting") {
+  const auto [high, size, free, evicted] =
+      GENERATE(table<int, int, int, size_t>({{1, 1, 0, 1}, {2, 2, 0, 2}, {2, 3, 1, 2}}));
+  CAPTURE(high, size);
+  GpuCluster cluster(3 + free);
+  for (int i = 0; i < 3; ++i) cluster.world.Put(GpuPod(Cat("old-", i), 5, 8).On(Cat("n-", i)));
+  cluster.world.PutMany(high, "high", GpuPod("", 10, 8).Gang("g", size));
+  cluster.world.PutMany(2, "low", GpuPod("", 1, 8).Gang("g", size));
+  cluster.world.Run();
+  CHECK(cluster.Evicted().size() == evicted);
+  cluster.EndEvicted();
+  CHECK(cluster.world.Bound("high") + cluster.world.Bound("low") == size);
+}
+
 TEST_CASE("workers to come preempt at the priority of their own template") {
   const auto [leader, workers, evicted] =
       GENERATE(table<int, std::string, size_t>({{10, "", 0}, {0, "high", 2}}));

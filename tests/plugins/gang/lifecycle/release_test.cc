@@ -37,6 +37,38 @@ TEST_CASE("a release is made only if the Job outlives it, and else says what wou
   CHECK_THAT(world.Events("g-0").back(), HasSubstring("GangNotReleased: ") && HasSubstring(why));
 }
 
+TEST_CASE("a release is not made if it would end a Spark application or a Volcano Job") {
+  const auto [spark, spec, why] = GENERATE(table<bool, std::string, std::string>({
+      {true, "{}", "give it the restartPolicy type Always"},
+      {true, R"({"restartPolicy":{"type":"Always"}})", ""},
+      {false, R"({"policies":[{"event":"PodEvicted","action":"AbortJob"}]})", "the action RestartJob"},
+      {false, R"({"policies":[{"events":["PodEvicted"],"action":"RestartJob"}]})", ""},
+  }));
+  CAPTURE(spec);
+  World world(GangArgsOf("releaseTimeout: 1m"));
+  PutHosts(world, 3);
+  world.Put(OwnerOf(spark ? kSparkApplications : kVolcanoJobs, "v",
+                    R"({"executor":{"instances":2},"tasks":[{"name":"a","replicas":3}]})")
+                .Spec(spec));
+  const auto member = [&, spark = spark](const std::string& name) -> Builder {
+    Builder pod = Gpus(name).Gang("g", 3);
+    if (!spark) {
+      return pod.Annotations({{"volcano.sh/task-spec", "a"}})
+          .Json(
+              R"({"metadata":{"ownerReferences":[{"apiVersion":"batch.volcano.sh/v1alpha1","kind":"Job","name":"v","uid":"uid-v","controller":true}]}})");
+    }
+    return Owned(pod, "SparkApplication", "v")
+        .Labels(
+            {{"sparkoperator.k8s.io/app-name", "v"}, {"spark-role", name == "g-0" ? "driver" : "executor"}});
+  };
+  for (const char* name : {"g-0", "g-1", "g-2"}) world.Put(member(name));
+  world.Run();
+  LoseWithNode(world, "g-2", member("next"));
+  world.Run(1h);
+  REQUIRE(Exists(world, "g-0") == !why.empty());
+  if (!why.empty()) CHECK_THAT(world.Events("g-0").back(), HasSubstring(why));
+}
+
 TEST_CASE("a release spares the old pods of a rollout, and a workload that was scaled down") {
   World world(GangArgsOf("releaseTimeout: 1m"));
   PutHosts(world, 3);

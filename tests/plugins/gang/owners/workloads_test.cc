@@ -138,6 +138,60 @@ TEST_CASE("a Deployment is one gang across its ReplicaSets") {
   CHECK(FreeHosts(world) == 0);
 }
 
+TEST_CASE("a rollout to a smaller size goes on, although the old pods state the larger") {
+  World world;
+  PutHosts(world, 4);
+  world.Put(OwnerOf(kDeployments, "d", R"({"replicas":4})"));
+  PutRevision(world, "old", 1, 3);
+  PutRevision(world, "new", 2, 2);
+  world.PutMany(3, "old", Sized(Owned(Gpus(""), "ReplicaSet", "old"), 8));
+  world.PutMany(2, "new", Sized(Owned(Gpus(""), "ReplicaSet", "new"), 4));
+  world.Run(15s);
+  CHECK(world.Bound() == 4);
+}
+
+TEST_CASE("a StatefulSet rolls past old pods that find no node, if it will replace them all") {
+  const auto [strategy, hosts, bound] = GENERATE(table<std::string, int, int>({
+      {"{}", 3, 1},
+      {"{}", 2, 0},
+      {R"({"type":"OnDelete"})", 3, 0},
+      {R"({"rollingUpdate":{"partition":1}})", 3, 0},
+  }));
+  CAPTURE(strategy, hosts);
+  World world;
+  PutHosts(world, hosts);
+  world.Put(
+      OwnerOf(kStatefulSets, "s",
+              Cat(R"({"replicas":3,"podManagementPolicy":"Parallel","updateStrategy":)", strategy, "}")));
+  const auto member = [](int index, const std::string& revision) -> Builder {
+    return Sized(StatefulPod(index), 3).Labels({{"controller-revision-hash", revision}});
+  };
+  for (const int index : {0, 1}) world.Put(member(index, "old").Spec(R"({"nodeSelector":{"no":"such"}})"));
+  world.Put(member(2, "new"));
+  world.Run(15s);
+  REQUIRE(world.Bound() == bound);
+  if (bound == 0) return;
+  for (const int index : {1, 0}) {
+    CHECK(FreeHosts(world) == 0);
+    world.DeletePod(Cat("s-", index));
+    world.Run(100ms);
+    world.Put(member(index, "new"));
+    world.Run(15s);
+    CHECK(world.Bound() == 3 - index);
+  }
+}
+
+TEST_CASE("minResources stands for no pod that a Job has done with") {
+  World world;
+  PutHosts(world, 1);
+  world.Put(OwnerOf(kJobs, "job", R"({"parallelism":4,"completions":4})").Status(R"({"succeeded":3})"));
+  world.Put(Builder(kCoschedulingGroups, "default", "g")
+                .Spec(R"({"minMember":4,"minResources":{"nvidia.com/gpu":"32"}})"));
+  world.Put(JobPod().Named("last").Labels({{"scheduling.x-k8s.io/pod-group", "g"}}));
+  world.Run();
+  CHECK(world.Bound() == 1);
+}
+
 TEST_CASE("a named gang waits for an owner that is to come, or that has no pods yet") {
   const auto member = [](const std::string& job) -> Builder { return JobPod(job).Gang("j", 4); };
   const auto job = [](const std::string& name) -> Builder {
