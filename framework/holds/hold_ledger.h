@@ -38,7 +38,6 @@ class HoldLedger {
 
   // Returns the pod's hold, or null.
   const Hold* Find(const std::string& pod_uid) const;
-
   // Returns copies of the owner's placeholders for this purpose.
   std::vector<Hold> HoldsOf(const std::string& owner, Hold::Purpose purpose) const;
   // Returns the holds on the node that are not assumed. The span is valid until the ledger changes.

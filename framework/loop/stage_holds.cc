@@ -67,7 +67,10 @@ bool StageHolds::Review(const Unit& unit, const Verdict& verdict) {
   const size_t digest = unit.gang && !unit.placed.empty() ? DigestOfPlaceholders(*unit.gang) : 0;
   if (digest == 0) {
     // An unplaced member may be what the room was held for, and its plan will say what is held next.
-    if (unit.ready.empty() && unit.blocked.empty()) Release(unit.key);
+    const bool awaits_plan = !unit.ready.empty() || !unit.blocked.empty();
+    // A run that has lost all its pods begins again, and holds nothing until then.
+    const bool begins_again = unit.gang && unit.placed.empty() && !unit.gang->started;
+    if (!awaits_plan || begins_again) Release(unit.key);
     return false;
   }
   if (unit.gang->hold_for <= Duration::zero() && !HasLaterStages(*unit.gang) &&

@@ -113,6 +113,8 @@ struct Gang {
   bool may_preempt = true;
   // Whether a queue manager, such as Kueue, has admitted the gang.
   bool admitted = false;
+  // Whether members of this run have had nodes, and have them still or have finished.
+  bool started = false;
   // For how much longer room is held for the expected members; zero once they have made no progress.
   Duration hold_for{};
   // For how long room is held for the next stage, once a member of the present one has left.

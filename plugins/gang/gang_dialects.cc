@@ -157,7 +157,7 @@ Verdict GangDialects::AddParts(const ParsedGang& parsed, const std::vector<Part>
     }
     std::vector<Group> groups;
     for (auto& [key, group] : by_key) groups.push_back(std::move(group));
-    if (dialect == &leader_workers_ && optional && !parsed.started) RequireEachSet(gang, groups);
+    if (dialect == &leader_workers_ && optional && !gang.started) RequireEachSet(gang, groups);
     std::ranges::move(groups, std::back_inserter(added));
   }
   for (Group& group : added) {

@@ -96,6 +96,8 @@ bool CopyDeclared(std::string_view bytes, const Descriptor& schema, int depth, s
         AppendBytesField(kUndeclaredNumber, Cat("#", field->number), out);
       continue;
     }
+    // Kinds that are read with one message may use a number differently.
+    if (declared->type() == FieldDescriptor::TYPE_STRING && field->type != WireType::kBytes) continue;
     const Descriptor* nested = declared->message_type();
     if (nested == nullptr) {
       out.append(field->whole);

@@ -129,7 +129,8 @@ TEST_CASE("Kubernetes' samples decode alike from protobuf and JSON, and fill eve
                                                ".spec.update_strategy",
                                                ".spec.update_strategy.rolling_update",
                                                ".spec.update_strategy.rolling_update.partition",
-                                               ".spec.update_strategy.type"};
+                                               ".spec.update_strategy.type",
+                                               ".status.update_revision"};
   CHECK(never_set == (&type == &kReplicaSets ? of_stateful_sets : std::set<std::string>{}));
 }
 

@@ -24,7 +24,6 @@ struct ParsedGang {
   std::vector<MemberId> outdated;
   // Whether no member has come or gone for a while. If not, the gang is assessed again once that is so.
   std::function<bool()> is_quiet;
-  bool started = false;        // Members have had nodes, and have them still or have finished.
   ResourceList min_resources;  // The whole group's total, which may exceed its members' requests.
   bool serving = false;        // The members never finish, and may be preempted one by one.
   // The gang's own limit, if any, on how long it may stay below its minimum before its pods are deleted.

@@ -115,7 +115,7 @@ Verdict RunMinimum::Apply(const Promise& promise) {
   notes_.some_finished =
       census_.done > 0 || std::ranges::count(gang_.members, Member::State::kSucceeded, &Member::state) > 0;
   const int64_t size = SizeOf(promise);
-  parsed_.started = notes_.some_finished || std::ranges::any_of(gang_.members, &Member::counts);
+  gang_.started = notes_.some_finished || std::ranges::any_of(gang_.members, &Member::counts);
   gang_.hold_timeout = sources_.args.hold_timeout;
   gang_.size = minimum_ = size;
   const bool has_all = census_.wanted >= size && census_.absent == 0;
@@ -129,7 +129,7 @@ Verdict RunMinimum::Apply(const Promise& promise) {
   missing_.MoveTo(gang_, sources_.args.check_whole_group);
   // Placeholders alone start no run.
   const int64_t expected = std::ranges::count(gang_.members, Member::State::kExpected, &Member::state);
-  if (expected > 0 && !parsed_.started) minimum_ = std::max(minimum_, expected + 1);
+  if (expected > 0 && !gang_.started) minimum_ = std::max(minimum_, expected + 1);
   gang_.root.min_count = minimum_;
   return Verdict::Success();
 }
@@ -172,7 +172,7 @@ void RunMinimum::AddMissing(int64_t size) {
     gang_.size = wanted_now;
     minimum_ = std::min(size, census_.wanted_now);
     // While the first pods are still being created, the rest need not be foreseen.
-    if (!parsed_.started && census_.present + census_.later_now < minimum_) return;
+    if (!gang_.started && census_.present + census_.later_now < minimum_) return;
     minimum_ -= AddRolePods(size);
     CoverMinResources(size);
   }
@@ -235,7 +235,7 @@ RunMinimum::Census RunMinimum::Count() const {
 }
 
 void RunMinimum::GiveUpOnUncertainPods() {
-  if (!parsed_.started || census_.exact) return;
+  if (!gang_.started || census_.exact) return;
   for (Run& run : runs_) {
     if (run.knowledge != Run::Knowledge::kApproximate) continue;
     for (Role& role : run.roles) {
@@ -252,11 +252,11 @@ void RunMinimum::GiveUpOnUncertainPods() {
 
 bool RunMinimum::MayGuess(int64_t count) {
   // Gates are lifted one pod at a time, and the first stage must be placed together.
-  if (!starting_ || (!parsed_.started && !parsed_.unit.blocked.empty())) return false;
+  if (!starting_ || (!gang_.started && !parsed_.unit.blocked.empty())) return false;
   return std::ranges::any_of(runs_, [&](const Run& run) {
     if (run.knowledge != Run::Knowledge::kNone || run.staged == Run::Staged::kNo || count > run.most_later)
       return false;
-    return run.staged == Run::Staged::kYes || parsed_.started || IsQuiet(kStallTime);
+    return run.staged == Run::Staged::kYes || gang_.started || IsQuiet(kStallTime);
   });
 }
 
@@ -265,7 +265,7 @@ bool RunMinimum::MayFall(int64_t size) {
     return true;
   // The missing pods may be those of an owner that is yet to be created, unless the gang has done without it.
   const bool was_larger = census_.known && census_.once_at_most >= size;
-  if (!was_larger && !(parsed_.started && (census_.known || !parsed_.unit.ready.empty()))) return false;
+  if (!was_larger && !(gang_.started && (census_.known || !parsed_.unit.ready.empty()))) return false;
   return !OthersWillJoin() && IsQuiet(kQuietTime);
 }
 
@@ -354,7 +354,7 @@ void RunMinimum::UpdateForKueue(const Run& run, size_t first) {
 }
 
 void RunMinimum::FitSubgroups() {
-  Fit(gang_.root, parsed_.started);
+  Fit(gang_.root, gang_.started);
   for (Group& run : new_runs_) Nest(gang_.root, std::move(run));
 }
 
@@ -378,7 +378,7 @@ void RunMinimum::Fit(Group& group, bool within_started) {
     const bool is_certain = census_.exact && closed_;
     const bool may_fall =
         has_later || (is_certain && is_complete && there > 0) ||
-        ((started || (is_complete && parsed_.started)) && (census_.known || !parsed_.unit.ready.empty()) &&
+        ((started || (is_complete && gang_.started)) && (census_.known || !parsed_.unit.ready.empty()) &&
          (is_certain || (!OthersWillJoin() && IsQuiet(kQuietTime))));
     if (may_fall) group.min_count = std::min(group.min_count, there);
     if (may_fall && !has_later) group.min_groups = std::min(group.min_groups, optional);

@@ -205,7 +205,7 @@ class JobSetAttempt {
         job = nullptr;
       if (job != nullptr && job->failed) run_.Halt("has a Job that has failed");
       part.begun =
-          part.begun || !pods.alive.empty() || pods.succeeded > 0 || (job != nullptr && !job->suspended);
+          part.begun || !pods.alive.empty() || (job != nullptr ? !job->suspended : pods.succeeded > 0);
       const int64_t alive = std::ssize(pods.alive);
       if (!part.complete)
         pods.wanted = job != nullptr ? job->Wanted(alive) : role.size.Wanted(pods.succeeded, alive);

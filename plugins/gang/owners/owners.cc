@@ -81,7 +81,7 @@ bool Owners::IsRollingOut(const Gang& gang) const {
 }
 
 std::string Owners::WhyKeep(const Gang& gang, std::span<const PodPtr> victims) const {
-  if (IsRollingOut(gang)) return "a rollout is under way, and its old pods may still serve";
+  if (IsRollingOut(gang)) return std::string(kInRollout);
   std::map<std::string, std::vector<const Pod*>> by_job;
   for (const PodPtr& pod : victims) {
     std::string id;

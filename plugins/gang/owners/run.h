@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "framework/plugin/gang.h"
@@ -90,6 +91,8 @@ struct RunContext {
   std::function<bool()> is_stalled;
 };
 
+inline constexpr std::string_view kInRollout = "a rollout is under way, and its old pods may still serve";
+
 // Reads one kind of owner. Nothing else knows that controller's habits.
 class OwnerReader {
  public:
@@ -102,7 +105,7 @@ class OwnerReader {
   virtual std::string RunOf(const Pod& pod) const = 0;
   // Completes a run that has its ID and members.
   virtual void Read(const RunContext& context, Run& run) const = 0;
-  // Says why deleting the pod would end its job, and what would prevent that; empty if it would not.
+  // Says what deleting the pod would lose that its owner does not bring back; empty if nothing.
   virtual std::string WhyKeep(const Pod& /*pod*/) const { return ""; }
 };
 

@@ -14,12 +14,13 @@ namespace {
 
 StatefulSet StatefulSetFromWire(const k8s::SelectingBySelector& wire) {
   const k8s::SelectorSelectingSpec& spec = wire.spec();
-  StatefulSet set{{wire.metadata(), spec.SerializeAsString()},
-                  spec.pod_management_policy() != "Parallel",
-                  spec.ordinals().start(),
-                  spec.replicas(),
-                  spec.update_strategy().type() != "OnDelete" &&
-                      spec.update_strategy().rolling_update().partition() <= 0};
+  StatefulSet set{
+      {wire.metadata(), spec.SerializeAsString() + wire.status().update_revision()},
+      spec.pod_management_policy() != "Parallel",
+      spec.ordinals().start(),
+      spec.replicas(),
+      spec.update_strategy().type() != "OnDelete" && spec.update_strategy().rolling_update().partition() <= 0,
+      wire.status().update_revision()};
   if (const std::string* revision =
           FindEntry(spec.template_().metadata().labels(), Keys().lws_revision.text()))
     set.lws_revision = Symbol(*revision);
@@ -86,6 +87,13 @@ void StatefulSets::Read(const RunContext& context, Run& run) const {
   // The pods that exist go first.
   role.first_index = set->first + set->replicas;
   run.roles.push_back(std::move(old));
+}
+
+std::string StatefulSets::WhyKeep(const Pod& pod) const {
+  const StatefulSet* set = sets_.Find(pod.ns, pod.controller);
+  const std::string& revision = ValueOf(pod.labels, Keys().stateful_revision);
+  const bool is_old = set != nullptr && !set->revision.empty() && revision != set->revision;
+  return is_old ? std::string(kInRollout) : "";
 }
 
 }  // namespace muster::gang

@@ -12,6 +12,7 @@ struct StatefulSet : OwnerObject {
   int64_t first = 0;
   int64_t replicas = 0;
   bool rolls_all = true;  // The controller replaces every pod of an earlier revision.
+  std::string revision;   // That of its template; empty if it is not known.
   Symbol lws_revision;    // That of a LeaderWorkerSet's new leaders.
 };
 
@@ -22,6 +23,7 @@ class StatefulSets final : public OwnerReader {
 
   std::string RunOf(const Pod& pod) const override;
   void Read(const RunContext& context, Run& run) const override;
+  std::string WhyKeep(const Pod& pod) const override;
 
   const OwnerWatch<StatefulSet>& watch() const { return sets_; }
 

@@ -81,6 +81,10 @@ TEST_CASE("a release spares the old pods of a rollout, and a workload that was s
   for (int i = 0; i < 3; ++i) world.Put(member(i, "old"));
   world.Run();
   SECTION("a rollout") { LoseWithNode(world, "s-2", member(2, "new")); }
+  SECTION("a rollout that has replaced no pod yet") {
+    world.Put(OwnerOf(kStatefulSets, "s", R"({"replicas":3})").Status(R"({"updateRevision":"new"})"));
+    LoseWithNode(world, "s-2", member(2, "old"));
+  }
   SECTION("fewer replicas") {
     PutStatefulSet(world, "Parallel", 2);
     world.DeletePod("s-2");

@@ -126,6 +126,19 @@ TEST_CASE("a hold yields to a higher priority, and moves to other room") {
   CHECK(FreeHosts(world) == 0);
 }
 
+TEST_CASE("a gang that has lost its only bound pod holds nothing while it waits") {
+  World world;
+  PutHosts(world, 3);
+  PutStatefulSet(world, "OrderedReady");
+  const auto member = [](int index) -> Builder { return StatefulPod(index).Gang("s", 3); };
+  world.Put(member(0));
+  world.Run();
+  LoseWithNode(world, "s-0", member(0));
+  world.Run(5s);
+  CHECK(world.Bound() == 0);
+  CHECK(FreeHosts(world) == 2);
+}
+
 TEST_CASE("a hold ends with its gang") {
   World world;
   StartOrderedSet(world);
