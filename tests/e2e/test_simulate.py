@@ -179,7 +179,6 @@ def test_a_mistaken_command_says_what_is_wrong(arguments, code, error):
     [
         ("job", "train", None),
         ("stateful-set", None, None),
-        ("job-set", "train", ["train-download-0-0", "train-workers-0-0", "train-workers-0-1"]),
         ("leader-worker-set", "serve-0", ["serve-0", "serve-0-1", "serve-0-2"]),
         *(
             (name, None, None)
@@ -203,6 +202,11 @@ def test_each_kind_of_job_is_placed_as_one_gang(example, gang_name, pods):
     (placed,) = outcome.json["gangs"]
     assert placed["placed"] == len(outcome.nodes()) > 1
     assert gang_name in (None, placed["name"]) and pods in (None, list(outcome.nodes()))
+
+
+def test_the_example_of_a_job_set_starts_with_its_first_stage():
+    outcome = simulate("-o", "json", "-f", EXAMPLES / "nodes.yaml", EXAMPLES / "job-set.yaml")
+    assert (outcome.code, list(outcome.nodes())) == (0, ["train-download-0-0"])
 
 
 def test_the_example_with_devices_goes_to_the_node_that_has_them():

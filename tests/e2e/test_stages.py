@@ -118,6 +118,9 @@ def test_a_gang_that_stays_short_is_released_if_that_is_asked_for(cluster, launc
     cluster.create(*gpu_nodes(3), lost, ownerless, owned)
     cluster.await_bound(lost, ownerless, owned)
     cluster.delete(lost)
+    replacement = gang("train", 3, nodeSelector={"no": "such-node"})[0]
+    replacement["metadata"]["name"] = "replacement"
+    cluster.create(replacement)
 
     assert "2 of 3 members have a node" in cluster.await_event(owned, "GangReleased")["note"]
     assert condition(cluster.read(owned), "DisruptionTarget")["reason"] == "ReleasedByScheduler"

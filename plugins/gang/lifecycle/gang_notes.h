@@ -28,7 +28,8 @@ struct GangNotes {
   bool regroup = false;
   // The keys of the runs that are to become gangs of their own.
   std::vector<std::string> separate;
-  bool some_finished = false;  // Pods of the run have finished for good.
+  bool expects_replacements = false;  // Its placeholders stand for lost members, and not for a next stage.
+  bool some_finished = false;         // Pods of the run have finished for good.
 };
 
 }  // namespace muster::gang

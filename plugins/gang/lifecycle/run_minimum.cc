@@ -274,8 +274,11 @@ bool RunMinimum::AddReplacements(int64_t lacking) {
       !sources_.args.check_whole_group || gang_.hold_for <= Duration::zero() || census_.later_now > 0 ||
       census_.wanted > census_.wanted_now)
     return false;
-  const std::vector<PodPtr> rejected = sources_.rejected.Of(parsed_.unit.key, gang_);
+  std::vector<PodPtr> rejected = sources_.rejected.Of(parsed_.unit.key, gang_);
+  // An owner's status learns of a success later than Muster does.
+  std::erase_if(rejected, [&](const PodPtr& pod) { return sources_.succeeded.Has(pod->uid); });
   if (std::ssize(rejected) < lacking) return false;
+  notes_.expects_replacements = true;
   for (const PodPtr& pod : std::span(rejected).first(lacking))
     missing_.Add(Cat("for-", pod->uid), PlaceholderFrom(*pod), {.state = Member::State::kExpected});
   UpdateForKueue(runs_.front(), 0);

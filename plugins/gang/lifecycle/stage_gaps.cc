@@ -4,6 +4,7 @@
 
 #include "framework/holds/hold_ledger.h"
 #include "framework/plugin/scheduler_internals.h"
+#include "plugins/gang/lifecycle/gang_notes.h"
 
 namespace muster::gang {
 namespace {
@@ -17,7 +18,8 @@ void StageGaps::Assessed(const Unit& unit) {
   stages_.erase(unit.key);
   const Gang& gang = *unit.gang;
   // A job that has had all its members has no next stage, whatever its minResources still says.
-  const bool lacks_members = gang.size && CountArrived(gang) < *gang.size && ExpectsMembers(gang);
+  const bool lacks_members = gang.size && CountArrived(gang) < *gang.size && ExpectsMembers(gang) &&
+                             !GangNotes::Of(gang).expects_replacements;
   if (!unit.placed.empty() && (lacks_members || HasLaterStages(gang)))
     stages_.emplace(unit.key, Stage{unit.placed, gang.hold_timeout});
 }

@@ -138,6 +138,9 @@ ResourceQuotaUsage UsageMeter::UsageOfPod(const Pod& pod, std::span<const Pod* c
   const ResourceList& requests = pod.spec.requests.amounts;
   const Extras* of_priority =
       extras_of([&](const Pod* peer) { return peer->spec.priority == pod.spec.priority; });
+  // A guess has no priority, but its room is held at that of its gang.
+  if (of_priority == nullptr)
+    of_priority = extras_of([&](const Pod* peer) { return peer->spec.priority > pod.spec.priority; });
   const Extras* of_size = extras_of([&](const Pod* peer) { return peer->spec.requests.amounts == requests; });
 
   Symbol priority_class = of_priority != nullptr ? of_priority->priority_class : Symbol();

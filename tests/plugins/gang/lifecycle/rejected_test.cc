@@ -67,6 +67,20 @@ TEST_CASE("no room is held for a member that failed by itself, and none for long
   CHECK(FreeHosts(world) == 1);
 }
 
+TEST_CASE("no room is held for a member that succeeded before its Job knew") {
+  World world;
+  PutHosts(world, 2);
+  world.Put(OwnerOf(kJobs, "job", R"({"parallelism":2,"completions":2})"));
+  world.PutMany(2, "p", Owned(Gpus(""), "Job", "job").Gang("g", 2).Status(R"({"phase":"Pending"})"));
+  world.Run();
+  for (const char* name : {"p-0", "p-1"}) {
+    Succeed(world, name);
+    world.Run(100ms);
+  }
+  world.Run(3s);
+  CHECK(FreeHosts(world) == 2);
+}
+
 TEST_CASE("a short gang is not released while deletions are forbidden") {
   const bool forbidden = GENERATE(false, true);
   SchedulerConfig config = ProfileWith(GangArgsOf("releaseTimeout: 1m")).value();
