@@ -26,6 +26,46 @@ struct Sharers {
   }
 };
 
+// Sorts the members by the key that `dialect` gives them, if it states a size.
+std::map<std::string, Sharers> SharersOf(const Dialect& dialect, const ParsedGang& parsed) {
+  std::map<std::string, Sharers> by_key;
+  for (const MemberId id : parsed.gang.root.members) {
+    const Member& member = parsed.gang.members[id];
+    std::string key = member.state == Member::State::kLeaving ? "" : dialect.KeyOf(*member.pod);
+    if (!key.empty() && dialect.StrengthOf(*member.pod) != Dialect::Strength::kGrouping)
+      by_key[std::move(key)].Add(parsed, id);
+  }
+  return by_key;
+}
+
+bool IsOfPresentStage(const Member& member) {
+  return member.stages.first == 0 && member.state != Member::State::kLeaving;
+}
+
+// Returns a subgroup for each of the dialect's parts.
+std::vector<Group> GroupsOf(const Dialect& dialect, const std::vector<GangDialects::Part>& parts,
+                            const ParsedGang& parsed, bool optional) {
+  std::map<std::string_view, Group> by_key;
+  for (const GangDialects::Part& part : parts) {
+    if (part.dialect != &dialect || part.promise.size <= 1) continue;
+    by_key[part.key] = {
+        .name = part.promise.title,
+        .min_count = part.promise.size,
+        .optional = optional,
+        .disruption = parsed.serving ? Group::Disruption::kWhole : Group::Disruption::kDownToMinimum};
+  }
+  if (by_key.empty()) return {};
+  for (const MemberId id : parsed.gang.root.members) {
+    const Member& member = parsed.gang.members[id];
+    const auto found = IsOfPresentStage(member) ? by_key.find(dialect.KeyOf(*member.pod)) : by_key.end();
+    if (found != by_key.end()) found->second.members.push_back(id);
+  }
+  std::vector<Group> groups;
+  groups.reserve(by_key.size());
+  for (auto& [key, group] : by_key) groups.push_back(std::move(group));
+  return groups;
+}
+
 // Has the minimum include one group of each LeaderWorkerSet, as for prefill and decode, if it is large
 // enough.
 void RequireEachSet(Gang& gang, const std::vector<Group>& groups) {
@@ -107,14 +147,7 @@ Verdict GangDialects::ReadPromises(const ParsedGang& parsed, const Dialect& firs
 
   for (const Dialect* dialect : all_) {
     if (dialect == &first) continue;
-    std::map<std::string, Sharers> by_key;
-    for (const MemberId id : parsed.gang.root.members) {
-      const Member& member = parsed.gang.members[id];
-      std::string key = member.state == Member::State::kLeaving ? "" : dialect->KeyOf(*member.pod);
-      if (!key.empty() && dialect->StrengthOf(*member.pod) != Dialect::Strength::kGrouping)
-        by_key[std::move(key)].Add(parsed, id);
-    }
-    for (const auto& [key, sharers] : by_key) {
+    for (const auto& [key, sharers] : SharersOf(*dialect, parsed)) {
       Promise promise;
       Verdict verdict = dialect->ReadPromise(parsed, sharers.speakers(), promise);
       if (!verdict.passed() && !sharers.ready.empty()) return verdict;
@@ -133,30 +166,12 @@ Verdict GangDialects::ReadPromises(const ParsedGang& parsed, const Dialect& firs
 Verdict GangDialects::AddParts(const ParsedGang& parsed, const std::vector<Part>& parts) const {
   Gang& gang = parsed.gang;
   if (parts.empty()) return Verdict::Success();
-  const auto is_now = [](const Member& member) {
-    return member.stages.first == 0 && member.state != Member::State::kLeaving;
-  };
+
   // If the gang can do without some members, each part starts whole or not at all.
-  const bool optional = gang.root.min_count < std::ranges::count_if(gang.members, is_now);
+  const bool optional = gang.root.min_count < std::ranges::count_if(gang.members, IsOfPresentStage);
   std::vector<Group> added;
   for (const Dialect* dialect : all_) {
-    std::map<std::string_view, Group> by_key;
-    for (const Part& part : parts) {
-      if (part.dialect != dialect || part.promise.size <= 1) continue;
-      by_key[part.key] = {
-          .name = part.promise.title,
-          .min_count = part.promise.size,
-          .optional = optional,
-          .disruption = parsed.serving ? Group::Disruption::kWhole : Group::Disruption::kDownToMinimum};
-    }
-    if (by_key.empty()) continue;
-    for (const MemberId id : gang.root.members) {
-      const auto found =
-          is_now(gang.members[id]) ? by_key.find(dialect->KeyOf(*gang.members[id].pod)) : by_key.end();
-      if (found != by_key.end()) found->second.members.push_back(id);
-    }
-    std::vector<Group> groups;
-    for (auto& [key, group] : by_key) groups.push_back(std::move(group));
+    std::vector<Group> groups = GroupsOf(*dialect, parts, parsed, optional);
     if (dialect == &leader_workers_ && optional && !gang.started) RequireEachSet(gang, groups);
     std::ranges::move(groups, std::back_inserter(added));
   }

@@ -116,7 +116,7 @@ class GangScheduling final : public GangPlugin,
       return Verdict::Wait("its gang has changed");
     }
     Verdict within_quota;
-    const Verdict verdict = Read(parsed, *notes, within_quota);
+    Verdict verdict = Read(parsed, *notes, within_quota);
     gang.release_after = parsed.release_after;
     if (!verdict.passed()) {
       gang.size.reset();

@@ -147,6 +147,7 @@ std::optional<Proposal> PlanPreemptionByPriority(const Unit& unit, const VictimP
   std::optional<Proposal> proposal = search.Run(std::array{Band{priorities.back(), INT32_MAX}});
   if (proposal || priorities.size() == 1) return proposal;
   std::vector<Band> bands;
+  bands.reserve(priorities.size());
   for (const int32_t priority : priorities)
     bands.push_back({priority, bands.empty() ? INT32_MAX : bands.back().lowest - 1});
   // The lowest members have the fewest victims to choose from, but the highest may have the fewest nodes.

@@ -69,7 +69,7 @@ void Offer::SkipOptions(size_t count) {
   for (Line& line : lines_) {
     auto& options = line.options;
     if (options.size() > 1)
-      std::rotate(options.begin(), options.begin() + std::min(count, options.size() - 1), options.end());
+      std::ranges::rotate(options, options.begin() + std::min(count, options.size() - 1));
   }
 }
 

@@ -265,8 +265,8 @@ bool RunMinimum::MayFall(int64_t size) {
     return true;
   // The missing pods may be those of an owner that is yet to be created, unless the gang has done without it.
   const bool was_larger = census_.known && census_.once_at_most >= size;
-  if (!was_larger && !(gang_.started && (census_.known || !parsed_.unit.ready.empty()))) return false;
-  return !OthersWillJoin() && IsQuiet(kQuietTime);
+  const bool is_under_way = gang_.started && (census_.known || !parsed_.unit.ready.empty());
+  return (was_larger || is_under_way) && !OthersWillJoin() && IsQuiet(kQuietTime);
 }
 
 bool RunMinimum::AddReplacements(int64_t lacking) {

@@ -109,8 +109,7 @@ void Jobs::Read(const RunContext& context, Run& run) const {
 
 std::string Jobs::WhyItWouldFail(const Job& job, std::span<const Pod* const> pods) {
   if (job.on_disruption == Job::OnDisruption::kIgnore) return "";
-  const std::string rule =
-      "a first podFailurePolicy rule with action Ignore on the pod condition DisruptionTarget";
+  std::string rule = "a first podFailurePolicy rule with action Ignore on the pod condition DisruptionTarget";
   if (job.on_disruption == Job::OnDisruption::kFail) return rule;
   if (const int64_t failures = job.failures + std::ssize(pods); failures > job.backoff_limit)
     return Cat("a backoffLimit of at least ", failures, ", or ", rule);

@@ -108,26 +108,31 @@ class LeaderWorkerSets final : public OwnerReader {
         workers.due = 0;
       run.roles.push_back(std::move(leaders));
     }
-    if (workers.wanted > std::ssize(workers.members)) {
-      Pod model = workers.members.empty() ? WorkerBeside(any, *set)
-                                          : PlaceholderFrom(context.pod(workers.members.front()));
-      if (!context.joins(model)) return;
-      if (!level.empty())
-        KeepWith(model, keys_.lws_group_key, ValueOf(any.labels, keys_.lws_group_key), level);
-      workers.model = [model = std::move(model)] { return model; };
-      std::map<std::string, std::string> subgroup_keys;
-      for (const MemberId id : run.members) {
-        const Labels& labels = context.pod(id).labels;
-        subgroup_keys[ValueOf(labels, keys_.lws_subgroup_index)] = ValueOf(labels, keys_.lws_subgroup_key);
-      }
-      workers.number = [size, subgroup_keys](Pod& worker, int64_t index) {
-        JoinSubgroup(worker, index, size, subgroup_keys);
-      };
-    }
+    if (workers.wanted > std::ssize(workers.members) && !Foresee(context, run, *set, workers)) return;
     run.roles.push_back(std::move(workers));
   }
 
  private:
+  // Says what the missing workers will be like. False if they will not be in the gang.
+  bool Foresee(const RunContext& context, const Run& run, const LeaderWorkerSet& set, Role& workers) const {
+    const Pod& any = context.pod(run.members.front());
+    const Symbol level(ValueOf(any.annotations, keys_.lws_exclusive));
+    Pod model = workers.members.empty() ? WorkerBeside(any, set)
+                                        : PlaceholderFrom(context.pod(workers.members.front()));
+    if (!context.joins(model)) return false;
+    if (!level.empty()) KeepWith(model, keys_.lws_group_key, ValueOf(any.labels, keys_.lws_group_key), level);
+    workers.model = [model = std::move(model)] { return model; };
+    std::map<std::string, std::string> subgroup_keys;
+    for (const MemberId id : run.members) {
+      const Labels& labels = context.pod(id).labels;
+      subgroup_keys[ValueOf(labels, keys_.lws_subgroup_index)] = ValueOf(labels, keys_.lws_subgroup_key);
+    }
+    workers.number = [size = workers.wanted + 1, subgroup_keys](Pod& worker, int64_t index) {
+      JoinSubgroup(worker, index, size, subgroup_keys);
+    };
+    return true;
+  }
+
   // A leader pod owns its workers' StatefulSet, so they go with it, but its successor may come first.
   bool IsOfEarlierLeader(const Pod& worker, const Pod& leader, const RunContext& context) const {
     const StatefulSet* workers = worker_sets_.Find(worker.ns, worker.controller);

@@ -1,6 +1,7 @@
 #include "plugins/gang/owners/spark_executor.h"
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 
 #include <absl/strings/ascii.h>
@@ -47,7 +48,7 @@ int64_t ExecutorMebibytes(const SparkSpec& spec) {
   const std::string stated =
       Setting(spec, "spark.executor.memoryOverheadFactor", "",
               Setting(spec, "spark.kubernetes.memoryOverheadFactor", spec.memory_overhead_factor()));
-  if (!absl::SimpleAtod(stated, &factor) || !(factor >= 0 && factor <= kLargestFactor))
+  if (!absl::SimpleAtod(stated, &factor) || std::isnan(factor) || factor < 0 || factor > kLargestFactor)
     factor = python || spec.type() == "R" ? 0.4 : 0.1;
   const int64_t heap = SparkMebibytes(Setting(spec, "spark.executor.memory", executor.memory(), "1g"));
   const std::string overhead = Setting(spec, "spark.executor.memoryOverhead", executor.memory_overhead());

@@ -170,7 +170,7 @@ void Cluster::Edit(const PodRecord& pod, const std::function<void(k8s::Pod&)>& e
   server_.store().Put(kPods, object);
 }
 
-void Cluster::Changed(const PodRecord& pod, std::string_view how) {
+void Cluster::Changed(const PodRecord& pod, std::string_view how) const {
   Note("pod ", pod.meta.name, " ", how);
   on_change(pod);
 }

@@ -118,7 +118,7 @@ class Cluster {
   const ResourceType* TypeOf(const Meta& meta) const;
   void Store(const ResourceType& type, const Published& object);
   void Edit(const PodRecord& pod, const std::function<void(k8s::Pod&)>& edit);
-  void Changed(const PodRecord& pod, std::string_view how);
+  void Changed(const PodRecord& pod, std::string_view how) const;
   void End(PodRecord& pod, bool succeeded);
   void OnBound(PodRecord& pod, const k8s::Binding& binding);
   void Terminate(PodRecord& pod);

@@ -1,6 +1,7 @@
 #include "tests/simulation/jobs/oracle.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace muster::test::jobs {
 namespace {
@@ -90,8 +91,7 @@ void Oracle::CheckStart(const std::string& name, const std::string& commit, Dura
   ++starts_checked_;
   const int bound = run.commits.at(commit);
   std::string fault;
-  for (auto entry = run.history.rbegin(); entry != run.history.rend(); ++entry) {
-    const Demand& demand = entry->second;
+  for (const auto& [since, demand] : std::views::reverse(run.history)) {
     if (bound >= demand.minimum) return;
     if (bound < demand.first_stage) {
       fault = Cat("it needs ", demand.first_stage);
@@ -101,7 +101,7 @@ void Oracle::CheckStart(const std::string& name, const std::string& commit, Dura
     } else {
       fault = Cat("the whole of ", demand.minimum, " has no room");
     }
-    if (entry->first < at - blind_for_) break;
+    if (since < at - blind_for_) break;
   }
   Fail(kStartsInPart, *run.job,
        Cat("run ", name, " starts at ", SecondsText(at), " with ", bound, " pods, but ", fault));

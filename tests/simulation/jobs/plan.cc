@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include <absl/strings/str_format.h>
+#include <absl/strings/str_cat.h>
 
 #include "base/text.h"
 
@@ -40,7 +40,8 @@ std::string NameOf(LifeEvent::Type type) {
 }
 
 std::string SecondsText(Duration time) {
-  return absl::StrFormat("%.3fs", std::chrono::duration<double>(time).count());
+  const int64_t millis = std::chrono::round<std::chrono::milliseconds>(time).count();
+  return absl::StrCat(millis / 1000, ".", absl::Dec(millis % 1000, absl::kZeroPad3), "s");
 }
 
 int JobPlan::TotalPods() const {

@@ -62,7 +62,10 @@ class JobModel final : public Model {
       job_.parallelism = size;
       // An elastic job shrinks in place, and grows through a new slice.
       int& count = workloads_.back().sets[0].count;
-      if (PodCount() > count) return AddWorkload();
+      if (PodCount() > count) {
+        AddWorkload();
+        return;
+      }
       count = PodCount();
     }
   }
@@ -96,7 +99,10 @@ class JobModel final : public Model {
       if (plan().partial > 0) job_.parallelism = workload.sets[0].assigned;
     }
     for (PodRecord* pod : job_.pods()) {
-      if (pod->active() && !pod->gate.empty()) return cluster().Ungate(*pod);
+      if (pod->active() && !pod->gate.empty()) {
+        cluster().Ungate(*pod);
+        return;
+      }
     }
   }
 

@@ -37,9 +37,17 @@ void Model::Suffer(const LifeEvent& event) {
     if (event.type == kCollectPods && pod.ended() && pod.counted) cluster_.Delete(pod);
   }
   if (event.type == kLosePod || event.type == kCrowdOut || event.type == kFailPod) {
-    if (running.empty()) return Wake();
+    if (running.empty()) {
+      Wake();
+      return;
+    }
     PodRecord& pod = *running[event.number % running.size()];
-    return event.type == kFailPod ? cluster_.Fail(pod) : cluster_.Delete(pod);
+    if (event.type == kFailPod) {
+      cluster_.Fail(pod);
+    } else {
+      cluster_.Delete(pod);
+    }
+    return;
   }
   Change(event);
   Pass();

@@ -47,7 +47,10 @@ class MpiJobModel final : public Model {
       launcher_->may_work = workers_.ready();
       launcher_->Reconcile();
     }
-    if (Done()) return workers_.Delete();
+    if (Done()) {
+      workers_.Delete();
+      return;
+    }
     workers_.CreateOne([&](int index) {
       PodRecord pod = NewPod(PodOf(plan().roles[0]), Cat(meta_.name, "-worker-", index), &meta_);
       pod.meta.labels["training.kubeflow.org/replica-index"] = Cat(index);

@@ -53,7 +53,10 @@ class SparkApplicationModel final : public Model {
   void Reconcile() override {
     if (driver_ == nullptr)
       driver_ = &cluster().Create(PodOf(plan().roles[0], Cat(meta_.name, "-driver"), meta_));
-    if (Done()) return executors_.Delete();
+    if (Done()) {
+      executors_.Delete();
+      return;
+    }
     if (!driver_->is_ready()) return;
     executors_.CreateOne([&](int /*index*/) {
       return PodOf(plan().roles[1], Cat(meta_.name, "-exec-", ++executors_made_), driver_->meta);

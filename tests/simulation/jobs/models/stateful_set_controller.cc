@@ -1,6 +1,7 @@
 #include "tests/simulation/jobs/models/stateful_set_controller.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace muster::test::jobs {
 
@@ -48,8 +49,8 @@ void StatefulSetController::Act(Model& model) {
     by_ordinal[ordinal] = &model.cluster().Create(std::move(member));
     return;
   }
-  for (auto entry = by_ordinal.rbegin(); entry != by_ordinal.rend(); ++entry) {
-    PodRecord& member = *entry->second;
+  for (const auto& entry : std::views::reverse(by_ordinal)) {
+    PodRecord& member = *entry.second;
     const bool condemned = member.index >= end;
     if (condemned || member.image != pod.image) model.cluster().Delete(member);
     if (!member.is_ready() && (ordered || !condemned)) return;
