@@ -82,9 +82,14 @@ Verdict TooSmall(const PlacementSearch& search, const DomainTree& tree, const Pl
     return Verdict::Unschedulable(Cat("needs ", Counted(needed, "pod"), " in one ", level,
                                       fit ? Cat("; the roomiest, ", name, ", fits ", *fit) : ""));
   }
-  return Verdict::Unschedulable(Cat("needs ", Counted(needed, "more pod"), " in ", name, ", the ", level,
-                                    " of its ", Counted(placed.counts[roomiest], "bound member"),
-                                    fit ? Cat("; it fits ", *fit) : "", IdleAccelerators(search.unit())));
+  const std::string where =
+      Cat(name, ", the ", level, " of its ", Counted(placed.counts[roomiest], "bound member"),
+          fit ? Cat("; it fits ", *fit) : "");
+  // Above its minimum a gang needs only one pod, but that may come only with the rest of its group.
+  if (search.unit().needed == 0 && fit >= needed)
+    return Verdict::Unschedulable(Cat("has no room for a further group of pods in ", where));
+  return Verdict::Unschedulable(
+      Cat("needs ", Counted(needed, "more pod"), " in ", where, IdleAccelerators(search.unit())));
 }
 
 }  // namespace muster::topology

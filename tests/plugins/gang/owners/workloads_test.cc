@@ -236,7 +236,11 @@ TEST_CASE("runs that share a gang's name start whole and apart, each in a rack o
 
 TEST_CASE("the groups of LeaderWorkerSets stay whole in a larger gang, which starts with one of each set") {
   World world;
-  PutHosts(world, 5);
+  const auto put_hosts = [&](int count) {
+    for (int i = 0; i < count; ++i)
+      world.Put(MakeNode(Cat("n-", i), {{"nvidia.com/gpu", "8"}}).Labels({{"rack", "a"}}));
+  };
+  put_hosts(5);
   const auto put_group = [&](const std::string& set, int group) {
     for (int index = 0; index < 2; ++index) {
       world.Put(Gpus(Cat(set, "-", group, "-", index))
@@ -244,7 +248,8 @@ TEST_CASE("the groups of LeaderWorkerSets stay whole in a larger gang, which sta
                     .Labels({{"leaderworkerset.sigs.k8s.io/name", set},
                              {"leaderworkerset.sigs.k8s.io/group-key", Cat(set, group)},
                              {"leaderworkerset.sigs.k8s.io/worker-index", Cat(index)}})
-                    .Annotations({{"leaderworkerset.sigs.k8s.io/size", "2"}}));
+                    .Annotations({{"leaderworkerset.sigs.k8s.io/size", "2"},
+                                  {"muster.sched/required-topology", "rack"}}));
     }
   };
   for (int group = 0; group < 3; ++group) put_group("decode", group);
@@ -252,7 +257,10 @@ TEST_CASE("the groups of LeaderWorkerSets stay whole in a larger gang, which sta
   world.Run();
   CHECK(world.Bound("prefill") == 2);
   CHECK(world.Bound("decode") == 2);
-  PutHosts(world, 7);
+  CHECK_THAT(world.Pod("decode-2-0").message,
+             HasSubstring(
+                 "has no room for a further group of pods in a, the rack of its 4 bound members; it fits 1"));
+  put_hosts(7);
   world.Run();
   CHECK(world.Bound("decode") == 4);
 }
