@@ -176,10 +176,7 @@ void ExpandJobSet(const Field& spec, const k8s::ObjectMeta& meta, PodSink& sink)
       mark("job-index", Cat(index));
       mark("job-global-index", Cat(global_index++));
       mark("job-key", job.uid());
-      for (const k8s::StringEntry& entry : job_meta.annotations()) {
-        if (FindEntry(pod.metadata().annotations(), entry.key()) == nullptr)
-          Annotate(pod, entry.key(), entry.value());
-      }
+      AddMissingEntries(job_meta.annotations(), *pod.mutable_metadata()->mutable_annotations());
       TakeWholeDomain(pod, Cat(kJobSet, "job-key"), own_level != nullptr ? own_level : common_level);
       CreateJobPods(job_spec, std::move(pod), job, job_spec["completionMode"].String() != "NonIndexed", sink);
     });

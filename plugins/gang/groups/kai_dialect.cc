@@ -74,7 +74,6 @@ GroupObject ReadKaiGroup(const google::protobuf::Message& object) {
          .closeness = KaiCloseness(subgroup.topology_constraint(), asked)});
   }
   CheckKaiTree(spec);
-  spec.members_may_differ_in_priority = !asked.priority_class_name().empty();
   spec.priority_class = asked.priority_class_name();
   if (asked.preemptibility() == "preemptible") spec.preemptible = true;
   if (asked.preemptibility() == "non-preemptible") spec.preemptible = false;

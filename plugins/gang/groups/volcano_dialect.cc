@@ -92,7 +92,6 @@ GroupObject ReadVolcanoGroup(const google::protobuf::Message& object) {
   ReadVolcanoRoles(asked, spec);
   ReadVolcanoPolicies(asked, spec);
   // Volcano then takes the pods' priorities only as their order within the group.
-  spec.members_may_differ_in_priority = !asked.priority_class_name().empty();
   spec.priority_class = asked.priority_class_name();
   spec.preemptible = PreemptableMark(LabelsFromWire(wire.metadata().annotations()),
                                      LabelsFromWire(wire.metadata().labels()));

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "framework/plugin/unit.h"
+#include "plugins/gang/dialects/well_known_keys.h"
 #include "proto/kinds/kinds.h"
 #include "proto/unavailable.h"
 
@@ -19,8 +20,7 @@ constexpr Duration kMaxLinkWait = std::chrono::minutes(1);
 
 bool SkipsKaisGrouper(const Pod& pod) {
   static const Symbol kSkip("kai.scheduler/skip-podgrouper");
-  const Symbol* value = pod.annotations.Find(kSkip);
-  return value != nullptr && value->text() == "true";
+  return ValueOf(pod.annotations, kSkip) == "true";
 }
 
 }  // namespace
@@ -29,7 +29,7 @@ LateLinks::LateLinks(PluginHost& host, bool admits_volcano_groups) : host_(host)
   const std::string& profile = host.scheduler_name().text();
   is_kai_ = profile == "kai-scheduler";
   if (!is_kai_ && profile != "volcano" && !admits_volcano_groups) return;
-  link_ = Symbol(is_kai_ ? "pod-group-name" : "scheduling.k8s.io/group-name");
+  link_ = is_kai_ ? Keys().kai_group : Keys().volcano_group;
   // Volcano's controller may not serve another name at all, and it groups pods by their controller.
   only_owned_pods_ = !is_kai_ && profile != "volcano";
   host.Watch({.type = is_kai_ ? &kKaiGroups : &kVolcanoGroups, .optional = true},

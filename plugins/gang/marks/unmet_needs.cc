@@ -7,24 +7,21 @@
 
 #include "base/document_tree.h"
 #include "base/text.h"
+#include "plugins/gang/dialects/well_known_keys.h"
 
 namespace muster::gang {
 namespace {
 
 struct ForeignKeys {
-  Symbol min_count{"muster.sched/min-count"};
   Symbol whole_gpu{"nvidia.com/gpu"};
 
-  Symbol kai_group{"pod-group-name"};
   std::array<Symbol, 2> kai_shares{Symbol("gpu-fraction"), Symbol("gpu-memory")};
   std::array<Symbol, 2> kai_levels{Symbol("kai.scheduler/topology-required-placement"),
                                    Symbol("kai.scheduler/segment-topology-required-placement")};
 
-  Symbol volcano_group{"scheduling.k8s.io/group-name"};
   Symbol volcano_mode{"volcano.sh/network-topology-mode"};
   Symbol volcano_tier{"volcano.sh/network-topology-highest-tier"};
 
-  Symbol coscheduling_group{"scheduling.x-k8s.io/pod-group"};
   Symbol retired_group{"pod-group.scheduling.sigs.k8s.io"};
   Symbol retired_name{"pod-group.scheduling.sigs.k8s.io/name"};
   Symbol retired_minimum{"pod-group.scheduling.sigs.k8s.io/min-available"};
@@ -43,12 +40,7 @@ const ForeignKeys& Foreign() {
   return keys;
 }
 
-std::string_view TextOfMark(const Labels& marks, const Symbol& key) {
-  const Symbol* value = marks.Find(key);
-  return value == nullptr ? std::string_view() : value->text();
-}
-
-bool HasMark(const Labels& marks, const Symbol& key) { return !TextOfMark(marks, key).empty(); }
+bool HasMark(const Labels& marks, const Symbol& key) { return !ValueOf(marks, key).empty(); }
 
 std::string UnmetGpuShare(const Pod& pod) {
   for (const Symbol& key : Foreign().kai_shares) {
@@ -72,11 +64,11 @@ std::string UnmetTopology(const Pod& pod) {
                " PodGroup, and the pod names none; use muster.sched/required-topology instead");
   };
   for (const Symbol& key : keys.kai_levels) {
-    if (HasMark(annotations, key) && !HasMark(annotations, keys.kai_group)) return unread(key, "KAI");
+    if (HasMark(annotations, key) && !HasMark(annotations, Keys().kai_group)) return unread(key, "KAI");
   }
   for (const Symbol* key : {&keys.volcano_tier, &keys.volcano_mode}) {
-    if (HasMark(annotations, *key) && !HasMark(annotations, keys.volcano_group) &&
-        !absl::EqualsIgnoreCase(ToAbsl(TextOfMark(annotations, keys.volcano_mode)), "soft"))
+    if (HasMark(annotations, *key) && !HasMark(annotations, Keys().volcano_group) &&
+        !absl::EqualsIgnoreCase(ToAbsl(ValueOf(annotations, keys.volcano_mode)), "soft"))
       return unread(*key, "Volcano");
   }
   return "";
@@ -86,13 +78,14 @@ std::string UnmetGang(const Pod& pod) {
   const ForeignKeys& keys = Foreign();
   const auto unread = [&](std::string_view noun, const Symbol& key) -> std::string {
     // A template may serve several schedulers, with the marks of each.
-    if (HasMark(pod.annotations, keys.min_count) || HasMark(pod.labels, keys.coscheduling_group)) return "";
+    if (HasMark(pod.annotations, Keys().min_count) || HasMark(pod.labels, Keys().coscheduling_group))
+      return "";
     return Cat(noun, " ", key.text(), " declares a gang that Muster does not read; add annotation ",
-               keys.min_count.text());
+               Keys().min_count.text());
   };
   const auto asks_for_several = [](const Labels& marks, const Symbol& name, const Symbol& minimum) {
     // Without a minimum on the pod, a PodGroup of that name has it.
-    return HasMark(marks, name) && ParseInt64(TextOfMark(marks, minimum)).value_or(2) > 1;
+    return HasMark(marks, name) && ParseInt64(ValueOf(marks, minimum)).value_or(2) > 1;
   };
   if (asks_for_several(pod.annotations, keys.koordinator_name, keys.koordinator_minimum))
     return unread("annotation", keys.koordinator_name);
@@ -106,10 +99,10 @@ std::string UnmetGang(const Pod& pod) {
 }
 
 std::string_view KoordinatorGangOf(const Pod& pod) {
-  for (const Symbol* label : {&Foreign().coscheduling_group, &Foreign().retired_name}) {
-    if (HasMark(pod.labels, *label)) return TextOfMark(pod.labels, *label);
+  for (const Symbol* label : {&Keys().coscheduling_group, &Foreign().retired_name}) {
+    if (HasMark(pod.labels, *label)) return ValueOf(pod.labels, *label);
   }
-  return TextOfMark(pod.annotations, Foreign().koordinator_name);
+  return ValueOf(pod.annotations, Foreign().koordinator_name);
 }
 
 bool ListsAnotherGang(std::string_view json, const std::string& own) {
@@ -129,12 +122,12 @@ std::string UnmetNeed(const Pod& pod) {
 
 std::string UnmetKoordinatorNeed(const Labels& annotations, std::string_view ns, std::string_view name) {
   const ForeignKeys& keys = Foreign();
-  if (const std::string_view gangs = TextOfMark(annotations, keys.koordinator_groups);
+  if (const std::string_view gangs = ValueOf(annotations, keys.koordinator_groups);
       !gangs.empty() && ListsAnotherGang(gangs, Cat(ns, "/", name))) {
     return Cat("annotation ", keys.koordinator_groups.text(),
                " links several gangs, which Muster cannot start together; make them one gang instead");
   }
-  if (absl::StrContains(ToAbsl(TextOfMark(annotations, keys.koordinator_topology)), "MustGather")) {
+  if (absl::StrContains(ToAbsl(ValueOf(annotations, keys.koordinator_topology)), "MustGather")) {
     return Cat("annotation ", keys.koordinator_topology.text(),
                " requires a domain of Koordinator's topology, which Muster does not read; use "
                "muster.sched/required-topology instead");
