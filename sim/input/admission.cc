@@ -7,6 +7,18 @@
 #include "sim/input/manifests.h"
 
 namespace muster::sim {
+namespace {
+
+// On the host's network these become host ports. An error is recorded on the field.
+void CheckContainerPorts(const Field& spec) {
+  for (const char* list : {"initContainers", "containers"}) {
+    for (const Field& container : spec[list].Items()) {
+      for (const Field& port : container["ports"].Items()) port["containerPort"].Int(0, 0, UINT16_MAX);
+    }
+  }
+}
+
+}  // namespace
 
 Admission::Admission(const ObjectStore& store) : store_(store) {
   for (const Object& object : store.List(kLimitRanges)) {
@@ -27,6 +39,7 @@ k8s::Pod Admission::Apply(const Field& source, const std::string& ns) {
   k8s::PodSpec& spec = *pod.mutable_spec();
   if (spec.containers().empty()) spec_field["containers"].Fail("expected at least one container");
   if (pod.metadata().namespace_().empty()) pod.mutable_metadata()->set_namespace_(ns);
+  if (spec.host_network()) CheckContainerPorts(spec_field);
   ApplySpecDefaults(spec);
   if (!spec.has_priority()) {
     const Priority priority = PriorityOf(spec_field["priorityClassName"]);

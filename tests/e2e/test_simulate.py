@@ -401,6 +401,14 @@ def test_what_would_expand_too_far_is_refused(name):
     assert ("more than 1000000 pods" if name in TOO_MANY else "more than 256 MiB") in outcome.err
 
 
+def test_a_port_on_the_hosts_network_must_be_one():
+    wrong = pod("p", hostNetwork=True)
+    wrong["spec"]["containers"][0]["ports"] = [{"containerPort": 70000}]
+    outcome = simulate(objects=[node("n"), wrong])
+    assert outcome.code == 2
+    assert "containerPort: expected a whole number from 0 to 65535" in outcome.err
+
+
 def test_a_large_count_that_makes_few_pods_is_no_error():
     few = workload("batch/v1", "Job", "few", parallelism=MAX_COUNT, completions=1, template=template())
     outcome = simulate(
