@@ -103,6 +103,11 @@ void Binder::RetryLater(const JobPtr& job, const std::string& why) {
     const Symbol& node = due->assignment.node_name;
     if (!due->refusal && !cluster_.Find(node))
       due->refusal = Verdict::Error(Cat("node ", node.text(), " is gone"));
+    if (!due->refusal) {
+      // Another scheduler's bind, or a late one of an earlier leader, may have taken the room meanwhile.
+      if (Verdict room = room_.Recheck(due->assignment, *due->profile); !room.passed())
+        due->refusal = std::move(room);
+    }
     if (due->refusal) {
       AskServer(due);
     } else {

@@ -7,6 +7,7 @@
 
 #include "framework/cluster/mirror.h"
 #include "framework/commit/commit_listener.h"
+#include "framework/commit/room_check.h"
 #include "framework/holds/hold_ledger.h"
 #include "framework/plugin/profile.h"
 #include "framework/report/event_recorder.h"
@@ -20,15 +21,16 @@ void UndoAssignment(Assignment& assignment, const Profile& profile, HoldLedger& 
 // it certainly is not: after a lost or unclear reply, only the Pod object can tell.
 class Binder {
  public:
-  Binder(EventLoop& loop, ApiServer& api, const ClusterState& cluster, const Mirror<Pod>& pods,
-         HoldLedger& holds, EventRecorder& events, CommitListener& listener)
+  Binder(EventLoop& loop, ApiServer& api, ClusterState& cluster, const Mirror<Pod>& pods, HoldLedger& holds,
+         EventRecorder& events, CommitListener& listener)
       : loop_(loop),
         api_(api),
         cluster_(cluster),
         pods_(pods),
         holds_(holds),
         events_(events),
-        listener_(listener) {}
+        listener_(listener),
+        room_(cluster, holds) {}
 
   void Start(const std::string& unit_key, const Profile& profile, Assignment assignment, bool in_gang,
              std::shared_ptr<const BindingAnnotations> annotations);
@@ -54,6 +56,7 @@ class Binder {
   HoldLedger& holds_;
   EventRecorder& events_;
   CommitListener& listener_;
+  RoomCheck room_;
   absl::flat_hash_set<JobPtr> jobs_;
 };
 

@@ -16,7 +16,7 @@ const Hook<Point>* HookOf(const std::vector<Hook<Point>>& hooks, size_t plugin) 
 }
 
 Verdict Ask(const Hook<FilterPlugin>& filter, const Profile& profile, const Pod& pod, NodeId node,
-            const ClusterState& cluster) {
+            bool only_room, const ClusterState& cluster) {
   PluginState state;
   const PodContext context{pod, state, cluster};
   if (const auto* pre_filter = HookOf(profile.pre_filter, filter.index)) {
@@ -25,7 +25,7 @@ Verdict Ask(const Hook<FilterPlugin>& filter, const Profile& profile, const Pod&
   }
   ShapeKey unused;
   const Scope scope = filter->SignFilter(context, unused);
-  if (scope != Scope::kStatic && scope != Scope::kNode) return Verdict::Skip();
+  if (scope != Scope::kNode && (only_room || scope != Scope::kStatic)) return Verdict::Skip();
   NodeSet nodes(node);
   Diagnosis diagnosis;
   Candidates candidates(nodes, &diagnosis);
@@ -52,12 +52,20 @@ std::vector<Verdict> RoomCheck::Run(std::span<const Assignment* const> members, 
       // Promises were considered when the plan was made, and may overfill a node on purpose.
       holds_.LiftAllPromises(trial);
     }
-    verdicts[i] = Check(*hold, profile, trial);
+    verdicts[i] = Check(*hold, profile, false, trial);
   }
   return verdicts;
 }
 
-Verdict RoomCheck::Check(const Hold& hold, const Profile& profile, Trial& trial) {
+Verdict RoomCheck::Recheck(const Assignment& member, const Profile& profile) {
+  const Hold* hold = holds_.Find(member.pod->uid);
+  if (hold == nullptr) return Verdict::Success();
+  Trial trial(cluster_);
+  holds_.LiftPromisesOn(hold->node, trial);
+  return Check(*hold, profile, true, trial);
+}
+
+Verdict RoomCheck::Check(const Hold& hold, const Profile& profile, bool only_room, Trial& trial) {
   const std::optional<NodeId> node = cluster_.Find(hold.node);
   if (!node) return Verdict::Error(Cat("node ", hold.node.text(), " went away before the bind"));
   const size_t with_the_pod = trial.Checkpoint();
@@ -65,7 +73,7 @@ Verdict RoomCheck::Check(const Hold& hold, const Profile& profile, Trial& trial)
   for (const auto& filter : profile.filter) {
     // Such a plugin has already reserved what the pod needs, and would now find it taken.
     if (HookOf(profile.reserve, filter.index) != nullptr) continue;
-    const Verdict verdict = Ask(filter, profile, *hold.pod, *node, cluster_);
+    const Verdict verdict = Ask(filter, profile, *hold.pod, *node, only_room, cluster_);
     // A pod that fails stays out of the trial, which may leave room for its siblings.
     if (!verdict.passed())
       return Verdict::Unschedulable(

@@ -28,8 +28,12 @@ class RoomCheck {
   std::vector<Verdict> Run(std::span<const Assignment* const> members, const Profile& profile,
                            uint64_t since);
 
+  // For a bind that is about to be repeated. Only the pods on its node can stop it, since its siblings may be
+  // bound by now.
+  Verdict Recheck(const Assignment& member, const Profile& profile);
+
  private:
-  Verdict Check(const Hold& hold, const Profile& profile, Trial& trial);
+  Verdict Check(const Hold& hold, const Profile& profile, bool only_room, Trial& trial);
 
   ClusterState& cluster_;
   const HoldLedger& holds_;

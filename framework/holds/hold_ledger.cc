@@ -140,6 +140,10 @@ bool HoldLedger::LiftPlaceholdersAgainst(const Unit& unit, Trial& trial) const {
   return trial.Checkpoint() > start;
 }
 
+void HoldLedger::LiftPromisesOn(const Symbol& node, Trial& trial) const {
+  for (const Hold* hold : PromisedOn(node)) Lift(*hold, trial);
+}
+
 void HoldLedger::LiftAllPromises(Trial& trial) const {
   for (const auto& [key, lot] : placeholders_) {
     for (const auto& [uid, hold] : lot) Lift(*hold, trial);

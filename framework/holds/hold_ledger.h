@@ -51,6 +51,7 @@ class HoldLedger {
   // Takes out the placeholders that do count against the unit, and returns whether there are any.
   bool LiftPlaceholdersAgainst(const Unit& unit, Trial& trial) const;
   void LiftAllPromises(Trial& trial) const;
+  void LiftPromisesOn(const Symbol& node, Trial& trial) const;
 
  private:
   struct Entry {

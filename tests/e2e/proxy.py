@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
-from api import Api, ApiError
+from api import Api, ApiError, eventually
 
 
 @dataclass
@@ -44,6 +44,7 @@ class JsonProxy(LoopbackServer):
         self.upstream = upstream
         self.requests = []
         self.watches = []
+        self.connections = set()
         super().__init__(Handler)
         self.api = Api(self.url)
 
@@ -53,6 +54,18 @@ class JsonProxy(LoopbackServer):
 
     def edit_reply(self, path, obj):
         """Changes a reply, or the object of a watch event, in place."""
+
+    def await_idle(self):
+        """Returns once all that a client sent before it died has been forwarded and answered."""
+        # Connections are accepted in order, so this one's answer shows that none is left in the backlog.
+        with closing(self.api.connect(timeout=60)) as last:
+            last.request("GET", "/version")
+            last.getresponse().read()
+
+        def check():
+            assert not self.connections
+
+        eventually(check, timeout=60)
 
     def cut_watches(self):
         while self.watches:
@@ -105,8 +118,10 @@ class Handler(BaseHTTPRequestHandler):
 
     def handle(self):
         # Either side may hang up at any time, and then so does the proxy.
+        self.server.connections.add(self)
         with suppress(OSError, http.client.HTTPException):
             super().handle()
+        self.server.connections.discard(self)
 
     def forward(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
@@ -125,6 +140,7 @@ class Handler(BaseHTTPRequestHandler):
             reply = upstream.getresponse()
             if reply.status == 200 and parse_qs(urlsplit(self.path).query).get("watch") in (["true"], ["1"]):
                 self.server.watches.append(self.connection)
+                self.server.connections.discard(self)
                 self.stream(reply)
             elif reply.status < 300 and reply.headers.get_content_type() == "application/json":
                 obj = json.load(reply)

@@ -75,6 +75,8 @@ def test_a_gang_of_500_ends_whole_whatever_crashes_in_the_middle(control_plane, 
 
     proxy.let_more_pods_bind()
     first.kill()
+    # Between two leaders the Lease leaves this time, in which the last binds of the first one land.
+    proxy.await_idle()
     launch.muster(*flags, kubeconfig=launch.kubeconfig(proxy.api))
     for program in ("kube-apiserver", "etcd"):
         proxy.let_more_pods_bind()

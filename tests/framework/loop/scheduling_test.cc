@@ -36,6 +36,20 @@ sim::Fault OnBinding(const ApiRequest& request, const sim::Fault& fault) {
 
 }  // namespace
 
+TEST_CASE("a bind is not repeated once another pod has taken its room") {
+  World world;
+  world.Inject(
+      [](const ApiRequest& request) { return OnBinding(request, {.reply = ApiReply{.code = 429}}); });
+  world.PutNodes(1, {{"cpu", "1"}});
+  world.Put(MakePod("p", {{"cpu", "1"}}));
+  world.Run();
+  world.PutNodes(2, {{"cpu", "1"}});
+  world.Put(MakePod("late", {{"cpu", "1"}}).On("n-0"));
+  world.Inject(nullptr);
+  world.Run(20s);
+  CHECK(world.Pod("p").node == "n-1");
+}
+
 TEST_CASE("a lone pod is bound, with an event and no status write") {
   World world;
   world.PutNodes(1, {{"cpu", "1"}});
