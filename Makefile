@@ -10,7 +10,7 @@ export MUSTER_DATA_DIR ?= $(abspath ../shared/data)
 endif
 
 .NOTPARALLEL:
-.PHONY: build configure everything demo test lint format bench sanitize fuzz package clean help
+.PHONY: build configure everything demo test lint format bench bench-backlog sanitize fuzz package clean help
 
 build: ## Build build/bin/muster
 	@$(INSTALL_DEPS) build
@@ -43,12 +43,17 @@ format: ## Format C++ and Python in place; ONLY narrows it
 bench: configure ## Benchmark the engine, replay a job trace, then race kube-scheduler and redraw its chart; over an hour
 	@$(INSTALL_DEPS) control-plane
 	cmake --build --preset default --target muster bench/all
+	build/bin/muster-backlog-bench
 	build/bin/muster-engine-bench
 	build/bin/muster-preemption-bench
 	build/bin/muster-objects-bench
 	build/bin/muster-replay-bench
 	build/bin/muster-replay-bench --compress 1.4 --only muster no-reservation
 	bench/race/run.sh --chart docs/race.svg
+
+bench-backlog: configure ## Benchmark a full cluster of 5,000 nodes with 10,000 gangs waiting; about a minute
+	cmake --build --preset default --target muster-backlog-bench
+	build/bin/muster-backlog-bench
 
 sanitize: ## Run the tests under ASan with UBSan, then TSan; SANITIZERS=asan picks one
 	@$(INSTALL_DEPS) build cpp-tests control-plane e2e

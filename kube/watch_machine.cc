@@ -24,6 +24,7 @@ using std::chrono::seconds;
 constexpr int kMaxTriesOfPage = 3;
 // A response that ends sooner than this without progress is retried with backoff, lest it spin.
 constexpr Duration kShortWatch = seconds(1);
+constexpr Duration kMaxStreamedListTime = std::chrono::minutes(30);
 
 bool Succeeded(const HttpResponse& response) { return response.error.ok() && response.code == 200; }
 
@@ -60,6 +61,12 @@ Object HuskOf(std::string_view frame, const ResourceType& type, Encoding encodin
   return husk;
 }
 
+bool EndsInitialEvents(const Object& bookmark) {
+  return std::ranges::any_of(MetaOf(*bookmark).annotations(), [](const auto& entry) {
+    return entry.key() == "k8s.io/initial-events-end" && entry.value() == "true";
+  });
+}
+
 bool IsOlder(const std::string& version, const std::string& than) {
   uint64_t left = 0;
   uint64_t right = 0;
@@ -70,8 +77,12 @@ bool IsOlder(const std::string& version, const std::string& than) {
 
 WatchMachine::WatchMachine(WatchSpec spec, std::string accept, const ClientTimeouts& timeouts, uint32_t seed)
     : spec_(std::move(spec)), accept_(std::move(accept)), timeouts_(timeouts), random_(seed) {
-  if (!spec_.optional) state_ = Listing{};
+  if (!spec_.optional) state_ = NewList();
   if (spec_.whole) accept_ = MediaType(Encoding::kJson);
+}
+
+WatchMachine::State WatchMachine::NewList() const {
+  return spec_.streams_list ? State(StreamingList{}) : Listing{};
 }
 
 // A ResourceSlice has up to 128 devices, and each takes as much memory as a pod until it is handled.
@@ -101,6 +112,14 @@ HttpRequest WatchMachine::NextRequest(bool dead_connections_noticed) {
     add("resourceVersion", watching->version);
     add("allowWatchBookmarks", "true");
     add("timeoutSeconds", Cat(lifetime));
+  } else if (streaming_list()) {
+    // With no resourceVersion the objects are as new as those of a list.
+    request.timeout = kMaxStreamedListTime;
+    add("watch", "true");
+    add("fieldSelector", spec_.field_selector);
+    add("sendInitialEvents", "true");
+    add("resourceVersionMatch", "NotOlderThan");
+    add("allowWatchBookmarks", "true");
   } else if (std::holds_alternative<Verifying>(state_)) {
     add("limit", "1");
   } else {
@@ -112,27 +131,34 @@ HttpRequest WatchMachine::NextRequest(bool dead_connections_noticed) {
 
 WatchStep WatchMachine::OnBody(const HttpResponse& head, std::string_view bytes) {
   WatchStep step;
-  auto& watching = std::get<Watching>(state_);
+  auto* list = std::get_if<StreamingList>(&state_);
+  Watching& watching = list != nullptr ? list->stream : std::get<Watching>(state_);
+  if (list != nullptr && !watching.frames) step.events.push_back({.type = WatchEvent::Type::kListStart});
   const absl::StatusOr<Encoding> encoding = EncodingOfResponse(head);
   absl::Status framing = encoding.status();
   if (framing.ok()) {
     FrameSplitter& frames = watching.frames ? *watching.frames : watching.frames.emplace(*encoding);
-    framing = frames.Feed(bytes, [&](std::string_view frame) { OnFrame(frame, *encoding, watching, step); });
+    framing = frames.Feed(bytes, [&](std::string_view frame) {
+      if (list != nullptr && list->complete) return;
+      if (OnFrame(frame, *encoding, watching, step) && list != nullptr) list->complete = true;
+    });
   }
   if (!framing.ok() && !watching.failure) {
     // A resumed watch could meet the same broken bytes again, so a new list follows.
     watching.failure = Unreadable(framing);
     watching.failure->version_unusable = true;
   }
-  step.stop_reading = watching.failure.has_value();
+  // The watch after a list is a request of its own, with the usual lifetime.
+  step.stop_reading = watching.failure.has_value() || (list != nullptr && list->complete);
+  if (list != nullptr) return step;
   step.succeeded = watching.delivered && !step.stop_reading;
   if (step.succeeded) last_problem_.clear();
   return step;
 }
 
-void WatchMachine::OnFrame(std::string_view bytes, Encoding encoding, Watching& watching,
+bool WatchMachine::OnFrame(std::string_view bytes, Encoding encoding, Watching& watching,
                            WatchStep& step) const {
-  if (watching.failure) return;
+  if (watching.failure) return false;
   absl::StatusOr<WatchFrame> frame = DecodeWatchFrame(bytes, DecodedType(spec_), encoding);
   if (!frame.ok()) {
     step.skipped.emplace_back(frame.status().message());
@@ -140,20 +166,21 @@ void WatchMachine::OnFrame(std::string_view bytes, Encoding encoding, Watching& 
     // pod or node stays, because it still takes or has its room.
     Object husk = spec_.optional ? HuskOf(bytes, DecodedType(spec_), encoding) : nullptr;
     if (husk) step.events.push_back({.type = WatchEvent::Type::kDelete, .object = std::move(husk)});
-    return;
+    return false;
   }
   if (frame->type == WatchFrame::Type::kError) {
     watching.failure = std::move(frame->failure);
-    return;
+    return false;
   }
   watching.delivered = true;
   if (const std::string& version = MetaOf(*frame->object).resource_version(); !version.empty()) {
     watching.version = version;
   }
-  if (frame->type == WatchFrame::Type::kBookmark) return;
+  if (frame->type == WatchFrame::Type::kBookmark) return EndsInitialEvents(frame->object);
   const bool deleted = frame->type == WatchFrame::Type::kDelete;
   step.events.push_back({.type = deleted ? WatchEvent::Type::kDelete : WatchEvent::Type::kUpsert,
                          .object = std::move(frame->object)});
+  return false;
 }
 
 WatchStep WatchMachine::OnResponse(const HttpResponse& response, Duration took) {
@@ -185,7 +212,7 @@ WatchMachine::State WatchMachine::After(const Discovering& /*state*/, const Http
   }
   // If discovery itself is forbidden or broken, the list shows whether the type is served.
   in_discovery_ = response.code == 200;
-  return Listing{};
+  return NewList();
 }
 
 WatchMachine::State WatchMachine::After(const Listing& state, const HttpResponse& response, WatchStep& step) {
@@ -214,12 +241,26 @@ WatchMachine::State WatchMachine::After(const Listing& state, const HttpResponse
   for (Object& item : page->items) step.events.push_back({.object = std::move(item)});
   for (const absl::Status& why : page->skipped) step.skipped.emplace_back(why.message());
   if (!page->continue_token.empty()) return Listing{.continue_token = std::move(page->continue_token)};
+  EndList(step);
+  return Watching{.version = std::move(page->resource_version)};
+}
+
+WatchMachine::State WatchMachine::After(const StreamingList& state, const HttpResponse& /*response*/,
+                                        WatchStep& step) {
+  if (!state.complete) return Listing{};
+  unavailable_because_.clear();
+  last_problem_.clear();
+  step.progressed = true;
+  EndList(step);
+  return Watching{.version = state.stream.version};
+}
+
+void WatchMachine::EndList(WatchStep& step) {
   step.events.push_back({.type = WatchEvent::Type::kListEnd});
   step.succeeded = std::exchange(list_has_failed_, false) || given_up();
   availability_ = Availability::kListed;
   given_up_because_.clear();
   list_has_restarted_ = false;
-  return Watching{.version = std::move(page->resource_version)};
 }
 
 WatchMachine::State WatchMachine::After(const Watching& state, const HttpResponse& response,
@@ -230,9 +271,9 @@ WatchMachine::State WatchMachine::After(const Watching& state, const HttpRespons
   }
   const ApiFailure failure = state.failure ? *state.failure : FailureOf(response);
   if (MeansUnavailable(failure)) return Refused(failure, step);
-  if (failure.code == 410) return Listing{};
+  if (failure.code == 410) return NewList();
   Fail(failure, step);
-  if (failure.version_unusable || failure.code == 400) return Listing{};
+  if (failure.version_unusable || failure.code == 400) return NewList();
   if (failure.code == 0 || failure.code >= 500) return Verifying{state.version};
   return Watching{.version = state.version};
 }
@@ -241,7 +282,7 @@ WatchMachine::State WatchMachine::After(const Verifying& state, const HttpRespon
                                         WatchStep& step) {
   if (Succeeded(response)) {
     const absl::StatusOr<ListPage> page = PageOf(response, DecodedType(spec_));
-    if (!page.ok() || IsOlder(page->resource_version, state.version)) return Listing{};
+    if (!page.ok() || IsOlder(page->resource_version, state.version)) return NewList();
     return Watching{.version = state.version};
   }
   const ApiFailure failure = FailureOf(response);

@@ -40,7 +40,9 @@ class WatchMachine {
   // if it does not.
   HttpRequest NextRequest(bool dead_connections_noticed);
   // Whether the body of the next request is a stream.
-  bool streaming() const { return std::holds_alternative<Watching>(state_); }
+  bool streaming() const { return watching() || streaming_list(); }
+  bool watching() const { return std::holds_alternative<Watching>(state_); }
+  bool streaming_list() const { return std::holds_alternative<StreamingList>(state_); }
 
   WatchStep OnBody(const HttpResponse& head, std::string_view bytes);
   // `took` is the time since the request was sent.
@@ -74,14 +76,24 @@ class WatchMachine {
     std::optional<ApiFailure> failure;  // What has ended the stream.
     bool delivered = false;
   };
+  // A watch that begins with all objects, and ends them with a bookmark. If it does not get that far, for
+  // whatever reason, a paged list follows.
+  struct StreamingList {
+    Watching stream;
+    bool complete = false;
+  };
   // After an outage, the machine asks whether the server's history still reaches `version`. A server that was
   // restored from a backup would accept a watch from that future version, and then say nothing.
   struct Verifying {
     std::string version;
   };
-  using State = std::variant<Discovering, Listing, Watching, Verifying>;
+  using State = std::variant<Discovering, Listing, StreamingList, Watching, Verifying>;
 
-  void OnFrame(std::string_view bytes, Encoding encoding, Watching& watching, WatchStep& step) const;
+  State NewList() const;
+  // Returns whether the frame is the bookmark that ends a streamed list.
+  bool OnFrame(std::string_view bytes, Encoding encoding, Watching& watching, WatchStep& step) const;
+  void EndList(WatchStep& step);
+  State After(const StreamingList& state, const HttpResponse& response, WatchStep& step);
   State After(const Discovering& state, const HttpResponse& response, WatchStep& step);
   State After(const Listing& state, const HttpResponse& response, WatchStep& step);
   State After(const Watching& state, const HttpResponse& response, WatchStep& step);

@@ -52,7 +52,7 @@ void Watcher::Rediscover() {
 }
 
 void Watcher::Reconnect() {
-  if (const std::shared_ptr<RequestHandle> request = request_; request && streaming()) request->cancel();
+  if (const std::shared_ptr<RequestHandle> request = request_; request && watching()) request->cancel();
 }
 
 void Watcher::Handled(size_t count) {
@@ -69,8 +69,10 @@ void Watcher::Proceed() {
   if (spec().optional && !machine_.given_up() && !give_up_timer_.pending())
     give_up_timer_ = loop_.After(machine_.timeouts().optional_type, [this] { OnGiveUpTimer(); });
   BodyHandler on_body;
-  if (streaming()) {
+  AwaitMoreOfList();
+  if (machine_.streaming()) {
     on_body = [this](const HttpResponse& head, std::string_view bytes) {
+      AwaitMoreOfList();
       WatchStep step = machine_.OnBody(head, bytes);
       Apply(step);
       return !step.stop_reading && unhandled_ <= kMaxUnhandled;
@@ -85,9 +87,18 @@ void Watcher::Proceed() {
                    });
 }
 
+void Watcher::AwaitMoreOfList() {
+  // A server waits up to 3 s for its cache to catch up before it sends the first object.
+  constexpr Duration kMaxSilence = std::chrono::seconds(5);
+  if (!machine_.streaming_list()) return;
+  timer_ = loop_.After(kMaxSilence, [this] {
+    if (const std::shared_ptr<RequestHandle> request = request_) request->cancel();
+  });
+}
+
 void Watcher::OnResponse(const HttpResponse& response) {
   request_ = nullptr;
-  if (streaming() && absl::IsDeadlineExceeded(response.error)) owner_.OnStreamWentSilent();
+  if (watching() && absl::IsDeadlineExceeded(response.error)) owner_.OnStreamWentSilent();
   WatchStep step = machine_.OnResponse(response, loop_.Now() - sent_);
   if (!spec().optional && step.wait > Duration::zero()) owner_.OnRequiredWatchFailed();
   if (step.park) {
@@ -101,7 +112,7 @@ void Watcher::OnResponse(const HttpResponse& response) {
 void Watcher::OnGiveUpTimer() {
   constexpr Duration kSettleTime = std::chrono::seconds(1);
   // A watch that works may have nothing to say, and one that does not may begin with a 200.
-  const bool is_open = request_ && streaming();
+  const bool is_open = request_ && watching();
   const bool is_young = is_open && loop_.Now() - sent_ < kSettleTime;
   if (is_open && !is_young && request_->code == 200) return;
   if (is_young || !owner_.ServerIsHealthy()) {

@@ -54,7 +54,7 @@ class Watcher {
 
   const WatchSpec& spec() const { return machine_.spec(); }
   Availability availability() const { return machine_.availability(); }
-  bool streaming() const { return machine_.streaming(); }
+  bool watching() const { return machine_.watching(); }
   // The type is unavailable, and no request is made until one is asked for.
   bool parked() const { return activity_ == Activity::kParked; }
 
@@ -63,6 +63,8 @@ class Watcher {
 
   void Proceed();
   void OnResponse(const HttpResponse& response);
+  // Ends a streamed list if nothing more of it comes soon, as from a server that ignores the request for one.
+  void AwaitMoreOfList();
   void OnGiveUpTimer();
   void Halt(Activity activity);
   void Count(const WatchStep& step) const;

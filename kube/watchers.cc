@@ -75,7 +75,7 @@ void Watchers::OnStreamWentSilent() {
 
 bool Watchers::ServerIsHealthy() const {
   return loop_.Now() >= healthy_from_ && std::ranges::all_of(watchers_, [](const Watcher& watcher) {
-           return watcher.spec().optional || watcher.streaming();
+           return watcher.spec().optional || watcher.watching();
          });
 }
 

@@ -55,6 +55,8 @@ struct WatchSpec {
   // The objects come as k8s::WholeObject, with the fields that our schema leaves out.
   bool whole = false;
   std::string ns;  // Empty for all namespaces.
+  // The objects are many, so their list comes as a stream where the server can send one.
+  bool streams_list = false;
 };
 
 struct WatchEvent {

@@ -57,7 +57,7 @@ std::string Chart(std::span<const Race> races) {
   std::string rows;
   int top = kRowsTop;
   for (const Race& race : races) {
-    if (race.workload->trickles) continue;
+    if (race.workload->trickles || race.workload->full) continue;
     rows += ChartRow(race, top, fastest);
     top += kRowHeight;
   }

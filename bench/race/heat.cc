@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <fstream>
 
+#include <absl/functional/function_ref.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -10,6 +11,7 @@
 #include "bench/race/track.h"
 #include "proto/event.pb.h"
 #include "proto/meta.pb.h"
+#include "proto/pod.pb.h"
 
 namespace muster::race {
 namespace {
@@ -23,6 +25,10 @@ constexpr Duration kEventsAreOver = seconds(3);
 constexpr Duration kTick = std::chrono::milliseconds(50);
 
 const std::string& NameOfPod(const Object& pod) { return MetaOf(*pod).name(); }
+
+const std::string& NodeOfPod(const Object& pod) {
+  return dynamic_cast<const k8s::Pod&>(*pod).spec().node_name();
+}
 
 const std::string& PodOfEvent(const Object& event) {
   return dynamic_cast<const k8s::Event&>(*event).regarding().name();
@@ -86,7 +92,7 @@ class Referee {
     if (absl::Status connected = track_.Connect(KubeconfigOf(heat_), true); !connected.ok()) return connected;
     bound_ = track_.Watch(
         {.type = &kPods, .field_selector = "spec.nodeName!=", .ns = std::string(kMeasuredNamespace)},
-        NameOfPod);
+        workload_.full ? NodeOfPod : NameOfPod);
     const TimePoint began = track_.Now();
     track_.RunUntil([&] { return bound_->synced || track_.Now() - began > kMaxStall; });
     if (!bound_->synced) return absl::UnavailableError("cannot list pods");
@@ -100,6 +106,7 @@ class Referee {
     const std::string log = Cat(heat_.cluster, "/", heat_.contestant, ".log");
     const TimePoint started = track_.Now();
     Contestant contestant(command, log);
+    if (workload_.full) return RunOnFullCluster(contestant, log);
     AwaitBindings(contestant);
     if (!track_.failure().ok()) return track_.failure();
     if (!contestant.Running() || bound_->count() < heat_.size.pods) {
@@ -115,7 +122,7 @@ class Referee {
                       Seconds(bound_->last - (workload_.timed_from_start ? started : bound_->first)).count(),
                   .seconds_to_first = Seconds(bound_->first - started).count()};
     const bool schedules = heat_.contestant != kCeiling;
-    if (schedules) result.events = AwaitEvents(contestant);
+    if (schedules) result.events = AwaitEvents("Scheduled", contestant);
     const absl::StatusOr<Usage> usage = UsageOf(contestant.pid());
     if (!usage.ok()) return usage.status();
     result.cpu_ms_per_pod = 1000 * usage->cpu_seconds / heat_.size.pods;
@@ -129,6 +136,45 @@ class Referee {
   }
 
  private:
+  absl::StatusOr<Result> RunOnFullCluster(Contestant& contestant, const std::string& log) {
+    const int completions = std::min({kCompletions, heat_.size.nodes / 2, heat_.size.pods});
+    AwaitEvents("FailedScheduling", contestant);
+    Pause(seconds(2));
+    const double writes = Writes();
+    const absl::StatusOr<Usage> before = UsageOf(contestant.pid());
+    {
+      const Metronome metronome(track_.loop(), [&](int tick) {
+        if (tick >= completions) return;
+        began_[NodeName(tick)] = track_.Now();
+        track_.Send(DeletePod(kOtherNamespace, Cat("other-", tick)));
+        // Half a tick after an end, the room has been taken.
+        if (workload_.meanwhile != nullptr && tick % 2 == 0)
+          between_ticks_ = track_.loop().After(
+              kTick / 2, [&, tick] { track_.Send(workload_.meanwhile(tick, heat_.size.nodes)); });
+      });
+      const auto is_taken = [&](const auto& freed) { return bound_->pods.contains(freed.first); };
+      const TimePoint start = track_.Now();
+      const auto done = [&] {
+        return std::ssize(began_) == completions && std::ranges::all_of(began_, is_taken);
+      };
+      track_.RunUntil([&] {
+        return done() || track_.Now() - start > kMaxStall || !contestant.Running() || !track_.failure().ok();
+      });
+      if (!track_.failure().ok()) return track_.failure();
+      if (!done()) return absl::UnknownError(Cat(heat_.contestant, " left freed nodes empty; see ", log));
+    }
+    const absl::StatusOr<Usage> after = UsageOf(contestant.pid());
+    if (!before.ok() || !after.ok()) return before.ok() ? after.status() : before.status();
+    Result result{.workload = std::string(workload_.name),
+                  .size = heat_.size,
+                  .contestant = heat_.contestant,
+                  .cpu_ms_per_pod = 1000 * (after->cpu_seconds - before->cpu_seconds) / completions,
+                  .peak_mib = after->peak_mib,
+                  .writes_per_pod = (Writes() - writes) / completions};
+    AddLatencies(result);
+    return result;
+  }
+
   void Pause(Duration span) {
     const TimePoint end = track_.Now() + span;
     track_.RunUntil([&] { return track_.Now() >= end; });
@@ -153,33 +199,34 @@ class Referee {
     const Metronome metronome(track_.loop(), [&](int tick) {
       if (workload_.meanwhile != nullptr) track_.Send(workload_.meanwhile(tick, heat_.size.nodes));
       if (!workload_.trickles || tick + 1 >= heat_.size.pods) return;
-      created_[PodName(tick + 1)] = track_.Now();
+      began_[PodName(tick + 1)] = track_.Now();
       track_.Send(CreateMeasuredPod(heat_, tick + 1));
     });
     Await(*bound_, heat_.size.pods, kMaxStall, contestant);
   }
 
   // The watch starts only now, so that it takes nothing from the timed part.
-  int AwaitEvents(Contestant& contestant) {
+  int AwaitEvents(std::string_view reason, Contestant& contestant) {
     const auto told = track_.Watch(
-        {.type = &kEvents, .field_selector = "reason=Scheduled", .ns = std::string(kMeasuredNamespace)},
+        {.type = &kEvents, .field_selector = Cat("reason=", reason), .ns = std::string(kMeasuredNamespace)},
         PodOfEvent);
+    Await(*told, 1, kMaxStall, contestant);
     Await(*told, heat_.size.pods, kEventsAreOver, contestant);
     return told->count();
   }
 
   void AddLatencies(Result& result) const {
     std::vector<double> latencies;
-    latencies.reserve(created_.size());
-    for (const auto& [pod, created] : created_)
-      latencies.push_back(1000 * Seconds(bound_->pods.at(pod) - created).count());
+    latencies.reserve(began_.size());
+    for (const auto& [name, began] : began_)
+      latencies.push_back(1000 * Seconds(bound_->pods.at(name) - began).count());
     std::ranges::sort(latencies);
     result.median_latency_ms = latencies[latencies.size() / 2];
     result.p99_latency_ms = latencies[(latencies.size() - 1) * 99 / 100];
   }
 
-  absl::StatusOr<double> MeanDecisionSeconds() {
-    constexpr std::string_view kMetric = "scheduler_scheduling_algorithm_duration_seconds";
+  // Adds up the contestant's series whose names and labels `counts` accepts.
+  double SumOfMetrics(absl::FunctionRef<bool(std::string_view)> counts) {
     const std::string path = Cat(heat_.cluster, "/metrics.txt");
     Contestant curl(
         {"curl", "--disable", "--silent", "--show-error", "--noproxy", "*", "--max-time", "30", "--cacert",
@@ -187,13 +234,26 @@ class Referee {
         path);
     track_.RunUntil([&] { return !curl.Running(); });
     double sum = 0;
-    double count = 0;
     std::ifstream page(path);
     for (std::string word; page >> word;) {
-      if (word == Cat(kMetric, "_sum")) page >> sum;
-      if (word == Cat(kMetric, "_count")) page >> count;
+      if (double value = 0; counts(word) && page >> value) sum += value;
     }
-    if (count == 0) return absl::NotFoundError(Cat(path, " has no ", kMetric));
+    return sum;
+  }
+
+  double Writes() {
+    return SumOfMetrics([](std::string_view series) {
+      return series.starts_with("rest_client_requests_total{") &&
+             series.find(R"(method="GET")") == std::string_view::npos;
+    });
+  }
+
+  absl::StatusOr<double> MeanDecisionSeconds() {
+    constexpr std::string_view kMetric = "scheduler_scheduling_algorithm_duration_seconds";
+    const double sum = SumOfMetrics([&](std::string_view series) { return series == Cat(kMetric, "_sum"); });
+    const double count =
+        SumOfMetrics([&](std::string_view series) { return series == Cat(kMetric, "_count"); });
+    if (count == 0) return absl::NotFoundError(Cat(heat_.contestant, " serves no ", kMetric));
     // A gang is one decision.
     return sum / (workload_.gangs ? heat_.size.pods : count);
   }
@@ -202,7 +262,9 @@ class Referee {
   const Workload& workload_;
   Track track_;
   std::shared_ptr<const Sightings> bound_;
-  absl::flat_hash_map<std::string, TimePoint> created_;
+  // When each pod was created, or each node was freed.
+  absl::flat_hash_map<std::string, TimePoint> began_;
+  Timer between_ticks_;
 };
 
 }  // namespace

@@ -53,10 +53,21 @@ class Ratios {
 
   std::string Row() const {
     const Targets& targets = race_.workload->targets;
-    return TableRow(
-        {std::string(race_.workload->name), Rate(), ShareOfCeiling(),
-         Saving(&Result::cpu_ms_per_pod, targets.times_less_cpu), Saving(&Result::peak_mib, kTimesLessMemory),
-         Saving(&Result::decision_us, targets.times_quicker_decision), Saving(&Result::seconds_to_first, 1)});
+    return TableRow({std::string(race_.workload->name), Rate(), ShareOfCeiling(),
+                     Saving(&Result::cpu_ms_per_pod, targets.times_less_cpu),
+                     Saving(&Result::peak_mib, kTimesLessMemory),
+                     Saving(&Result::decision_us, targets.times_quicker_decision),
+                     Saving(&Result::seconds_to_first, targets.times_sooner_first_bind)});
+  }
+
+  std::string FullClusterRow() const {
+    const auto cell = [&](Figure figure, double target) {
+      return Cat(BothShown(race_, figure), " (", Saving(figure, target), ")");
+    };
+    return TableRow({std::string(race_.workload->name), cell(&Result::median_latency_ms, 1),
+                     cell(&Result::p99_latency_ms, 1),
+                     cell(&Result::cpu_ms_per_pod, race_.workload->targets.times_less_cpu),
+                     cell(&Result::writes_per_pod, 0), cell(&Result::peak_mib, kTimesLessMemory)});
   }
 
   std::string Latencies() const {
@@ -102,9 +113,14 @@ std::string Report(std::span<const Race> races) {
   std::string ratios =
       TableHead({"Workload", "Rate", "Of the ceiling", "CPU", "Memory", "Decision", "Time to first bind"});
   std::string remarks;
+  std::string full_clusters;
   size_t runs = SIZE_MAX;
   for (const Race& race : races) {
     runs = std::min(runs, race.runs);
+    if (race.workload->full) {
+      if (race.muster) full_clusters += Ratios(race, *race.muster).FullClusterRow();
+      continue;
+    }
     figures += FiguresRow(race);
     if (race.muster) ratios += Ratios(race, *race.muster).Row();
     if (race.muster && race.workload->trickles) remarks += Ratios(race, *race.muster).Latencies();
@@ -115,6 +131,12 @@ std::string Report(std::span<const Race> races) {
     }
   }
   if (races.empty()) return "No heat was run.\n";
+  if (!full_clusters.empty()) {
+    remarks += Cat("\nOn a full cluster, for each pod that ends:\n",
+                   TableHead({"Workload", "To the next bind, median ms", "99th percentile", "CPU ms",
+                              "API writes", "Peak MiB"}),
+                   full_clusters);
+  }
   return Cat("\nMuster / kube-scheduler / the ceiling, medians of ",
              Counted(static_cast<int64_t>(runs), "run"), ":\n", figures,
              "\nMuster against them. A missed target is in bold.\n", ratios, remarks);

@@ -14,9 +14,10 @@
 namespace muster::race {
 namespace {
 
-constexpr std::array kFigures = {&Result::pods_per_second,   &Result::cpu_ms_per_pod, &Result::peak_mib,
-                                 &Result::seconds_to_first,  &Result::decision_us,    &Result::events,
-                                 &Result::median_latency_ms, &Result::p99_latency_ms};
+constexpr std::array kFigures = {
+    &Result::pods_per_second,   &Result::cpu_ms_per_pod, &Result::peak_mib,
+    &Result::seconds_to_first,  &Result::decision_us,    &Result::events,
+    &Result::median_latency_ms, &Result::p99_latency_ms, &Result::writes_per_pod};
 
 std::optional<Result> MedianOf(std::vector<Result> runs, std::string_view contestant, size_t& most_runs) {
   std::erase_if(runs, [&](const Result& run) { return run.contestant != contestant; });

@@ -25,9 +25,11 @@ struct Result {
   double seconds_to_first = 0;
   double decision_us = 0;  // The mean, by the scheduler's own metric.
   double events = 0;       // Pods whose Scheduled event arrived.
-  // From creation to binding, where the pods trickle.
+  // To binding: from creation where the pods trickle, and from a pod's end on a full cluster.
   double median_latency_ms = 0;
   double p99_latency_ms = 0;
+  // On a full cluster, this and the CPU are for each pod that ends, and leave out the first pass.
+  double writes_per_pod = 0;
 };
 
 // The medians over the runs of one workload at one size.

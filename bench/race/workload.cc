@@ -86,6 +86,13 @@ PodDraft RunningReplica(int index, int nodes) {
 
 PodDraft QuarterOfANode(int index, int nodes) { return {.cpu = "8", .spec = OnNode(index % nodes)}; }
 
+PodDraft WholeNode(int /*index*/, int /*count*/) { return {.cpu = "32"}; }
+
+// Those that are to end must not be preempted first.
+PodDraft FillingItsNode(int index, int /*nodes*/) {
+  return {.cpu = "32", .spec = Cat(OnNode(index), index < kCompletions ? Urgent() : "")};
+}
+
 PodDraft Gated(int /*index*/, int /*nodes*/) {
   return {.spec = R"("schedulingGates": [{"name": "example.com/later"}],)"};
 }
@@ -106,12 +113,28 @@ ApiRequest AddUnschedulablePod(int tick, int /*nodes*/) {
   return CreatePod(kOtherNamespace, Cat("huge-", tick), {.cpu = "64", .spec = Urgent()}, Detail::kSmall);
 }
 
+ApiRequest AddUrgentPod(int tick, int /*nodes*/) {
+  return CreatePod(kMeasuredNamespace, Cat("urgent-", tick), {.cpu = "32", .spec = Urgent()}, Detail::kSmall);
+}
+
 ApiRequest Heartbeat(int tick, int nodes) { return ReportHeartbeat(tick % nodes, tick + 1); }
 
 constexpr Size kFewerPods = {.pods = 3000};
 constexpr Targets kInterPod = {.times_less_cpu = 50};
 constexpr Targets kAllDiffer = {.times_quicker_decision = 30};
 constexpr Targets kNoMore = {.times_quicker_decision = 0};
+
+constexpr Workload OnFullCluster(std::string_view name, decltype(Workload::meanwhile) meanwhile) {
+  return {.name = name,
+          .size = {.pods = 10'000},
+          .pod = WholeNode,
+          .others_per_node = 1,
+          .other = FillingItsNode,
+          .meanwhile = meanwhile,
+          .full = true,
+          .has_ceiling = false,
+          .targets = {.times_less_cpu = 100}};
+}
 
 constexpr std::array kWorkloads = {
     Workload{.name = "basic", .pod = Basic, .targets = {.times_less_cpu = 20}},
@@ -142,7 +165,8 @@ constexpr std::array kWorkloads = {
              .others_per_node = 30,
              .other = RunningReplica,
              .meanwhile = Heartbeat,
-             .detail = Detail::kRealistic},
+             .detail = Detail::kRealistic,
+             .targets = {.times_sooner_first_bind = 3}},
     Workload{.name = "preemption",
              .size = {.pods = 500},
              .pod = Preemptor,
@@ -150,7 +174,7 @@ constexpr std::array kWorkloads = {
              .other = QuarterOfANode,
              .has_ceiling = false,
              .timed_from_start = true,
-             .targets = kNoMore},
+             .targets = {.times_quicker_decision = 50}},
     Workload{.name = "devices",
              .size = {.pods = 600},
              .pod = WithClaim,
@@ -167,6 +191,8 @@ constexpr std::array kWorkloads = {
              .trickles = true,
              .has_ceiling = false,
              .targets = kNoMore},
+    OnFullCluster("backlog", nullptr),
+    OnFullCluster("backlog-preempts", AddUrgentPod),
 };
 
 }  // namespace

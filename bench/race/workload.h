@@ -16,10 +16,14 @@ struct Size {
   int pods = 5000;  // Those that are measured.
 };
 
+// How many pods end in a heat on a full cluster, if it has the nodes and the waiting pods for that.
+inline constexpr int kCompletions = 300;
+
 // What a workload adds to the targets that all have. A factor of 0 sets no target.
 struct Targets {
   double times_less_cpu = 0;
   double times_quicker_decision = 200;
+  double times_sooner_first_bind = 1;
 };
 
 struct Workload {
@@ -34,7 +38,9 @@ struct Workload {
   ApiRequest (*meanwhile)(int tick, int nodes) = nullptr;
   Detail detail = Detail::kSmall;
   bool trickles =
-      false;             // The pods come one to a tick, to a scheduler that is running, and not as a backlog.
+      false;  // The pods come one to a tick, to a scheduler that is running, and not as a backlog.
+  // The pods wait on a full cluster. Once all have been tried, one running pod ends on each tick.
+  bool full = false;
   bool gangs = false;    // kube-scheduler 1.34 has none.
   bool racks = false;    // The profile names blocks and racks as levels.
   bool devices = false;  // Each node has a ResourceSlice, and each pod a ResourceClaim.

@@ -56,18 +56,31 @@ void ClusterState::RemoveNode(const Symbol& name) {
 
 void ClusterState::AddPod(PodPtr pod, const Symbol& node_name) {
   const NodeId id = SlotFor(node_name);
+  if (recording_ != nullptr) recording_->push_back({pod, id, pods(id).size(), true});
   InsertPod(std::move(pod), id, pods(id).size());
 }
 
 void ClusterState::RemovePod(const Pod& pod, const Symbol& node_name) {
   const NodeId id = ids_.at(node_name);
-  const PodPtr owner_of_name = ErasePod(id, PositionOf(pod, id));
+  const size_t position = PositionOf(pod, id);
+  const PodPtr owner_of_name = ErasePod(id, position);
+  if (recording_ != nullptr) recording_->push_back({owner_of_name, id, position, false});
   FreeIfUnused(node_name);
 }
 
 void ClusterState::RefreshPod(const Pod& before, PodPtr after, const Symbol& node_name) {
   const NodeId id = ids_.at(node_name);
-  slots_[id].pods[PositionOf(before, id)] = std::move(after);
+  const size_t position = PositionOf(before, id);
+  PodPtr& pod = slots_[id].pods[position];
+  if (recording_ != nullptr)
+    recording_->insert(recording_->end(), {{pod, id, position, false}, {after, id, position, true}});
+  pod = std::move(after);
+  versions_[id] = ++versions_made_;
+}
+
+void ClusterState::NoteChange(NodeId id, bool object_changed) {
+  journal_.Record(id, object_changed, slots());
+  versions_[id] = version_ = ++versions_made_;
 }
 
 NodeId ClusterState::SlotFor(const Symbol& name) {
@@ -78,6 +91,7 @@ NodeId ClusterState::SlotFor(const Symbol& name) {
       free_slots_.push_back(static_cast<NodeId>(index - 1));
     slots_.Grow(grown);
     tie_breaks_.Grow(grown);
+    versions_.Grow(grown);
     resources_.Grow(grown);
     unlabelled_.values.Grow(grown);
     for (auto& [key, column] : label_columns_) column.values.Grow(grown);
@@ -114,7 +128,7 @@ void ClusterState::ReplaceNode(NodeId id, NodePtr node) {
   soft_tainted_.Set(
       id, has_taint([](const Taint& taint) { return taint.effect == TaintEffect::kPreferNoSchedule; }));
   for (auto& [key, column] : label_columns_) FillLabel(column, key, id, after);
-  journal_.Record(id, true, slots());
+  NoteChange(id, true);
   for (ClusterObserver* observer : observers_) observer->NodeChanged(id, before.get(), after);
 }
 
@@ -139,7 +153,7 @@ void ClusterState::InsertPod(PodPtr pod, NodeId id, size_t position) {
   std::vector<PodPtr>& on_node = slots_[id].pods;
   const Pod& added = **on_node.insert(on_node.begin() + static_cast<ptrdiff_t>(position), std::move(pod));
   resources_.CountPod(id, added.spec.requests, 1);
-  journal_.Record(id, false, slots());
+  NoteChange(id, false);
   for (ClusterObserver* observer : observers_) observer->AddPod(added, id);
 }
 
@@ -148,7 +162,7 @@ PodPtr ClusterState::ErasePod(NodeId id, size_t position) {
   PodPtr pod = std::move(on_node[position]);
   on_node.erase(on_node.begin() + static_cast<ptrdiff_t>(position));
   resources_.CountPod(id, pod->spec.requests, -1);
-  journal_.Record(id, false, slots());
+  NoteChange(id, false);
   for (ClusterObserver* observer : observers_) observer->RemovePod(*pod, id);
   return pod;
 }

@@ -37,6 +37,8 @@ struct LabelColumn {
   NodeBitset labelled;
 };
 
+class Trial;
+
 // The nodes and the pods that take room on them, stored by column. Scheduling thread only.
 class ClusterState {
  public:
@@ -65,6 +67,10 @@ class ClusterState {
   uint32_t tie_break(NodeId id) const { return tie_breaks_[id]; }
   const NodeColumn<uint32_t>& tie_breaks() const { return tie_breaks_; }
   const Journal& journal() const { return journal_; }
+  // Equal versions mean equal contents. Unlike the journal, they are as before once a trial is undone. The
+  // cluster's leaves out changes to a pod that scheduling does not read.
+  uint64_t version() const { return version_; }
+  uint64_t version(NodeId id) const { return versions_[id]; }
 
   // `observer` must be added while the cluster is empty, and outlive its changes.
   void Observe(ClusterObserver& observer) { observers_.push_back(&observer); }
@@ -73,7 +79,7 @@ class ClusterState {
   // The node's pods stay, and count again if a node of that name returns.
   void RemoveNode(const Symbol& name);
   // Makes caches treat the node as changed.
-  void Touch(NodeId id) { journal_.Record(id, true, slots()); }
+  void Touch(NodeId id) { NoteChange(id, true); }
   void AddPod(PodPtr pod, const Symbol& node_name);
   // `pod` must be the same object that was passed to AddPod.
   void RemovePod(const Pod& pod, const Symbol& node_name);
@@ -82,6 +88,7 @@ class ClusterState {
 
  private:
   friend class Trial;
+  friend class TrialSuspension;
 
   static constexpr size_t kMaxLabelColumns = 128;
 
@@ -90,6 +97,14 @@ class ClusterState {
     std::vector<PodPtr> pods;
   };
 
+  struct PodChange {
+    PodPtr pod;
+    NodeId node;
+    size_t position;
+    bool adds;
+  };
+
+  void NoteChange(NodeId id, bool object_changed);
   NodeId SlotFor(const Symbol& name);
   void FreeIfUnused(const Symbol& name);
   void ReplaceNode(NodeId id, NodePtr node);
@@ -113,6 +128,11 @@ class ClusterState {
   LabelColumn unlabelled_;
   mutable LruMap<Symbol, LabelColumn> label_columns_{kMaxLabelColumns};
   Journal journal_;
+  uint64_t versions_made_ = 0;
+  uint64_t version_ = 0;
+  NodeColumn<uint64_t> versions_;
+  std::vector<Trial*> trials_;                   // The open ones, outermost first.
+  std::vector<PodChange>* recording_ = nullptr;  // Set while trials are suspended.
   std::vector<ClusterObserver*> observers_;
 };
 

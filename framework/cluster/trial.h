@@ -8,13 +8,14 @@ namespace muster {
 
 // A what-if on the cluster: pods are really added and removed, so that every filter and counter sees them.
 // The destructor undoes it all, in time proportional to the changes. Trials nest like scopes. None may
-// outlive its turn of the event loop, and nothing else may change the cluster meanwhile.
+// outlive its turn of the event loop, unless the framework suspends it, and nothing else may change the
+// cluster meanwhile.
 class Trial {
  public:
-  explicit Trial(ClusterState& cluster) : cluster_(cluster) {}
+  explicit Trial(ClusterState& cluster) : cluster_(cluster) { cluster_.trials_.push_back(this); }
   Trial(const Trial&) = delete;
   Trial& operator=(const Trial&) = delete;
-  ~Trial() { RollBackTo(0); }
+  ~Trial();
 
   void AddPod(PodPtr pod, NodeId node);
   // `pod` must be one of cluster.pods(node).
@@ -24,9 +25,13 @@ class Trial {
   void RollBackTo(size_t checkpoint);
 
  private:
+  friend class TrialSuspension;
+
   struct Undo {
     NodeId node;
     size_t position;
+    uint64_t node_version;
+    uint64_t version;
     PodPtr removed;  // Null if the change was an addition.
   };
 

@@ -14,26 +14,39 @@ void WatchSet::Add(const WatchSpec& spec, WatchListener listener) {
   });
   Shared& watch = found != watches_.end() ? *found : watches_.emplace_back(Shared{.spec = spec});
   watch.spec.optional = watch.spec.optional && spec.optional;
+  watch.spec.streams_list = watch.spec.streams_list || spec.streams_list;
   watch.listeners.push_back(std::move(listener));
 }
 
-void WatchSet::Start(ApiServer& api, std::function<void()> after_batch) {
+void WatchSet::Start(ApiServer& api, std::function<void(const ResourceType&)> after_batch) {
   after_batch_ = std::move(after_batch);
   for (Shared& watch : watches_) {
     api.Watch(watch.spec, [this, &watch](const std::vector<WatchEvent>& events) {
-      for (const WatchEvent& event : events) Deliver(watch, event);
-      after_batch_();
+      if (only_ == nullptr || only_ == watch.spec.type) {
+        Deliver(watch, events);
+      } else {
+        kept_back_.emplace_back(&watch, events);
+      }
     });
   }
 }
 
+void WatchSet::DeliverOnly(const ResourceType* type) {
+  only_ = type;
+  if (only_ != nullptr) return;
+  for (const auto& [watch, events] : std::exchange(kept_back_, {})) Deliver(*watch, events);
+}
+
 bool WatchSet::synced() const { return std::ranges::all_of(watches_, &Shared::synced); }
 
-void WatchSet::Deliver(Shared& watch, const WatchEvent& event) {
-  if (event.type == WatchEvent::Type::kListStart && !watch.spec.optional) watch.synced = false;
-  if (event.type == WatchEvent::Type::kListEnd || event.type == WatchEvent::Type::kUnavailable)
-    watch.synced = true;
-  for (const WatchListener& listener : watch.listeners) listener(event);
+void WatchSet::Deliver(Shared& watch, const std::vector<WatchEvent>& events) {
+  for (const WatchEvent& event : events) {
+    if (event.type == WatchEvent::Type::kListStart && !watch.spec.optional) watch.synced = false;
+    if (event.type == WatchEvent::Type::kListEnd || event.type == WatchEvent::Type::kUnavailable)
+      watch.synced = true;
+    for (const WatchListener& listener : watch.listeners) listener(event);
+  }
+  after_batch_(*watch.spec.type);
 }
 
 }  // namespace muster

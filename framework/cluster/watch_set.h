@@ -16,7 +16,10 @@ class WatchSet {
   // Call before Start().
   void Add(const WatchSpec& spec, WatchListener listener);
   // `after_batch` runs after each batch of events has been delivered.
-  void Start(ApiServer& api, std::function<void()> after_batch);
+  void Start(ApiServer& api, std::function<void(const ResourceType&)> after_batch);
+
+  // Keeps back the events of all other types. Null ends that, and delivers them.
+  void DeliverOnly(const ResourceType* type);
 
   // True when every watch has been listed and no required one is being listed again. An optional type that is
   // unavailable counts as listed.
@@ -29,10 +32,12 @@ class WatchSet {
     bool synced = false;
   };
 
-  static void Deliver(Shared& watch, const WatchEvent& event);
+  void Deliver(Shared& watch, const std::vector<WatchEvent>& events);
 
   std::deque<Shared> watches_;
-  std::function<void()> after_batch_;
+  std::function<void(const ResourceType&)> after_batch_;
+  const ResourceType* only_ = nullptr;
+  std::vector<std::pair<Shared*, std::vector<WatchEvent>>> kept_back_;
 };
 
 }  // namespace muster

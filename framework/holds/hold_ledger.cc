@@ -109,6 +109,13 @@ std::span<const Hold* const> HoldLedger::PromisedOn(const Symbol& node) const {
   return found->second;
 }
 
+bool HoldLedger::HasPromises(const std::string& owner) const {
+  const auto lot = placeholders_.lower_bound({owner, Hold::Purpose::kAssumed});
+  const auto nomination = nominations_by_owner_.lower_bound({owner, ""});
+  return (lot != placeholders_.end() && lot->first.first == owner) ||
+         (nomination != nominations_by_owner_.end() && nomination->first.first == owner);
+}
+
 void HoldLedger::Lift(const Hold& hold, Trial& trial) const {
   if (const std::optional<NodeId> node = cluster_.Find(hold.node)) trial.RemovePod(*hold.pod, *node);
 }

@@ -42,6 +42,8 @@ class HoldLedger {
   std::vector<Hold> HoldsOf(const std::string& owner, Hold::Purpose purpose) const;
   // Returns the holds on the node that are not assumed. The span is valid until the ledger changes.
   std::span<const Hold* const> PromisedOn(const Symbol& node) const;
+  // Whether the unit with this key has a hold that is not assumed.
+  bool HasPromises(const std::string& owner) const;
   size_t size() const { return entries_.size(); }
   // Counts the promises that have ended or been replaced so far.
   uint64_t promises_ended() const { return promises_ended_; }

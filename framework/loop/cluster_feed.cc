@@ -14,7 +14,7 @@ void ClusterFeed::OnPodChanged(const PodPtr& before, const PodPtr& after) {
     cluster_.RemovePod(*before, before->node_name);
     if (after && after->spec == before->spec && after->labels == before->labels) {
       // The pod has only begun to terminate, or was annotated, so it still takes its room.
-      if (const auto node = cluster_.Find(before->node_name)) dispatcher_.waits().NoteLoosened(*node);
+      if (const auto node = cluster_.Find(before->node_name)) dispatcher_.waits().Offer(*node);
       dispatcher_.waits().OnEvent({ClusterEvent::Kind::kPodRemoved, before.get()});
     } else {
       OnRoomFreed(*before, before->node_name);
@@ -43,18 +43,19 @@ void ClusterFeed::OnNodeChanged(const NodePtr& before, const NodePtr& after) {
   if (after) {
     const NodeId node = cluster_.SetNode(after);
     dispatcher_.OnNodeTightened(after->name);
-    dispatcher_.waits().NoteLoosened(node);
+    dispatcher_.waits().Offer(node, !before);
     dispatcher_.waits().OnEvent({.kind = ClusterEvent::Kind::kNodeChanged, .node = node});
   } else {
     dispatcher_.OnNodeRemoved(before->name);
     cluster_.RemoveNode(before->name);
     dispatcher_.waits().OnEvent({ClusterEvent::Kind::kNodeRemoved});
   }
+  dispatcher_.RequeueUnitsThatLost((after ? after : before)->name);
 }
 
 void ClusterFeed::OnRoomFreed(const Pod& pod, const Symbol& node) {
   const std::optional<NodeId> id = cluster_.Find(node);
-  if (id) dispatcher_.waits().NoteLoosened(*id);
+  if (id) dispatcher_.waits().Offer(*id);
   dispatcher_.waits().OnEvent({ClusterEvent::Kind::kPodRemoved, &pod, id});
   dispatcher_.Wake();
 }

@@ -14,6 +14,9 @@ namespace {
 
 // This is the work of about a hundred identical pods. Binds are sent and watches served between turns.
 constexpr uint64_t kStepsPerTurn = 5'000;
+constexpr uint64_t kStepsPerRefresh = 100;
+// Other units go before the next slice of a paused decision, but cannot starve it.
+constexpr int kMaxTurnsWithoutSlice = 32;
 
 bool HasMinimumsBelow(const Group& group) {
   return std::ranges::any_of(group.subgroups, [](const Group& subgroup) {
@@ -38,6 +41,10 @@ Dispatcher::Dispatcher(const SchedulerConfig& config, std::span<const std::uniqu
       units_(
           profiles, [this](QueuedUnit& queued) { queue_.MarkChanged(queued); },
           [this](QueuedUnit& queued) {
+            if (&queued == decisions_.paused()) {
+              Discard(decisions_.Abort());
+              context_.loop.Post([this] { AfterPause(); });
+            }
             Abandon(queued);
             queue_.Remove(queued);
           }),
@@ -45,10 +52,16 @@ Dispatcher::Dispatcher(const SchedulerConfig& config, std::span<const std::uniqu
               [this](const std::string& key) { RequeueUnit(key); }),
       pacer_(context_.loop, context_.reporter),
       cycle_(context_.cluster, context_.holds),
+      decisions_(context_.cluster, context_.holds, cycle_, context_.steps_per_slice),
       binder_(context_.loop, context_.api, context_.cluster, context_.pods, context_.holds, context_.events,
               *this),
       committer_(context_.loop, context_.cluster, context_.holds, context_.api, binder_, *this) {
   for (const auto& profile : profiles) UnitMeter::Announce(*profile);
+}
+
+Dispatcher::~Dispatcher() {
+  turn_posted_ = true;
+  if (decisions_.paused() != nullptr) decisions_.Abort();
 }
 
 void Dispatcher::Wake() {
@@ -58,23 +71,70 @@ void Dispatcher::Wake() {
 void Dispatcher::Turn() {
   turn_posted_ = false;
   Regroup();
-  for (uint64_t steps = 0; context_.may_decide();) {
-    waits().CheckLoosenedNodes();
-    while (QueuedUnit* changed = queue_.TakeChanged()) Reassess(*changed);
-    if (!pods_to_regroup_.empty()) return;
-    if (queue_.empty()) {
-      queue_.NoteProgress();
-      return;
+  const bool decided = DecideUnits();
+  if (decisions_.paused() == nullptr) return;
+  Wake();
+  if (!decided || ++turns_without_slice_ > kMaxTurnsWithoutSlice) ResumeDecision();
+}
+
+bool Dispatcher::DecideUnits() {
+  uint64_t steps = 0;
+  while (context_.may_decide()) {
+    while (QueuedUnit* changed = queue_.TakeChanged()) {
+      if (changed == decisions_.paused()) {
+        after_pause_.push_back(changed->unit.key);
+      } else {
+        Reassess(*changed);
+      }
+    }
+    if (!pods_to_regroup_.empty()) break;
+    if (steps >= kStepsPerTurn) {
+      Wake();
+      break;
     }
     // Deciding goes on while it can get some unit bound sooner. Those ahead of that unit are decided first
     // even if their own binds are backed up, or it could take their room.
-    if (!queue_.by_namespace().AnyOutranks(committer_.backlog())) return;
-    if (steps >= kStepsPerTurn) {
-      Wake();
-      return;
+    const bool may_go_on = !queue_.empty() && (queue_.by_namespace().AnyOutranks(committer_.backlog()) ||
+                                               waits().holds_up_other_namespaces());
+    if (queue_.WakeNext(!may_go_on)) continue;
+    if (may_go_on) {
+      steps += 1 + Decide(*queue_.Pop());
+      continue;
     }
-    steps += 1 + Decide(*queue_.Pop());
+    if (!queue_.empty()) break;
+    queue_.NoteProgress();
+    if (decisions_.paused() != nullptr || !queue_.WakeForRefresh()) break;
+    steps += kStepsPerRefresh;
   }
+  return steps > 0;
+}
+
+void Dispatcher::ResumeDecision() {
+  turns_without_slice_ = 0;
+  QueuedUnit& queued = *decisions_.paused();
+  std::optional<Decision> decision = context_.may_decide() ? decisions_.Resume() : decisions_.Abort();
+  if (!decision) return;
+  if (context_.may_decide() && decisions_.Stands(queued, *decision)) {
+    CarryOut(queued, *std::move(decision), paused_since_);
+    if (decisions_.missed_changes()) waits().Hint(queued);
+  } else {
+    Discard(*std::move(decision));
+    queue_.MarkChanged(queued);
+  }
+  AfterPause();
+}
+
+void Dispatcher::Discard(Decision decision) {
+  for (HoldUpdate& update : decision.holds) {
+    if (update.purpose == Hold::Purpose::kReservation)
+      context_.holds.Replace(update.owner, update.purpose, std::move(update.holds));
+  }
+}
+
+void Dispatcher::AfterPause() {
+  if (decisions_.paused() != nullptr) return;
+  for (const std::string& key : std::exchange(after_pause_, {})) RequeueUnit(key);
+  context_.keep_objects_still(false);
 }
 
 void Dispatcher::RegroupUnitOf(const Pod& pod) {
@@ -112,12 +172,14 @@ void Dispatcher::Reassess(QueuedUnit& queued) {
   if (queued.own_members == 0) {
     Abandon(queued);
     queue_.Rest(queued, UnitState::kPlaced);
+    waits().EndTurn(queued);
     return;
   }
   // What makes a lone pod a gang's member, such as its owner, may have come since the pod did.
   if (const Pod& first = *queued.members.begin()->second.pod; !queued.is_gang && units_.IsMisplaced(first)) {
     RegroupUnitOf(first);
     queue_.Rest(queued, UnitState::kIncomplete);
+    waits().EndTurn(queued);
     return;
   }
   Assessment assessment = Assess(queued, context_.holds);
@@ -136,12 +198,12 @@ void Dispatcher::Reassess(QueuedUnit& queued) {
 
   queue_.DelayAssessment(queued);
   if (!assessment.rejections.empty()) {
-    queue_.Wait(queued, UnitState::kIncomplete, std::move(assessment.conditions));
+    queue_.Wait(queued, {.conditions = std::move(assessment.conditions)});
   } else {
     const bool placed = assessment.passed && queued.unit.blocked.empty();
     queue_.Rest(queued, placed ? UnitState::kPlaced : UnitState::kIncomplete);
   }
-  waits().EndProbe(queued);
+  waits().EndTurn(queued);
   if (assessment.gang_verdict.code == Verdict::Code::kWait || assessment.awaits_gang) {
     pacer_.ReportWhenSettled(queued, std::move(assessment.rejections));
   } else {
@@ -179,20 +241,35 @@ void Dispatcher::Abandon(QueuedUnit& queued) {
 
 uint64_t Dispatcher::Decide(QueuedUnit& queued) {
   const TimePoint began = context_.loop.Now();
-  Decision decision = cycle_.Decide(queued.unit, *queued.profile);
+  std::optional<Decision> decision = decisions_.Start(queued);
+  if (!decision) {
+    paused_since_ = began;
+    context_.keep_objects_still(true);
+    return kStepsPerTurn;
+  }
+  const uint64_t steps = decision->steps;
+  if (decision->undiagnosed) {
+    // It keeps its turn, so that the rest of its line is not woken.
+    queue_.Rest(queued, UnitState::kIncomplete);
+    after_pause_.push_back(queued.unit.key);
+  } else {
+    CarryOut(queued, *std::move(decision), began);
+  }
+  return steps;
+}
+
+void Dispatcher::CarryOut(QueuedUnit& queued, Decision decision, TimePoint began) {
   queued.meter.Decided(*queued.profile, decision, began, context_.loop.Now());
   if (on_decision_ && !decision.awaits_advice) on_decision_(queued.unit, *queued.profile, decision);
-  const uint64_t steps = decision.steps;
   if (decision.awaits_advice) {
-    queue_.Wait(queued, UnitState::kIncomplete, {});
+    queue_.Wait(queued, {});
   } else if (decision.plan.empty() || !decision.rejections.empty()) {
     if (!decision.plan.empty()) HoldPlaceholders(queued.unit, *queued.profile, decision.plan);
     HandleFailure(queued, std::move(decision));
   } else {
     Commit(queued, std::move(decision.plan));
   }
-  waits().EndProbe(queued);
-  return steps;
+  waits().EndTurn(queued);
 }
 
 void Dispatcher::HoldPlaceholders(const Unit& unit, const Profile& profile, Plan& plan) {
@@ -211,7 +288,7 @@ void Dispatcher::Commit(QueuedUnit& queued, Plan plan) {
   const auto planned = static_cast<size_t>(std::ranges::count(plan, false, &Assignment::of_later_stage));
   HoldPlaceholders(queued.unit, *queued.profile, plan);
   if (plan.empty()) {
-    queue_.Wait(queued, UnitState::kIncomplete, {});
+    queue_.Wait(queued, {});
     return;
   }
   queued.snapshot_is_current = false;
@@ -236,13 +313,6 @@ void Dispatcher::HandleFailure(QueuedUnit& queued, Decision decision) {
   const bool erred = std::ranges::any_of(decision.rejections, [](const Rejection& rejection) {
     return rejection.code == Verdict::Code::kError;
   });
-  if (erred || decision.retry) {
-    queue_.CountError(queued);
-    queue_.MarkChanged(queued);
-  } else {
-    queue_.CountMiss(queued, decision.steps);
-    queue_.Wait(queued, UnitState::kUnschedulable, std::move(decision.conditions));
-  }
   for (const auto& [pod, node] : decision.nominations) {
     context_.reporter.Nominate(*pod, node);
     HoldNomination(pod, node);
@@ -251,6 +321,14 @@ void Dispatcher::HandleFailure(QueuedUnit& queued, Decision decision) {
   }
   for (HoldUpdate& update : decision.holds)
     context_.holds.Replace(update.owner, update.purpose, std::move(update.holds));
+  if (erred || decision.retry) {
+    queue_.CountError(queued);
+    queue_.MarkChanged(queued);
+  } else {
+    queue_.CountMiss(queued, decision.steps);
+    queue_.Wait(queued, {ShapeOf(queued.unit, *queued.profile, context_.cluster, context_.holds),
+                         std::move(decision.awaited_plugins)});
+  }
   if (!decision.victims.empty()) {
     context_.evictor.Evict(std::move(decision.victims),
                            PreemptionCause(queued.unit, decision.nominations, context_.holds));
@@ -308,6 +386,24 @@ void Dispatcher::OnNodeRemoved(const Symbol& node) {
 void Dispatcher::OnNodeTightened(const Symbol& node) {
   committer_.OnNodeTightened(node);
   stages_.Recheck(node);
+}
+
+void Dispatcher::RequeueUnitsThatLost(const Symbol& node) {
+  const std::optional<NodeId> id = context_.cluster.Find(node);
+  for (const Hold* hold : context_.holds.PromisedOn(node)) {
+    QueuedUnit* owner = units_.Find(hold->owner);
+    if (owner == nullptr || owner->state() != UnitState::kUnschedulable) continue;
+    NodeSet suitable;
+    if (id) {
+      PreparedPod pod(*hold->pod, *owner->profile, context_.cluster);
+      const auto is_there = [&](const ResourceAmount& need) {
+        return AmountOf(context_.cluster.node(*id).allocatable, need.name) >= need.amount;
+      };
+      if (std::ranges::all_of(pod.Needs(), is_there)) suitable.Add(*id);
+      pod.Filter(Scope::kStatic, suitable);
+    }
+    if (suitable.empty()) queue_.MarkChanged(*owner);
+  }
 }
 
 const Unit* Dispatcher::GangOf(const Pod& pod) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "framework/commit/committer.h"
+#include "framework/loop/long_decision.h"
 #include "framework/loop/report_pacer.h"
 #include "framework/loop/stage_holds.h"
 #include "framework/placement/cycle.h"
@@ -32,10 +33,16 @@ class Dispatcher final : public CommitListener {
     const Protections& protections;
     // Says whether a unit may be decided now. Call Wake() when that may have turned true.
     std::function<bool()> may_decide;
+    // From a call with true until one with false, no object but pods may change.
+    std::function<void(bool)> keep_objects_still;
+    uint64_t steps_per_slice = 0;
   };
 
   Dispatcher(const SchedulerConfig& config, std::span<const std::unique_ptr<Profile>> profiles,
              Context context);
+  Dispatcher(const Dispatcher&) = delete;
+  Dispatcher& operator=(const Dispatcher&) = delete;
+  ~Dispatcher() override;
 
   // Schedules a turn of the loop.
   void Wake();
@@ -45,6 +52,10 @@ class Dispatcher final : public CommitListener {
   void OnNodeRemoved(const Symbol& node);
   // Call this when the node has changed, or has a pod that this scheduler did not put there.
   void OnNodeTightened(const Symbol& node);
+  // Call this once the cluster state shows that a node has changed or gone.
+  void RequeueUnitsThatLost(const Symbol& node);
+  // Call this when an object other than a pod has changed.
+  void OnObjectsChanged() { cycle_.ForgetMisses(); }
   void OnRoomForBinds(const std::string& ns) { committer_.OnRoomForBinds(ns); }
 
   // See the methods of the same names in PluginHost and SchedulerInternals.
@@ -73,6 +84,12 @@ class Dispatcher final : public CommitListener {
   void OnBindStalled(const PodPtr& pod, const std::string& why) override;
 
   void Turn();
+  // Decides units until none is left or the turn is over, and returns whether it has decided any.
+  bool DecideUnits();
+  void ResumeDecision();
+  // Carries out nothing of a decision but the changes to reservations, which their plugin has made already.
+  void Discard(Decision decision);
+  void AfterPause();
   // Carries out the calls of RegroupUnitOf and RegroupAll.
   void Regroup();
   void Reassess(QueuedUnit& queued);
@@ -83,6 +100,7 @@ class Dispatcher final : public CommitListener {
   void Abandon(QueuedUnit& queued);
   // Runs one scheduling cycle, and returns the steps that it took.
   uint64_t Decide(QueuedUnit& queued);
+  void CarryOut(QueuedUnit& queued, Decision decision, TimePoint began);
   void Commit(QueuedUnit& queued, Plan plan);
   // Takes the placeholders out of the plan, and holds their room.
   void HoldPlaceholders(const Unit& unit, const Profile& profile, Plan& plan);
@@ -95,6 +113,12 @@ class Dispatcher final : public CommitListener {
   StageHolds stages_;
   ReportPacer pacer_;
   Cycle cycle_;
+  LongDecision decisions_;
+  // These are for the paused decision: when it began, the turns since its last slice, and the units to try
+  // once it has ended.
+  TimePoint paused_since_;
+  int turns_without_slice_ = 0;
+  std::vector<std::string> after_pause_;
   Binder binder_;
   Committer committer_;
   // For each gang, the profile whose GangPlugin was last told of it, and so must forget it.

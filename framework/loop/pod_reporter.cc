@@ -1,5 +1,10 @@
 #include "framework/loop/pod_reporter.h"
 
+#include <algorithm>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
+
 #include "base/log.h"
 #include "framework/report/condition.h"
 #include "proto/codec/json.h"
@@ -11,24 +16,79 @@ namespace {
 // Events expire after an hour, so one that is still true is recorded again.
 constexpr Duration kReminderInterval = std::chrono::minutes(30);
 
+std::string WithoutNumbers(std::string text) {
+  std::erase_if(text, absl::ascii_isdigit);
+  return text;
+}
+
+// The reasons of the nodes are sorted by their counts, and a count of 1 takes the singular.
+std::vector<std::string> WordsOf(const std::string& message) {
+  std::vector<std::string> words =
+      absl::StrSplit(WithoutNumbers(message), absl::ByAnyChar(" ,."), absl::SkipEmpty());
+  for (std::string& word : words) {
+    if (word.ends_with('s')) word.pop_back();
+  }
+  std::ranges::sort(words);
+  return words;
+}
+
+PodReporter::Change ChangeBetween(const Condition& shown, const Condition& wanted) {
+  using enum PodReporter::Change;
+  if (shown.status != wanted.status || shown.reason != wanted.reason) return kReason;
+  if (shown.message == wanted.message) return kNone;
+  return WordsOf(shown.message.text()) == WordsOf(wanted.message.text()) ? kNumbers : kWords;
+}
+
 }  // namespace
 
+PodPtr PodReporter::WaitingPodOf(const Rejection& rejection) const {
+  PodPtr pod = pods_.Find(rejection.pod->Key());
+  return pod && pod->uid == rejection.pod->uid && !pod->bound() ? pod : nullptr;
+}
+
+const Condition& PodReporter::ConditionOf(const Pod& pod) const {
+  const auto found = reports_.find(pod.uid);
+  return found == reports_.end() || found->second.wanted.status.empty() ? pod.scheduled
+                                                                        : found->second.wanted;
+}
+
+PodReporter::Change PodReporter::ChangeOf(const Pod& pod, const Condition& wanted) const {
+  const Condition& shown = ConditionOf(pod);
+  if (last_.shown != shown || last_.wanted != wanted) last_ = {shown, wanted, ChangeBetween(shown, wanted)};
+  return last_.change;
+}
+
+PodReporter::Change PodReporter::ChangeOf(std::span<const Rejection> rejections) const {
+  Change greatest = Change::kNone;
+  for (const Rejection& rejection : rejections) {
+    if (const PodPtr pod = WaitingPodOf(rejection))
+      greatest = std::max(greatest, ChangeOf(*pod, RejectionCondition(rejection.code, rejection.message)));
+    if (greatest == Change::kReason) break;
+  }
+  return greatest;
+}
+
+void PodReporter::KeepMessages(std::span<Rejection> rejections) const {
+  for (Rejection& rejection : rejections) {
+    if (const PodPtr pod = WaitingPodOf(rejection)) rejection.message = ConditionOf(*pod).message;
+  }
+}
+
 bool PodReporter::Reject(const Rejection& rejection) {
-  const std::string key = rejection.pod->Key();
-  const PodPtr pod = pods_.Find(key);
-  if (!pod || pod->uid != rejection.pod->uid || pod->bound()) return false;
+  const PodPtr pod = WaitingPodOf(rejection);
+  if (!pod) return false;
 
   const std::string& text = rejection.message.text();
   const Condition wanted = RejectionCondition(rejection.code, rejection.message);
+  const Change change = ChangeOf(*pod, wanted);
+  const bool is_news = change > Change::kNumbers;
   Report& report = reports_[pod->uid];
-  const bool is_news = wanted != (report.wanted.status.empty() ? pod->scheduled : report.wanted);
   const bool reminder_due = report.next_reminder != TimePoint() && loop_.Now() >= report.next_reminder;
-  if (is_news || reminder_due) {
-    events_.Record(EventRecorder::kFailedScheduling, *pod, text);
-    if (log::Verbose(2))
-      log::Info("Pod waits", {{"pod", key}, {"reason", wanted.reason.text()}, {"message", text}});
-  }
-  if (report.wanted != wanted || reminder_due) report.next_reminder = loop_.Now() + kReminderInterval;
+  if (is_news || reminder_due) events_.Record(EventRecorder::kFailedScheduling, *pod, text);
+  if (change != Change::kNone && log::Verbose(2))
+    log::Info("Pod waits", {{"pod", pod->Key()}, {"reason", wanted.reason.text()}, {"message", text}});
+  if (is_news || reminder_due || report.next_reminder == TimePoint())
+    report.next_reminder = loop_.Now() + kReminderInterval;
   report.wanted = wanted;
   report.superseded = false;
 

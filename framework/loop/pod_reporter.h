@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 
 #include <absl/container/flat_hash_map.h>
@@ -18,7 +19,14 @@ class PodReporter {
   PodReporter(EventLoop& loop, const Mirror<Pod>& pods, StatusWriter& writer, EventRecorder& events)
       : loop_(loop), pods_(pods), writer_(writer), events_(events) {}
 
-  // Reports the rejection. Returns true if the pod does not show it yet.
+  // How a rejection differs from what its pod shows, or is about to.
+  enum class Change : uint8_t { kNone, kNumbers, kWords, kReason };
+
+  // Returns the greatest change that any of them makes.
+  Change ChangeOf(std::span<const Rejection> rejections) const;
+  // Gives each the message that its pod has now.
+  void KeepMessages(std::span<Rejection> rejections) const;
+  // Reports the rejection. Returns true, and records an event, if it changes more than numbers.
   bool Reject(const Rejection& rejection);
   // Sets status.nominatedNodeName, in one write with the pod's next rejection or else on Flush().
   void Nominate(const Pod& pod, const Symbol& node);
@@ -41,6 +49,16 @@ class PodReporter {
     TimePoint next_reminder;
   };
 
+  struct Comparison {
+    Condition shown;
+    Condition wanted;
+    Change change = Change::kNone;
+  };
+
+  Change ChangeOf(const Pod& pod, const Condition& wanted) const;
+  // Null if the pod is bound or gone.
+  PodPtr WaitingPodOf(const Rejection& rejection) const;
+  const Condition& ConditionOf(const Pod& pod) const;
   std::optional<std::string> MakePatch(const std::string& pod_key, const std::string& uid);
 
   EventLoop& loop_;
@@ -48,6 +66,7 @@ class PodReporter {
   StatusWriter& writer_;
   EventRecorder& events_;
   absl::flat_hash_map<std::string, Report> reports_;
+  mutable Comparison last_;  // The members of a gang all make the same.
 };
 
 }  // namespace muster

@@ -8,7 +8,8 @@
 namespace muster {
 
 // Decides when a unit's rejections are shown. A gang's message changes with every member that arrives and
-// every node that frees up, and each change is a write for each member.
+// every node that frees up, and each change is a write for each member. So the rewrites that tell little,
+// because only numbers change or nothing prompted the try, share a rate that does not grow with the backlog.
 class ReportPacer {
  public:
   ReportPacer(EventLoop& loop, PodReporter& reporter) : loop_(loop), reporter_(reporter) {}
@@ -28,14 +29,20 @@ class ReportPacer {
     TimePoint pending_since;
     TimePoint next;
     Verdict::Code shown_code = Verdict::Code::kSuccess;
+    TimePoint next_for_numbers;
+    // When the shared rate lets the pending rejections be shown, if they have a place in it.
+    std::optional<TimePoint> booked;
     Timer timer;
   };
 
   void Schedule(QueuedUnit& unit, std::vector<Rejection> rejections, Duration settle);
+  // Returns when the shared rate allows so many more writes.
+  TimePoint Book(size_t writes);
   void Flush(QueuedUnit& unit);
 
   EventLoop& loop_;
   PodReporter& reporter_;
+  TimePoint booked_until_;
   absl::flat_hash_map<const QueuedUnit*, Report> reports_;
 };
 

@@ -34,7 +34,9 @@ class Scheduler::Parts final : public SchedulerInternals {
         evictor_(shared_.Get<Evictor>(hosts_.front())),
         dispatcher_(config, profiles_,
                     {loop, api_, cluster_, pods_, holds_, events_, reporter_, evictor_,
-                     shared_.Get<Protections>(hosts_.front()), [this] { return scheduling_ && synced_; }}),
+                     shared_.Get<Protections>(hosts_.front()), [this] { return scheduling_ && synced_; },
+                     [this](bool still) { watches_.DeliverOnly(still ? &kPods : nullptr); },
+                     options.steps_per_slice}),
         feed_(cluster_, holds_, dispatcher_) {
     if (config.forbid_pod_deletion) evictor_.Forbid();
   }
@@ -42,9 +44,10 @@ class Scheduler::Parts final : public SchedulerInternals {
   void StartWatching(Task on_synced) {
     on_synced_ = std::move(on_synced);
     watches_.Add({.type = &kNodes}, [this](const WatchEvent& event) { nodes_.Apply(event); });
-    watches_.Add({.type = &kPods, .field_selector = kUnfinishedPods},
+    watches_.Add({.type = &kPods, .field_selector = kUnfinishedPods, .streams_list = true},
                  [this](const WatchEvent& event) { pods_.Apply(event); });
-    watches_.Start(api_, [this] {
+    watches_.Start(api_, [this](const ResourceType& type) {
+      if (&type != &kPods && &type != &kNodes) dispatcher_.OnObjectsChanged();
       synced_ = watches_.synced();
       if (synced_ && !std::exchange(ever_synced_, true)) {
         log::Info("Cluster state is synced", {{"nodes", cluster_.nodes().count()}});
@@ -83,6 +86,7 @@ class Scheduler::Parts final : public SchedulerInternals {
 
   HoldLedger& holds() override { return holds_; }
   bool Precedes(const Unit& a, const Unit& b) const override { return dispatcher_.order()(a, b); }
+  bool HasNoGangs() const override { return !dispatcher_.units().has_gangs(); }
   void Regroup(const std::string& key) override { dispatcher_.Regroup(key); }
   void RegroupUnitOf(const Pod& pod) override { dispatcher_.RegroupUnitOf(pod); }
   void RegroupAll() override { dispatcher_.RegroupAll(); }
@@ -114,13 +118,14 @@ class Scheduler::Parts final : public SchedulerInternals {
       parts_.watches_.Add(spec, std::move(listener));
     }
     void Requeue(const std::function<bool(const Pod&)>& helps) override {
+      parts_.dispatcher_.OnObjectsChanged();
       parts_.dispatcher_.waits().Requeue(*parts_.profiles_[profile_], plugin_, helps);
     }
     void RequeueUnit(const std::string& key) override { parts_.dispatcher_.RequeueUnit(key); }
 
     void TouchNode(NodeId node) override {
       parts_.cluster_.Touch(node);
-      parts_.dispatcher_.waits().NoteLoosened(node);
+      parts_.dispatcher_.waits().Offer(node);
     }
 
    private:

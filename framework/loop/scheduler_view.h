@@ -5,7 +5,7 @@
 
 #include "framework/cluster/mirror.h"
 #include "framework/holds/hold_ledger.h"
-#include "framework/queue/queue_order.h"
+#include "framework/plugin/queue_order.h"
 #include "framework/queue/unit_table.h"
 
 namespace muster {

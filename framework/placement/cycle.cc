@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "framework/placement/failure.h"
 #include "framework/placement/gang/group_search.h"
 #include "framework/placement/rejections.h"
@@ -16,11 +15,9 @@ namespace {
 constexpr uint64_t kBacktrackingSteps = 3'000'000;
 constexpr uint64_t kBacktrackingStepsPerNode = 20;
 
-Decision Faulted(const Unit& unit, const Gang& gang, const Attempt& attempt) {
-  return {.rejections = RejectAll(unit, attempt.fault),
-          .conditions = {{.pod = std::ranges::find_if(gang.members, &Member::wants_node)->pod,
-                          .key = Cat("unit:", unit.key),
-                          .plugins = {attempt.faulting_plugin}}}};
+bool HasEffects(const Decision& decision) {
+  return decision.retry || !decision.nominations.empty() || !decision.victims.empty() ||
+         std::ranges::any_of(decision.holds, [](const HoldUpdate& update) { return !update.holds.empty(); });
 }
 
 Verdict::Code PostFilterOutcome(const Decision& decision) {
@@ -32,19 +29,25 @@ Verdict::Code PostFilterOutcome(const Decision& decision) {
 
 }  // namespace
 
-Decision Cycle::Decide(const Unit& unit, const Profile& profile) {
+Decision Cycle::Decide(const Unit& unit, const Profile& profile, Terms terms) {
+  if (!terms.only_if_it_fits) {
+    if (std::optional<Decision> repeated = known_misses_.Repeat(unit, profile)) return *std::move(repeated);
+  }
   const uint64_t first_step = picker_.steps();
+  Call call{profile, terms};
+  Decision decision{.awaits_advice = true};
   Trial without_weaker_holds(cluster_);
   holds_.LiftFor(unit, without_weaker_holds);
-  Decision decision{.awaits_advice = true};
   if (Consult(unit, profile)) {
     if (!unit.gang) lone_.Add({.pod = unit.ready[0]});
-    decision = Run(unit, unit.gang ? *unit.gang : lone_, profile);
+    decision = Run(unit, unit.gang ? *unit.gang : lone_, call);
     lone_.members.clear();
     lone_.root.members.clear();
     for (const auto& hook : profile.advisors) hook->Decided(unit);
   }
   decision.steps = picker_.steps() - first_step;
+  without_weaker_holds.RollBackTo(0);
+  if (call.miss && decision.plan.empty()) known_misses_.Add(profile, *std::move(call.miss));
   return decision;
 }
 
@@ -81,48 +84,56 @@ SearchContext Cycle::NewSearchContext(const Profile& profile) {
           .max_backtracking = kBacktrackingSteps + (kBacktrackingStepsPerNode * cluster_.nodes().count())};
 }
 
-Decision Cycle::Run(const Unit& unit, const Gang& gang, const Profile& profile) {
-  SearchContext context = NewSearchContext(profile);
+Decision Cycle::Run(const Unit& unit, const Gang& gang, Call& call) {
+  SearchContext context = NewSearchContext(call.profile);
   GroupSearch search(context, unit, gang);
   Decision decision{.plan = search.Run(nullptr)};
   const auto is_real = [](const Assignment& each) { return !each.pod->expected; };
   if (!decision.plan.empty() && !unit.ready.empty() && std::ranges::none_of(decision.plan, is_real))
-    return RunBeside(std::move(decision.plan), unit, gang, profile);
+    return RunBeside(std::move(decision.plan), unit, gang, call);
   if (!decision.plan.empty()) return decision;
-  if (!search.closest().fault.passed()) return Faulted(unit, gang, search.closest());
-
+  Attempt& closest = search.closest();
+  if (!closest.fault.passed())
+    return {.rejections = RejectAll(unit, closest.fault), .awaited_plugins = {closest.faulting_plugin}};
+  if (call.terms.only_if_it_fits) return {.undiagnosed = true};
   const bool exhausted = context.out_of_steps();
-  Failure failure = DiagnoseFailure(context, unit, gang, std::move(search.closest()));
-  std::vector<size_t> concerned;
-  concerned.reserve(profile.placement_generate.size());
-  for (const auto& hook : profile.placement_generate) concerned.push_back(hook.index);
-  const bool lacks_room = failure.misses.empty() || failure.FirstUnfit() != nullptr;
-  std::string addendum;
+  return Explain(unit, gang, DiagnoseFailure(context, unit, gang, std::move(closest)), exhausted, call);
+}
+
+Decision Cycle::Explain(const Unit& unit, const Gang& gang, const Failure& failure, bool exhausted,
+                        Call& call) {
+  const Profile& profile = call.profile;
+  const Miss* unfit = failure.FirstUnfit();
+  Decision decision;
+  std::optional<HoldBlame> blame;
+  std::vector<Verdict> verdicts;
+  const bool lacks_room = failure.misses.empty() || unfit != nullptr;
   if (lacks_room && !exhausted && !unit.ready.empty() && cluster_.nodes().count() > 0) {
-    addendum = BlameHolds(unit, gang, profile);
+    blame = FindBlame(unit, gang, profile);
     const TimePoint began = std::chrono::steady_clock::now();
-    const std::string more = RunPostFilter(unit, gang, profile, failure, decision, concerned);
+    verdicts = RunPostFilter(unit, gang, failure, call, decision);
     ObservePoint(TimedPoint::kPostFilter, profile.scheduler_name, PostFilterOutcome(decision),
                  std::chrono::steady_clock::now() - began);
-    addendum += Cat(addendum.empty() || more.empty() ? "" : " ", more);
   }
-  decision.rejections = ExplainFailure(unit, failure, addendum);
-  if (const Miss* unfit = failure.FirstUnfit())
-    decision.rejecting_plugins = unfit->diagnosis->rejecting_plugins;
+  decision.rejections = ExplainFailure(unit, failure, AddendumOf(unit, blame, verdicts));
+  if (unfit != nullptr) decision.rejecting_plugins = unfit->diagnosis->rejecting_plugins;
+  decision.awaited_plugins = AwaitedPluginsOf(profile, failure.rejecting_plugins, verdicts);
 
-  decision.conditions = std::move(failure.conditions);
-  const bool has_promise =
-      !decision.nominations.empty() || (!unit.ready.empty() && holds_.Find(unit.ready[0]->uid) != nullptr);
-  for (WaitCondition& condition : decision.conditions) {
-    // A pod with a hold, or one that a placement refused, cannot share a condition with identical pods.
-    if (has_promise || (!unit.gang && !failure.refusals.empty()))
-      condition.key = Cat("pod:", condition.pod->uid);
-    if (condition.wants_node) std::ranges::copy(concerned, std::back_inserter(condition.plugins));
+  const bool is_current = call.terms.slicer == nullptr || !call.terms.slicer->has_paused();
+  if (is_current && verdicts.size() == profile.post_filter.size() && !HasEffects(decision)) {
+    if (std::optional<Wording> wording = SharedWordingOf(unit, failure)) {
+      call.miss = {unit,
+                   *std::move(wording),
+                   std::move(blame),
+                   std::move(verdicts),
+                   decision.rejecting_plugins,
+                   failure.rejecting_plugins};
+    }
   }
   return decision;
 }
 
-Decision Cycle::RunBeside(Plan placeholders, const Unit& unit, const Gang& whole, const Profile& profile) {
+Decision Cycle::RunBeside(Plan placeholders, const Unit& unit, const Gang& whole, Call& call) {
   Trial with_them(cluster_);
   for (const Assignment& each : placeholders) {
     // A promised pod is nobody's victim.
@@ -137,51 +148,48 @@ Decision Cycle::RunBeside(Plan placeholders, const Unit& unit, const Gang& whole
     if (member.state == Member::State::kLaterStage) member.state = Member::State::kLeaving;
   }
   rest.needed = QuorumOf(gang, gang.root).shortfall;
-  Decision decision = Run(rest, gang, profile);
+  Decision decision = Run(rest, gang, call);
   std::ranges::move(placeholders, std::back_inserter(decision.plan));
   return decision;
 }
 
 std::string Cycle::BlameHolds(const Unit& unit, const Gang& gang, const Profile& profile) {
+  const std::optional<HoldBlame> blame = FindBlame(unit, gang, profile);
+  return blame ? blame->SayTo(unit) : "";
+}
+
+std::optional<HoldBlame> Cycle::FindBlame(const Unit& unit, const Gang& gang, const Profile& profile) {
   Trial without_them(cluster_);
-  if (!holds_.LiftPlaceholdersAgainst(unit, without_them)) return "";
+  if (!holds_.LiftPlaceholdersAgainst(unit, without_them)) return std::nullopt;
   SearchContext context = NewSearchContext(profile);
   context.max_backtracking = 0;
   const Plan plan = GroupSearch(context, unit, gang).Run(nullptr);
-  if (plan.empty()) return "";
+  if (plan.empty()) return std::nullopt;
   for (const Assignment& assignment : plan) {
     for (const Hold* hold : holds_.PromisedOn(assignment.node_name)) {
-      if (!hold->is_placeholder() || !hold->CountsAgainst(unit)) continue;
-      const bool may_know = hold->pod->ns == unit.ready[0]->ns;
-      return Cat("Room that would do is held for ", may_know ? hold->title : "a gang of another namespace",
-                 ".");
+      if (hold->is_placeholder() && hold->CountsAgainst(unit)) return HoldBlame{hold->pod->ns, hold->title};
     }
   }
-  // Through a rule between pods, a hold can keep others off nodes besides its own.
-  return "Room that would do is held for another gang.";
+  return HoldBlame();
 }
 
-std::string Cycle::RunPostFilter(const Unit& unit, const Gang& gang, const Profile& profile,
-                                 const Failure& failure, Decision& decision, std::vector<size_t>& concerned) {
+std::vector<Verdict> Cycle::RunPostFilter(const Unit& unit, const Gang& gang, const Failure& failure,
+                                          const Call& call, Decision& decision) {
   const Diagnosis none{.node_count = cluster_.nodes().count()};
   const Miss* unfit = failure.FirstUnfit();
-  std::string message;
-  for (const auto& hook : profile.post_filter) {
-    SearchContext context = NewSearchContext(profile);
-    TrialWhatIf what_if(context, unit, gang);
+  std::vector<Verdict> verdicts;
+  for (const auto& hook : call.profile.post_filter) {
+    SearchContext context = NewSearchContext(call.profile);
+    TrialWhatIf what_if(context, unit, gang, call.terms.slicer);
     PostFilterResult result = hook->PostFilter(unit, unfit != nullptr ? *unfit->diagnosis : none, what_if);
-    if (result.verdict.code != Verdict::Code::kSkip) concerned.push_back(hook.index);
     std::ranges::move(result.nominations, std::back_inserter(decision.nominations));
     std::ranges::move(result.victims, std::back_inserter(decision.victims));
     std::ranges::move(result.holds, std::back_inserter(decision.holds));
-    if (result.verdict.code == Verdict::Code::kError) decision.retry = true;
-    // As upstream, a success makes the earlier plugins' failures beside the point.
-    if (result.verdict.code == Verdict::Code::kSuccess) message.clear();
-    if (!message.empty() && !result.verdict.message.empty()) message += message.ends_with('.') ? " " : ", ";
-    message += result.verdict.message;
-    if (result.verdict.code == Verdict::Code::kSuccess) break;
+    const Verdict::Code code = verdicts.emplace_back(std::move(result.verdict)).code;
+    if (code == Verdict::Code::kError) decision.retry = true;
+    if (code == Verdict::Code::kSuccess) break;
   }
-  return message;
+  return verdicts;
 }
 
 }  // namespace muster

@@ -6,8 +6,8 @@
 #include <absl/functional/function_ref.h>
 
 #include "framework/holds/hold_ledger.h"
-#include "framework/placement/decision.h"
-#include "framework/placement/node/node_picker.h"
+#include "framework/placement/known_misses.h"
+#include "framework/placement/slicer.h"
 
 namespace muster {
 
@@ -21,11 +21,20 @@ class Cycle {
   static constexpr uint64_t kDefaultStepBudget = 100'000'000;
 
   Cycle(ClusterState& cluster, const HoldLedger& holds, uint64_t step_budget = kDefaultStepBudget)
-      : cluster_(cluster), holds_(holds), step_budget_(step_budget) {}
+      : cluster_(cluster), holds_(holds), step_budget_(step_budget), known_misses_(cluster, holds) {}
+
+  struct Terms {
+    // If set, the call is this one's search, and PostFilter plugins may pause.
+    Slicer* slicer;
+    // Whether to stop at a unit that does not fit; see Decision::undiagnosed.
+    bool only_if_it_fits;
+  };
 
   // `unit` must have a member that wants a node or a later stage, and enough to meet its minimum. The cluster
   // is unchanged.
-  Decision Decide(const Unit& unit, const Profile& profile);
+  Decision Decide(const Unit& unit, const Profile& profile, Terms terms = {});
+  // Call this when an object other than a pod has changed.
+  void ForgetMisses() { known_misses_.Forget(); }
 
   // Runs `explore` on the cluster as Decide would see it, without advisors or PostFilter, for explanations.
   void Explore(const Unit& unit, const Profile& profile, absl::FunctionRef<void(SearchContext&)> explore);
@@ -33,23 +42,35 @@ class Cycle {
   std::string BlameHolds(const Unit& unit, const Gang& gang, const Profile& profile);
   // Returns the steps that all searches have taken so far.
   uint64_t steps() const { return picker_.steps(); }
+  NodePicker& picker() { return picker_; }
 
  private:
+  // One call of Decide.
+  struct Call {
+    const Profile& profile;
+    Terms terms;
+    // Set if the decision can stand for others.
+    std::optional<KnownMisses::Miss> miss;
+  };
+
   // Returns true if no AdvisorPlugin is still waiting for an answer.
   bool Consult(const Unit& unit, const Profile& profile);
-  Decision Run(const Unit& unit, const Gang& gang, const Profile& profile);
+  Decision Run(const Unit& unit, const Gang& gang, Call& call);
+  Decision Explain(const Unit& unit, const Gang& gang, const Failure& failure, bool exhausted, Call& call);
   // Decides for the ready members that a plan of nothing but placeholders has left out.
-  Decision RunBeside(Plan placeholders, const Unit& unit, const Gang& whole, const Profile& profile);
+  Decision RunBeside(Plan placeholders, const Unit& unit, const Gang& whole, Call& call);
+  std::optional<HoldBlame> FindBlame(const Unit& unit, const Gang& gang, const Profile& profile);
   // Each context has the whole budget, so that a hard search leaves steps for the diagnosis that follows.
   SearchContext NewSearchContext(const Profile& profile);
-  // Returns the plugins' joined messages. The plugins that did not skip the unit are added to `concerned`.
-  std::string RunPostFilter(const Unit& unit, const Gang& gang, const Profile& profile,
-                            const Failure& failure, Decision& decision, std::vector<size_t>& concerned);
+  // Returns the verdict of each plugin that ran.
+  std::vector<Verdict> RunPostFilter(const Unit& unit, const Gang& gang, const Failure& failure,
+                                     const Call& call, Decision& decision);
 
   ClusterState& cluster_;
   const HoldLedger& holds_;
   uint64_t step_budget_;
   NodePicker picker_;
+  KnownMisses known_misses_;
   // The lone pod that is being decided, as a gang of one.
   Gang lone_;
 };

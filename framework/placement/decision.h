@@ -14,28 +14,20 @@ struct Rejection {
   Symbol message;
 };
 
-// What may end a unit's wait. Units that wait alike share one check for each event.
-struct WaitCondition {
-  // This pod stands for all pods with the same key.
-  PodPtr pod;
-  std::string key;
-  // Whether a node that newly passes the pod's filters helps.
-  bool wants_node = false;
-  // Indexes of the plugins whose hints apply.
-  std::vector<size_t> plugins;
-};
-
 // The outcome of one scheduling cycle: a plan, or else why there is none and what to do about that.
 struct Decision {
   // Whether the cycle was put off because an AdvisorPlugin awaits an answer. That plugin requeues the unit.
   bool awaits_advice = false;
+  // Whether the unit does not fit, and nothing more was to be found out.
+  bool undiagnosed = false;
   // The plan includes expected members.
   Plan plan;
   // Without a plan, or beside one of nothing but placeholders, there is one rejection for each ready member.
   std::vector<Rejection> rejections;
   // Indexes of the filters that reject the first member that fits nowhere.
   std::vector<size_t> rejecting_plugins;
-  std::vector<WaitCondition> conditions;
+  // Indexes of the plugins whose hints may end the wait.
+  std::vector<size_t> awaited_plugins;
   // These three are gathered from the results of PostFilter.
   std::vector<Nomination> nominations;
   std::vector<std::vector<PodPtr>> victims;

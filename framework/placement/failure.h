@@ -32,7 +32,8 @@ struct Failure {
   std::vector<Miss> misses;
   std::vector<std::string> refusals;
   bool gave_up = false;
-  std::vector<WaitCondition> conditions;
+  // Indexes of the plugins that reject nodes for some member, with repeats.
+  std::vector<size_t> rejecting_plugins;
   // The later stage that `group` belongs to, if it is the one that has no room.
   std::shared_ptr<const StageTrial> stage;
 };

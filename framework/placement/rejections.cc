@@ -12,12 +12,8 @@ namespace {
 
 constexpr std::string_view kGaveUp = "the search gave up at its work limit";
 
-// Joins the parts of a message, any of which may be missing. `lead` has no full stop of its own.
-std::string JoinMessage(std::string lead, const Miss* unfit, const std::string& addendum) {
-  std::string rest = unfit != nullptr ? unfit->diagnosis->Summary() : "";
-  if (!addendum.empty()) rest += Cat(rest.empty() ? "" : " ", addendum);
-  if (!rest.empty()) lead += Cat(lead.empty() ? "" : ". ", rest);
-  return lead;
+Wording WordingOf(std::string lead, const Miss* unfit) {
+  return {std::move(lead), unfit != nullptr ? unfit->diagnosis->Summary() : ""};
 }
 
 std::vector<Miss> UnfitOf(const Failure& failure) {
@@ -29,14 +25,15 @@ std::vector<Miss> UnfitOf(const Failure& failure) {
 
 std::string JoinRefusals(const Failure& failure) { return absl::StrJoin(failure.refusals, "; "); }
 
-Verdict ExplainGang(const Failure& failure, const std::string& addendum) {
-  const auto faulty =
-      std::ranges::find_if(failure.misses, [](const Miss& miss) { return !miss.fault.passed(); });
-  if (faulty != failure.misses.end() && std::ssize(UnfitOf(failure)) < failure.lack) {
-    // More room would not be enough, so the member's error is reported instead.
-    return {faulty->fault.code, Cat("member ", faulty->pod->name, ": ", faulty->fault.message)};
-  }
+bool HasOneAnswer(const Unit& unit, const Failure& failure) {
+  return unit.gang && (unit.needed > 0 || failure.stage || !unit.gang->root.subgroups.empty());
+}
 
+std::string LeadOfPod(const Failure& failure) {
+  return failure.gave_up ? std::string(kGaveUp) : JoinRefusals(failure);
+}
+
+std::string LeadOfGang(const Failure& failure) {
   const std::string& name = failure.group->name;
   const std::string count = Cat(failure.fitting, " of ", failure.fitting + failure.lack, " fit");
   std::string lead;
@@ -49,10 +46,33 @@ Verdict ExplainGang(const Failure& failure, const std::string& addendum) {
     if (const std::string shortage = ShortageOf(failure); !shortage.empty())
       lead += Cat(": short of ", shortage);
   }
-  return Verdict::Unschedulable(JoinMessage(std::move(lead), failure.FirstUnfit(), addendum));
+  return lead;
+}
+
+Verdict ExplainGang(const Failure& failure, const std::string& addendum) {
+  const auto faulty =
+      std::ranges::find_if(failure.misses, [](const Miss& miss) { return !miss.fault.passed(); });
+  if (faulty != failure.misses.end() && std::ssize(UnfitOf(failure)) < failure.lack) {
+    // More room would not be enough, so the member's error is reported instead.
+    return {faulty->fault.code, Cat("member ", faulty->pod->name, ": ", faulty->fault.message)};
+  }
+  return WordingOf(LeadOfGang(failure), failure.FirstUnfit()).With(addendum);
 }
 
 }  // namespace
+
+Verdict Wording::With(const std::string& addendum) const {
+  const std::string rest = Cat(nodes, nodes.empty() || addendum.empty() ? "" : " ", addendum);
+  return Verdict::Unschedulable(Cat(lead, lead.empty() || rest.empty() ? "" : ". ", rest));
+}
+
+std::optional<Wording> SharedWordingOf(const Unit& unit, const Failure& failure) {
+  if (!std::ranges::all_of(failure.misses, [](const Miss& miss) { return miss.fault.passed(); }) ||
+      failure.stage)
+    return std::nullopt;
+  if (unit.gang && !HasOneAnswer(unit, failure)) return std::nullopt;
+  return WordingOf(unit.gang ? LeadOfGang(failure) : LeadOfPod(failure), failure.FirstUnfit());
+}
 
 std::string ShortageOf(const Failure& failure) {
   const std::vector<Miss> unfit = UnfitOf(failure);
@@ -71,13 +91,12 @@ std::string ShortageOf(const Failure& failure) {
 }
 
 std::vector<Rejection> ExplainFailure(const Unit& unit, const Failure& failure, const std::string& addendum) {
-  if (unit.gang && (unit.needed > 0 || failure.stage || !unit.gang->root.subgroups.empty()))
-    return RejectAll(unit, ExplainGang(failure, addendum));
+  if (HasOneAnswer(unit, failure)) return RejectAll(unit, ExplainGang(failure, addendum));
 
   // The members are independent, and each has its own answer.
-  const std::string lead = failure.gave_up ? std::string(kGaveUp) : JoinRefusals(failure);
+  const std::string lead = LeadOfPod(failure);
   if (failure.misses.size() < unit.ready.size())
-    return RejectAll(unit, Verdict::Unschedulable(JoinMessage(lead, failure.FirstUnfit(), addendum)));
+    return RejectAll(unit, WordingOf(lead, failure.FirstUnfit()).With(addendum));
   std::vector<Rejection> rejections;
   const Diagnosis* last = nullptr;
   Symbol message;
@@ -88,7 +107,7 @@ std::vector<Rejection> ExplainFailure(const Unit& unit, const Failure& failure, 
       continue;
     }
     if (std::exchange(last, miss.diagnosis.get()) != miss.diagnosis.get())
-      message = Symbol(JoinMessage(lead, &miss, addendum));
+      message = Symbol(WordingOf(lead, &miss).With(addendum).message);
     rejections.push_back({miss.pod, Verdict::Code::kUnschedulable, message});
   }
   return rejections;

@@ -19,4 +19,15 @@ std::string ShortageOf(const Failure& failure);
 // Rejects every ready member with the same message, prefixed with the gang's title if there is one.
 std::vector<Rejection> RejectAll(const Unit& unit, const Verdict& verdict);
 
+// A failure's message in words that name nothing of the unit's own.
+struct Wording {
+  Verdict With(const std::string& addendum) const;
+
+  std::string lead;  // It has no full stop.
+  std::string nodes;
+};
+
+// Returns nothing unless ExplainFailure would tell every member the same, and only that it lacks room.
+std::optional<Wording> SharedWordingOf(const Unit& unit, const Failure& failure);
+
 }  // namespace muster

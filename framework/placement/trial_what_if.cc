@@ -15,6 +15,7 @@ bool TrialWhatIf::Fits(const Pod& pod, NodeId node, Diagnosis* diagnosis) {
 }
 
 Plan TrialWhatIf::PlaceUnit(const NodeSet* within) {
+  context_.MayPause();
   if (part_ != nullptr && part_->gang) return GroupSearch(context_, *part_, *part_->gang).Run(within);
   return GroupSearch(context_, unit_, gang_).Run(within);
 }

@@ -7,9 +7,10 @@ namespace muster {
 // The WhatIf that a PostFilter plugin is given. Its destructor undoes all that the plugin tried.
 class TrialWhatIf final : public WhatIf {
  public:
-  // `gang` is the unit's gang, or a gang of one for a lone pod.
-  TrialWhatIf(SearchContext& context, const Unit& unit, const Gang& gang)
+  // `gang` is the unit's gang, or a gang of one for a lone pod. Without a `slicer` it never pauses.
+  TrialWhatIf(SearchContext& context, const Unit& unit, const Gang& gang, Slicer* slicer = nullptr)
       : context_(context),
+        slicer_(slicer),
         unit_(unit),
         gang_(gang),
         first_step_(context.picker.steps()),
@@ -23,11 +24,17 @@ class TrialWhatIf final : public WhatIf {
   std::optional<bool> UnitFits() override;
   std::optional<std::vector<Placement>> Bounds() const override;
   NodeSet Room(const Pod& pod, const NodeSet* within, NodeColumn<int64_t>& room) override;
+  ResourceList NeedsOf(const Pod& pod) override {
+    return PreparedPod(pod, context_.profile, context_.cluster).Needs();
+  }
+  void AllowPauses() override { context_.slicer = slicer_; }
+  void MayPause(uint64_t steps) override { context_.MayPause(steps); }
   uint64_t steps() const override { return context_.picker.steps() - first_step_; }
   std::vector<VictimReviewPlugin*> ReviewersOf(const Pod& pod) const override;
 
  private:
   SearchContext& context_;
+  Slicer* slicer_;
   const Unit& unit_;
   const Gang& gang_;
   const Unit* part_ = nullptr;

@@ -63,7 +63,15 @@ class PlacementSearch {
   virtual Tried Try(Placement placement) = 0;
 };
 
-class PlacementGeneratePlugin : public virtual Plugin {
+// A plugin that looks at a whole unit. Waiting units with equal signatures share one verdict.
+class UnitSigner : public virtual Plugin {
+ public:
+  // Adds to `key` all that the plugin's answer depends on, besides the cluster, the unit's priority, its
+  // groups and what the filters sign of its members. With the default, false, every unit is tried on its own.
+  virtual bool SignUnit(const Unit& /*unit*/, ShapeKey& /*key*/) const { return false; }
+};
+
+class PlacementGeneratePlugin : public virtual UnitSigner {
  public:
   // Offers placements to `search`, best first. kSkip, with none offered, keeps the parent as it is. A
   // rejection says why the group waits, and counts only if no trial has met it.
@@ -71,6 +79,10 @@ class PlacementGeneratePlugin : public virtual Plugin {
   // Returns sets of nodes, full ones included, such that the whole unit must lie within one of them. Returns
   // nothing if the unit may go anywhere.
   virtual std::optional<std::vector<Placement>> Bounds(const Unit& /*unit*/) const { return std::nullopt; }
+  // Returns the nodes of those Bounds that have `node`, or more. Returns nothing if the unit may go anywhere.
+  virtual std::optional<NodeSet> BoundAround(const Unit& /*unit*/, NodeId /*node*/) const {
+    return std::nullopt;
+  }
 };
 
 struct PreFilterResult {
@@ -94,6 +106,9 @@ class FilterPlugin : public virtual Plugin {
   // pods. Filter is then asked about one node for each key.
   virtual void FilterDomains(const PodContext& /*context*/, const NodeSet& /*nodes*/,
                              NodeColumn<int64_t>& /*keys*/) const {}
+  // Appends the amounts without which the filter rejects a node: they must be allocatable there, and not
+  // requested by its pods. Waiting units and possible victims are then ruled out by sums.
+  virtual void AddNeeds(const PodContext& /*context*/, ResourceList& /*needs*/) const {}
   // Whether placing another pod can make a node pass that does not now, as with pod affinity.
   virtual bool SiblingsCanHelp(const PodContext& /*context*/) const { return false; }
   // For each of `nodes`, which all pass, lowers `room` to the most pods like this one that the filter would
@@ -145,6 +160,13 @@ class WhatIf {
   virtual std::optional<std::vector<Placement>> Bounds() const = 0;
   // See PlacementSearch::Room.
   virtual NodeSet Room(const Pod& pod, const NodeSet* within, NodeColumn<int64_t>& room) = 0;
+  // Returns what the filters need to be free on a node; see FilterPlugin::AddNeeds.
+  virtual ResourceList NeedsOf(const Pod& pod) = 0;
+  // From now on, other units may be decided in the middle of PlaceUnit, UnitFits and MayPause. The cluster
+  // stays as the plugin left it, but holds, gangs and whatever else follows pods or timers may change.
+  virtual void AllowPauses() = 0;
+  // Reports `steps` of the plugin's own work, and pauses if that is allowed and due.
+  virtual void MayPause(uint64_t steps) = 0;
   // Returns the work done through this object so far, in evaluations of one node.
   virtual uint64_t steps() const = 0;
   // Returns the profile's plugins that review this pod's victims, in their order.
@@ -169,12 +191,17 @@ struct PostFilterResult {
   std::vector<HoldUpdate> holds;
 };
 
-class PostFilterPlugin : public virtual Plugin {
+class PostFilterPlugin : public virtual UnitSigner {
  public:
   // Runs once when none of the unit's ready members is placed. `diagnosis` is that of the first member that
   // did not fit in the closest try, and empty if each would fit but for a placement's bounds.
-
   virtual PostFilterResult PostFilter(const Unit& unit, const Diagnosis& diagnosis, WhatIf& what_if) = 0;
+  // Runs instead of PostFilter, if that made no room for a unit of the same signature and nothing has changed
+  // since. `earlier` was its verdict. Returning nothing has the unit decided in full.
+  virtual std::optional<Verdict> Repeat(const Unit& /*unit*/, const Verdict& earlier) { return earlier; }
+  // Returns a priority such that PostFilter might now evict pods below it for the unit. A waiting unit is
+  // tried again when a node changes that would take one of its pods without those.
+  virtual int32_t EvictsBelow(const Unit& /*unit*/) const { return INT32_MIN; }
 };
 
 class PreScorePlugin : public virtual Plugin {

@@ -41,8 +41,8 @@ class Plugin {
   virtual ~Plugin() = default;
 
   // A waiting unit is tried again without any hint when one of its pods changes, and when a node that changed
-  // or lost a pod now passes all its filters. Hints are for what else can help: a change on another node, or
-  // one that lifts a rejection by PreEnqueue, PlacementGenerate or PreFilter.
+  // or lost a pod now passes all its filters and may be enough. Hints are for what else can help: a change on
+  // another node, or one that lifts a rejection by PreEnqueue, PlacementGenerate or PreFilter.
   virtual std::vector<RequeueHint> EventsToRegister() const { return {}; }
 
   // Called once this replica leads and its watches have synced. The plugin may then write at any time.

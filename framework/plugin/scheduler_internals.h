@@ -17,6 +17,8 @@ class SchedulerInternals {
   virtual HoldLedger& holds() = 0;
   // Returns whether `a` goes before `b` in the queue.
   virtual bool Precedes(const Unit& a, const Unit& b) const = 0;
+  // Whether PluginHost::GangOf is null for every pod.
+  virtual bool HasNoGangs() const = 0;
   // Sorts the pods of this gang into units again, because their GangKey has changed. Not during a trial.
   virtual void Regroup(const std::string& key) = 0;
   // Like Regroup, for the unit of one pod, which is also assessed again, and for all pods. These may be

@@ -28,8 +28,7 @@ bool PassesPreEnqueue(const QueuedUnit::Member& member, Assessment& assessment) 
     const Verdict::Code code =
         verdict.code == Verdict::Code::kWait ? Verdict::Code::kUnresolvable : verdict.code;
     assessment.rejections.push_back({member.pod, code, Symbol(verdict.message)});
-    assessment.conditions.push_back(
-        {.pod = member.pod, .key = Cat("queue:", member.pod->uid), .plugins = {hook.index}});
+    assessment.conditions.push_back({member.pod, hook.index});
     return false;
   }
   return true;
@@ -153,9 +152,7 @@ Verdict KeepBackIncompleteSubgroups(Gang& gang, Assessment& assessment) {
     assessment.rejections.push_back(std::move(rejection));
   }
   std::erase_if(unit.ready, [&](const PodPtr& pod) { return blocked.contains(pod.get()); });
-  assessment.conditions.push_back({.pod = unit.blocked.back(),
-                                   .key = Cat("gang:", unit.key),
-                                   .plugins = {assessment.profile->gangs.index}});
+  assessment.conditions.push_back({unit.blocked.back(), assessment.profile->gangs.index});
   return Verdict::Success();
 }
 
@@ -188,8 +185,7 @@ Assessment Assess(const QueuedUnit& queued, const HoldLedger& holds) {
   if (verdict.code == Verdict::Code::kWait) verdict = BlameRefusedMember(unit, std::move(verdict));
   assessment.passed = verdict.passed();
   if (!assessment.passed && !unit.ready.empty()) {
-    assessment.conditions.push_back(
-        {.pod = unit.ready[0], .key = Cat("gang:", unit.key), .plugins = {profile.gangs.index}});
+    assessment.conditions.push_back({unit.ready[0], profile.gangs.index});
     std::ranges::move(RejectAll(unit, verdict), std::back_inserter(assessment.rejections));
   }
   assessment.gang_verdict = std::move(verdict);

@@ -7,8 +7,7 @@
 
 namespace muster {
 
-// How long one unit stands back after failed attempts. In backoff a unit only lets others go first. In a
-// pause it is not tried at all.
+// How long one unit pauses after failed attempts.
 class Backoff {
  public:
   struct Limits {
@@ -20,13 +19,15 @@ class Backoff {
   // that churn cannot keep the loop busy with it.
   void CountMiss(const Limits& limits, TimePoint now, uint64_t steps) {
     constexpr uint64_t kCheapSteps = 50'000;
+    // Below this, about 10 ms, a pause would do more harm: others would get the room that the unit waits for.
+    constexpr uint64_t kStepsWorthAPause = 500'000;
     costly_ = steps >= kCheapSteps;
     Duration length = limits.initial;
     for (int i = 0; i < failures_ && length < limits.max; ++i)
       length += std::min(length, limits.max - length);
     failures_ = std::min(failures_ + 1, 64);
     end_ = now + std::min<Duration>(length, std::chrono::hours(24 * 365));
-    pause_end_ = now + Duration(costly_ ? steps * 100 : 0);
+    pause_end_ = now + Duration(steps >= kStepsWorthAPause ? steps * 100 : 0);
   }
 
   // Doubles the backoff, and makes all of it a pause.
@@ -37,13 +38,10 @@ class Backoff {
     pause_end_ = end_;
   }
 
-  // Call this when only a requeue hint woke the unit. A costly unit then sits out its whole backoff.
-  void NoteWakeByHint() {
-    if (costly_) PauseUntil(end_);
-  }
   void PauseUntil(TimePoint time) { pause_end_ = std::max(pause_end_, time); }
 
-  TimePoint end() const { return end_; }
+  // A unit that is costly to refuse is not tried on a mere hint before its backoff is over.
+  TimePoint deaf_until() const { return costly_ ? end_ : TimePoint(); }
   TimePoint pause_end() const { return pause_end_; }
 
  private:

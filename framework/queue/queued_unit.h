@@ -13,13 +13,19 @@
 
 namespace muster {
 
+// A pod that a plugin keeps out of the queue, until one of its hints says otherwise.
+struct WaitCondition {
+  PodPtr pod;
+  size_t plugin = 0;
+};
+
 // Where a unit is in its life. Only SchedulingQueue changes this.
 enum class UnitState : uint8_t {
   kChanged,        // Something about the unit has changed, and it waits to be assessed.
   kEvaluating,     // The loop is assessing or deciding it.
   kIncomplete,     // It cannot be tried yet: it lacks members, is gated, or waits for a plugin's answer.
   kActive,         // It waits for its turn.
-  kBackoff,        // It waits for its turn, and stands back after a failure.
+  kBackoff,        // It pauses after an error or a costly miss, and then waits for its turn.
   kUnschedulable,  // It did not fit, and waits for an event that may help.
   kCommitting,     // Its plan is on its way through Reserve, Permit and PreBind.
   kPlaced,         // It has no pod for this scheduler to place.
@@ -35,6 +41,8 @@ class QueuedUnit {
   };
 
   UnitState state() const { return state_; }
+  // Whether the unit is tried only because it has waited the longest time.
+  bool is_routine() const { return is_routine_; }
 
   // The result of the last assessment, which precedes every attempt.
   Unit unit;
@@ -54,6 +62,7 @@ class QueuedUnit {
   friend class SchedulingQueue;
 
   UnitState state_ = UnitState::kPlaced;
+  bool is_routine_ = false;
   Timer timer_;  // Ends the present state.
   Backoff backoff_;
   TimePoint next_assessment_;

@@ -1,5 +1,7 @@
 #include "framework/queue/scheduling_queue.h"
 
+#include <algorithm>
+
 #include "base/check.h"
 
 namespace muster {
@@ -21,7 +23,7 @@ bool IsTransition(UnitState from, UnitState to) {
     case kActive:
       return to == kChanged || to == kEvaluating;
     case kBackoff:
-      return to == kChanged || to == kEvaluating || to == kActive || to == kBackoff;
+      return to == kChanged || to == kActive || to == kBackoff;
     case kCommitting:
       return to == kChanged || to == kPlaced;
     case kIncomplete:
@@ -42,10 +44,14 @@ SchedulingQueue::SchedulingQueue(EventLoop& loop, const SchedulerConfig& config,
       max_wait_(config.max_unschedulable_wait),
       order_(order),
       on_work_(std::move(on_work)),
-      waits_(cluster, holds, [this](QueuedUnit& unit, WaitIndex::Cause cause) {
-        if (cause == WaitIndex::Cause::kHint) unit.backoff_.NoteWakeByHint();
-        MarkChanged(unit);
-      }) {}
+      waits_(loop, cluster, holds, order,
+             {.wake = [this](QueuedUnit& unit) { MarkChanged(unit); },
+              .refresh =
+                  [this](QueuedUnit& unit) {
+                    RefreshAfter(unit, std::max(unit.backoff_.deaf_until(), loop_.Now()) - loop_.Now(),
+                                 false);
+                  },
+              .on_work = on_work_}) {}
 
 void SchedulingQueue::MoveTo(QueuedUnit& unit, UnitState state) {
   Check(IsTransition(unit.state_, state), "a unit moves only by a listed transition");
@@ -57,15 +63,17 @@ void SchedulingQueue::LeaveState(QueuedUnit& unit) {
   using enum UnitState;
   unit.timer_.Cancel();
   if (unit.state_ == kChanged) changed_.erase(unit.unit.arrival);
-  if (unit.state_ == kIncomplete || unit.state_ == kUnschedulable) waits_.Remove(unit);
-  if (unit.state_ == kActive || unit.state_ == kBackoff) {
-    (unit.state_ == kActive ? active_ : backoff_).erase(&unit);
-    by_namespace_.Remove(unit.unit.arrival);
+  if (unit.state_ == kIncomplete || unit.state_ == kUnschedulable) {
+    waits_.Remove(unit);
+    to_refresh_.erase(&unit);
   }
+  if (unit.state_ == kActive) active_.erase(&unit);
+  if (unit.state_ == kActive || unit.state_ == kBackoff) by_namespace_.Remove(unit.unit.arrival);
 }
 
 void SchedulingQueue::MarkChanged(QueuedUnit& unit) {
   unit.snapshot_is_current = false;
+  unit.is_routine_ = false;
   if (unit.state_ != UnitState::kChanged && unit.state_ != UnitState::kCommitting) BecomeChanged(unit);
 }
 
@@ -85,7 +93,7 @@ void SchedulingQueue::BecomeChanged(QueuedUnit& unit) {
 
 void SchedulingQueue::Remove(QueuedUnit& unit) {
   LeaveState(unit);
-  waits_.EndProbe(unit);
+  waits_.EndTurn(unit);
 }
 
 QueuedUnit* SchedulingQueue::TakeChanged() {
@@ -101,12 +109,29 @@ QueuedUnit* SchedulingQueue::TakeChanged() {
 
 QueuedUnit* SchedulingQueue::Pop() {
   if (empty()) return nullptr;
-  // Room that a unit was woken for must not go to a lower priority, and an idle loop has no reason to wait.
-  const bool ends_backoff = active_.empty() || (!backoff_.empty() && (*backoff_.begin())->unit.priority >
-                                                                         (*active_.begin())->unit.priority);
-  QueuedUnit& unit = **(ends_backoff ? backoff_ : active_).begin();
+  QueuedUnit& unit = **active_.begin();
   MoveTo(unit, UnitState::kEvaluating);
   return &unit;
+}
+
+bool SchedulingQueue::WakeNext(bool out_of_turn) {
+  return waits_.WakeNext(out_of_turn || empty() ? nullptr : &(*active_.begin())->unit);
+}
+
+bool SchedulingQueue::WakeForRefresh() {
+  if (to_refresh_.empty()) return false;
+  QueuedUnit& unit = **to_refresh_.begin();
+  unit.snapshot_is_current = false;
+  BecomeChanged(unit);
+  return true;
+}
+
+void SchedulingQueue::RefreshAfter(QueuedUnit& unit, Duration delay, bool is_routine) {
+  unit.timer_ = loop_.After(delay, [this, &unit, is_routine] {
+    unit.is_routine_ = is_routine;
+    to_refresh_.insert(&unit);
+    on_work_();
+  });
 }
 
 void SchedulingQueue::Enqueue(QueuedUnit& unit, std::vector<WaitCondition> conditions_of_blocked) {
@@ -117,26 +142,27 @@ void SchedulingQueue::Enqueue(QueuedUnit& unit, std::vector<WaitCondition> condi
 
 void SchedulingQueue::Push(QueuedUnit& unit) {
   const TimePoint now = loop_.Now();
-  const bool paused = now < unit.backoff_.pause_end();
-  // A half-bound gang idles its bound members, so only a pause holds it back.
-  const bool active = !paused && (now >= unit.backoff_.end() || unit.unit.half_bound());
+  const bool active = now >= unit.backoff_.pause_end();
   MoveTo(unit, active ? UnitState::kActive : UnitState::kBackoff);
   unit.meter.Enter(active ? UnitMeter::Queue::kActive : UnitMeter::Queue::kBackoff);
   by_namespace_.Add(unit.members.begin()->second.pod->ns, {unit.unit.priority, unit.unit.arrival});
-  if (!paused) (active ? active_ : backoff_).insert(&unit);
-  if (active) return;
-  unit.timer_ = loop_.After((paused ? unit.backoff_.pause_end() : unit.backoff_.end()) - now, [this, &unit] {
+  if (active) {
+    active_.insert(&unit);
+    return;
+  }
+  unit.timer_ = loop_.After(unit.backoff_.pause_end() - now, [this, &unit] {
     Push(unit);
     on_work_();
   });
 }
 
-void SchedulingQueue::Wait(QueuedUnit& unit, UnitState state, std::vector<WaitCondition> conditions) {
+void SchedulingQueue::Wait(QueuedUnit& unit, WaitIndex::Wait wait) {
   if (unit.state_ == UnitState::kChanged) return;
-  MoveTo(unit, state);
-  conditions.insert(conditions.end(), unit.conditions_of_blocked_.begin(), unit.conditions_of_blocked_.end());
-  waits_.Add(unit, std::move(conditions));
-  unit.timer_ = loop_.After(max_wait_, [this, &unit] { MarkChanged(unit); });
+  MoveTo(unit, wait.shape.kinds.empty() ? UnitState::kIncomplete : UnitState::kUnschedulable);
+  std::ranges::copy(unit.conditions_of_blocked_, std::back_inserter(wait.conditions));
+  wait.deaf_until = unit.backoff_.deaf_until();
+  waits_.Add(unit, std::move(wait));
+  RefreshAfter(unit, max_wait_, true);
 }
 
 void SchedulingQueue::Rest(QueuedUnit& unit, UnitState state) {

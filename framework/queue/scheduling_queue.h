@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "framework/config/config.h"
+#include "framework/plugin/queue_order.h"
 #include "framework/queue/per_namespace_queues.h"
-#include "framework/queue/queue_order.h"
 #include "framework/queue/wait_index.h"
 
 namespace muster {
@@ -17,7 +17,7 @@ namespace muster {
 // whose reasons are out of date by then.
 class SchedulingQueue {
  public:
-  // `on_work` is called when TakeChanged or Pop may have something new.
+  // `on_work` is called when TakeChanged, Pop or a Wake method may have something new.
   SchedulingQueue(EventLoop& loop, const SchedulerConfig& config, QueueOrder order, ClusterState& cluster,
                   const HoldLedger& holds, std::function<void()> on_work);
 
@@ -30,11 +30,17 @@ class SchedulingQueue {
   QueuedUnit* TakeChanged();
   QueuedUnit* Pop();
 
+  // Wakes the next waiting unit that a change can help, if it is ahead of all active ones or `out_of_turn`.
+  bool WakeNext(bool out_of_turn);
+  // Wakes a waiting unit that is due for a try although nothing is known to help it. Call it at leisure.
+  bool WakeForRefresh();
+
   // The evaluation ends in one of the following four. `conditions_of_blocked` is what the members that cannot
   // be tried wait for.
   void Enqueue(QueuedUnit& unit, std::vector<WaitCondition> conditions_of_blocked);
-  // The unit waits, incomplete or unschedulable, until a condition is met or it has waited the longest time.
-  void Wait(QueuedUnit& unit, UnitState state, std::vector<WaitCondition> conditions);
+  // The unit waits until something may help it, or it has waited the longest time. It is unschedulable if
+  // `wait` has a shape, and else incomplete.
+  void Wait(QueuedUnit& unit, WaitIndex::Wait wait);
   // Leaves the unit incomplete or placed until it changes.
   void Rest(QueuedUnit& unit, UnitState state);
   void BeginCommit(QueuedUnit& unit, uint64_t commit);
@@ -50,7 +56,7 @@ class SchedulingQueue {
   // Spaces out the assessments of a large gang that cannot be tried, as while it is being created or deleted.
   void DelayAssessment(QueuedUnit& unit) const;
 
-  bool empty() const { return active_.empty() && backoff_.empty(); }
+  bool empty() const { return active_.empty(); }
   // The active units and those in backoff, numbered by arrival.
   const PerNamespaceQueues& by_namespace() const { return by_namespace_; }
   const QueueOrder& order() const { return order_; }
@@ -66,6 +72,7 @@ class SchedulingQueue {
   void LeaveState(QueuedUnit& unit);
   void BecomeChanged(QueuedUnit& unit);
   void Push(QueuedUnit& unit);
+  void RefreshAfter(QueuedUnit& unit, Duration delay, bool is_routine);
 
   EventLoop& loop_;
   Backoff::Limits limits_;
@@ -75,7 +82,7 @@ class SchedulingQueue {
   absl::btree_map<uint64_t, QueuedUnit*> changed_;  // Keyed by Unit::arrival.
   uint64_t last_taken_ = 0;
   std::set<QueuedUnit*, Before> active_{Before{order_}};
-  std::set<QueuedUnit*, Before> backoff_{Before{order_}};  // Paused units are not in it.
+  std::set<QueuedUnit*, Before> to_refresh_{Before{order_}};
   PerNamespaceQueues by_namespace_;
   WaitIndex waits_;
   absl::flat_hash_map<const QueuedUnit*, int> misses_;

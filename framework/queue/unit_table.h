@@ -38,6 +38,7 @@ class UnitTable {
   QueuedUnit* GangOf(const Pod& pod);
   // The profile that reads the gangs of other schedulers; null if none knows gangs.
   const Profile* reader_of_foreign_gangs() const { return reader_of_foreign_gangs_; }
+  bool has_gangs() const { return !gang_of_.empty(); }
   size_t size() const { return units_.size(); }
   // Visits every unit, in no particular order.
   template <typename Visit>

@@ -2,56 +2,61 @@
 
 #include <algorithm>
 
-#include <absl/strings/str_join.h>
-
 #include "base/text.h"
-#include "framework/placement/node/prepared_pod.h"
 
 namespace muster {
 namespace {
 
-// Up to this many lone pods wake together, which keeps all their messages current.
-constexpr size_t kShortLine = 64;
+// While no more units wait than this, all their messages are kept current.
+constexpr size_t kShortBacklog = 64;
 
-auto PlaceInClass(const QueuedUnit& unit) { return std::pair(unit.unit.created_at, unit.unit.arrival); }
-
-// Whether the class's reasons for waiting no longer hold, though `nodes` may not take its pods either.
-bool IsOutdated(const WaitClass& waiting, const PreparedPod& sample, const Diagnosis& diagnosis) {
-  const auto known = [&](size_t plugin) { return std::ranges::count(waiting.condition.plugins, plugin) > 0; };
-  // Another plugin rejects the pod now, so the class must listen to that plugin's hints.
-  if (!std::ranges::all_of(diagnosis.rejecting_plugins, known)) return true;
-  // Something has set the sample apart from the others, such as a new pod that avoids it.
-  return waiting.waiters.size() > 1 &&
-         !(sample.filters_shareable() && waiting.condition.key.ends_with(sample.filter_key()));
-}
+bool WasTried(const WaitIndex::Wait& wait) { return !wait.shape.kinds.empty(); }
 
 }  // namespace
 
-void WaitIndex::Add(QueuedUnit& unit, std::vector<WaitCondition> conditions) {
-  Entry& waiter = entries_[&unit];
-  NoteClaims(unit, waiter);
-  for (WaitCondition& condition : conditions) {
-    PodPtr pod = std::move(condition.pod);
-    condition.key =
-        Cat(unit.is_gang ? "gang:" : "lone:", absl::StrJoin(condition.plugins, ","), ":", condition.key);
-    const auto [entry, is_new] = classes_.try_emplace(condition.key);
-    WaitClass& waiting = entry->second;
-    if (is_new) {
-      waiting.condition = std::move(condition);
-      waiting.profile = unit.profile;
-      if (waiting.condition.wants_node) want_nodes_.insert(&waiting);
-      for (const size_t plugin : waiting.condition.plugins)
-        by_plugin_[&unit.profile->plugins[plugin]].insert(&waiting);
-    }
-    if (waiting.waiters.try_emplace(PlaceInClass(unit), WaitClass::Waiter{&unit, std::move(pod)}).second) {
-      waiter.classes.push_back(&waiting);
-    }
-  }
+bool WaitIndex::Before::operator()(const Line* a, const Line* b) const {
+  return (*this)(&a->first(), &b->first());
 }
 
-void WaitIndex::NoteClaims(QueuedUnit& unit, Entry& waiter) {
+void WaitIndex::Add(QueuedUnit& unit, Wait wait) {
+  Line& line = LineFor(unit, wait);
+  Waiter& waiter = waiters_[&unit] = {&unit, std::move(wait), &line};
+  tried_waiters_ += WasTried(waiter.wait) ? 1 : 0;
+  NoteClaims(waiter);
+  for (const size_t plugin : waiter.wait.awaited_plugins) Listen(line, plugin);
+  for (const WaitCondition& condition : waiter.wait.conditions) Listen(line, condition.plugin);
+  Unlist(line);
+  line.waiters.insert(&waiter);
+  if (&line.first() == &waiter) {
+    // It has just been tried, and those behind it would do no better.
+    if (IsDue(line)) RefreshIfFew(line, &unit);
+    line.offers_seen = offers_.end();
+    line.hinted = false;
+    line.late_hint.Cancel();
+  }
+  Relist(line);
+}
+
+WaitIndex::Line& WaitIndex::LineFor(const QueuedUnit& unit, const Wait& wait) {
+  const bool shares = !wait.shape.key.empty() && wait.conditions.empty();
+  const std::string key = shares ? Cat("shape:", wait.shape.key)
+                                 : Cat("unit:", unit.profile->scheduler_name.text(), ":", unit.unit.arrival);
+  const Symbol& ns = unit.members.begin()->second.pod->ns;
+  Line& line = lines_.try_emplace(key, Line{key, unit.profile, decltype(Line::waiters)(Before{order_}), ns})
+                   .first->second;
+  line.spans_namespaces = line.spans_namespaces || line.ns != ns;
+  return line;
+}
+
+void WaitIndex::Listen(Line& line, size_t plugin) {
+  if (std::ranges::count(line.plugins, plugin) > 0) return;
+  line.plugins.push_back(plugin);
+  by_plugin_[&line.profile->plugins[plugin]].insert(&line);
+}
+
+void WaitIndex::NoteClaims(Waiter& waiter) {
   const auto note = [&](const Symbol& claim) {
-    if (by_claim_[claim].insert(&unit).second) waiter.claims.push_back(claim);
+    if (by_claim_[claim].insert(waiter.queued).second) waiter.claims.push_back(claim);
   };
   const auto note_devices = [&](const PodPtr& pod) {
     for (const PodClaim& entry : pod->spec.resource_claims) {
@@ -59,133 +64,160 @@ void WaitIndex::NoteClaims(QueuedUnit& unit, Entry& waiter) {
       if (!name.empty()) note(Symbol(Cat(pod->ns.text(), "/", name.text())));
     }
   };
-  for (const PodPtr& pod : unit.unit.ready) {
+  for (const PodPtr& pod : waiter.queued->unit.ready) {
     for (const PodVolume& volume : pod->spec.volumes) note(volume.id);
     note_devices(pod);
   }
-  std::ranges::for_each(unit.unit.blocked, note_devices);
+  std::ranges::for_each(waiter.queued->unit.blocked, note_devices);
 }
 
 void WaitIndex::Remove(QueuedUnit& unit) {
-  const auto entry = entries_.extract(&unit);
-  if (!entry) return;
-  for (const Symbol& claim : entry.mapped().claims) {
+  const auto found = waiters_.find(&unit);
+  if (found == waiters_.end()) return;
+  Waiter& waiter = found->second;
+  for (const Symbol& claim : waiter.claims) {
     const auto users = by_claim_.find(claim);
     users->second.erase(&unit);
     if (users->second.empty()) by_claim_.erase(users);
   }
-  for (WaitClass* waiting : entry.mapped().classes) {
-    waiting->waiters.erase(PlaceInClass(unit));
-    if (!waiting->waiters.empty()) continue;
-    want_nodes_.erase(waiting);
-    for (const size_t plugin : waiting->condition.plugins)
-      by_plugin_[&waiting->profile->plugins[plugin]].erase(waiting);
-    classes_.erase(classes_.find(waiting->condition.key));
+  tried_waiters_ -= WasTried(waiter.wait) ? 1 : 0;
+  Line& line = *waiter.line;
+  Unlist(line);
+  line.waiters.erase(&waiter);
+  waiters_.erase(found);
+  Relist(line);
+}
+
+void WaitIndex::EndTurn(const QueuedUnit& unit) {
+  const auto turn = woken_for_.extract(&unit);
+  if (!turn) return;
+  turn.mapped()->woken = nullptr;
+  Relist(*turn.mapped());
+}
+
+void WaitIndex::Unlist(Line& line) {
+  if (!line.place) return;
+  if (next_ == *line.place) ++next_;
+  in_order_.erase(*line.place);
+  line.place.reset();
+}
+
+void WaitIndex::Relist(Line& line) {
+  if (line.woken != nullptr) return;
+  if (line.waiters.empty()) {
+    for (const size_t plugin : line.plugins) by_plugin_[&line.profile->plugins[plugin]].erase(&line);
+    lines_.erase(lines_.find(line.key));
+    return;
+  }
+  if (!WasTried(line.first().wait)) return;
+  if (!line.place) line.place = in_order_.insert(&line).first;
+  if (!IsDue(line)) return;
+  if (next_ == in_order_.end() || Before{order_}(&line, *next_)) next_ = *line.place;
+  listener_.on_work();
+}
+
+bool WaitIndex::WakeNext(const Unit* limit) {
+  for (; next_ != in_order_.end(); ++next_) {
+    Line& line = **next_;
+    if (!IsDue(line)) continue;
+    QueuedUnit& first = *line.first().queued;
+    if (limit != nullptr && order_(*limit, first.unit)) return false;
+    if (!Consider(line)) continue;
+    Unlist(line);
+    line.woken = &first;
+    woken_for_[&first] = &line;
+    listener_.wake(first);
+    return true;
+  }
+  if (woken_for_.empty()) offers_.Clear();
+  return false;
+}
+
+bool WaitIndex::holds_up_other_namespaces() const {
+  return std::ranges::any_of(woken_for_, [](const auto& turn) { return turn.second->spans_namespaces; });
+}
+
+bool WaitIndex::Consider(Line& line) {
+  const Waiter& first = line.first();
+  if (line.offers_seen < offers_.end()) {
+    const OfferCheck::Answer answer = check_.Run(
+        {first.queued->unit, *line.profile, first.wait.shape, line.plugins, line.waiters.size() > 1},
+        offers_.Since(line.offers_seen));
+    if (answer == OfferCheck::Answer::kWorthTrying) return true;
+    line.offers_seen = offers_.end();
+    if (answer == OfferCheck::Answer::kOutdated) line.hinted = true;
+    if (answer == OfferCheck::Answer::kTooLittle) RefreshIfFew(line, nullptr);
+  }
+  if (line.hinted && loop_.Now() < first.wait.deaf_until) {
+    line.hinted = false;
+    line.late_hint = loop_.After(first.wait.deaf_until - loop_.Now(), [this, &line] { Hint(line); });
+  }
+  return line.hinted;
+}
+
+void WaitIndex::RefreshIfFew(const Line& line, const QueuedUnit* except) {
+  if (tried_waiters_ > kShortBacklog) return;
+  for (const Waiter* waiter : line.waiters) {
+    if (waiter->queued != except) listener_.refresh(*waiter->queued);
   }
 }
 
-void WaitIndex::EndProbe(QueuedUnit& unit) {
-  const auto probe = probes_.extract(&unit);
-  const auto found = probe ? classes_.find(probe.mapped()) : classes_.end();
-  if (found == classes_.end() || found->second.waiters.contains(PlaceInClass(unit))) return;
-  Wake(FirstInLine({&found->second}), Cause::kRoom);
+void WaitIndex::Offer(NodeId node, bool is_new) {
+  if (in_order_.empty() && woken_for_.empty()) return;
+  offers_.Add(node, is_new);
+  next_ = in_order_.begin();
+  listener_.on_work();
+}
+
+void WaitIndex::Hint(const QueuedUnit& unit) {
+  if (const auto found = waiters_.find(&unit); found != waiters_.end()) Hint(*found->second.line);
+}
+
+void WaitIndex::Hint(Line& line) {
+  if (!line.waiters.empty() && !WasTried(line.first().wait)) {
+    // A unit that has not been tried has no turn to wait for, and is alone in its line.
+    listener_.wake(*line.first().queued);
+    return;
+  }
+  line.hinted = true;
+  Relist(line);
+}
+
+void WaitIndex::HintAll(const Profile::Instance& plugin, absl::FunctionRef<bool(const Pod&)> helps) {
+  const auto listeners = by_plugin_.find(&plugin);
+  if (listeners == by_plugin_.end()) return;
+  std::vector<Line*> helped;
+  for (Line* line : listeners->second) {
+    if (line->hinted || line->waiters.empty()) continue;
+    const Wait& wait = line->first().wait;
+    const auto helps_kind = [&](const UnitShape::Kind& kind) { return helps(*kind.sample); };
+    const auto meets = [&](const WaitCondition& condition) {
+      return &line->profile->plugins[condition.plugin] == &plugin && helps(*condition.pod);
+    };
+    if (std::ranges::any_of(wait.shape.kinds, helps_kind) || std::ranges::any_of(wait.conditions, meets))
+      helped.push_back(line);
+  }
+  for (Line* line : helped) Hint(*line);
 }
 
 void WaitIndex::OnEvent(const ClusterEvent& event) {
-  if (classes_.empty()) return;
-  std::vector<WaitClass*> helped;
-  for (const auto& [plugin, classes] : by_plugin_) {
+  if (lines_.empty()) return;
+  for (const auto& [plugin, lines] : by_plugin_) {
     for (const RequeueHint& hint : plugin->hints) {
-      if (hint.kind != event.kind) continue;
-      for (WaitClass* waiting : classes) {
-        if (!hint.helps || hint.helps(waiting->sample(), event)) helped.push_back(waiting);
-      }
+      if (hint.kind == event.kind)
+        HintAll(*plugin, [&](const Pod& pod) { return !hint.helps || hint.helps(pod, event); });
     }
   }
-  Wake(FirstInLine(helped), Cause::kHint);
 }
 
 void WaitIndex::Requeue(const Profile& profile, size_t plugin, const std::function<bool(const Pod&)>& helps) {
-  const auto found = by_plugin_.find(&profile.plugins[plugin]);
-  if (found == by_plugin_.end()) return;
-  std::vector<WaitClass*> helped;
-  for (WaitClass* waiting : found->second) {
-    if (!helps || helps(waiting->sample())) helped.push_back(waiting);
-  }
-  Wake(FirstInLine(helped), Cause::kHint);
+  HintAll(profile.plugins[plugin], [&](const Pod& pod) { return !helps || helps(pod); });
 }
 
 void WaitIndex::RequeueUsersOf(const Symbol& claim) {
   const auto users = by_claim_.find(claim);
   if (users == by_claim_.end()) return;
-  Wake({users->second.begin(), users->second.end()}, Cause::kRoom);
-}
-
-void WaitIndex::NoteLoosened(NodeId node) {
-  if (!want_nodes_.empty()) loosened_.Add(node);
-}
-
-void WaitIndex::CheckLoosenedNodes() {
-  if (loosened_.empty()) return;
-  NodeSet loosened = loosened_;
-  loosened_.Clear();
-  loosened.Intersect(cluster_.nodes());
-  if (loosened.empty()) return;
-  std::vector<WaitClass*> helped;
-  std::vector<WaitClass*> outdated;
-  const auto check = [&](WaitClass* waiting) {
-    NodeSet nodes = loosened;
-    Diagnosis diagnosis;
-    PreparedPod prepared(waiting->sample(), *waiting->profile, cluster_);
-    prepared.Filter(nodes, &diagnosis);
-    if (!nodes.empty()) {
-      helped.push_back(waiting);
-    } else if (IsOutdated(*waiting, prepared, diagnosis)) {
-      outdated.push_back(waiting);
-    }
-  };
-  std::vector<WaitClass*> others;
-  for (WaitClass* waiting : want_nodes_) {
-    const QueuedUnit& first = *waiting->waiters.begin()->second.unit;
-    if (first.is_gang || waiting->waiters.size() > 1 || holds_.Find(waiting->sample().uid) == nullptr) {
-      others.push_back(waiting);
-      continue;
-    }
-    // A preemptor must not be woken by the room that each of the others has made for itself.
-    Trial as_it_sees(cluster_);
-    holds_.LiftFor(first.unit, as_it_sees);
-    check(waiting);
-  }
-  if (!others.empty()) {
-    // Which promises count differs between the units of a class; leaving all out may only wake one too many.
-    Trial without_promises(cluster_);
-    holds_.LiftAllPromises(without_promises);
-    std::ranges::for_each(others, check);
-  }
-  // Both lists are built before any unit is woken, because removing a unit may destroy any class.
-  const std::vector<QueuedUnit*> doubtful = FirstInLine(outdated);
-  Wake(FirstInLine(helped), Cause::kRoom);
-  Wake(doubtful, Cause::kHint);
-}
-
-std::vector<QueuedUnit*> WaitIndex::FirstInLine(const std::vector<WaitClass*>& classes) {
-  std::vector<QueuedUnit*> units;
-  for (const WaitClass* waiting : classes) {
-    QueuedUnit* first = waiting->waiters.begin()->second.unit;
-    if (!first->is_gang && waiting->waiters.size() > kShortLine) {
-      probes_[first] = waiting->condition.key;
-      units.push_back(first);
-      continue;
-    }
-    for (const auto& [place, waiter] : waiting->waiters) units.push_back(waiter.unit);
-  }
-  return units;
-}
-
-void WaitIndex::Wake(const std::vector<QueuedUnit*>& units, Cause cause) {
-  for (QueuedUnit* unit : units) {
-    if (entries_.contains(unit)) wake_(*unit, cause);
-  }
+  for (QueuedUnit* unit : std::vector(users->second.begin(), users->second.end())) listener_.wake(*unit);
 }
 
 }  // namespace muster

@@ -1,88 +1,135 @@
 #pragma once
 
 #include <functional>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include <absl/container/btree_map.h>
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 #include <absl/container/node_hash_map.h>
+#include <absl/functional/function_ref.h>
 
-#include "framework/holds/hold_ledger.h"
+#include "framework/plugin/queue_order.h"
+#include "framework/queue/offer_log.h"
 #include "framework/queue/queued_unit.h"
 
 namespace muster {
 
-// Lone pods, or gangs, that wait for the same thing.
-struct WaitClass {
-  struct Waiter {
-    QueuedUnit* unit;
-    PodPtr pod;
-  };
-
-  // Returns the pod that stands for all waiters.
-  const Pod& sample() const { return *waiters.begin()->second.pod; }
-
-  WaitCondition condition;
-  const Profile* profile = nullptr;
-  // The waiters, oldest first: by creation time, then by arrival.
-  absl::btree_map<std::pair<int64_t, uint64_t>, Waiter> waiters;
-};
-
-// Wakes the waiting units that a change can help, and no others. A check is made once for each class, however
-// many units are in it. In a large class of lone pods only the oldest is woken, as a probe; the next follows
-// unless the probe returns to the same class.
+// Wakes the waiting units that a change can help, each when its turn has come. Units of one shape form a
+// line, and only its first is asked or woken. The next follows unless that one comes back to the line.
 class WaitIndex {
  public:
-  // Whether a node is known to pass the unit's filters now, or a plugin only thinks that something changed.
-  enum class Cause : uint8_t { kRoom, kHint };
-
-  // `wake` gets units in no particular order, and must Remove each.
-  WaitIndex(ClusterState& cluster, const HoldLedger& holds, std::function<void(QueuedUnit&, Cause)> wake)
-      : cluster_(cluster), holds_(holds), wake_(std::move(wake)) {}
-
-  void Add(QueuedUnit& unit, std::vector<WaitCondition> conditions);
-  void Remove(QueuedUnit& unit);
-  // Call this when a woken unit has been tried, or will not be. If it was a probe, the next pod is woken.
-  void EndProbe(QueuedUnit& unit);
-
-  // Asks the hints of the plugins that keep units waiting.
-  void OnEvent(const ClusterEvent& event);
-  // Wakes units for a change to a plugin's own objects; see PluginHost::Requeue.
-  void Requeue(const Profile& profile, size_t plugin, const std::function<bool(const Pod&)>& helps);
-  // See PluginHost::RequeueUsersOf. A ResourceClaim goes by "namespace/name" too.
-  void RequeueUsersOf(const Symbol& claim);
-
-  // Notes that the node changed or lost a pod. CheckLoosenedNodes then looks at all such nodes together.
-  void NoteLoosened(NodeId node);
-  void CheckLoosenedNodes();
-
- private:
-  using ClassSet = absl::flat_hash_set<WaitClass*>;
-
-  // What one unit waits for.
-  struct Entry {
-    std::vector<WaitClass*> classes;
-    std::vector<Symbol> claims;
+  // What a unit waits for.
+  struct Wait {
+    // These two are empty for a unit that has not been tried.
+    UnitShape shape;
+    std::vector<size_t> awaited_plugins;
+    std::vector<WaitCondition> conditions;
+    TimePoint deaf_until;  // Hints that come before this time take effect at it.
+  };
+  struct Listener {
+    // It must Remove the unit.
+    std::function<void(QueuedUnit&)> wake;
+    // The unit cannot fit, but its message may be out of date.
+    std::function<void(QueuedUnit&)> refresh;
+    // WakeNext may have something new.
+    std::function<void()> on_work;
   };
 
-  void NoteClaims(QueuedUnit& unit, Entry& waiter);
-  std::vector<QueuedUnit*> FirstInLine(const std::vector<WaitClass*>& classes);
-  void Wake(const std::vector<QueuedUnit*>& units, Cause cause);
+  WaitIndex(EventLoop& loop, ClusterState& cluster, const HoldLedger& holds, QueueOrder order,
+            Listener listener)
+      : loop_(loop),
+        order_(order),
+        listener_(std::move(listener)),
+        offers_(cluster),
+        check_(cluster, holds) {}
 
-  ClusterState& cluster_;
-  const HoldLedger& holds_;
-  std::function<void(QueuedUnit&, Cause)> wake_;
-  absl::node_hash_map<std::string, WaitClass> classes_;
-  ClassSet want_nodes_;
-  absl::flat_hash_map<const Profile::Instance*, ClassSet> by_plugin_;
-  // The waiting units by claim. Pods of one class use different claims, so its sample is of no use here.
+  void Add(QueuedUnit& unit, Wait wait);
+  void Remove(QueuedUnit& unit);
+  // Call this when a woken unit has been tried, or will not be.
+  void EndTurn(const QueuedUnit& unit);
+  // Wakes the first unit in queue order that a change can help, unless that is behind `limit`, which may be
+  // null. Returns whether it has.
+  bool WakeNext(const Unit* limit);
+
+  // Whether units of other namespaces stand behind one that has been woken and not yet tried.
+  bool holds_up_other_namespaces() const;
+
+  // Offers a node that is new, has changed or has lost a pod.
+  void Offer(NodeId node, bool is_new = false);
+  // Asks the hints of the plugins that keep units waiting.
+  void OnEvent(const ClusterEvent& event);
+  // Acts as if a hint had said that something may help the unit, if it waits.
+  void Hint(const QueuedUnit& unit);
+  // Does the same for a change to a plugin's own objects; see PluginHost::Requeue.
+  void Requeue(const Profile& profile, size_t plugin, const std::function<bool(const Pod&)>& helps);
+  // See SchedulerInternals::RequeueUsersOf. A ResourceClaim goes by "namespace/name" too.
+  void RequeueUsersOf(const Symbol& claim);
+
+ private:
+  struct Line;
+  struct Waiter {
+    QueuedUnit* queued = nullptr;
+    Wait wait;
+    Line* line = nullptr;
+    std::vector<Symbol> claims;
+  };
+  struct Before {
+    bool operator()(const Waiter* a, const Waiter* b) const {
+      return order(a->queued->unit, b->queued->unit);
+    }
+    bool operator()(const Line* a, const Line* b) const;
+    QueueOrder order;
+  };
+  using Lines = std::set<Line*, Before>;
+  struct Line {
+    const Waiter& first() const { return **waiters.begin(); }
+
+    std::string key;
+    const Profile* profile = nullptr;
+    std::set<Waiter*, Before> waiters;
+    Symbol ns;                    // That of the unit that began it.
+    std::vector<size_t> plugins;  // Those that any of its waiters has awaited.
+    OfferLog::Position offers_seen = 0;
+    bool spans_namespaces = false;
+    bool hinted = false;
+    Timer late_hint;
+    // The unit that was woken for the line, and has not been tried yet.
+    const QueuedUnit* woken = nullptr;
+    // Its place in `in_order_`.
+    std::optional<Lines::iterator> place;
+  };
+
+  Line& LineFor(const QueuedUnit& unit, const Wait& wait);
+  void Listen(Line& line, size_t plugin);
+  void NoteClaims(Waiter& waiter);
+  // A line is taken out of `in_order_` while its first waiter changes. Relist drops one that has ended.
+  void Unlist(Line& line);
+  void Relist(Line& line);
+  bool IsDue(const Line& line) const { return line.hinted || line.offers_seen < offers_.end(); }
+  // Returns whether the line's first unit should be tried.
+  bool Consider(Line& line);
+  void Hint(Line& line);
+  void HintAll(const Profile::Instance& plugin, absl::FunctionRef<bool(const Pod&)> helps);
+  void RefreshIfFew(const Line& line, const QueuedUnit* except);
+
+  EventLoop& loop_;
+  QueueOrder order_;
+  Listener listener_;
+  OfferLog offers_;
+  OfferCheck check_;
+  absl::node_hash_map<const QueuedUnit*, Waiter> waiters_;
+  size_t tried_waiters_ = 0;
+  absl::node_hash_map<std::string, Line> lines_;
+  // The lines of units that have been tried, without those that await the turn of a woken one.
+  Lines in_order_{Before{order_}};
+  Lines::iterator next_ = in_order_.end();  // No line before it is due.
+  absl::flat_hash_map<const QueuedUnit*, Line*> woken_for_;
+  absl::node_hash_map<const Profile::Instance*, absl::flat_hash_set<Line*>> by_plugin_;
+  // The waiting units by claim. Those of one line use different claims, so its first is of no use here.
   absl::flat_hash_map<Symbol, absl::flat_hash_set<QueuedUnit*>> by_claim_;
-  absl::flat_hash_map<const QueuedUnit*, Entry> entries_;
-  // For each probe, the key of the class whose other pods wait for its outcome.
-  absl::flat_hash_map<const QueuedUnit*, std::string> probes_;
-  NodeSet loosened_;
 };
 
 }  // namespace muster

@@ -23,6 +23,8 @@ constexpr Duration kPauseAfterFailure = std::chrono::seconds(5);
 constexpr Duration kPauseAfterCallingOff = std::chrono::seconds(1);
 // Few are sent at once, because a request in the client's queue cannot be cancelled if its preemptor goes.
 constexpr int kMaxPendingFirsts = 4;
+// Making all the patches of a large eviction at once would hold up the loop.
+constexpr int kMaxPendingMarks = 256;
 
 constexpr EventRecorder::Kind kEvictionResumed{"Normal", "EvictionResumed", "Evicting"};
 
@@ -109,7 +111,6 @@ Evictor::Handle Evictor::Open(const Cause& cause, std::vector<Batch> batches) {
   for (const Batch& batch : eviction->batches) {
     if (!batch.gang.empty() && ++gangs_under_eviction_[batch.gang] == 1) host_.RequeueUnit(batch.gang);
     for (const PodPtr& pod : batch.pods) {
-      log::Info("Evicting pod", {{"victim", pod->Key()}, {"reason", cause.reason}, {"note", cause.note}});
       leaving_[pod->uid].push_back(eviction);
       eviction->unmarked.emplace_back(pod, &batch);
     }
@@ -128,7 +129,14 @@ void Evictor::Mark(Handle eviction) {
     return;
   }
   eviction->failure.clear();
-  for (const auto& victim : std::exchange(eviction->unmarked, {})) {
+  eviction->to_mark.assign(eviction->unmarked.rbegin(), eviction->unmarked.rend());
+  eviction->unmarked.clear();
+  SendMarks(eviction);
+}
+
+void Evictor::SendMarks(Handle eviction) {
+  for (; !eviction->to_mark.empty() && eviction->pending < kMaxPendingMarks; eviction->to_mark.pop_back()) {
+    const auto victim = eviction->to_mark.back();
     const Pod& pod = *victim.first;
     ++eviction->pending;
     host_.api().Send(
@@ -143,7 +151,9 @@ void Evictor::Mark(Handle eviction) {
             Fail(eviction, *victim.first, reply);
             eviction->unmarked.push_back(victim);
           }
-          if (--eviction->pending == 0) Mark(eviction);
+          --eviction->pending;
+          SendMarks(eviction);
+          if (eviction->pending == 0) Mark(eviction);
         });
   }
 }
@@ -186,6 +196,8 @@ void Evictor::DeleteBatches(Handle eviction) {
 
 void Evictor::Delete(Handle eviction, const Batch& batch, size_t index) {
   const Pod& victim = *batch.pods[index];
+  log::Info("Evicting pod",
+            {{"victim", victim.Key()}, {"reason", eviction->cause.reason}, {"note", eviction->cause.note}});
   const bool begins = !batch.begun;
   auto options = std::make_shared<k8s::DeleteOptions>();
   options->mutable_preconditions()->set_uid(victim.uid);

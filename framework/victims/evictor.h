@@ -79,6 +79,7 @@ class Evictor {
     // The victims that are still to be marked, with their batch, and how many the last round had.
     std::vector<std::pair<PodPtr, const Batch*>> unmarked;
     size_t last_round = SIZE_MAX;
+    decltype(unmarked) to_mark;  // The rest of the present round, the next one last.
     // The first batch whose deletion has not been started.
     size_t next = 0;
     // Requests that are unanswered, and how many of them delete the first pod of a batch.
@@ -96,6 +97,7 @@ class Evictor {
   void Resume(Victims pods, const EvictionMark& mark);
   // The steps, in order. Each starts the next once its requests are answered.
   void Mark(Handle eviction);
+  void SendMarks(Handle eviction);
   void Confirm(Handle eviction);
   void DeleteBatches(Handle eviction);
   void Conclude(Handle eviction);

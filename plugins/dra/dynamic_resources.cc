@@ -101,6 +101,9 @@ class DynamicResources final : public PreEnqueuePlugin,
     return reader_.CheckClaims(pod);
   }
 
+  // The filter's signature has all that matters of the claims.
+  bool SignUnit(const Unit& /*unit*/, ShapeKey& /*key*/) const override { return true; }
+
   Verdict GeneratePlacements(PlacementSearch& search) const override {
     return OfferSharedReaches(devices_, reader_, search);
   }

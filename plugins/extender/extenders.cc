@@ -94,6 +94,12 @@ class Extenders final : public AdvisorPlugin,
                       unasked);
   }
 
+  // An extender may read all of a pod.
+  bool SignUnit(const Unit& unit, ShapeKey& key) const override {
+    key.Add(unit.key);
+    return true;
+  }
+
   PostFilterResult PostFilter(const Unit& unit, const Diagnosis& /*diagnosis*/,
                               WhatIf& /*what_if*/) override {
     // Success keeps preemption from running while the unit may still fit on nodes not yet asked about.

@@ -152,6 +152,11 @@ class GangScheduling final : public GangPlugin,
     return extension_->PostFilter(unit, diagnosis, what_if);
   }
 
+  bool SignUnit(const Unit& unit, ShapeKey& key) const override { return extension_->SignUnit(unit, key); }
+  std::optional<Verdict> Repeat(const Unit& unit, const Verdict& earlier) override {
+    return extension_->Repeat(unit, earlier);
+  }
+
   bool NeedsPermit(const Pod& pod) const override { return groups_.NamesAGroup(pod); }
   PermitResult Permit(const BindContext& context, Completion decide) override {
     return groups_.Confirm(context.pod, decide);

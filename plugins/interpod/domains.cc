@@ -16,6 +16,15 @@ void KeepEligible(const ClusterState& cluster, const DomainRule& rule, NodeSet& 
     nodes.RemoveIf([&](NodeId node) { return !AdmitsPod(cluster.node(node).taints, *rule.tolerations); });
 }
 
+void NoteLabelsOf(const DomainRule& rule, ReadLabels& read) {
+  read.Add(rule.topology_key);
+  for (const Symbol& key : rule.also_labelled) read.Add(key);
+  for (const Labels::Entry& label : rule.node_selector) read.Add(label.key);
+  for (const NodeSelectorTerm& term : rule.node_affinity.value_or(NodeSelector())) {
+    for (const Requirement& requirement : term.labels) read.Add(requirement.key);
+  }
+}
+
 }  // namespace
 
 DomainMap::DomainMap(DomainRule rule, std::string signature, const NodeSet& eligible,
@@ -69,6 +78,7 @@ DomainMapPtr DomainMaps::Get(const DomainRule& rule) {
   key.Add(rule.topology_key, rule.also_labelled, rule.node_selector, rule.node_affinity, rule.tolerations);
   const std::string signature = key.Compact();
   if (const auto found = maps_.find(signature); found != maps_.end()) return found->second;
+  NoteLabelsOf(rule, read_labels_);
   // Unused maps are kept for a while, since trials use and drop the same ones again and again.
   if (maps_.size() >= sweep_at_) {
     absl::erase_if(maps_, [](const auto& entry) { return entry.second.use_count() == 1; });
@@ -85,7 +95,10 @@ const NodeSet& DomainMaps::EligibleFor(const DomainRule& rule) {
   return *nodes;
 }
 
-void DomainMaps::NodeChanged(NodeId node) {
+void DomainMaps::NodeChanged(NodeId node, const Node* before, const Node* after) {
+  node_moved_ = before == nullptr || after == nullptr || before->taints != after->taints ||
+                read_labels_.DifferIn(before->labels, after->labels);
+  if (!node_moved_) return;
   eligible_.Clear();
   for (const auto& [signature, map] : maps_) map->Update(node, cluster_);
 }

@@ -10,6 +10,7 @@
 
 #include "framework/cluster/cluster_state.h"
 #include "framework/model/lru_map.h"
+#include "framework/model/read_labels.h"
 #include "framework/plugin/candidates.h"
 
 namespace muster {
@@ -65,7 +66,9 @@ class DomainMaps {
   explicit DomainMaps(const ClusterState& cluster) : cluster_(cluster) {}
 
   DomainMapPtr Get(const DomainRule& rule);
-  void NodeChanged(NodeId node);
+  void NodeChanged(NodeId node, const Node* before, const Node* after);
+  // Whether the node that changed last may have entered or left a domain of some rule, in use or not.
+  bool node_moved() const { return node_moved_; }
 
  private:
   const NodeSet& EligibleFor(const DomainRule& rule);
@@ -75,6 +78,8 @@ class DomainMaps {
   // A few entries suffice: one pod's constraints use its affinity and tolerations in up to four ways.
   LruMap<std::string, std::optional<NodeSet>> eligible_{4};
   size_t sweep_at_ = 0;
+  ReadLabels read_labels_;
+  bool node_moved_ = false;
 };
 
 // A count of pods by node and by domain.

@@ -92,8 +92,8 @@ class InterPodAffinity final : public PreFilterPlugin,
 
   void AddPod(const Pod& pod, NodeId node) override { Count(pod, node, 1); }
   void RemovePod(const Pod& pod, NodeId node) override { Count(pod, node, -1); }
-  void NodeChanged(NodeId node, const Node* /*before*/, const Node* /*after*/) override {
-    maps_.NodeChanged(node);
+  void NodeChanged(NodeId node, const Node* before, const Node* after) override {
+    maps_.NodeChanged(node, before, after);
   }
 
   std::vector<RequeueHint> EventsToRegister() const override {
@@ -108,7 +108,8 @@ class InterPodAffinity final : public PreFilterPlugin,
     // A node that changes domain takes its pods along, so node events can help too.
     return {{ClusterEvent::Kind::kPodAdded, peer_added},
             {ClusterEvent::Kind::kPodRemoved, peer_removed},
-            {ClusterEvent::Kind::kNodeChanged},
+            {ClusterEvent::Kind::kNodeChanged,
+             [this](const Pod&, const ClusterEvent&) { return maps_.node_moved(); }},
             {ClusterEvent::Kind::kNodeRemoved}};
   }
 

@@ -89,8 +89,8 @@ class PodTopologySpread final : public PreFilterPlugin,
 
   void AddPod(const Pod& pod, NodeId node) override { Count(pod, node, 1); }
   void RemovePod(const Pod& pod, NodeId node) override { Count(pod, node, -1); }
-  void NodeChanged(NodeId node, const Node* /*before*/, const Node* /*after*/) override {
-    maps_.NodeChanged(node);
+  void NodeChanged(NodeId node, const Node* before, const Node* after) override {
+    maps_.NodeChanged(node, before, after);
   }
 
   std::vector<RequeueHint> EventsToRegister() const override {
@@ -103,7 +103,8 @@ class PodTopologySpread final : public PreFilterPlugin,
     };
     return {{ClusterEvent::Kind::kPodAdded, is_a_peer},
             {ClusterEvent::Kind::kPodRemoved, is_a_peer},
-            {ClusterEvent::Kind::kNodeChanged},
+            {ClusterEvent::Kind::kNodeChanged,
+             [this](const Pod&, const ClusterEvent&) { return maps_.node_moved(); }},
             {ClusterEvent::Kind::kNodeRemoved}};
   }
 

@@ -21,15 +21,26 @@ constexpr Duration kForgetSearch = std::chrono::minutes(1);
 }  // namespace
 
 CandidateSearch::Found CandidateSearch::Look(const LonePreemptor& preemptor, const NodeSet& nodes,
-                                             WhatIf& what_if, Diagnosis& why_not) const {
-  const ClusterState& cluster = host_.cluster();
+                                             WhatIf& what_if, Diagnosis& why_not) {
   std::vector<NodeId> order;
   nodes.ForEach([&](NodeId node) { order.push_back(node); });
   if (order.empty()) return {};
   // Each pod starts elsewhere, so that a large cluster's evictions do not all fall on its first nodes.
   std::ranges::rotate(order, order.begin() + static_cast<ptrdiff_t>(
                                                  std::hash<std::string>()(preemptor.pod.uid) % order.size()));
+  // Reviewers choose among all candidates, and a costly pod cannot afford to go over the nodes twice.
+  if (what_if.ReviewersOf(preemptor.pod).empty() && CostOfRules(preemptor.pod.spec) == 1) {
+    bounds_.SetPreemptor(preemptor.policy.priority, what_if.NeedsOf(preemptor.pod));
+    Found found = Search(preemptor, order, true, what_if, why_not);
+    if (!found.candidates.empty() || !found.finished) return found;
+  }
+  // The pod is told why each node would not do, which only a trial shows.
+  return Search(preemptor, order, false, what_if, why_not);
+}
 
+CandidateSearch::Found CandidateSearch::Search(const LonePreemptor& preemptor, std::span<const NodeId> order,
+                                               bool use_bounds, WhatIf& what_if, Diagnosis& why_not) {
+  const ClusterState& cluster = host_.cluster();
   // Each candidate takes a try for every pod on the node, so a pod with many rules compares fewer.
   const int64_t cost = CostOfRules(preemptor.pod.spec);
   const int64_t usual = std::max(std::ssize(order) * wanted_.percentage / 100, wanted_.absolute);
@@ -40,16 +51,28 @@ CandidateSearch::Found CandidateSearch::Look(const LonePreemptor& preemptor, con
   VictimsByNode candidates;
   std::vector<NodeId> searched;
   bool any_within_budgets = false;
+  int64_t compared = 0;
+  std::optional<std::pair<NodeHarm, std::string_view>> best;
   for (const NodeId node : order) {
+    if (any_within_budgets && compared >= wanted) break;
     searched.push_back(node);
+    const auto name = [&] { return std::string_view(cluster.node(node).name.text()); };
+    if (use_bounds) {
+      const std::optional<NodeHarm>& least = bounds_.On(node);
+      if (!least) continue;
+      if (best && (*least == best->first ? name() > best->second : *least > best->first)) {
+        ++compared;
+        continue;
+      }
+    }
     last_step -= std::ssize(cluster.pods(node)) * (cost - 1) * kStepsPerRemoval;
     // With enough candidates, the search goes on only for one that overdraws no budget.
-    const bool may_overdraw = std::ssize(candidates) < wanted;
-    if (auto victims = SelectVictims(preemptor, node, may_overdraw, what_if, why_not)) {
+    if (auto victims = SelectVictims(preemptor, node, compared < wanted, what_if, why_not)) {
       any_within_budgets = any_within_budgets || victims->budget_violations == 0;
-      candidates.emplace(cluster.node(node).name.text(), *std::move(victims));
+      ++compared;
+      if (const auto found = std::pair(NodeHarm::Of(*victims), name()); !best || found < *best) best = found;
+      candidates.emplace(name(), *std::move(victims));
     }
-    if (any_within_budgets && std::ssize(candidates) >= wanted) break;
     // One node may be left over from the slice before.
     if (searched.size() > 1 && static_cast<int64_t>(what_if.steps()) > last_step) break;
   }

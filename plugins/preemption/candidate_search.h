@@ -5,7 +5,7 @@
 
 #include <absl/container/node_hash_map.h>
 
-#include "plugins/preemption/victims.h"
+#include "plugins/preemption/harm_bounds.h"
 
 namespace muster::preemption {
 
@@ -27,12 +27,13 @@ class CandidateSearch {
     bool resumed = false;
   };
 
-  CandidateSearch(PluginHost& host, Wanted wanted) : host_(host), wanted_(wanted) {}
+  CandidateSearch(PluginHost& host, Wanted wanted) : host_(host), wanted_(wanted), bounds_(host.cluster()) {}
 
   // Runs the first slice alone, which is the whole search for nearly every pod.
-  Found Look(const LonePreemptor& preemptor, const NodeSet& nodes, WhatIf& what_if, Diagnosis& why_not) const;
+  Found Look(const LonePreemptor& preemptor, const NodeSet& nodes, WhatIf& what_if, Diagnosis& why_not);
   // Runs the next slice of the preemptor's search. Unless that finishes it, the unit is requeued for another.
   Found Advance(const LonePreemptor& preemptor, NodeSet nodes, WhatIf& what_if, Diagnosis& why_not);
+  bool IsUnderWay(const Pod& preemptor) const { return by_pod_uid_.contains(preemptor.uid); }
 
  private:
   struct Progress {
@@ -41,9 +42,14 @@ class CandidateSearch {
     Timer forget;
   };
 
-  PluginHost& host_;
+  // Searches `order`. With `use_bounds`, it passes over the nodes that cannot do better than one it has
+  // found.
+  Found Search(const LonePreemptor& preemptor, std::span<const NodeId> order, bool use_bounds,
+               WhatIf& what_if, Diagnosis& why_not);
 
+  PluginHost& host_;
   Wanted wanted_;
+  HarmBounds bounds_;
   absl::node_hash_map<std::string, Progress> by_pod_uid_;
 };
 

@@ -51,34 +51,35 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
     });
   }
 
-  void AddPod(const Pod& pod, NodeId /*node*/) override { ++pods_by_priority_[pod.spec.priority]; }
+  void AddPod(const Pod& pod, NodeId /*node*/) override {
+    if (!pod.promised) ++pods_by_priority_[pod.spec.priority];
+  }
   void RemovePod(const Pod& pod, NodeId /*node*/) override {
-    if (--pods_by_priority_[pod.spec.priority] == 0) pods_by_priority_.erase(pod.spec.priority);
+    if (!pod.promised && --pods_by_priority_[pod.spec.priority] == 0)
+      pods_by_priority_.erase(pod.spec.priority);
   }
 
   std::vector<RequeueHint> EventsToRegister() const override {
-    // What is still in the way on that node may be all of lower priority now.
-    const auto may_evict_there = [this](const Pod& waiting, const ClusterEvent& event) {
-      const VictimPolicy policy = WidestPolicyOf(waiting);
-      return event.node && OutranksAny(policy) &&
-             std::ranges::any_of(cluster_.pods(*event.node),
-                                 [&](const PodPtr& pod) { return policy.Outranks(pod->spec.priority); });
-    };
-    const auto may_evict_after_removal = [=, this](const Pod& waiting, const ClusterEvent& event) {
-      const bool outranked = WidestPolicyOf(waiting).Outranks(event.pod->spec.priority);
-      // An edit to a pod also shows as its removal, and may have ended its protection.
-      if (outranked && policy_.protections->is_non_preemptible(*event.pod)) return true;
-      if (!event.node) return false;
-      // Once its victims have left, a preemptor that still does not fit may preempt again.
-      return ((outranked && event.pod->preempted) || may_evict_there(waiting, event)) &&
-             !AwaitsVictimsElsewhere(waiting, *event.node);
-    };
-    const auto may_evict = [this](const Pod& waiting, const ClusterEvent&) {
-      return OutranksAny(WidestPolicyOf(waiting));
-    };
-    return {{ClusterEvent::Kind::kPodRemoved, may_evict_after_removal},
-            {ClusterEvent::Kind::kNodeChanged, may_evict_there},
-            {ClusterEvent::Kind::kNodeRemoved, may_evict}};
+    // An edit to a pod also shows as its removal, and may have ended the protection of its whole gang.
+    return {{ClusterEvent::Kind::kPodRemoved, [this](const Pod& waiting, const ClusterEvent& event) {
+               return WidestPolicyOf(waiting).Outranks(event.pod->spec.priority) &&
+                      policy_.protections->is_non_preemptible(*event.pod);
+             }}};
+  }
+
+  int32_t EvictsBelow(const Unit& unit) const override {
+    const auto not_outranked = pods_by_priority_.lower_bound(unit.priority);
+    if (not_outranked == pods_by_priority_.begin() || evictor_.forbidden() || !MayPreempt(unit) ||
+        AwaitsVictims(unit))
+      return INT32_MIN;
+    // Units that outrank the same pods give the same answer, and so share what is counted for it.
+    return std::prev(not_outranked)->first + 1;
+  }
+
+  bool SignUnit(const Unit& unit, ShapeKey& key) const override {
+    const bool has_past = history_.Knows(unit.key) || (!unit.gang && search_.IsUnderWay(*unit.ready[0]));
+    key.Add(has_past ? unit.key : std::string());
+    return true;
   }
 
   PostFilterResult PostFilter(const Unit& unit, const Diagnosis& diagnosis, WhatIf& what_if) override {
@@ -91,6 +92,7 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
       if (member->spec.may_preempt && WidestPolicyOf(*member).priority < unit.priority)
         raised_to_[member->spec.priority] = unit.priority;
     }
+    what_if.AllowPauses();
     // Only a call shows that the profile runs this plugin at postFilter.
     policies_.Set(host_.scheduler_name(), CanEvict() ? &policy_ : nullptr);
     if (!MayPreempt(unit)) return NoPreemption(outranks_any ? kNever : "");
@@ -142,16 +144,14 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
     return nomination != nullptr ? cluster_.Find(nomination->node) : std::nullopt;
   }
 
-  // A pod that awaits victims on another node would evict nobody now, and its own last victim wakes it.
-  // Without this test every victim would wake every preemptor.
-  bool AwaitsVictimsElsewhere(const Pod& waiting, NodeId here) const {
-    const std::optional<NodeId> node = NominatedNodeOf(waiting);
-    const VictimPolicy policy{.priority = waiting.spec.priority};
-    const auto is_victim = [&](const PodPtr& pod) {
-      return policy.MayOutrank(*pod) && evictor_.IsLeaving(*pod);
-    };
-    return node && *node != here && std::ranges::any_of(cluster_.pods(*node), is_victim) &&
-           host_.GangOf(waiting) == nullptr;
+  // A lone pod that awaits its victims would evict nobody now, and the last of them wakes it. Without this
+  // test every victim would wake every preemptor.
+  bool AwaitsVictims(const Unit& unit) const {
+    const std::optional<NodeId> node = unit.gang ? std::nullopt : NominatedNodeOf(*unit.ready[0]);
+    const VictimPolicy policy{.priority = unit.priority};
+    return node && std::ranges::any_of(cluster_.pods(*node), [&](const PodPtr& pod) {
+             return policy.MayOutrank(*pod) && evictor_.IsLeaving(*pod);
+           });
   }
 
   PostFilterResult ForLonePod(const Unit& unit, const VictimPolicy& policy, const Diagnosis& diagnosis,

@@ -24,6 +24,8 @@ class History {
   // Returns whether the unit has replaced stuck victims so often that the next ones would be stuck too.
   bool MustWaitForStuck(const std::string& key) const;
 
+  bool Knows(const std::string& key) const { return records_.contains(key); }
+
   // Returns true until the unit has sat out a pause. Each pause is longer than the last.
   bool MustPause(const std::string& key);
 

@@ -2,19 +2,14 @@
 
 #include <algorithm>
 #include <limits>
-#include <tuple>
+
+#include "framework/plugin/scheduler_internals.h"
 
 namespace muster::preemption {
 namespace {
 
-// A pod that has not started is the youngest of all.
-int64_t StartOf(const Pod& pod) { return pod.started_at.value_or(std::numeric_limits<int64_t>::max()); }
-
 void SortByImportance(std::vector<PodPtr>& pods) {
-  std::ranges::sort(pods, [](const PodPtr& a, const PodPtr& b) {
-    if (a->spec.priority != b->spec.priority) return a->spec.priority > b->spec.priority;
-    return StartOf(*a) != StartOf(*b) ? StartOf(*a) < StartOf(*b) : a->uid < b->uid;
-  });
+  std::ranges::sort(pods, [](const PodPtr& a, const PodPtr& b) { return IsMoreImportant(*a, *b); });
 }
 
 std::vector<PodPtr> WithinBudgets(std::vector<PodPtr> pods, const Budgets& budgets) {
@@ -40,22 +35,31 @@ std::string_view WhyNoVictims(VictimPolicy::Answer obstacle) {
   }
 }
 
-auto HarmOf(const Victims& victims) {
-  int64_t priority_sum = 0;
-  // The offset makes every victim add to the sum, also one of negative priority.
-  for (const PodPtr& pod : victims.pods) priority_sum += pod->spec.priority + (int64_t{1} << 31U);
-  const Pod& top = *victims.pods.front();
-  return std::tuple(victims.budget_violations, top.spec.priority, priority_sum, victims.pods.size(),
-                    -StartOf(top));
+}  // namespace
+
+int64_t AgeOf(const Pod& pod) {
+  // A pod that has not started is the youngest of all.
+  return -pod.started_at.value_or(std::numeric_limits<int64_t>::max());
 }
 
-}  // namespace
+bool IsMoreImportant(const Pod& a, const Pod& b) {
+  if (a.spec.priority != b.spec.priority) return a.spec.priority > b.spec.priority;
+  return AgeOf(a) != AgeOf(b) ? AgeOf(a) > AgeOf(b) : a.uid < b.uid;
+}
+
+NodeHarm NodeHarm::Of(const Victims& victims) {
+  int64_t priority_sum = 0;
+  for (const PodPtr& pod : victims.pods) priority_sum += WeightOf(pod->spec.priority);
+  const Pod& top = *victims.pods.front();
+  return {victims.budget_violations, top.spec.priority, priority_sum, std::ssize(victims.pods), AgeOf(top)};
+}
 
 bool LonePreemptor::MayEvict(const Pod& victim) const {
   return policy.MayEvict(victim, nullptr) == VictimPolicy::Answer::kYes && host.GangOf(victim) == nullptr;
 }
 
 bool LonePreemptor::OutranksGangOn(const NodeSet& nodes) const {
+  if (host.internals().HasNoGangs()) return false;
   const auto outranked = [&](const PodPtr& other) {
     return policy.MayOutrank(*other) && host.GangOf(*other) != nullptr;
   };
@@ -129,7 +133,7 @@ std::optional<Victims> ConfirmVictims(const LonePreemptor& preemptor, NodeId nod
 
 VictimsByNode::const_iterator LeastHarmful(const VictimsByNode& candidates) {
   return std::ranges::min_element(candidates, {},
-                                  [](const auto& candidate) { return HarmOf(candidate.second); });
+                                  [](const auto& candidate) { return NodeHarm::Of(candidate.second); });
 }
 
 }  // namespace muster::preemption

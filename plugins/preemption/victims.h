@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <optional>
 
 #include "framework/plugin/advice_points.h"
@@ -33,9 +34,28 @@ std::optional<Victims> SelectVictims(const LonePreemptor& preemptor, NodeId node
 std::optional<Victims> ConfirmVictims(const LonePreemptor& preemptor, NodeId node, const Victims& proposed,
                                       WhatIf& what_if);
 
-// Returns the candidate that does the least harm: fewest budget violations, then the lowest top priority, the
-// lowest sum of priorities, the fewest victims, and the latest start. `candidates` and their lists are not
-// empty.
+// The harm of one node's victims, with the weightiest part first.
+struct NodeHarm {
+  auto operator<=>(const NodeHarm&) const = default;
+  // `victims` is not empty, and has the most important first.
+  static NodeHarm Of(const Victims& victims);
+  // The offset makes every victim add to the sum, also one of negative priority.
+  static int64_t WeightOf(int32_t priority) { return priority + (int64_t{1} << 31U); }
+
+  int64_t budget_violations = 0;
+  int64_t top_priority = 0;
+  int64_t priority_sum = 0;
+  int64_t pods = 0;
+  int64_t age_of_top = 0;  // Only its order matters.
+};
+
+// Whether `a` is spared before `b`: by priority, and then by age.
+bool IsMoreImportant(const Pod& a, const Pod& b);
+// Returns a number that is higher for a pod that started earlier.
+int64_t AgeOf(const Pod& pod);
+
+// Returns the candidate that does the least harm. `candidates` is not empty.
+
 VictimsByNode::const_iterator LeastHarmful(const VictimsByNode& candidates);
 
 }  // namespace muster::preemption

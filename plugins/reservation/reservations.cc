@@ -15,6 +15,10 @@ constexpr int kPollsPerPatience = 10;
 // The pause after an expiry is bounded, because even services that outlasted earlier reservations may end.
 constexpr int kMaxRestInTimeouts = 36;
 constexpr std::string_view kCapped = "Gangs ahead of it have reserved as much of the cluster as is allowed.";
+constexpr std::string_view kSearchGaveUp = "The search for room to reserve gave up at its work limit.";
+constexpr std::string_view kNeverFits =
+    "It would not fit even on an empty cluster, so no room is reserved for it.";
+constexpr std::string_view kHeldForOthers = "The room that it could reserve is held for others.";
 
 NodeSet ExistingOf(std::span<const Symbol> names, const ClusterState& cluster) {
   std::vector<NodeId> nodes;
@@ -57,12 +61,16 @@ class Reservations final : public GangExtension {
         host_(host),
         waiting_(host.shared().Get<WaitingGangs>(host)),
         policies_(host.shared().Get<VictimPolicies>(host)),
+        protections_(host.shared().Get<Protections>(host)),
         accelerators_(Accelerators::Of(host)) {}
 
   PostFilterResult PostFilter(const Unit& unit, const Diagnosis& /*diagnosis*/, WhatIf& what_if) override {
-    std::string message = Consider(unit, what_if);
+    what_if.AllowPauses();
+    std::string message = *Consider(unit, [&](Waiter& waiter) { return Search(waiter, what_if); });
     return {.verdict = {Verdict::Code::kSkip, std::move(message)}, .holds = waiting_.TakeUpdates()};
   }
+  std::optional<Verdict> Repeat(const Unit& unit, const Verdict& earlier) override;
+  bool SignUnit(const Unit& unit, ShapeKey& key) const override;
   void Assessed(const Unit& unit, const Verdict& verdict) override;
   void Planned(const Unit& unit, const Plan& plan) override;
   void Forget(const std::string& key) override {
@@ -73,9 +81,17 @@ class Reservations final : public GangExtension {
  private:
   using Waiter = WaitingGangs::Waiter;
 
-  // Makes, moves or ends the reservation of a unit that has found no room. This and the next three return
-  // what the unit's pods are told.
-  std::string Consider(const Unit& unit, WhatIf& what_if);
+  using Obstacle = WaitingGangs::Obstacle;
+  using Message = std::optional<std::string>;
+
+  // For a unit that has found no room. Calls `search` if it may reserve some now. This and the next six
+  // return what the unit's pods are told.
+  Message Consider(const Unit& unit, absl::FunctionRef<Message(Waiter&)> search);
+  // Makes, moves or ends the waiter's reservation.
+  std::string Search(Waiter& waiter, WhatIf& what_if);
+  std::string Cap(Waiter& waiter);
+  // The search has found no room to reserve.
+  std::string Miss(Waiter& waiter, std::string_view why);
   std::string Reserve(Waiter& waiter, const Target& target, std::optional<VictimPolicy> policy);
   // Ends the reservation, if there is one, and makes none for the length of `rest`.
   std::string Refrain(Waiter& waiter, std::string why, Duration rest, std::string_view outcome);
@@ -91,6 +107,7 @@ class Reservations final : public GangExtension {
   PluginHost& host_;
   WaitingGangs& waiting_;
   const VictimPolicies& policies_;
+  const Protections& protections_;
   const Accelerators& accelerators_;
 };
 
@@ -127,37 +144,77 @@ void Reservations::Planned(const Unit& unit, const Plan& plan) {
   host_.internals().holds().Replace(unit.key, Hold::Purpose::kReservation, {});
 }
 
-std::string Reservations::Consider(const Unit& unit, WhatIf& what_if) {
-  if (!unit.gang || unit.needed == 0 || args_.after == Duration::zero()) return {};
+bool Reservations::SignUnit(const Unit& unit, ShapeKey& key) const {
+  // These decide whether reserved room is lent to the unit.
+  for (const PodPtr& pod : unit.ready) {
+    key.Add(protections_.is_pinned(*pod), protections_.is_admitted(*pod),
+            protections_.is_non_preemptible(*pod), protections_.group_priority(*pod));
+  }
+  // A gang whose reservation holds nothing for the moment still has one.
+  const Waiter* waiter = waiting_.Find(unit.key);
+  key.Add(waiter != nullptr && waiter->reservation ? unit.key : std::string());
+  return true;
+}
+
+std::optional<Verdict> Reservations::Repeat(const Unit& unit, const Verdict& earlier) {
+  const Message message = Consider(unit, [&](Waiter& waiter) -> Message {
+    const bool missed = earlier.message == kSearchGaveUp || earlier.message == kNeverFits ||
+                        earlier.message == kHeldForOthers;
+    return missed ? Message(Miss(waiter, earlier.message)) : std::nullopt;
+  });
+  return message ? std::optional(Verdict{Verdict::Code::kSkip, *message}) : std::nullopt;
+}
+
+Reservations::Message Reservations::Consider(const Unit& unit, absl::FunctionRef<Message(Waiter&)> search) {
+  if (!unit.gang || unit.needed == 0 || args_.after == Duration::zero()) return "";
   Waiter& waiter = waiting_.Join(unit);
   const TimePoint now = host_.loop().Now();
   if (const TimePoint due = std::max(waiter.since + args_.after, waiter.not_before); now < due) {
     waiter.timer = host_.loop().After(due - now, [this, key = unit.key] { host_.RequeueUnit(key); });
     return waiter.why_not;
   }
-  waiter.unit = unit;
-  if (IsNominated(unit, host_.internals().holds())) return Refrain(waiter, "", {}, "nominated");
+  const bool was_capped = waiter.obstacle == Obstacle::kCap;
+  waiting_.Update(waiter, unit);
   waiter.cap = host_.cluster().nodes().count() * static_cast<size_t>(args_.max_percent) / 100;
-  if (waiter.capped > 0 && !waiting_.Allows(waiter, waiter.capped))
-    return Refrain(waiter, Cat(kCapped), {}, "displaced");
-  waiter.capped = 0;
+  Message message;
+  if (IsNominated(unit, host_.internals().holds())) {
+    message = Refrain(waiter, "", {}, "nominated");
+  } else if (!waiter.reservation &&
+             (waiting_.IsFarBack(waiter) ||
+              (was_capped && !waiting_.Allows(waiter, std::max<size_t>(waiter.wanted_nodes, 1))))) {
+    message = Cap(waiter);
+  } else {
+    message = search(waiter);
+    if (!message && was_capped) waiting_.Block(waiter, Obstacle::kCap);
+  }
+  // Another gang has moved up among those that look for room.
+  if (was_capped && waiter.obstacle != Obstacle::kCap) waiting_.WakeBlocked(Obstacle::kCap);
+  return message;
+}
 
+std::string Reservations::Search(Waiter& waiter, WhatIf& what_if) {
+  const Unit& unit = waiter.unit;
+  waiter.wanted_nodes = 0;
   std::optional<VictimPolicy> policy = policies_.Of(unit);
   TargetFinder finder(unit, policy, accelerators_, host_, what_if);
   const bool stalled = IsStalled(waiter);
   const std::optional<Target> target = NextTarget(waiter, finder);
   if (target) return Reserve(waiter, *target, std::move(policy));
-  if (stalled) return Expire(waiter);
+  if (stalled && waiter.reservation) return Expire(waiter);
   const std::optional<bool> fits = finder.FitsEmptyCluster();
-  if (!fits.has_value())
-    return Refrain(waiter, "The search for room to reserve gave up at its work limit.", kRestAfterMiss,
-                   "dropped");
-  if (!*fits)
-    return Refrain(waiter, "It would not fit even on an empty cluster, so no room is reserved for it.",
-                   kRestAfterMiss, "dropped");
-  // Counting the gang as capped lets the end of another reservation wake it.
-  waiter.capped = 1;
-  return Refrain(waiter, "The room that it could reserve is held for others.", kRestAfterMiss, "displaced");
+  return Miss(waiter, !fits.has_value() ? kSearchGaveUp : *fits ? kHeldForOthers : kNeverFits);
+}
+
+std::string Reservations::Cap(Waiter& waiter) {
+  std::string message = Refrain(waiter, Cat(kCapped), {}, "displaced");
+  waiting_.Block(waiter, Obstacle::kCap);
+  return message;
+}
+
+std::string Reservations::Miss(Waiter& waiter, std::string_view why) {
+  const bool displaced = why == kHeldForOthers;
+  if (displaced) waiting_.Block(waiter, Obstacle::kOthersHolds);
+  return Refrain(waiter, Cat(why), kRestAfterMiss, displaced ? "displaced" : "dropped");
 }
 
 std::optional<Target> Reservations::NextTarget(Waiter& waiter, TargetFinder& finder) {
@@ -172,7 +229,8 @@ std::optional<Target> Reservations::NextTarget(Waiter& waiter, TargetFinder& fin
   absl::flat_hash_set<std::string> stuck;
   for (const PodPtr& pod : reservation.blockers) stuck.insert(pod->uid);
   std::optional<Target> target = stuck.empty() ? std::nullopt : finder.Find(everywhere, stuck);
-  if (target) {
+  // Another gang may have displaced the reservation while the search paused.
+  if (target && waiter.reservation) {
     reservation.Adopt(*target, host_.loop().Now());
     reservation.progress_at = host_.loop().Now();
     reservation.moved = true;
@@ -185,8 +243,8 @@ std::string Reservations::Reserve(Waiter& waiter, const Target& target, std::opt
   absl::flat_hash_set<NodeId> nodes;
   for (const Assignment& assignment : target.assignments) nodes.insert(assignment.node);
   if (!waiting_.Allows(waiter, nodes.size())) {
-    waiter.capped = nodes.size();
-    return Refrain(waiter, Cat(kCapped), {}, "displaced");
+    waiter.wanted_nodes = nodes.size();
+    return Cap(waiter);
   }
   if (!waiter.reservation) {
     log::Info("Reserving room",

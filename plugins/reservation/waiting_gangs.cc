@@ -5,6 +5,9 @@
 namespace muster::reservation {
 namespace {
 
+// Only the first so many blocked gangs look for room, so that the work does not grow with the backlog.
+constexpr size_t kLookAhead = 16;
+
 const metrics::Counters kOutcomes("muster_reservation_outcomes_total",
                                   "Reservations that have ended, by how.", {"outcome"});
 
@@ -40,8 +43,11 @@ WaitingGangs::Waiter& WaitingGangs::Join(const Unit& unit) {
 void WaitingGangs::Leave(const std::string& key, std::string_view outcome) {
   Waiter* waiter = Find(key);
   if (waiter == nullptr) return;
+  const Obstacle obstacle = waiter->obstacle;
+  Unblock(*waiter);
   EndReservation(*waiter, outcome);
   waiters_.erase(key);
+  if (obstacle == Obstacle::kCap) WakeBlocked(obstacle);
 }
 
 bool WaitingGangs::Allows(const Waiter& waiter, size_t nodes) const {
@@ -52,7 +58,28 @@ bool WaitingGangs::Allows(const Waiter& waiter, size_t nodes) const {
   return ahead == 0 || ahead + nodes <= waiter.cap;
 }
 
+bool WaitingGangs::IsFarBack(const Waiter& waiter) const {
+  return capped_.size() >= kLookAhead && Precedes(*std::next(capped_.begin(), kLookAhead - 1), &waiter);
+}
+
+void WaitingGangs::Update(Waiter& waiter, const Unit& unit) {
+  Unblock(waiter);
+  waiter.unit = unit;
+}
+
+void WaitingGangs::Block(Waiter& waiter, Obstacle obstacle) {
+  Unblock(waiter);
+  waiter.obstacle = obstacle;
+  Behind(obstacle).insert(&waiter);
+}
+
+void WaitingGangs::Unblock(Waiter& waiter) {
+  if (waiter.obstacle != Obstacle::kNone)
+    Behind(std::exchange(waiter.obstacle, Obstacle::kNone)).erase(&waiter);
+}
+
 void WaitingGangs::HoldRoom(Waiter& waiter, HoldUpdate room) {
+  Unblock(waiter);
   for (Hold& hold : room.holds)
     hold.yields_to = [this, key = waiter.unit.key](const Unit& unit) { return YieldsTo(key, unit); };
   updates_.push_back(std::move(room));
@@ -60,7 +87,8 @@ void WaitingGangs::HoldRoom(Waiter& waiter, HoldUpdate room) {
   std::ranges::sort(holders_, std::bind_front(&WaitingGangs::Precedes, this));
   for (Waiter* other : std::vector(holders_)) {
     if (!Precedes(&waiter, other) || Allows(*other, other->reservation->nodes.size())) continue;
-    other->capped = other->reservation->nodes.size();
+    other->wanted_nodes = other->reservation->nodes.size();
+    Block(*other, Obstacle::kCap);
     Release(*other, "displaced");
     host_.RequeueUnit(other->unit.key);
   }
@@ -69,7 +97,8 @@ void WaitingGangs::HoldRoom(Waiter& waiter, HoldUpdate room) {
 void WaitingGangs::EndReservation(Waiter& waiter, std::string_view outcome) {
   if (!waiter.reservation) return;
   Release(waiter, outcome);
-  WakeCapped();
+  WakeBlocked(Obstacle::kCap);
+  WakeBlocked(Obstacle::kOthersHolds);
 }
 
 void WaitingGangs::Release(Waiter& waiter, std::string_view outcome) {
@@ -84,9 +113,11 @@ void WaitingGangs::ApplyUpdates() {
     host_.internals().holds().Replace(update.owner, update.purpose, std::move(update.holds));
 }
 
-void WaitingGangs::WakeCapped() {
-  for (const auto& [key, waiter] : waiters_) {
-    if (waiter.capped > 0 && Allows(waiter, waiter.capped)) host_.RequeueUnit(key);
+void WaitingGangs::WakeBlocked(Obstacle obstacle) {
+  size_t seen = 0;
+  for (const Waiter* waiter : Behind(obstacle)) {
+    if (++seen > kLookAhead) break;
+    if (Allows(*waiter, std::max<size_t>(waiter->wanted_nodes, 1))) host_.RequeueUnit(waiter->unit.key);
   }
 }
 

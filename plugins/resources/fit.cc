@@ -126,6 +126,13 @@ class NodeResourcesFit final : public FilterPlugin, public ScorePlugin {
     }
   }
 
+  void AddNeeds(const PodContext& context, ResourceList& needs) const override {
+    for (const ResourceAmount& request : context.pod.spec.requests.amounts) {
+      if (!args_.Ignores(request.name) && !IsDelegated(request.name)) needs.push_back(request);
+    }
+    needs.push_back({PodsResource(), 1});
+  }
+
   void LimitRoom(const PodContext& context, const NodeSet& nodes, NodeColumn<int64_t>& room) const override {
     const auto limit = [&](const Symbol& resource, int64_t amount) {
       const ResourceColumn& column = context.cluster.resources()[resource];

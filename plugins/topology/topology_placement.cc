@@ -134,7 +134,8 @@ class TopologyPlacement final : public PlacementGeneratePlugin,
 
   Verdict GeneratePlacements(PlacementSearch& search) const override {
     const Group& group = search.group();
-    if (group.closeness.empty() && !TakesDefault(search)) return Verdict::Skip();
+    if (group.closeness.empty() && !(&group == &search.gang().root && TakesDefault(search.unit())))
+      return Verdict::Skip();
     Requests requests = RequestsOf(group);
     if (group.closeness.empty())
       requests.preferred.push_back({.kind = Closeness::Kind::kPreferred, .key = default_preferred_});
@@ -161,6 +162,26 @@ class TopologyPlacement final : public PlacementGeneratePlugin,
     for (const DomainId id : BoundsFor(*tree, PlacedMembers(*unit.gang, unit.gang->root, cluster_, *tree)))
       placements.push_back({tree->NameOf(id), (*tree)[id].nodes});
     return placements;
+  }
+
+  std::optional<NodeSet> BoundAround(const Unit& unit, NodeId node) const override {
+    if (!unit.gang) return std::nullopt;
+    const Requests requests = RequestsOf(unit.gang->root);
+    if (requests.required.empty()) return std::nullopt;
+    const Network::TreePtr tree = network_.TreeFor(requests);
+    NodeSet nodes;
+    if (const DomainId leaf = tree->LeafOf(node); leaf != DomainTree::kNone) {
+      tree->Climb(leaf, [&](DomainId id) {
+        if ((*tree)[id].bound) nodes = (*tree)[id].nodes;
+      });
+    }
+    return nodes;
+  }
+
+  bool SignUnit(const Unit& unit, ShapeKey& key) const override {
+    // The preference may steer a greedy search.
+    key.Add(TakesDefault(unit));
+    return true;
   }
 
   // Relabelling a full node can move a gang's bound members, or leave two domains one.
@@ -210,10 +231,9 @@ class TopologyPlacement final : public PlacementGeneratePlugin,
   }
 
  private:
-  // Whether the profile's preference stands in for the group's own.
-  bool TakesDefault(const PlacementSearch& search) const {
-    const Unit& unit = search.unit();
-    if (default_preferred_.empty() || !unit.gang || &search.group() != &search.gang().root) return false;
+  // Whether the profile's preference stands in for that of the unit's root group.
+  bool TakesDefault(const Unit& unit) const {
+    if (default_preferred_.empty() || !unit.gang) return false;
     const auto has_choice = [&](const PodPtr& pod) {
       return pod->spec.node_selector.Find(hostname_) == nullptr;
     };

@@ -138,6 +138,43 @@ TEST_CASE("A watch lists page by page, then watches from the list's version") {
   CHECK(rig.TakeSeen() == "c]d-a");
 }
 
+constexpr const char* kEndOfObjects =
+    R"({"type":"BOOKMARK","object":{"metadata":{"resourceVersion":"8","annotations":{"k8s.io/initial-events-end":"true"}}}})";
+
+TEST_CASE("A long list comes as a stream, and the watch goes on from its bookmark") {
+  WatchRig rig({.type = &kPods, .streams_list = true});
+  CHECK(rig.Next() ==
+        "/api/v1/"
+        "pods?watch=true&sendInitialEvents=true&resourceVersionMatch=NotOlderThan&allowWatchBookmarks=true");
+  CHECK(rig.Stream(WatchEventJson("ADDED", "a", "7") + WatchEventJson("BOOKMARK", "", "7")));
+  CHECK(rig.TakeSeen() == "[a");
+  CHECK_FALSE(
+      rig.Stream(WatchEventJson("ADDED", "b", "3") + kEndOfObjects + WatchEventJson("ADDED", "c", "9")));
+  CHECK(rig.TakeSeen() == "b]");
+  CHECK_THAT(rig.Next(), HasSubstring("resourceVersion=8&"));
+  rig.Stream(ErrorEvent(410, "too old"));
+  CHECK_THAT(rig.Next(), HasSubstring("sendInitialEvents"));
+}
+
+TEST_CASE("A streamed list that does not reach its end gives way to pages at once") {
+  WatchRig rig({.type = &kPods, .streams_list = true});
+  SECTION("the server has no streaming lists") { rig.Answer(Refusal(422)); }
+  SECTION("its etcd is too old for them") { rig.Stream(ErrorEvent(500, "no progress notifications")); }
+  SECTION("the stream falls silent") {
+    rig.Stream(WatchEventJson("ADDED", "gone", "7"));
+    bool cancelled = false;
+    rig.transport.calls.front().request.handle->cancel = [&] { cancelled = true; };
+    rig.loop.Advance(seconds(6));
+    CHECK(cancelled);
+    rig.Answer(JsonResponse(200, ""));
+  }
+  CHECK_THAT(rig.TakeSeen(), !HasSubstring("]"));
+  CHECK(rig.Next() == kFirstPage);
+  CHECK(rig.waited == Duration::zero());
+  rig.List("a", "9");
+  CHECK(rig.TakeSeen() == "[a]");
+}
+
 TEST_CASE("Resource slices, which are large, come in smaller pages") {
   WatchRig rig({.type = &kResourceSlices});
   CHECK(rig.Next() == "/apis/resource.k8s.io/v1/resourceslices?limit=100");

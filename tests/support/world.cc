@@ -51,11 +51,11 @@ World::World(SchedulerConfig config) : config_(std::move(config)) {
 
 World::~World() { loop_.DropTasks(); }
 
-void World::Restart() {
+void World::Restart(const Scheduler::Options& options) {
   loop_.DropTasks();
   scheduler_.reset();
   client_ = server_.Connect();
-  scheduler_ = std::make_unique<Scheduler>(config_, Scheduler::Options{.instance = "host"}, loop_, *client_);
+  scheduler_ = std::make_unique<Scheduler>(config_, options, loop_, *client_);
   scheduler_->StartWatching();
   scheduler_->StartScheduling();
 }

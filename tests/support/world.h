@@ -58,8 +58,10 @@ class World {
 
   // The default is long enough for a waiting gang to have been reported.
   void Run(Duration span = 2s) { loop_.Advance(span); }
+  // Runs one task that is ready, and returns whether there was one.
+  bool Step() { return loop_.Step(); }
   // Kills the scheduler with all that it has under way, and starts a new one.
-  void Restart();
+  void Restart(const Scheduler::Options& options = {.instance = "host"});
 
   Seen Pod(const std::string& name, const std::string& ns = "default") const;
   // How many pods whose name starts with `prefix` are bound.

@@ -19,6 +19,7 @@ Backtracking::Backtracking(DraftPlan& draft, const NodePicker::Area& area, std::
 Backtracking::Outcome Backtracking::Descend() {
   if (minimums_.Unmet() == nullptr) return Outcome::kMet;
   SearchContext& context = draft_.context();
+  context.MayPause();
   if (!context.may_backtrack() || depth_ == kDeepest) return Outcome::kGaveUp;
   const uint64_t first_step = context.picker.steps();
   const std::vector<Move> moves = Moves();

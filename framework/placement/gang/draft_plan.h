@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "framework/holds/hold_ledger.h"
-#include "framework/placement/node/node_picker.h"
+#include "framework/placement/slicer.h"
 
 namespace muster {
 
@@ -16,6 +16,11 @@ struct SearchContext {
     return backtracked + steps <= max_backtracking && !out_of_steps();
   }
 
+  // See WhatIf::MayPause.
+  void MayPause(uint64_t steps = 0) const {
+    if (slicer != nullptr) slicer->PauseIfDue(steps);
+  }
+
   ClusterState& cluster;
   const HoldLedger& holds;
   const Profile& profile;
@@ -23,6 +28,7 @@ struct SearchContext {
   uint64_t last_step = 0;
   uint64_t max_backtracking = 0;
   uint64_t backtracked = 0;
+  Slicer* slicer = nullptr;
 };
 
 struct MemberPlace {

@@ -9,14 +9,12 @@
 namespace muster {
 namespace {
 
-// Beyond this many selectors, each member is treated as a kind of its own, as most would be anyway.
-constexpr size_t kMaxSelectors = 64;
-
 auto SizeOf(const Pod& pod) {
   const ResourceList& amounts = pod.spec.requests.amounts;
   int64_t devices = std::ssize(pod.spec.resource_claims);
   for (const auto& [name, amount] : amounts) {
-    if (IsExtendedResource(name)) devices = std::max(devices, amount);
+    if (name != CpuResource() && name != MemoryResource() && IsExtendedResource(name))
+      devices = std::max(devices, amount);
   }
   return std::tuple(pod.spec.priority, devices, AmountOf(amounts, CpuResource()),
                     AmountOf(amounts, MemoryResource()));
@@ -32,20 +30,6 @@ void ForEachHardSelector(const Pod& pod, Visit visit) {
   }
 }
 
-// Returns the distinct selectors of the members' hard inter-pod rules, at most kMaxSelectors + 1.
-std::vector<const LabelSelector*> SelectorsOf(std::span<const PendingMember> pending,
-                                              const DraftPlan& draft) {
-  std::vector<const LabelSelector*> selectors;
-  for (const PendingMember& each : pending) {
-    ForEachHardSelector(draft.pod(each.member), [&](const LabelSelector& selector) {
-      const auto same = [&](const LabelSelector* known) { return *known == selector; };
-      if (selectors.size() <= kMaxSelectors && std::ranges::none_of(selectors, same))
-        selectors.push_back(&selector);
-    });
-  }
-  return selectors;
-}
-
 // What sets a member apart from others, as far as its filters say.
 struct MemberTraits {
   std::string key;
@@ -53,13 +37,11 @@ struct MemberTraits {
   size_t alternatives = 1;
 };
 
-MemberTraits TraitsOf(const PendingMember& each, std::span<const LabelSelector* const> selectors,
-                      const DraftPlan& draft) {
+MemberTraits TraitsOf(const PendingMember& each, const SiblingSelectors& selectors, const DraftPlan& draft) {
   PreparedPod prepared = draft.Prepare(each.member);
   std::string key = Cat(each.minimum, ":");
-  if (prepared.filters_shareable() && selectors.size() <= kMaxSelectors) {
-    for (const LabelSelector* selector : selectors)
-      key += selector->Matches(draft.pod(each.member).labels) ? '+' : '-';
+  if (prepared.filters_shareable() && !selectors.too_many()) {
+    key += selectors.Selecting(draft.pod(each.member));
     key += prepared.filter_key();
   } else {
     key += Cat("#", each.member);
@@ -68,6 +50,19 @@ MemberTraits TraitsOf(const PendingMember& each, std::span<const LabelSelector* 
 }
 
 }  // namespace
+
+void SiblingSelectors::AddThoseOf(const Pod& member) {
+  ForEachHardSelector(member, [&](const LabelSelector& selector) {
+    const auto same = [&](const LabelSelector* known) { return *known == selector; };
+    if (!too_many() && std::ranges::none_of(selectors_, same)) selectors_.push_back(&selector);
+  });
+}
+
+std::string SiblingSelectors::Selecting(const Pod& member) const {
+  std::string signs;
+  for (const LabelSelector* selector : selectors_) signs += selector->Matches(member.labels) ? '+' : '-';
+  return signs;
+}
 
 void SortLargestFirst(std::vector<PendingMember>& pending, const Gang& gang) {
   const auto pod_of = [&](const PendingMember& each) -> const Pod& { return *gang.members[each.member].pod; };
@@ -85,14 +80,18 @@ void SortLargestFirst(std::vector<PendingMember>& pending, const Gang& gang) {
     std::ranges::sort(pending, {}, rank_of);
     return;
   }
-  std::ranges::sort(pending, [&](const PendingMember& a, const PendingMember& b) {
-    const auto order = SizeOf(pod_of(a)) <=> SizeOf(pod_of(b));
-    return std::is_eq(order) ? rank_of(a) < rank_of(b) : std::is_gt(order);
+  std::vector<std::pair<decltype(SizeOf(pod_of(pending[0]))), PendingMember>> sized;
+  sized.reserve(pending.size());
+  for (const PendingMember& each : pending) sized.emplace_back(SizeOf(pod_of(each)), each);
+  std::ranges::sort(sized, [&](const auto& a, const auto& b) {
+    return a.first == b.first ? rank_of(a.second) < rank_of(b.second) : a.first > b.first;
   });
+  std::ranges::transform(sized, pending.begin(), [](const auto& entry) { return entry.second; });
 }
 
 std::vector<MemberKind> KindsOf(std::span<const PendingMember> pending, DraftPlan& draft) {
-  const std::vector<const LabelSelector*> selectors = SelectorsOf(pending, draft);
+  SiblingSelectors selectors;
+  for (const PendingMember& each : pending) selectors.AddThoseOf(draft.pod(each.member));
   std::vector<MemberKind> kinds;
   absl::flat_hash_map<std::string, size_t> positions;
   draft.context().picker.CountPodsPrepared(pending.size());
@@ -100,6 +99,7 @@ std::vector<MemberKind> KindsOf(std::span<const PendingMember> pending, DraftPla
   traits.reserve(pending.size());
   absl::flat_hash_map<Symbol, int> sharers;
   for (const PendingMember& each : pending) {
+    draft.context().MayPause();
     traits.push_back(TraitsOf(each, selectors, draft));
     for (const Symbol& id : traits.back().choices) ++sharers[id];
   }

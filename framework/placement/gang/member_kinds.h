@@ -24,6 +24,21 @@ struct MemberKind {
 // Sorts by priority, size and then rank. Small pods fit into the gaps that large ones leave.
 void SortLargestFirst(std::vector<PendingMember>& pending, const Gang& gang);
 
+// Tells members apart by which of their siblings' hard inter-pod rules select them.
+class SiblingSelectors {
+ public:
+  void AddThoseOf(const Pod& member);
+  // Whether they are so many that each member had better be a kind of its own, as most would be anyway.
+  bool too_many() const { return selectors_.size() > kMaxSelectors; }
+  // Returns a sign for each selector.
+  std::string Selecting(const Pod& member) const;
+
+ private:
+  static constexpr size_t kMaxSelectors = 64;
+
+  std::vector<const LabelSelector*> selectors_;
+};
+
 // Groups the members into kinds, in the order in which each kind first appears in `pending`.
 std::vector<MemberKind> KindsOf(std::span<const PendingMember> pending, DraftPlan& draft);
 

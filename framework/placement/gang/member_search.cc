@@ -7,6 +7,12 @@
 #include "framework/placement/gang/backtracking.h"
 
 namespace muster {
+namespace {
+
+// With more kinds than this, the ways to fill a node are too many to list.
+constexpr size_t kMaxKindsToPack = 16;
+
+}  // namespace
 
 MemberSearch::MemberSearch(DraftPlan& draft, const Placement& placement, std::vector<PendingMember> pending,
                            Minimums minimums, Attempt& closest)
@@ -25,6 +31,7 @@ bool MemberSearch::Sweep(std::span<const PendingMember> order, Wanted wanted) {
   bool placed_after_a_miss = false;
   for (const PendingMember& each : order) {
     if (draft_.NodeOf(each.member) || !wanted(each)) continue;
+    draft_.context().MayPause();
     if (draft_.context().out_of_steps()) {
       closest_.gave_up = true;
       return false;
@@ -87,7 +94,13 @@ bool MemberSearch::TryHarder() {
   const CapacityEstimate estimate(draft_, area_, kinds, left);
   if (!estimate.AllowsEachKind(minimums_) || !estimate.AllowsKindsTogether(minimums_[0].lack)) return false;
 
+  std::optional<ResourceSums> sums;
+  if (kinds.size() > 1 && kinds.size() <= kMaxKindsToPack &&
+      !sums.emplace(draft_, kinds, estimate).Allow(minimums_[0].lack))
+    return false;
+
   if (!uniform && TryOtherOrders(kinds, estimate)) return true;
+  if (sums && TryPacking(*sums)) return true;
   for (size_t kind = 0; kind < kinds.size(); ++kind) {
     if (kinds[kind].ties > 0 && TryEachDomain(kinds[kind], estimate[kind])) return true;
   }
@@ -117,6 +130,20 @@ bool MemberSearch::TryOtherOrders(std::span<const MemberKind> kinds, const Capac
   // The preferred nodes were chosen for the order that failed.
   seats_ = nullptr;
   return Greedy(fewest_nodes_first) || (missed_first != fewest_nodes_first && Greedy(missed_first));
+}
+
+bool MemberSearch::TryPacking(const ResourceSums& sums) {
+  const Seats seats = sums.Pack(minimums_[0].lack);
+  if (seats.empty()) return false;
+  std::vector<PendingMember> seated_first;
+  for (const bool seated : {true, false}) {
+    std::ranges::copy_if(pending_, std::back_inserter(seated_first),
+                         [&](const PendingMember& each) { return seats.contains(each.member) == seated; });
+  }
+  seats_ = &seats;
+  const bool met = Greedy(seated_first);
+  seats_ = nullptr;
+  return met;
 }
 
 bool MemberSearch::TryEachDomain(const MemberKind& kind, const CapacityEstimate::KindCapacity& capacity) {

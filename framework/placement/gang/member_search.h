@@ -4,13 +4,13 @@
 #include <vector>
 
 #include "framework/placement/gang/attempt.h"
-#include "framework/placement/gang/capacity_estimate.h"
+#include "framework/placement/gang/resource_sums.h"
 
 namespace muster {
 
 // Finds nodes for members that may go anywhere in one placement. It first places them greedily by score, the
-// largest first. If that fails, and the capacity estimate does not rule out success, it tries other orders
-// and then backtracks.
+// largest first. If that fails, and the capacity estimate does not rule out success, it tries other orders,
+// then a packing by resources, and then backtracks.
 class MemberSearch {
  public:
   MemberSearch(DraftPlan& draft, const Placement& placement, std::vector<PendingMember> pending,
@@ -28,6 +28,7 @@ class MemberSearch {
   bool Sweep(std::span<const PendingMember> order, Wanted wanted);
   bool TryHarder();
   bool TryOtherOrders(std::span<const MemberKind> kinds, const CapacityEstimate& estimate);
+  bool TryPacking(const ResourceSums& sums);
   // With pod affinity or a shared claim the first member decides the domain of the rest, so this tries it in
   // each domain.
   bool TryEachDomain(const MemberKind& kind, const CapacityEstimate::KindCapacity& capacity);

@@ -40,6 +40,7 @@ class NodePicker {
   uint64_t steps() const { return steps_; }
   void CountSteps(uint64_t steps) { steps_ += steps; }
   void CountPodsPrepared(uint64_t pods);
+  void RewindSteps(uint64_t steps) { steps_ = steps; }
 
  private:
   static constexpr size_t kMaxDiagnoses = 256;

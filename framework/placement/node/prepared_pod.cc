@@ -138,6 +138,12 @@ std::vector<std::shared_ptr<const Pick>> PreparedPod::PicksOn(NodeId node, size_
   return picks;
 }
 
+ResourceList PreparedPod::Needs() {
+  ResourceList needs;
+  for (const auto& [hook, scope] : filters_) hook->AddNeeds(ContextFor(hook.index), needs);
+  return needs;
+}
+
 size_t PreparedPod::Alternatives() {
   size_t most = 1;
   for (const auto& [hook, scope] : filters_)

@@ -63,7 +63,8 @@ class PreparedPod {
   bool SiblingsCanHelp();
   // Sets `room` to the most pods like this one that each of `nodes` might take.
   void LimitRoom(const NodeSet& nodes, NodeColumn<int64_t>& room);
-  // These three gather the answers of all filters; see FilterPlugin.
+  // These four gather the answers of all filters; see FilterPlugin.
+  ResourceList Needs();
   std::vector<std::shared_ptr<const Pick>> PicksOn(NodeId node, size_t skipped);
   size_t Alternatives();
   std::vector<Symbol> OpenChoices();

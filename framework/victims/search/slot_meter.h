@@ -28,6 +28,7 @@ class SlotMeter {
   int64_t Slots(NodeId node);
   void Vacate(const Victim& victim) { Count(victim, 1); }
   void Restore(const Victim& victim) { Count(victim, -1); }
+  void MayPause(uint64_t steps) { what_if_.MayPause(steps); }
   Mark Checkpoint() const { return {sums_.size(), what_if_.trial().Checkpoint()}; }
   void RollBackTo(const Mark& mark);
 

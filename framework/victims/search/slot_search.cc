@@ -7,6 +7,8 @@ namespace {
 
 // Pricing a move that breaks a gang visits the whole gang. From each of its nodes, that would be quadratic.
 constexpr int kMaxOffersToBreakOneGroup = 4;
+// What pricing a move costs for each victim on its node, in evaluations of one node.
+constexpr uint64_t kStepsPerPricedVictim = 12;
 
 }  // namespace
 
@@ -81,6 +83,7 @@ SlotSearch::Steps SlotSearch::StepsOn(NodeId node) const {
 }
 
 SlotSearch::Steps SlotSearch::StepsToOpen(NodeId node) {
+  meter_.MayPause(kStepsPerPricedVictim * pool_.On(node).size());
   if (slots_[node] >= meter_.Most(node)) return {};
   const Steps steps = StepsOn(node);
   const SlotMeter::Mark start = meter_.Checkpoint();

@@ -76,6 +76,7 @@ void Verifier::SplitByNeed(const Proposal& proposal, VictimIds& needed, VictimId
   AppliedPlan applied(what_if_, FirstOf(proposal.plan, members_));
   VictimSet going(pool_);
   for (const VictimIds& batch : batches) {
+    what_if_.MayPause(0);
     const size_t start = what_if_.trial().Checkpoint();
     for (const VictimId id : batch) {
       if (!going.Contains(id) && !applied.PutBack({pool_[id].pod, *pool_[id].node})) going.Add(id);

@@ -45,6 +45,8 @@ void Inventory::UnindexPool(Pool& pool, Effect& effect) {
   for (const DeviceBlock& block : pool.blocks) {
     effect.Add(block);
     ForgetBlocksOf(block.reach);
+    by_serial_.erase(block.serial);
+    free_slots_.push_back(block.slot);
     for (const DeviceBlock::Item& item : block.items) places_.erase(item.device->id);
     const auto listed = by_node_name_.find(block.reach.node);
     std::erase(listed->second, &block);
@@ -59,6 +61,9 @@ void Inventory::IndexPool(Pool& pool, Effect& effect) {
   for (DeviceBlock& block : pool.blocks) {
     effect.Add(block);
     ForgetBlocksOf(block.reach);
+    block.slot = free_slots_.empty() ? by_serial_.size() : free_slots_.back();
+    if (!free_slots_.empty()) free_slots_.pop_back();
+    by_serial_[block.serial] = &block;
     by_node_name_[block.reach.node].push_back(&block);
     block.has_accelerators =
         !block.items.empty() && !NamesNoAccelerator(block.items[0].device->id.driver.text());

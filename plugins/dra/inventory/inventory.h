@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include <absl/container/btree_map.h>
 #include <absl/container/flat_hash_map.h>
 
 #include "base/metrics.h"
@@ -64,7 +65,8 @@ struct DeviceBlock {
     std::vector<Draw> draws;
   };
 
-  uint64_t serial = 0;
+  uint64_t serial = 0;  // A later block has a higher one.
+  size_t slot = 0;      // A dense index, which a later block may reuse.
   Reach reach;
   bool wide = false;              // Taking one of these devices can matter to more than one node.
   bool has_accelerators = false;  // The devices are not network interfaces or the like.
@@ -114,6 +116,7 @@ class Inventory {
       for (const DeviceBlock& block : pool.blocks) visit(block);
     }
   }
+  const absl::btree_map<uint64_t, const DeviceBlock*>& blocks_by_serial() const { return by_serial_; }
   NodeSet NodesIn(const Reach& reach) const;
   // The block is null if no slice lists the device.
   Place PlaceOf(const DeviceId& device) const;
@@ -147,6 +150,8 @@ class Inventory {
 
   const ClusterState& cluster_;
   std::map<std::pair<std::string, std::string>, Pool> pools_;  // By driver and pool name.
+  absl::btree_map<uint64_t, const DeviceBlock*> by_serial_;
+  std::vector<size_t> free_slots_;
   absl::flat_hash_map<DeviceId, Place> places_;
   // This also covers allocated devices that no slice lists.
   ByView<absl::flat_hash_map<DeviceId, Tally>> tallies_;

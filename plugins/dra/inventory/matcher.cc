@@ -15,7 +15,7 @@ constexpr size_t kMaxSelectors = 64;
 constexpr uint64_t kStepsOfFirstSlice = 10'000'000;
 constexpr uint64_t kStepsOfLaterSlices = 2'000'000;
 
-constexpr size_t kMaxMatches = 1'000'000;
+constexpr size_t kMaxMatchBytes = size_t{64} << 20U;
 constexpr size_t kMaxSummaries = 10'000;
 // All the claims of one pod must fit in the cache at once, whatever their size.
 constexpr size_t kMinSummaries = 128;
@@ -65,7 +65,7 @@ void Matcher::SetRule(const std::string& name, std::shared_ptr<const TaintRule> 
 void Matcher::Invalidate() {
   summaries_.Clear();
   matches_.clear();
-  match_count_ = 0;
+  match_bytes_ = 0;
 }
 
 ClassPtr Matcher::FindClass(const Symbol& name) const {
@@ -120,10 +120,10 @@ void Matcher::AdvanceNext() const {
 
 void Matcher::DropOldSummaries() const {
   while (summaries_.size() > kMaxSummaries ||
-         (summaries_.size() > kMinSummaries && match_count_ > kMaxMatches)) {
+         (summaries_.size() > kMinSummaries && match_bytes_ > kMaxMatchBytes)) {
     for (const Request& request : summaries_.oldest().second.requests->list) {
       for (const Subrequest& sub : request.subrequests) {
-        if (const auto known = matches_.extract(sub.serial)) match_count_ -= known.mapped().size();
+        if (const auto known = matches_.extract(sub.serial)) match_bytes_ -= known.mapped().bytes();
       }
     }
     summaries_.DropOldest();
@@ -168,44 +168,33 @@ Verdict Matcher::Compile(const Selectors& selectors, uint64_t last_step) const {
 }
 
 Verdict Matcher::Look(const Subrequest& sub, uint64_t last_step, MatchSummary& summary) const {
-  MatchesByBlock& known = matches_[sub.serial];
-  Verdict verdict;
-  size_t blocks = 0;
-  inventory_.ForEachBlock([&](const DeviceBlock& block) {
-    ++blocks;
-    if (verdict.passed() && runner_.steps() > last_step) verdict = Verdict::Wait("");
-    if (!verdict.passed()) return;
-    const auto [entry, is_new] = known.try_emplace(block.serial);
-    Matches& matches = entry->second;
-    if (is_new) {
-      matches = Match(sub, block);
-      ++match_count_;
-    }
+  MatchTable& known = matches_[sub.serial];
+  const auto& blocks = inventory_.blocks_by_serial();
+  for (auto next = blocks.upper_bound(known.last_serial()); next != blocks.end(); ++next) {
+    if (runner_.steps() > last_step) return Verdict::Wait("");
+    const DeviceBlock& block = *next->second;
+    const Matches matches = Match(sub, block);
     if (matches.too_costly) {
-      verdict = Verdict::Invalid(Cat("its selectors take more than ", kMaxSelectorSteps, " steps on device ",
-                                     block.items[std::bit_width(matches.erring) - 1].device->id.ToString(),
-                                     ", which is Muster's limit"));
+      return Verdict::Invalid(Cat("its selectors take more than ", kMaxSelectorSteps, " steps on device ",
+                                  block.items[std::bit_width(matches.erring) - 1].device->id.ToString(),
+                                  ", which is Muster's limit"));
     }
-    if (matches.erring != 0) summary.erring.insert(&block);
-    summary.wide |= block.wide && (matches.selected | matches.erring) != 0;
-  });
-  if (known.size() > 2 * blocks) ForgetGoneBlocks(known);
-  return verdict;
-}
-
-void Matcher::ForgetGoneBlocks(MatchesByBlock& known) const {
-  MatchesByBlock kept;
-  inventory_.ForEachBlock([&](const DeviceBlock& block) {
-    if (const auto found = known.find(block.serial); found != known.end()) kept.insert(*found);
-  });
-  match_count_ -= known.size() - kept.size();
-  known = std::move(kept);
+    match_bytes_ -= known.bytes();
+    known.Add(block, matches);
+    match_bytes_ += known.bytes();
+  }
+  std::erase_if(known.notable(), [&](uint64_t serial) { return !blocks.contains(serial); });
+  for (const uint64_t serial : known.notable()) {
+    const DeviceBlock& block = *blocks.at(serial);
+    if (MatchesOf(sub, block).erring != 0) summary.erring.insert(&block);
+    summary.wide |= block.wide;
+  }
+  return Verdict::Success();
 }
 
 Matches Matcher::MatchesOf(const Subrequest& sub, const DeviceBlock& block) const {
   if (const auto known = matches_.find(sub.serial); known != matches_.end()) {
-    if (const auto found = known->second.find(block.serial); found != known->second.end())
-      return found->second;
+    if (const std::optional<Matches> found = known->second.Find(block)) return *found;
   }
   return Match(sub, block);
 }

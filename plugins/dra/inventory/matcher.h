@@ -11,19 +11,10 @@
 #include "base/event_loop.h"
 #include "framework/model/lru_map.h"
 #include "framework/plugin/verdict.h"
-#include "plugins/dra/inventory/inventory.h"
+#include "plugins/dra/inventory/match_table.h"
 #include "plugins/dra/inventory/selector_runner.h"
 
 namespace muster::dra {
-
-// Which devices of a block a subrequest could be allocated if all were idle.
-struct Matches {
-  Mask selected = 0;  // They pass the selectors and have the capacity.
-  Mask usable = 0;    // The selected ones that are supported and whose taints are tolerated.
-  Mask erring = 0;    // A selector fails on them.
-  // The last erring device exceeded kMaxSelectorSteps, and those after it were not evaluated.
-  bool too_costly = false;
-};
 
 // The result of matching a claim's requests against all devices.
 struct MatchSummary {
@@ -32,8 +23,9 @@ struct MatchSummary {
   absl::flat_hash_set<const DeviceBlock*> erring;  // The blocks in which a selector fails.
 };
 
-// Works out and caches which devices each request matches. It works in time slices of some tens of
-// milliseconds, so that a costly claim waits for its own selectors while other pods go on.
+// Works out and caches which devices each request matches; a changed slice costs only its own devices. It
+// works in time slices of some tens of milliseconds, so that a costly claim waits for its own selectors while
+// other pods go on.
 class Matcher {
  public:
   // `on_finished` is called when a summary that took several time slices is finished.
@@ -68,8 +60,6 @@ class Matcher {
     uint64_t inventory_version = 0;
     std::optional<Duration> time_left;  // Unset if there is no limit.
   };
-  // Keyed by DeviceBlock::serial.
-  using MatchesByBlock = absl::flat_hash_map<uint64_t, Matches>;
 
   // Continues the entry's summary for about `steps` steps.
   void Advance(Entry& entry, uint64_t steps) const;
@@ -84,7 +74,6 @@ class Matcher {
   // Runs the class's selectors, if a class is named, and then `selectors`.
   Result Select(const Symbol& class_name, const Selectors& selectors, const Traits& traits) const;
   bool Tolerates(const Subrequest& sub, const Device& device) const;
-  void ForgetGoneBlocks(MatchesByBlock& known) const;
   void DropOldSummaries() const;
   void Invalidate();
 
@@ -97,9 +86,9 @@ class Matcher {
   mutable SelectorRunner runner_;
   // Keyed by Requests::serial. DropOldSummaries bounds its size.
   mutable LruMap<uint64_t, Entry> summaries_{SIZE_MAX};
-  // Keyed by Subrequest::serial, for the requests in `summaries_`; and the total number of Matches.
-  mutable absl::flat_hash_map<uint64_t, MatchesByBlock> matches_;
-  mutable size_t match_count_ = 0;
+  // Keyed by Subrequest::serial, for the requests in `summaries_`; and the size of them all.
+  mutable absl::flat_hash_map<uint64_t, MatchTable> matches_;
+  mutable size_t match_bytes_ = 0;
   // The serials of the unfinished summaries, which take turns.
   mutable std::deque<uint64_t> under_way_;
   mutable Timer next_slice_;

@@ -1,6 +1,7 @@
 #include "plugins/topology/hierarchy/hierarchies.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.h"
 #include "proto/kinds/kinds.h"
@@ -85,6 +86,12 @@ void Hierarchies::Of(const Node& node, Levels& levels) const {
     // The depth of a well-known hierarchy varies from node to node.
     std::ranges::copy_if(*known, std::back_inserter(levels),
                          [&](const Symbol& key) { return node.labels.Find(key) != nullptr; });
+  }
+}
+
+void Hierarchies::AddLabelsTo(ReadLabels& read) const {
+  for (const auto* hierarchies : {&configured_, &well_known_}) {
+    for (const Symbol& key : std::views::join(*hierarchies)) read.Add(key);
   }
 }
 

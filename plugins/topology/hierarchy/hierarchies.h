@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "framework/cluster/mirror.h"
+#include "framework/model/read_labels.h"
 #include "framework/plugin/version_switch.h"
 
 namespace muster::topology {
@@ -44,6 +45,8 @@ class Hierarchies {
 
   // Sets `levels` to the node's hierarchy, if any, without host levels. The node may lack some labels.
   void Of(const Node& node, Levels& levels) const;
+  // Adds the label of every level of every hierarchy.
+  void AddLabelsTo(ReadLabels& read) const;
   // Why the Topology that the args name cannot be used; empty if all is well.
   std::string Problem() const;
 

@@ -24,6 +24,11 @@ Network::TreePtr Network::TreeFor(Requests requests) const {
   if (requests.by_hyper_nodes) requests.levels.reset();
   auto found = std::ranges::find(trees_, requests, &DomainTree::requests);
   if (found == trees_.end()) {
+    hierarchies_.AddLabelsTo(read_labels_);
+    for (const Symbol& key : requests.levels.value_or(Levels())) read_labels_.Add(key);
+    for (const auto* list : {&requests.required, &requests.preferred, &requests.sliced}) {
+      for (const Closeness& request : *list) read_labels_.Add(request.key);
+    }
     if (trees_.size() == kMaxTrees) trees_.pop_back();
     found = trees_.insert(trees_.end(), std::make_shared<DomainTree>(host_.cluster(), hierarchies_,
                                                                      hyper_nodes_, std::move(requests)));
@@ -61,10 +66,19 @@ std::string Network::Problem(const Requests& requests) const {
 
 void Network::NodeChanged(const Node* before, const Node* after) {
   const bool stays = before != nullptr && after != nullptr;
-  const bool moves = !stays || before->labels != after->labels;
+  const bool moves = !stays || (before->labels != after->labels && ChangesDomains(*before, *after));
   relabelled_ = stays && moves && was_asked_;
   if (moves && before != nullptr) hyper_nodes_.Forget(*before);
   if (moves) Forget();
+}
+
+bool Network::ChangesDomains(const Node& before, const Node& after) {
+  if (read_labels_.DifferIn(before.labels, after.labels)) return true;
+  if (hyper_nodes_.empty()) return false;
+  const std::vector<HyperNodes::Step> path = hyper_nodes_.Of(before);
+  hyper_nodes_.Forget(before);
+  return !std::ranges::equal(path, hyper_nodes_.Of(after), {}, &HyperNodes::Step::name,
+                             &HyperNodes::Step::name);
 }
 
 void Network::OnHierarchyChanged() {

@@ -27,11 +27,13 @@ class Network {
   uint64_t generation() const { return generation_; }
 
   void NodeChanged(const Node* before, const Node* after);
-  // Whether the last node update changed labels, after some group had required a topology domain.
+  // Whether the last node update changed the labels of its domains, after some group had required a topology
+  // domain.
   bool relabelled() const { return relabelled_; }
 
  private:
   void Resolve(Closeness& request, Requests& requests) const;
+  bool ChangesDomains(const Node& before, const Node& after);
   void OnHierarchyChanged();
   void Forget();
 
@@ -40,6 +42,7 @@ class Network {
   KaiTopologies kai_topologies_;
   HyperNodes hyper_nodes_;
   mutable std::vector<TreePtr> trees_;  // The most recently used comes first.
+  mutable ReadLabels read_labels_;
   mutable bool was_asked_ = false;
   uint64_t generation_ = 0;
   bool relabelled_ = false;

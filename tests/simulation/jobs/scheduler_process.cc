@@ -9,8 +9,10 @@ SchedulerProcess::SchedulerProcess(const SchedulerConfig& config, Cluster& clust
     : cluster_(cluster), dice_(dice), on_send_(std::move(on_send)), client_(cluster.server().Connect()) {
   EventLoop& loop = *this;
   ApiServer& api = *this;
-  scheduler_ = std::make_unique<Scheduler>(
-      config, Scheduler::Options{.seed = static_cast<uint64_t>(dice.Below(1000))}, loop, api);
+  Scheduler::Options options{.seed = static_cast<uint64_t>(dice.Below(1000))};
+  // These gangs are small, so only very short slices make their searches pause.
+  if (options.seed % 2 == 0) options.steps_per_slice = options.seed;
+  scheduler_ = std::make_unique<Scheduler>(config, options, loop, api);
   scheduler_->StartWatching([this] { scheduler_->StartScheduling(); });
 }
 

@@ -1,0 +1,121 @@
+// What changes cost on a full cluster with a deep backlog. The times include the simulated API server's work.
+#include <algorithm>
+#include <map>
+
+#include "bench/backlog/full_cluster.h"
+#include "bench/engine/measures.h"
+
+namespace muster::test {
+namespace {
+
+constexpr Duration kTick = 50ms;
+
+// The cases share their clusters, each of which takes seconds to set up.
+FullCluster& Settled(int nodes, Backlog backlog) {
+  static std::map<std::pair<int, Backlog>, std::unique_ptr<FullCluster>> clusters;
+  std::unique_ptr<FullCluster>& cluster = clusters[{nodes, backlog}];
+  if (!cluster) {
+    cluster = std::make_unique<FullCluster>(nodes, backlog);
+    cluster->world.Run(10s);
+  }
+  return *cluster;
+}
+
+// The new leader finds the messages of the last one on the pods.
+void NewLeader(benchmark::State& state, Backlog backlog) {
+  World& world = Settled(kFullNodes, backlog).world;
+  const int writes = world.Requests("status");
+  double seconds = 0;
+  for ([[maybe_unused]] auto iteration : state) {
+    world.Restart();
+    seconds = CpuSecondsOf([&] { world.Run(10s); });
+    state.SetIterationTime(seconds);
+  }
+  state.counters["status_writes"] = world.Requests("status") - writes;
+  ShowAgainstTarget(state, "s", seconds, 3);
+}
+
+void UnreadLabel(benchmark::State& state, Backlog backlog) {
+  World& world = Settled(kFullNodes, backlog).world;
+  double seconds = 0;
+  int node = 0;
+  for ([[maybe_unused]] auto iteration : state) {
+    world.Put(GpuNode(node += 97).Labels({{"example.com/unread", "x"}}));
+    const double took = CpuSecondsOf([&] { world.Run(kTick); });
+    state.SetIterationTime(took);
+    seconds += took;
+  }
+  ShowAgainstTarget(state, "ms", 1000 * seconds / static_cast<double>(state.iterations()), 1);
+}
+
+double SecondsOfFreedNode(FullCluster& cluster) {
+  cluster.FreeANode();
+  return CpuSecondsOf([&] { cluster.world.Run(kTick); });
+}
+
+// The time includes all that follows: binds, new reservations and status writes.
+void FreedNode(benchmark::State& state, Backlog backlog) {
+  FullCluster& cluster = Settled(kFullNodes, backlog);
+  FullCluster& tenth = Settled(kFullNodes / 10, backlog);
+  const int writes = cluster.world.Requests("status");
+  const int binds = cluster.world.Requests("binding");
+  double seconds = 0;
+  double seconds_of_tenth = 0;
+  for ([[maybe_unused]] auto iteration : state) {
+    const double took = SecondsOfFreedNode(cluster);
+    state.SetIterationTime(took);
+    seconds += took;
+    seconds_of_tenth += SecondsOfFreedNode(tenth);
+  }
+  const auto freed = static_cast<double>(state.iterations());
+  state.counters["status_writes"] = (cluster.world.Requests("status") - writes) / freed;
+  state.counters["binds"] = (cluster.world.Requests("binding") - binds) / freed;
+  const double milliseconds = 1000 * seconds / freed;
+  state.counters["times_a_tenth"] = seconds / seconds_of_tenth;
+  state.SetLabel(Cat(Judged(milliseconds, 10), " ms, and ", Judged(seconds / seconds_of_tenth, 3), " times"));
+}
+
+// Each pod arrives just as a node is freed, and also waits for whatever is left of the ticks before.
+void SmallPodAmongFreedNodes(benchmark::State& state, Backlog backlog) {
+  FullCluster& cluster = Settled(kFullNodes, backlog);
+  World& world = cluster.world;
+  std::vector<double> waits;
+  double behind = 0;
+  for ([[maybe_unused]] auto iteration : state) {
+    const std::string name = Cat("small-", waits.size());
+    cluster.FreeANode();
+    world.Put(MakePod(name, {{"cpu", "100m"}}));
+    const double until_bound = CpuSecondsOf([&] {
+      while (world.Pod(name).node.empty() && world.Step()) {
+      }
+    });
+    if (world.Pod(name).node.empty()) state.SkipWithError("a small pod waits");
+    state.SetIterationTime(waits.emplace_back(behind + until_bound));
+    behind += until_bound + CpuSecondsOf([&] { world.Run(kTick); });
+    behind = std::max(0.0, behind - std::chrono::duration<double>(kTick).count());
+  }
+  std::ranges::sort(waits);
+  ShowAgainstTarget(state, "p99_ms", 1000 * waits[(waits.size() - 1) * 99 / 100], 50);
+}
+
+bool RegisterBacklogCases() {
+  for (const auto& [suffix, backlog] :
+       {std::pair("mixed", Backlog::kMixed), std::pair("all_different", Backlog::kAllDifferent),
+        std::pair("no_reservations", Backlog::kNoReservations)}) {
+    for (const auto& [name, run, iterations] :
+         {std::tuple("NewLeader/", &NewLeader, 1), std::tuple("UnreadLabel/", &UnreadLabel, 40),
+          std::tuple("FreedNode/", &FreedNode, 100),
+          std::tuple("SmallPodAmongFreedNodes/", &SmallPodAmongFreedNodes, 300)}) {
+      benchmark::RegisterBenchmark(Cat(name, suffix).c_str(), run, backlog)
+          ->UseManualTime()
+          ->Iterations(iterations)
+          ->Unit(benchmark::kMillisecond);
+    }
+  }
+  return true;
+}
+
+[[maybe_unused]] const bool kRegistered = RegisterBacklogCases();
+
+}  // namespace
+}  // namespace muster::test

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "framework/placement/cycle.h"
+#include "framework/queue/queued_unit.h"
+
+namespace muster {
+
+// Decides units so that a large gang's search for victims, or for room to reserve, goes on over several
+// turns. Only one decision is paused at a time. Meanwhile the units that fit, and can take nothing from that
+// gang, are decided as usual, and nothing but pods may change.
+class LongDecision {
+ public:
+  LongDecision(ClusterState& cluster, const HoldLedger& holds, Cycle& cycle, uint64_t steps_per_slice)
+      : cluster_(cluster),
+        holds_(holds),
+        cycle_(cycle),
+        steps_per_slice_(steps_per_slice),
+        slicer_(cluster, cycle.picker(), steps_per_slice) {}
+
+  // Returns nothing if the decision has paused. If another has, the result may be undiagnosed.
+  std::optional<Decision> Start(QueuedUnit& queued);
+  // Runs another slice of the paused decision. Returns nothing if it has paused again.
+  std::optional<Decision> Resume();
+  // Ends the paused decision. Only its changes to holds are of use.
+  Decision Abort();
+
+  // The unit whose decision is paused, or null.
+  QueuedUnit* paused() const { return paused_; }
+
+  // These two are for a decision that Resume has just returned. The first says whether pods came or went
+  // meanwhile, and the second whether the decision may be carried out all the same.
+  bool missed_changes() const { return !slicer_.changed_nodes().empty(); }
+  bool Stands(const QueuedUnit& queued, const Decision& decision);
+
+ private:
+  bool MayOvertake(const QueuedUnit& queued) const;
+  bool NomineesStillFit(const QueuedUnit& queued, const Decision& decision);
+
+  ClusterState& cluster_;
+  const HoldLedger& holds_;
+  Cycle& cycle_;
+  uint64_t steps_per_slice_;
+  Slicer slicer_;
+  QueuedUnit* paused_ = nullptr;
+  Decision decision_;
+  // The unit whose room was taken during its pauses. It gets none the next time, so that it cannot starve.
+  std::string overtaken_;
+};
+
+}  // namespace muster

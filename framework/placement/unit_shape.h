@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "framework/holds/hold_ledger.h"
+#include "framework/plugin/profile.h"
+
+namespace muster {
+
+// What a unit asks for. Of two units with the same key, the one behind in the queue fits, preempts or
+// reserves only if the one ahead does.
+struct UnitShape {
+  // Members that the filters treat alike.
+  struct Kind {
+    PodPtr sample;
+    std::string filter_key;
+    ResourceList needs;  // See FilterPlugin::AddNeeds.
+    int64_t count = 0;   // How many want a node now, and not in a later stage.
+    // False if PreFilter has rejected them for something that no node changes.
+    bool nodes_matter = true;
+  };
+
+  // Empty if the unit is like no other.
+  std::string key;
+  std::vector<Kind> kinds;
+  // Whether every plugin has said what its answer depends on.
+  bool is_signed = true;
+  bool has_promises = false;
+};
+
+UnitShape ShapeOf(const Unit& unit, const Profile& profile, const ClusterState& cluster,
+                  const HoldLedger& holds);
+
+}  // namespace muster

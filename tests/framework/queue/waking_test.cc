@@ -1,0 +1,159 @@
+// Waking only the units that a change can help must end as trying every unit after every change does.
+#include <map>
+
+#include "framework/plugin/registration.h"
+#include "proto/kinds/kinds.h"
+#include "proto/pod.pb.h"
+#include "tests/support/catch.h"
+#include "tests/support/random_objects.h"
+#include "tests/support/rules.h"
+
+namespace muster::test {
+namespace {
+
+// It signs nothing, so no two units share a verdict, and all its hints say yes.
+class TriesEveryUnit final : public PlacementGeneratePlugin {
+ public:
+  Verdict GeneratePlacements(PlacementSearch& /*search*/) const override { return Verdict::Skip(); }
+  std::vector<RequeueHint> EventsToRegister() const override {
+    using enum ClusterEvent::Kind;
+    return {{kNodeChanged}, {kNodeRemoved}, {kPodAdded}, {kPodRemoved}};
+  }
+};
+
+// The same random changes to two clusters, of which one has that plugin.
+class Twins {
+ public:
+  explicit Twins(unsigned seed)
+      : dice_(seed),
+        profile_(Cat("pluginConfig: [{name: GangScheduling, args: {maxReservedPercent: ",
+                     dice_.OneOf({10, 50, 100}), ", reserveAfter: ", dice_.OneOf({"0s", "4s"}),
+                     "}}, {name: TopologyPlacement, args: {levels: [rack]}}]")),
+        lazy_(profile_),
+        eager_(profile_, {DescribePlugin<TriesEveryUnit>("TriesEveryUnit")}) {
+    for (World* world : {&lazy_, &eager_}) world->server().DeletePodsGracefully();
+    // In a short backlog every unit is tried anyway, to keep its message current.
+    lazy_.PutMany(65, "padding", MakePod("", {{"example.com/none", "1"}}).Namespace("padding"));
+    for (int node = 0; node < kNodes; ++node) PutNode(node);
+  }
+
+  // Returns what it did.
+  std::string Change() {
+    const int roll = dice_.Below(100);
+    std::string done = roll < 45 ? AddUnit() : roll < 85 ? EndPod() : ChangeNode();
+    for (World* world : {&lazy_, &eager_}) world->Run(3s);
+    return done;
+  }
+
+  std::string lazy() { return Outcome(lazy_); }
+  std::string eager() { return Outcome(eager_); }
+  int waited_and_bound() const { return waited_and_bound_; }
+
+ private:
+  static constexpr int kNodes = 8;
+
+  void Put(const Builder& object) {
+    lazy_.Put(object);
+    eager_.Put(object);
+  }
+
+  std::string PutNode(int node) {
+    const std::string rack = Cat("r", dice_.Percent(80) ? node / 3 : dice_.Below(3));
+    const bool cordoned = dice_.Percent(10);
+    const char* pool = dice_.OneOf({"a", "a", "b"});
+    const char* gpus = dice_.OneOf({"8", "8", "4"});
+    Put(MakeNode(Cat("n-", node), {{"nvidia.com/gpu", gpus}, {"cpu", "16"}})
+            .Labels({{"rack", rack}, {"pool", pool}})
+            .Spec(Cat(R"({"unschedulable":)", cordoned ? "true" : "false", "}")));
+    return Cat("put n-", node, " in ", rack, " and ", pool, " with ", gpus, cordoned ? ", cordoned" : "");
+  }
+
+  std::string ChangeNode() {
+    const int node = dice_.Below(kNodes + 1);
+    if (dice_.Percent(75)) return PutNode(node);
+    for (World* world : {&lazy_, &eager_}) world->DeleteNode(Cat("n-", node));
+    return Cat("delete n-", node);
+  }
+
+  // Most units are of a few kinds, so that they form lines.
+  std::string AddUnit() {
+    if (kinds_.size() < 3 || dice_.Percent(20)) kinds_.push_back(dice_.Below(1'000'000));
+    Dice kind(kinds_[dice_.Below(static_cast<int>(kinds_.size()))]);
+    const std::string name = Cat("u", ++units_);
+    const int size = kind.OneOf({1, 1, 2, 2, 3, 4});
+    const char* gpus = kind.OneOf({"8", "8", "4", "2"});
+    const int priority = kind.OneOf({0, 0, 5, 10});
+    Builder pod = MakePod("", {{"nvidia.com/gpu", gpus}, {"cpu", kind.OneOf({"1", "1", "10"})}});
+    const std::string app = kind.OneOf({"x", "y"});
+    const std::string rule = kind.OneOf<std::string>(
+        {"{}", "{}", "{}", "{}", R"({"nodeSelector":{"pool":"a"}})", R"({"preemptionPolicy":"Never"})",
+         Required("podAntiAffinity", Term(app, kHost)), Required("podAntiAffinity", Term("x", "rack")),
+         Spread(app, "rack", true)});
+    pod.Priority(priority).Labels({{"app", app}}).Spec(rule);
+    const bool in_rack = size > 1 && kind.Percent(40);
+    if (size > 1) pod.Gang(name, size);
+    if (in_rack) pod.Annotations({{"muster.sched/required-topology", "rack"}});
+    for (int i = 0; i < size; ++i)
+      Put(pod.Named(Cat(name, "-", i)).Json(Cat(R"({"metadata":{"uid":")", name, "-", i, "\"}}")));
+    return Cat("add ", name, ": ", size, " x ", gpus, " of ", app, " at ", priority,
+               in_rack ? " in a rack " : " ", rule);
+  }
+
+  // Victims end first, one at a time.
+  std::string EndPod() {
+    std::vector<std::string> running;
+    std::vector<std::string> evicted;
+    for (const Object& object : eager_.server().store().List(kPods)) {
+      const auto& pod = dynamic_cast<const k8s::Pod&>(*object);
+      if (!pod.spec().node_name().empty())
+        (pod.metadata().has_deletion_timestamp() ? evicted : running).push_back(pod.metadata().name());
+    }
+    const std::vector<std::string>& pods = evicted.empty() ? running : evicted;
+    if (pods.empty()) return "nothing";
+    const std::string& name = pods[dice_.Below(static_cast<int>(pods.size()))];
+    const int binds = lazy_.Requests("binding");
+    for (World* world : {&lazy_, &eager_}) {
+      world->DeletePod(name);
+      world->Run(0s);
+    }
+    waited_and_bound_ += lazy_.Requests("binding") - binds;
+    return Cat("end ", name);
+  }
+
+  static std::string Outcome(World& world) {
+    std::string outcome;
+    for (const Object& object : world.server().store().List(kPods)) {
+      const auto& pod = dynamic_cast<const k8s::Pod&>(*object);
+      if (pod.spec().node_name().empty()) continue;
+      outcome += Cat(pod.metadata().name(), "@", pod.spec().node_name(),
+                     pod.metadata().has_deletion_timestamp() ? "(evicted) " : " ");
+    }
+    return outcome;
+  }
+
+  Dice dice_;
+  std::string profile_;
+  World lazy_;
+  World eager_;
+  std::vector<int> kinds_;
+  int units_ = 0;
+  int waited_and_bound_ = 0;
+};
+
+}  // namespace
+
+TEST_CASE("waking binds and evicts the same pods as trying every unit after every change") {
+  const auto [first, last] = Seeds("MUSTER_WAKING_SEEDS", "1-150");
+  int waited_and_bound = 0;
+  for (unsigned seed = first; seed <= last; ++seed) {
+    Twins twins(seed);
+    std::string story;
+    for (int step = 0; step < 80 && twins.lazy() == twins.eager(); ++step) story += Cat(twins.Change(), "\n");
+    INFO("MUSTER_WAKING_SEEDS=" << seed << "\n" << story);
+    CHECK(twins.lazy() == twins.eager());
+    waited_and_bound += twins.waited_and_bound();
+  }
+  CHECK(std::cmp_greater(waited_and_bound, last - first));
+}
+
+}  // namespace muster::test
