@@ -141,6 +141,12 @@ void HoldLedger::LiftFor(const Unit& unit, Trial& trial) const {
   }
 }
 
+void HoldLedger::LiftFor(const Unit& unit, const Symbol& node, Trial& trial) const {
+  for (const Hold* hold : PromisedOn(node)) {
+    if (!hold->CountsAgainst(unit)) Lift(*hold, trial);
+  }
+}
+
 bool HoldLedger::LiftPlaceholdersAgainst(const Unit& unit, Trial& trial) const {
   const size_t start = trial.Checkpoint();
   LiftPlaceholders(unit, true, trial);

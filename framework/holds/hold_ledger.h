@@ -44,12 +44,14 @@ class HoldLedger {
   std::span<const Hold* const> PromisedOn(const Symbol& node) const;
   // Whether the unit with this key has a hold that is not assumed.
   bool HasPromises(const std::string& owner) const;
+  bool has_placeholders() const { return !placeholders_.empty(); }
   size_t size() const { return entries_.size(); }
   // Counts the promises that have ended or been replaced so far.
   uint64_t promises_ended() const { return promises_ended_; }
 
   // Takes the holds that do not count against the unit out of the cluster, for the length of the trial.
   void LiftFor(const Unit& unit, Trial& trial) const;
+  void LiftFor(const Unit& unit, const Symbol& node, Trial& trial) const;
   // Takes out the placeholders that do count against the unit, and returns whether there are any.
   bool LiftPlaceholdersAgainst(const Unit& unit, Trial& trial) const;
   void LiftAllPromises(Trial& trial) const;

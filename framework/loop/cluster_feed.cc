@@ -24,10 +24,12 @@ void ClusterFeed::OnPodChanged(const PodPtr& before, const PodPtr& after) {
     holds_.Release(before->uid);
   } else if (after->bound()) {
     const Hold* hold = holds_.Find(after->uid);
-    if (hold == nullptr || hold->purpose != Hold::Purpose::kAssumed || hold->node != after->node_name)
-      dispatcher_.OnNodeTightened(after->node_name);
+    const bool is_news =
+        hold == nullptr || hold->purpose != Hold::Purpose::kAssumed || hold->node != after->node_name;
+    if (is_news) dispatcher_.OnNodeTightened(after->node_name);
     cluster_.AddPod(after, after->node_name);
     holds_.Release(after->uid, after->node_name);
+    if (is_news && !was_bound) dispatcher_.OfferIfOverbooked(after->node_name, after.get());
     dispatcher_.waits().OnEvent({ClusterEvent::Kind::kPodAdded, after.get()});
   } else if (!before || before->nominated_node != after->nominated_node) {
     dispatcher_.HoldNomination(after, after->nominated_node);
@@ -41,9 +43,11 @@ void ClusterFeed::OnPodChanged(const PodPtr& before, const PodPtr& after) {
 void ClusterFeed::OnNodeChanged(const NodePtr& before, const NodePtr& after) {
   if (before && after && *before == *after) return;
   if (after) {
+    const bool is_remade = !before || before->allocatable != after->allocatable ||
+                           before->taints != after->taints || before->unschedulable != after->unschedulable;
     const NodeId node = cluster_.SetNode(after);
     dispatcher_.OnNodeTightened(after->name);
-    dispatcher_.waits().Offer(node, !before);
+    dispatcher_.waits().Offer(node, is_remade);
     dispatcher_.waits().OnEvent({.kind = ClusterEvent::Kind::kNodeChanged, .node = node});
   } else {
     dispatcher_.OnNodeRemoved(before->name);

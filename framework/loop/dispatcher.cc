@@ -111,15 +111,24 @@ bool Dispatcher::DecideUnits() {
 
 void Dispatcher::ResumeDecision() {
   turns_without_slice_ = 0;
-  QueuedUnit& queued = *decisions_.paused();
-  std::optional<Decision> decision = context_.may_decide() ? decisions_.Resume() : decisions_.Abort();
+  const std::string key = decisions_.paused()->unit.key;
+  const uint64_t arrival = decisions_.paused()->unit.arrival;
+  const bool wanted = context_.may_decide();
+  std::optional<Decision> decision = wanted ? decisions_.Resume() : decisions_.Abort();
   if (!decision) return;
-  if (context_.may_decide() && decisions_.Stands(queued, *decision)) {
-    CarryOut(queued, *std::move(decision), paused_since_);
-    if (decisions_.missed_changes()) waits().Hint(queued);
+  const Journal::Position seen = context_.cluster.journal().position();
+  // The events that were kept back may undo the decision, or even the unit.
+  context_.keep_objects_still(false);
+  const bool is_outdated =
+      objects_changed_ || decisions_.missed_changes() || seen != context_.cluster.journal().position();
+  QueuedUnit* queued = units_.Find(key);
+  if (wanted && queued != nullptr && queued->unit.arrival == arrival &&
+      decisions_.Stands(*queued, *decision, seen)) {
+    CarryOut(*queued, *std::move(decision), paused_since_);
+    if (is_outdated) waits().Hint(*queued);
   } else {
     Discard(*std::move(decision));
-    queue_.MarkChanged(queued);
+    RequeueUnit(key);
   }
   AfterPause();
 }
@@ -244,6 +253,7 @@ uint64_t Dispatcher::Decide(QueuedUnit& queued) {
   std::optional<Decision> decision = decisions_.Start(queued);
   if (!decision) {
     paused_since_ = began;
+    objects_changed_ = false;
     context_.keep_objects_still(true);
     return kStepsPerTurn;
   }
@@ -300,7 +310,10 @@ void Dispatcher::Commit(QueuedUnit& queued, Plan plan) {
   }
   const uint64_t commit = committer_.Start(queued.unit, *queued.profile, std::move(plan),
                                            NeededOf(queued.unit, pods.size(), planned - pods.size()));
-  for (const PodPtr& pod : pods) waits().OnEvent({ClusterEvent::Kind::kPodAdded, pod.get()});
+  for (const PodPtr& pod : pods) {
+    waits().OnEvent({ClusterEvent::Kind::kPodAdded, pod.get()});
+    if (const Hold* hold = context_.holds.Find(pod->uid)) OfferIfOverbooked(hold->node, pod.get());
+  }
   if (commit != 0) {
     queue_.BeginCommit(queued, commit);
   } else {
@@ -313,14 +326,22 @@ void Dispatcher::HandleFailure(QueuedUnit& queued, Decision decision) {
   const bool erred = std::ranges::any_of(decision.rejections, [](const Rejection& rejection) {
     return rejection.code == Verdict::Code::kError;
   });
+  const bool had_promises = context_.holds.HasPromises(queued.unit.key);
   for (const auto& [pod, node] : decision.nominations) {
     context_.reporter.Nominate(*pod, node);
     HoldNomination(pod, node);
+    if (!node.empty()) AnnouncePromise(*pod, node);
     // A pod of another unit that lost its promise must look elsewhere.
     if (const std::string key = units_.KeyOf(*pod); key != queued.unit.key) RequeueUnit(key);
   }
-  for (HoldUpdate& update : decision.holds)
-    context_.holds.Replace(update.owner, update.purpose, std::move(update.holds));
+  for (const HoldUpdate& update : decision.holds) {
+    std::vector<const Hold*> added;
+    for (const Hold& hold : update.holds) {
+      if (context_.holds.Find(hold.pod->uid) == nullptr) added.push_back(&hold);
+    }
+    context_.holds.Replace(update.owner, update.purpose, update.holds);
+    for (const Hold* hold : added) AnnouncePromise(*hold->pod, hold->node);
+  }
   if (erred || decision.retry) {
     queue_.CountError(queued);
     queue_.MarkChanged(queued);
@@ -328,6 +349,10 @@ void Dispatcher::HandleFailure(QueuedUnit& queued, Decision decision) {
     queue_.CountMiss(queued, decision.steps);
     queue_.Wait(queued, {ShapeOf(queued.unit, *queued.profile, context_.cluster, context_.holds),
                          std::move(decision.awaited_plugins)});
+    // A gang that has just given up its nominations may reserve room instead.
+    if (queued.is_gang && had_promises && !decision.nominations.empty() &&
+        !context_.holds.HasPromises(queued.unit.key))
+      waits().Hint(queued);
   }
   if (!decision.victims.empty()) {
     context_.evictor.Evict(std::move(decision.victims),
@@ -335,6 +360,11 @@ void Dispatcher::HandleFailure(QueuedUnit& queued, Decision decision) {
   }
   pacer_.ReportSoon(queued, std::move(decision.rejections));
   for (const Nomination& nomination : decision.nominations) context_.reporter.Flush(*nomination.pod);
+}
+
+void Dispatcher::AnnouncePromise(const Pod& pod, const Symbol& node) {
+  OfferIfOverbooked(node, nullptr);
+  waits().OnEvent({ClusterEvent::Kind::kPodAdded, &pod});
 }
 
 void Dispatcher::HoldNomination(const PodPtr& pod, const Symbol& node) {
@@ -386,6 +416,18 @@ void Dispatcher::OnNodeRemoved(const Symbol& node) {
 void Dispatcher::OnNodeTightened(const Symbol& node) {
   committer_.OnNodeTightened(node);
   stages_.Recheck(node);
+}
+
+void Dispatcher::OfferIfOverbooked(const Symbol& node, const Pod* pod) {
+  const std::span<const Hold* const> promises = context_.holds.PromisedOn(node);
+  const std::optional<NodeId> id = promises.empty() ? std::nullopt : context_.cluster.Find(node);
+  if (!id) return;
+  const auto is_short = [&](const ResourceAmount& resource) {
+    int64_t left = resource.amount - (pod != nullptr ? TakenOf(*pod, resource.name) : 0);
+    return std::ranges::any_of(
+        promises, [&](const Hold* hold) { return (left -= TakenOf(*hold->pod, resource.name)) < 0; });
+  };
+  if (std::ranges::any_of(context_.cluster.node(*id).allocatable, is_short)) waits().Offer(*id);
 }
 
 void Dispatcher::RequeueUnitsThatLost(const Symbol& node) {

@@ -54,8 +54,14 @@ class Dispatcher final : public CommitListener {
   void OnNodeTightened(const Symbol& node);
   // Call this once the cluster state shows that a node has changed or gone.
   void RequeueUnitsThatLost(const Symbol& node);
+  // Call this when the node has gained `pod`, or a promise if that is null. If it cannot keep all its
+  // promises beside that, their owners are offered the node, and so plan again.
+  void OfferIfOverbooked(const Symbol& node, const Pod* pod);
   // Call this when an object other than a pod has changed.
-  void OnObjectsChanged() { cycle_.ForgetMisses(); }
+  void OnObjectsChanged() {
+    cycle_.ForgetMisses();
+    objects_changed_ = true;
+  }
   void OnRoomForBinds(const std::string& ns) { committer_.OnRoomForBinds(ns); }
 
   // See the methods of the same names in PluginHost and SchedulerInternals.
@@ -105,6 +111,7 @@ class Dispatcher final : public CommitListener {
   // Takes the placeholders out of the plan, and holds their room.
   void HoldPlaceholders(const Unit& unit, const Profile& profile, Plan& plan);
   void HandleFailure(QueuedUnit& queued, Decision decision);
+  void AnnouncePromise(const Pod& pod, const Symbol& node);
   void CountIfOurBind(const Pod& pod, const Symbol& node);
 
   Context context_;
@@ -114,10 +121,11 @@ class Dispatcher final : public CommitListener {
   ReportPacer pacer_;
   Cycle cycle_;
   LongDecision decisions_;
-  // These are for the paused decision: when it began, the turns since its last slice, and the units to try
-  // once it has ended.
+  // These are for the paused decision: when it began, the turns since its last slice, whether it has missed
+  // news of other objects than pods, and the units to try once it has ended.
   TimePoint paused_since_;
   int turns_without_slice_ = 0;
+  bool objects_changed_ = false;
   std::vector<std::string> after_pause_;
   Binder binder_;
   Committer committer_;

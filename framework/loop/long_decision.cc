@@ -53,7 +53,7 @@ bool LongDecision::MayOvertake(const QueuedUnit& queued) const {
          std::ranges::none_of(queued.unit.ready, takes_devices);
 }
 
-bool LongDecision::Stands(const QueuedUnit& queued, const Decision& decision) {
+bool LongDecision::Stands(const QueuedUnit& queued, const Decision& decision, Journal::Position nodes_seen) {
   const auto is_as_it_was = [&](const PodPtr& pod) {
     const auto member = queued.members.find(pod->name);
     return member != queued.members.end() && member->second.pod->uid == pod->uid &&
@@ -63,15 +63,17 @@ bool LongDecision::Stands(const QueuedUnit& queued, const Decision& decision) {
   if (queued.members.size() != unit.ready.size() + unit.blocked.size() + unit.placed.size() ||
       !std::ranges::all_of(unit.ready, is_as_it_was))
     return false;
-  if (NomineesStillFit(queued, decision)) return true;
+  const std::optional<Journal::Changes> later = cluster_.journal().Since(nodes_seen, cluster_.slots());
+  NodeSet changed = later ? later->any : NodeSet(cluster_.nodes());
+  changed.Unite(slicer_.changed_nodes());
+  changed.Intersect(cluster_.nodes());
+  if (NomineesStillFit(queued, decision, changed)) return true;
   overtaken_ = unit.key;
   return false;
 }
 
-bool LongDecision::NomineesStillFit(const QueuedUnit& queued, const Decision& decision) {
-  NodeSet changed = slicer_.changed_nodes();
-  changed.Intersect(cluster_.nodes());
-  if (changed.empty()) return true;
+bool LongDecision::NomineesStillFit(const QueuedUnit& queued, const Decision& decision,
+                                    const NodeSet& changed) {
   Trial trial(cluster_);
   holds_.LiftFor(queued.unit, trial);
   absl::flat_hash_set<std::string_view> on_changed;
@@ -91,7 +93,8 @@ bool LongDecision::NomineesStillFit(const QueuedUnit& queued, const Decision& de
   });
   const auto fits = [&](const PodPtr& pod, const Symbol& name) {
     const std::optional<NodeId> node = cluster_.Find(name);
-    if (!node || !changed.Contains(*node)) return true;
+    if (!node) return name.empty();
+    if (!changed.Contains(*node)) return true;
     NodeSet nodes(*node);
     PreparedPod(*pod, *queued.profile, cluster_).ApplyPermanentFilters(nodes);
     trial.AddPod(pod, *node);

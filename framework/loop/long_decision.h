@@ -30,14 +30,15 @@ class LongDecision {
   // The unit whose decision is paused, or null.
   QueuedUnit* paused() const { return paused_; }
 
-  // These two are for a decision that Resume has just returned. The first says whether pods came or went
-  // meanwhile, and the second whether the decision may be carried out all the same.
+  // Whether pods came or went during the pauses of the decision that ended last.
   bool missed_changes() const { return !slicer_.changed_nodes().empty(); }
-  bool Stands(const QueuedUnit& queued, const Decision& decision);
+  // Returns whether that decision may be carried out on the cluster as it is now. `nodes_seen` is where the
+  // journal stood at its end.
+  bool Stands(const QueuedUnit& queued, const Decision& decision, Journal::Position nodes_seen);
 
  private:
   bool MayOvertake(const QueuedUnit& queued) const;
-  bool NomineesStillFit(const QueuedUnit& queued, const Decision& decision);
+  bool NomineesStillFit(const QueuedUnit& queued, const Decision& decision, const NodeSet& changed);
 
   ClusterState& cluster_;
   const HoldLedger& holds_;

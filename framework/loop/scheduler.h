@@ -27,7 +27,7 @@ class Scheduler {
     // The seed that breaks ties between nodes of equal score.
     uint64_t seed = 0;
     // How much of a long search is done before other units get a turn; by default some tens of milliseconds.
-    uint64_t steps_per_slice = 750'000;
+    uint64_t steps_per_slice = 500'000;
   };
 
   Scheduler(const SchedulerConfig& config, const Options& options, EventLoop& loop, ApiServer& api);

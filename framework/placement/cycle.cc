@@ -81,7 +81,8 @@ SearchContext Cycle::NewSearchContext(const Profile& profile) {
           .profile = profile,
           .picker = picker_,
           .last_step = picker_.steps() + step_budget_,
-          .max_backtracking = kBacktrackingSteps + (kBacktrackingStepsPerNode * cluster_.nodes().count())};
+          .max_backtracking = kBacktrackingSteps + (kBacktrackingStepsPerNode * cluster_.nodes().count()),
+          .bound = &bound_};
 }
 
 Decision Cycle::Run(const Unit& unit, const Gang& gang, Call& call) {
@@ -159,6 +160,10 @@ std::string Cycle::BlameHolds(const Unit& unit, const Gang& gang, const Profile&
 }
 
 std::optional<HoldBlame> Cycle::FindBlame(const Unit& unit, const Gang& gang, const Profile& profile) {
+  if (!holds_.has_placeholders()) return std::nullopt;
+  if (!unit.ready.empty() &&
+      !bound_.MayFit({unit, profile, ShapeOf(unit, profile, cluster_, holds_), INT32_MIN, true}))
+    return std::nullopt;
   Trial without_them(cluster_);
   if (!holds_.LiftPlaceholdersAgainst(unit, without_them)) return std::nullopt;
   SearchContext context = NewSearchContext(profile);

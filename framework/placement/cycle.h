@@ -7,6 +7,7 @@
 
 #include "framework/holds/hold_ledger.h"
 #include "framework/placement/known_misses.h"
+#include "framework/placement/room_bound.h"
 #include "framework/placement/slicer.h"
 
 namespace muster {
@@ -21,7 +22,11 @@ class Cycle {
   static constexpr uint64_t kDefaultStepBudget = 100'000'000;
 
   Cycle(ClusterState& cluster, const HoldLedger& holds, uint64_t step_budget = kDefaultStepBudget)
-      : cluster_(cluster), holds_(holds), step_budget_(step_budget), known_misses_(cluster, holds) {}
+      : cluster_(cluster),
+        holds_(holds),
+        step_budget_(step_budget),
+        known_misses_(cluster, holds),
+        bound_(cluster, holds) {}
 
   struct Terms {
     // If set, the call is this one's search, and PostFilter plugins may pause.
@@ -71,6 +76,7 @@ class Cycle {
   uint64_t step_budget_;
   NodePicker picker_;
   KnownMisses known_misses_;
+  RoomBound bound_;
   // The lone pod that is being decided, as a gang of one.
   Gang lone_;
 };

@@ -2,6 +2,7 @@
 
 #include "framework/placement/failure.h"
 #include "framework/placement/gang/group_search.h"
+#include "framework/placement/room_bound.h"
 
 namespace muster {
 
@@ -37,6 +38,25 @@ std::optional<std::vector<Placement>> TrialWhatIf::Bounds() const {
     if (auto bounds = hook->Bounds(part_ != nullptr ? *part_ : unit_)) return bounds;
   }
   return std::nullopt;
+}
+
+std::optional<NodeSet> TrialWhatIf::BoundAround(NodeId node) const {
+  return muster::BoundAround(unit_, context_.profile, node);
+}
+
+NodeSet TrialWhatIf::SuitableFor(const Pod& pod) {
+  NodeSet nodes(context_.cluster.nodes());
+  context_.picker.CountSteps(nodes.Count());
+  PreparedPod(pod, context_.profile, context_.cluster).Filter(Scope::kStatic, nodes);
+  return nodes;
+}
+
+bool TrialWhatIf::MayFitWithoutPodsBelow(int32_t priority) {
+  // After a pause, the holds may no longer be those of the cluster that the search sees.
+  if (context_.bound == nullptr || (slicer_ != nullptr && slicer_->has_paused())) return true;
+  context_.picker.CountPodsPrepared(gang_.members.size());
+  const UnitShape shape = ShapeOf(unit_, context_.profile, context_.cluster, context_.holds);
+  return context_.bound->MayFit({unit_, context_.profile, shape, priority});
 }
 
 NodeSet TrialWhatIf::Room(const Pod& pod, const NodeSet* within, NodeColumn<int64_t>& room) {

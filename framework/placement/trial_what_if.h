@@ -27,6 +27,9 @@ class TrialWhatIf final : public WhatIf {
   ResourceList NeedsOf(const Pod& pod) override {
     return PreparedPod(pod, context_.profile, context_.cluster).Needs();
   }
+  NodeSet SuitableFor(const Pod& pod) override;
+  std::optional<NodeSet> BoundAround(NodeId node) const override;
+  bool MayFitWithoutPodsBelow(int32_t priority) override;
   void AllowPauses() override { context_.slicer = slicer_; }
   void MayPause(uint64_t steps) override { context_.MayPause(steps); }
   uint64_t steps() const override { return context_.picker.steps() - first_step_; }

@@ -1,5 +1,7 @@
 #include "framework/placement/unit_shape.h"
 
+#include <algorithm>
+
 #include <absl/container/flat_hash_map.h>
 
 #include "framework/placement/gang/member_kinds.h"
@@ -34,6 +36,10 @@ class ShapeBuilder {
            .needs = prepared.Needs(),
            .nodes_matter = verdict.passed() || verdict.code == Verdict::Code::kUnschedulable});
       key_.Add(shape_.kinds.back().filter_key);
+      for (const auto& [hook, scope] : prepared.filters()) {
+        if (scope > Scope::kNode && std::ranges::count(shape_.wide_filters, hook.index) == 0)
+          shape_.wide_filters.push_back(hook.index);
+      }
     }
     shape_.kinds[kind].count += wants_node ? 1 : 0;
     // Holds yield to some pods by their deadline or their owner.

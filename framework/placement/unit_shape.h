@@ -24,6 +24,9 @@ struct UnitShape {
   // Empty if the unit is like no other.
   std::string key;
   std::vector<Kind> kinds;
+  // The filters whose answer for a node depends on other nodes. They may stand in the way of a preemption or
+  // a reservation even where another filter rejects the pod first.
+  std::vector<size_t> wide_filters;
   // Whether every plugin has said what its answer depends on.
   bool is_signed = true;
   bool has_promises = false;

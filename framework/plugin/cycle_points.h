@@ -162,6 +162,13 @@ class WhatIf {
   virtual NodeSet Room(const Pod& pod, const NodeSet* within, NodeColumn<int64_t>& room) = 0;
   // Returns what the filters need to be free on a node; see FilterPlugin::AddNeeds.
   virtual ResourceList NeedsOf(const Pod& pod) = 0;
+  // Returns the nodes that pass the pod's filters of Scope::kStatic.
+  virtual NodeSet SuitableFor(const Pod& pod) = 0;
+  // Returns the first answer that a PlacementGeneratePlugin::BoundAround gives for the unit.
+  virtual std::optional<NodeSet> BoundAround(NodeId node) const = 0;
+  // False proves, by sums of resources, that the unit would not fit even without the pods below this
+  // priority.
+  virtual bool MayFitWithoutPodsBelow(int32_t priority) = 0;
   // From now on, other units may be decided in the middle of PlaceUnit, UnitFits and MayPause. The cluster
   // stays as the plugin left it, but holds, gangs and whatever else follows pods or timers may change.
   virtual void AllowPauses() = 0;
@@ -199,9 +206,17 @@ class PostFilterPlugin : public virtual UnitSigner {
   // Runs instead of PostFilter, if that made no room for a unit of the same signature and nothing has changed
   // since. `earlier` was its verdict. Returning nothing has the unit decided in full.
   virtual std::optional<Verdict> Repeat(const Unit& /*unit*/, const Verdict& earlier) { return earlier; }
-  // Returns a priority such that PostFilter might now evict pods below it for the unit. A waiting unit is
-  // tried again when a node changes that would take one of its pods without those.
-  virtual int32_t EvictsBelow(const Unit& /*unit*/) const { return INT32_MIN; }
+
+  // What PostFilter might do for a waiting unit now. It decides which changes to a node wake the unit.
+  struct Outlook {
+    // It might evict pods below this priority, or wait for them to end.
+    int32_t clears_below = INT32_MIN;
+    // It has something to do, whatever has changed.
+    bool acts_now = false;
+    // It will do nothing more until the pods that it has evicted for the unit are gone.
+    bool awaits_victims = false;
+  };
+  virtual Outlook OutlookOf(const Unit& /*unit*/) const { return {}; }
 };
 
 class PreScorePlugin : public virtual Plugin {

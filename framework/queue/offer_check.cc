@@ -2,22 +2,10 @@
 
 #include <algorithm>
 
-#include <absl/container/inlined_vector.h>
-
 #include "framework/placement/node/prepared_pod.h"
 
 namespace muster {
 namespace {
-
-// With more kinds of member, as when each is pinned to a node, counting costs as much as trying.
-constexpr size_t kMaxKindsToCountSlotsFor = 16;
-
-std::optional<NodeSet> BoundAround(const OfferCheck::Waiter& waiter, NodeId node) {
-  for (const auto& hook : waiter.profile.placement_generate) {
-    if (auto bound = hook->BoundAround(waiter.unit, node)) return bound;
-  }
-  return std::nullopt;
-}
 
 bool IsOutdated(const OfferCheck::Waiter& waiter, const UnitShape::Kind& kind, PreparedPod& sample,
                 NodeSet nodes) {
@@ -32,94 +20,51 @@ bool IsOutdated(const OfferCheck::Waiter& waiter, const UnitShape::Kind& kind, P
 
 }  // namespace
 
-template <typename Visit>
-void OfferCheck::CountSlots(const Unit& unit, const UnitShape::Kind& kind, int32_t level,
-                            const NodeSet& nodes, Visit visit) {
-  if (!kind.nodes_matter) return;
-  absl::InlinedVector<Headroom::Column*, 4> columns;
-  for (const ResourceAmount& need : kind.needs) columns.push_back(&headroom_.Of(need.name, level));
-  nodes.ForEach([&](NodeId node) {
-    for (size_t i = 0; i < columns.size(); ++i) {
-      if (columns[i]->On(node) < kind.needs[i].amount) return;
-    }
-    absl::InlinedVector<const Pod*, 4> promised;
-    for (const Hold* hold : holds_.PromisedOn(cluster_.node(node).name)) {
-      if (hold->CountsAgainst(unit)) promised.push_back(hold->pod.get());
-    }
-    int64_t slots = INT32_MAX;
-    for (size_t i = 0; i < columns.size(); ++i) {
-      int64_t free = columns[i]->On(node);
-      for (const Pod* pod : promised) free = std::max<int64_t>(free - TakenOf(*pod, kind.needs[i].name), 0);
-      if (kind.needs[i].amount > 0) slots = std::min(slots, free / kind.needs[i].amount);
-    }
-    if (slots > 0) visit(node, slots);
-  });
-}
-
 OfferCheck::Answer OfferCheck::Run(const Waiter& waiter, const Offer& offer) {
   const Unit& unit = waiter.unit;
-  // A later stage also has the room of the members that end before it, which no sum here counts.
-  if (HasPromiseOn(waiter, offer.nodes) || (unit.has_later_stages && !unit.placed.empty()))
-    return Answer::kWorthTrying;
-  int32_t level = INT32_MIN;
-  for (const auto& hook : waiter.profile.post_filter) level = std::max(level, hook->EvictsBelow(unit));
-
-  NodeSet nodes;
-  for (const UnitShape::Kind& kind : waiter.shape.kinds)
-    CountSlots(unit, kind, level, offer.nodes, [&](NodeId node, int64_t /*slots*/) { nodes.Add(node); });
-  if (nodes.empty()) return Answer::kUseless;
-  if (unit.needed > 1 && waiter.shape.is_signed && !offer.has_new_node &&
-      waiter.shape.kinds.size() <= kMaxKindsToCountSlotsFor) {
-    KeepSufficient(waiter, level, nodes);
-    if (nodes.empty()) return Answer::kTooLittle;
+  RoomBound::Question question{unit, waiter.profile, waiter.shape};
+  bool minds_promises = waiter.shape.has_promises;
+  for (const auto& hook : waiter.profile.post_filter) {
+    const PostFilterPlugin::Outlook outlook = hook->OutlookOf(unit);
+    if (outlook.acts_now) return Answer::kWorthTrying;
+    question.level = std::max(question.level, outlook.clears_below);
+    minds_promises = minds_promises && !outlook.awaits_victims;
   }
-  return AskFilters(waiter, level, nodes);
+  // A later stage also has the room of the members that end before it, which no sum here counts.
+  if ((minds_promises && HasPromiseOn(unit, offer.nodes)) || (unit.has_later_stages && !unit.placed.empty()))
+    return Answer::kWorthTrying;
+
+  bool may_alter_message = offer.has_remade_node;
+  NodeSet nodes = bound_.WithRoom(question, offer.nodes, &may_alter_message);
+  if (waiter.shape.is_signed) {
+    // Where a gang holds room already, any more brings its start nearer.
+    bound_.KeepSufficient(question, nodes, [&](const NodeSet* bound) {
+      return minds_promises && (bound == nullptr || HasPromiseOn(unit, *bound));
+    });
+  }
+  if (nodes.empty()) return may_alter_message ? Answer::kTooLittle : Answer::kUseless;
+  return AskFilters(waiter, question.level, nodes);
 }
 
-bool OfferCheck::HasPromiseOn(const Waiter& waiter, const NodeSet& nodes) const {
-  if (!waiter.shape.has_promises) return false;
+bool OfferCheck::HasPromiseOn(const Unit& unit, const NodeSet& nodes) const {
   const auto is_promised = [&](NodeId node) {
-    return std::ranges::count(holds_.PromisedOn(cluster_.node(node).name), waiter.unit.key, &Hold::owner) > 0;
+    return std::ranges::count(holds_.PromisedOn(cluster_.node(node).name), unit.key, &Hold::owner) > 0;
   };
   return !nodes.Where(is_promised).empty();
-}
-
-void OfferCheck::KeepSufficient(const Waiter& waiter, int32_t level, NodeSet& nodes) {
-  NodeSet seen;
-  NodeSet sufficient;
-  nodes.ForEach([&](NodeId node) {
-    if (seen.Contains(node)) return;
-    const std::optional<NodeSet> bound = BoundAround(waiter, node);
-    const NodeSet area = bound ? *bound : NodeSet(cluster_.nodes());
-    seen.Unite(area);
-    // Where a gang holds room already, any more brings its start nearer.
-    if ((bound ? HasPromiseOn(waiter, area) : waiter.shape.has_promises) ||
-        MayHoldEnough(waiter, level, area))
-      sufficient.Unite(area);
-  });
-  nodes.Intersect(sufficient);
-}
-
-bool OfferCheck::MayHoldEnough(const Waiter& waiter, int32_t level, const NodeSet& area) {
-  const auto members_that_fit = [&](bool ask_filters) {
-    int64_t members = 0;
-    for (const UnitShape::Kind& kind : waiter.shape.kinds) {
-      NodeSet nodes = area;
-      for (const ResourceAmount& need : kind.needs) nodes.Intersect(headroom_.Of(need.name, level).Open());
-      if (ask_filters) PreparedPod(*kind.sample, waiter.profile, cluster_).Filter(Scope::kStatic, nodes);
-      int64_t slots = 0;
-      CountSlots(waiter.unit, kind, level, nodes, [&](NodeId /*node*/, int64_t more) { slots += more; });
-      members += std::min(slots, kind.count);
-    }
-    return static_cast<size_t>(members);
-  };
-  return members_that_fit(false) >= waiter.unit.needed && members_that_fit(true) >= waiter.unit.needed;
 }
 
 OfferCheck::Answer OfferCheck::AskFilters(const Waiter& waiter, int32_t level, const NodeSet& nodes) {
   const Unit& unit = waiter.unit;
   Trial trial(cluster_);
-  holds_.LiftFor(unit, trial);
+  const auto has_claims = [](const UnitShape::Kind& kind) {
+    return !kind.sample->spec.resource_claims.empty() || !kind.sample->spec.volumes.empty();
+  };
+  // Holds on other nodes matter only through rules between pods, and through what claims may share.
+  if (!waiter.shape.wide_filters.empty() || std::ranges::any_of(waiter.shape.kinds, has_claims)) {
+    holds_.LiftFor(unit, trial);
+  } else {
+    nodes.ForEach([&](NodeId node) { holds_.LiftFor(unit, cluster_.node(node).name, trial); });
+  }
   const size_t with_victims = trial.Checkpoint();
   nodes.ForEach([&](NodeId node) {
     for (size_t i = cluster_.pods(node).size(); i-- > 0;) {

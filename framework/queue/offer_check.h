@@ -2,8 +2,7 @@
 
 #include <span>
 
-#include "framework/cluster/headroom.h"
-#include "framework/placement/unit_shape.h"
+#include "framework/placement/room_bound.h"
 
 namespace muster {
 
@@ -13,7 +12,7 @@ class OfferCheck {
  public:
   enum class Answer : uint8_t {
     kUseless,
-    kTooLittle,  // A node may take one of the members, but not enough of them would fit.
+    kTooLittle,  // The unit would do no better, though its message might change.
     kOutdated,   // No node takes one, but for other reasons than the unit knows.
     kWorthTrying,
   };
@@ -26,30 +25,22 @@ class OfferCheck {
   };
   struct Offer {
     NodeSet nodes;
-    // A new node may let a gang reserve room, or tell it that it could never fit.
-    bool has_new_node = false;
+    // A node is new, or has other resources or taints.
+    bool has_remade_node = false;
   };
 
   OfferCheck(ClusterState& cluster, const HoldLedger& holds)
-      : cluster_(cluster), holds_(holds), headroom_(cluster) {}
+      : cluster_(cluster), holds_(holds), bound_(cluster, holds) {}
 
   Answer Run(const Waiter& waiter, const Offer& offer);
 
  private:
-  // Calls `visit` with each of `nodes` that has the resources for a pod of the kind, and for how many. Pods
-  // below the priority `level` count as gone.
-  template <typename Visit>
-  void CountSlots(const Unit& unit, const UnitShape::Kind& kind, int32_t level, const NodeSet& nodes,
-                  Visit visit);
-  bool HasPromiseOn(const Waiter& waiter, const NodeSet& nodes) const;
-  // Keeps the nodes around which, within the unit's bounds, enough of its members might fit.
-  void KeepSufficient(const Waiter& waiter, int32_t level, NodeSet& nodes);
-  bool MayHoldEnough(const Waiter& waiter, int32_t level, const NodeSet& area);
+  bool HasPromiseOn(const Unit& unit, const NodeSet& nodes) const;
   Answer AskFilters(const Waiter& waiter, int32_t level, const NodeSet& nodes);
 
   ClusterState& cluster_;
   const HoldLedger& holds_;
-  Headroom headroom_;
+  RoomBound bound_;
 };
 
 }  // namespace muster

@@ -16,11 +16,11 @@ class OfferLog {
 
   Position end() const { return dropped_ + nodes_.size(); }
 
-  void Add(NodeId node, bool is_new) {
+  void Add(NodeId node, bool is_remade) {
     // A reader that is so far behind is offered the whole cluster.
     if (nodes_.size() >= 4 * cluster_.slots()) Clear();
     nodes_.push_back(node);
-    if (is_new) after_new_node_ = end();
+    if (is_remade) after_remade_node_ = end();
   }
 
   void Clear() {
@@ -34,7 +34,7 @@ class OfferLog {
         std::exchange(made_for_, wanted) != wanted) {
       offer_ = {
           seen < dropped_ ? NodeSet(cluster_.nodes()) : NodeSet(std::span(nodes_).subspan(seen - dropped_)),
-          seen < after_new_node_};
+          seen < after_remade_node_};
       offer_.nodes.Intersect(cluster_.nodes());
     }
     return offer_;
@@ -44,7 +44,7 @@ class OfferLog {
   const ClusterState& cluster_;
   std::vector<NodeId> nodes_;
   Position dropped_ = 0;
-  Position after_new_node_ = 0;
+  Position after_remade_node_ = 0;
   // Most readers are equally far behind, so the last answer is kept.
   std::tuple<Position, Position, uint64_t> made_for_;
   OfferCheck::Offer offer_;

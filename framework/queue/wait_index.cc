@@ -24,6 +24,7 @@ void WaitIndex::Add(QueuedUnit& unit, Wait wait) {
   tried_waiters_ += WasTried(waiter.wait) ? 1 : 0;
   NoteClaims(waiter);
   for (const size_t plugin : waiter.wait.awaited_plugins) Listen(line, plugin);
+  for (const size_t plugin : waiter.wait.shape.wide_filters) Listen(line, plugin);
   for (const WaitCondition& condition : waiter.wait.conditions) Listen(line, condition.plugin);
   Unlist(line);
   line.waiters.insert(&waiter);
@@ -162,9 +163,9 @@ void WaitIndex::RefreshIfFew(const Line& line, const QueuedUnit* except) {
   }
 }
 
-void WaitIndex::Offer(NodeId node, bool is_new) {
+void WaitIndex::Offer(NodeId node, bool is_remade) {
   if (in_order_.empty() && woken_for_.empty()) return;
-  offers_.Add(node, is_new);
+  offers_.Add(node, is_remade);
   next_ = in_order_.begin();
   listener_.on_work();
 }

@@ -57,8 +57,8 @@ class WaitIndex {
   // Whether units of other namespaces stand behind one that has been woken and not yet tried.
   bool holds_up_other_namespaces() const;
 
-  // Offers a node that is new, has changed or has lost a pod.
-  void Offer(NodeId node, bool is_new = false);
+  // Offers a node that has changed or lost a pod; see OfferCheck::Offer for `is_remade`.
+  void Offer(NodeId node, bool is_remade = false);
   // Asks the hints of the plugins that keep units waiting.
   void OnEvent(const ClusterEvent& event);
   // Acts as if a hint had said that something may help the unit, if it waits.

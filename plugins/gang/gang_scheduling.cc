@@ -152,6 +152,7 @@ class GangScheduling final : public GangPlugin,
     return extension_->PostFilter(unit, diagnosis, what_if);
   }
 
+  Outlook OutlookOf(const Unit& unit) const override { return extension_->OutlookOf(unit); }
   bool SignUnit(const Unit& unit, ShapeKey& key) const override { return extension_->SignUnit(unit, key); }
   std::optional<Verdict> Repeat(const Unit& unit, const Verdict& earlier) override {
     return extension_->Repeat(unit, earlier);

@@ -67,13 +67,10 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
              }}};
   }
 
-  int32_t EvictsBelow(const Unit& unit) const override {
-    const auto not_outranked = pods_by_priority_.lower_bound(unit.priority);
-    if (not_outranked == pods_by_priority_.begin() || evictor_.forbidden() || !MayPreempt(unit) ||
-        AwaitsVictims(unit))
-      return INT32_MIN;
-    // Units that outrank the same pods give the same answer, and so share what is counted for it.
-    return std::prev(not_outranked)->first + 1;
+  Outlook OutlookOf(const Unit& unit) const override {
+    const int32_t level = LevelBelow(unit.priority);
+    if (level == INT32_MIN || evictor_.forbidden() || !MayPreempt(unit)) return {};
+    return AwaitsVictims(unit) ? Outlook{.awaits_victims = true} : Outlook{.clears_below = level};
   }
 
   bool SignUnit(const Unit& unit, ShapeKey& key) const override {
@@ -96,7 +93,8 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
     // Only a call shows that the profile runs this plugin at postFilter.
     policies_.Set(host_.scheduler_name(), CanEvict() ? &policy_ : nullptr);
     if (!MayPreempt(unit)) return NoPreemption(outranks_any ? kNever : "");
-    return outranks_any ? gangs_.ForGang(unit, policy, what_if) : gangs_.GiveUp(unit, "");
+    return outranks_any ? gangs_.ForGang(unit, policy, LevelBelow(unit.priority), what_if)
+                        : gangs_.GiveUp(unit, "");
   }
 
   Foresight Foresee(const Unit& unit, const Diagnosis& diagnosis, WhatIf& what_if) override {
@@ -135,6 +133,12 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
     return {.priority = raised == raised_to_.end() ? waiting.spec.priority : raised->second};
   }
 
+  // Returns the lowest priority that outranks the same pods, so that units share what is counted for it.
+  int32_t LevelBelow(int32_t priority) const {
+    const auto not_outranked = pods_by_priority_.lower_bound(priority);
+    return not_outranked == pods_by_priority_.begin() ? INT32_MIN : std::prev(not_outranked)->first + 1;
+  }
+
   bool OutranksAny(const VictimPolicy& policy) const {
     return !pods_by_priority_.empty() && policy.Outranks(pods_by_priority_.begin()->first);
   }
@@ -144,14 +148,17 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
     return nomination != nullptr ? cluster_.Find(nomination->node) : std::nullopt;
   }
 
-  // A lone pod that awaits its victims would evict nobody now, and the last of them wakes it. Without this
-  // test every victim would wake every preemptor.
   bool AwaitsVictims(const Unit& unit) const {
-    const std::optional<NodeId> node = unit.gang ? std::nullopt : NominatedNodeOf(*unit.ready[0]);
-    const VictimPolicy policy{.priority = unit.priority};
-    return node && std::ranges::any_of(cluster_.pods(*node), [&](const PodPtr& pod) {
-             return policy.MayOutrank(*pod) && evictor_.IsLeaving(*pod);
-           });
+    if (!holds_.HasPromises(unit.key)) return false;
+    const VictimPolicy policy = PolicyOf(unit);
+    const auto is_awaited = [&](const PodPtr& pod) {
+      return policy.MayOutrank(*pod) && evictor_.IsLeaving(*pod) &&
+             (policy.waits_for_stuck || !IsStuck(*pod, policy.now));
+    };
+    return std::ranges::any_of(unit.ready, [&](const PodPtr& member) {
+      const std::optional<NodeId> node = NominatedNodeOf(*member);
+      return node && std::ranges::any_of(cluster_.pods(*node), is_awaited);
+    });
   }
 
   PostFilterResult ForLonePod(const Unit& unit, const VictimPolicy& policy, const Diagnosis& diagnosis,

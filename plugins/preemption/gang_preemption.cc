@@ -11,16 +11,6 @@ namespace {
 
 constexpr std::string_view kAwaitingVictims = "waiting for the evicted pods to end.";
 
-bool CouldEverTake(NodeId node, const Pod& member, WhatIf& what_if, NodeColumn<int64_t>& scratch) {
-  const size_t start = what_if.trial().Checkpoint();
-  while (!what_if.cluster().pods(node).empty())
-    what_if.trial().RemovePod(*what_if.cluster().pods(node).back(), node);
-  const NodeSet only(node);
-  const bool could = !what_if.Room(member, &only, scratch).empty();
-  what_if.trial().RollBackTo(start);
-  return could;
-}
-
 PreemptionPlan PlanOf(const VictimPool& pool, const Proposal& proposal) {
   PreemptionPlan plan;
   for (const Assignment& assignment : proposal.plan) {
@@ -61,11 +51,14 @@ bool AreTheSame(const Victims& a, const Victims& b) {
 
 }  // namespace
 
-PostFilterResult GangPreemption::ForGang(const Unit& unit, const VictimPolicy& policy, WhatIf& what_if) {
+PostFilterResult GangPreemption::ForGang(const Unit& unit, const VictimPolicy& policy, int32_t level,
+                                         WhatIf& what_if) {
   const Aftermath aftermath = AftermathOf(unit, what_if);
   const std::string awaited = history_.AwaitVictims(policy, aftermath.nodes, kAwaitingVictims);
   if (aftermath.stranded.empty() && !awaited.empty()) return NoPreemption(awaited);
   CountPreemptionAttempt();
+  // Listing the victims takes a pass over all pods, which is in vain for most of a backlog.
+  if (aftermath.nodes.empty() && !what_if.MayFitWithoutPodsBelow(level)) return GiveUp(unit, kTooLittleRoom);
   NodeSet nodes(host_.cluster().nodes());
   history_.RemoveRefused(unit.key, nodes);
   const VictimPool pool(sources_, policy, nodes);
@@ -122,19 +115,31 @@ PostFilterResult GangPreemption::GiveUp(const Unit& unit, std::string_view why) 
 GangPreemption::Aftermath GangPreemption::AftermathOf(const Unit& unit, WhatIf& what_if) const {
   Aftermath aftermath;
   const ClusterState& cluster = host_.cluster();
-  NodeColumn<int64_t> scratch;
+  std::vector<std::pair<PodPtr, NodeId>> nominees;
+  const size_t start = what_if.trial().Checkpoint();
+  // All are emptied first, since a victim on one may keep members off the others.
   for (const PodPtr& member : unit.ready) {
     const Hold* promise = holds_.Find(member->uid);
     if (promise == nullptr) continue;
-
-    scratch.Grow(cluster.slots());
     const std::optional<NodeId> node = cluster.Find(promise->node);
-    if (!node || !CouldEverTake(*node, *member, what_if, scratch)) {
+    if (!node) {
+      aftermath.stranded.push_back(member);
+      continue;
+    }
+    nominees.emplace_back(member, *node);
+    while (!cluster.pods(*node).empty()) what_if.trial().RemovePod(*cluster.pods(*node).back(), *node);
+  }
+  NodeColumn<int64_t> scratch;
+  for (const auto& [member, node] : nominees) {
+    what_if.MayPause(0);
+    const NodeSet only(node);
+    if (what_if.Room(*member, &only, scratch).empty()) {
       aftermath.stranded.push_back(member);
     } else {
-      aftermath.nodes.push_back(*node);
+      aftermath.nodes.push_back(node);
     }
   }
+  what_if.trial().RollBackTo(start);
   return aftermath;
 }
 

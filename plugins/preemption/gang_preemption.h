@@ -26,7 +26,8 @@ class GangPreemption {
         history_(history),
         reviews_(reviews) {}
 
-  PostFilterResult ForGang(const Unit& unit, const VictimPolicy& policy, WhatIf& what_if);
+  // The gang outranks no pod from the priority `level` on.
+  PostFilterResult ForGang(const Unit& unit, const VictimPolicy& policy, int32_t level, WhatIf& what_if);
   // Returns nothing unless the least harmful victims on `nodes` include members of a gang.
   std::optional<PostFilterResult> ForLonePod(const Unit& unit, const VictimPolicy& policy, NodeSet nodes,
                                              WhatIf& what_if);

@@ -9,7 +9,8 @@
 namespace muster::reservation {
 namespace {
 
-// A search of the whole cluster that found nothing is not repeated sooner.
+// A search that found nothing in so many steps is not repeated for a while.
+constexpr uint64_t kStepsWorthARest = 50'000;
 constexpr Duration kRestAfterMiss = std::chrono::seconds(30);
 constexpr int kPollsPerPatience = 10;
 // The pause after an expiry is bounded, because even services that outlasted earlier reservations may end.
@@ -71,6 +72,7 @@ class Reservations final : public GangExtension {
   }
   std::optional<Verdict> Repeat(const Unit& unit, const Verdict& earlier) override;
   bool SignUnit(const Unit& unit, ShapeKey& key) const override;
+  Outlook OutlookOf(const Unit& unit) const override;
   void Assessed(const Unit& unit, const Verdict& verdict) override;
   void Planned(const Unit& unit, const Plan& plan) override;
   void Forget(const std::string& key) override {
@@ -81,7 +83,6 @@ class Reservations final : public GangExtension {
  private:
   using Waiter = WaitingGangs::Waiter;
 
-  using Obstacle = WaitingGangs::Obstacle;
   using Message = std::optional<std::string>;
 
   // For a unit that has found no room. Calls `search` if it may reserve some now. This and the next six
@@ -109,6 +110,7 @@ class Reservations final : public GangExtension {
   const VictimPolicies& policies_;
   const Protections& protections_;
   const Accelerators& accelerators_;
+  Duration rest_after_miss_{};  // By the cost of the last search that found nothing.
 };
 
 void Reservations::Assessed(const Unit& unit, const Verdict& verdict) {
@@ -156,6 +158,15 @@ bool Reservations::SignUnit(const Unit& unit, ShapeKey& key) const {
   return true;
 }
 
+PostFilterPlugin::Outlook Reservations::OutlookOf(const Unit& unit) const {
+  const Waiter* waiter = unit.gang ? waiting_.Find(unit.key) : nullptr;
+  if (waiter == nullptr || waiter->reservation) return {};
+  if (waiter->capped) return {.acts_now = waiting_.IsUncapped(*waiter)};
+  // It has found nothing to reserve, so a change to any node, full or not, may help it.
+  const bool is_due = host_.loop().Now() >= std::max(waiter->since + args_.after, waiter->not_before);
+  return {.clears_below = is_due && !IsNominated(unit, host_.internals().holds()) ? INT32_MAX : INT32_MIN};
+}
+
 std::optional<Verdict> Reservations::Repeat(const Unit& unit, const Verdict& earlier) {
   const Message message = Consider(unit, [&](Waiter& waiter) -> Message {
     const bool missed = earlier.message == kSearchGaveUp || earlier.message == kNeverFits ||
@@ -173,22 +184,22 @@ Reservations::Message Reservations::Consider(const Unit& unit, absl::FunctionRef
     waiter.timer = host_.loop().After(due - now, [this, key = unit.key] { host_.RequeueUnit(key); });
     return waiter.why_not;
   }
-  const bool was_capped = waiter.obstacle == Obstacle::kCap;
-  waiting_.Update(waiter, unit);
-  waiter.cap = host_.cluster().nodes().count() * static_cast<size_t>(args_.max_percent) / 100;
+  const bool was_capped = waiter.capped;
+  const bool stays_capped = was_capped && !waiting_.IsUncapped(waiter);
+  waiting_.SetCapped(waiter, false);
+  waiter.unit = unit;
+  waiter.max_percent = static_cast<size_t>(args_.max_percent);
   Message message;
   if (IsNominated(unit, host_.internals().holds())) {
     message = Refrain(waiter, "", {}, "nominated");
-  } else if (!waiter.reservation &&
-             (waiting_.IsFarBack(waiter) ||
-              (was_capped && !waiting_.Allows(waiter, std::max<size_t>(waiter.wanted_nodes, 1))))) {
+  } else if (!waiter.reservation && (stays_capped || waiting_.IsFarBack(waiter))) {
     message = Cap(waiter);
   } else {
     message = search(waiter);
-    if (!message && was_capped) waiting_.Block(waiter, Obstacle::kCap);
+    if (!message) waiting_.SetCapped(waiter, was_capped);
   }
   // Another gang has moved up among those that look for room.
-  if (was_capped && waiter.obstacle != Obstacle::kCap) waiting_.WakeBlocked(Obstacle::kCap);
+  if (was_capped && !waiter.capped) waiting_.WakeUncapped();
   return message;
 }
 
@@ -202,19 +213,18 @@ std::string Reservations::Search(Waiter& waiter, WhatIf& what_if) {
   if (target) return Reserve(waiter, *target, std::move(policy));
   if (stalled && waiter.reservation) return Expire(waiter);
   const std::optional<bool> fits = finder.FitsEmptyCluster();
+  rest_after_miss_ = what_if.steps() >= kStepsWorthARest ? kRestAfterMiss : Duration::zero();
   return Miss(waiter, !fits.has_value() ? kSearchGaveUp : *fits ? kHeldForOthers : kNeverFits);
 }
 
 std::string Reservations::Cap(Waiter& waiter) {
   std::string message = Refrain(waiter, Cat(kCapped), {}, "displaced");
-  waiting_.Block(waiter, Obstacle::kCap);
+  waiting_.SetCapped(waiter, true);
   return message;
 }
 
 std::string Reservations::Miss(Waiter& waiter, std::string_view why) {
-  const bool displaced = why == kHeldForOthers;
-  if (displaced) waiting_.Block(waiter, Obstacle::kOthersHolds);
-  return Refrain(waiter, Cat(why), kRestAfterMiss, displaced ? "displaced" : "dropped");
+  return Refrain(waiter, Cat(why), rest_after_miss_, why == kHeldForOthers ? "displaced" : "dropped");
 }
 
 std::optional<Target> Reservations::NextTarget(Waiter& waiter, TargetFinder& finder) {
@@ -223,6 +233,11 @@ std::optional<Target> Reservations::NextTarget(Waiter& waiter, TargetFinder& fin
   Reservation& reservation = *waiter.reservation;
   if (!IsStalled(waiter)) {
     std::optional<Target> target = finder.Find(ExistingOf(reservation.nodes, host_.cluster()));
+    if (target) return target;
+    // Taking the busy nodes of the reservations behind it would make each of those move in turn.
+    NodeSet unreserved = everywhere;
+    unreserved.Subtract(ExistingOf(waiting_.NodesOfThoseBehind(waiter), host_.cluster()));
+    if (unreserved != everywhere) target = finder.Find(unreserved);
     return target ? std::move(target) : finder.Find(everywhere);
   }
   if (reservation.moved) return std::nullopt;

@@ -1,7 +1,11 @@
 #include "plugins/reservation/target.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <ranges>
+
+#include "plugins/reservation/drain_count.h"
 
 namespace muster::reservation {
 namespace {
@@ -11,17 +15,6 @@ constexpr double kTerminatingLeft = 1;
 constexpr double kMinLeft = 600;
 // A service is taken to end after every job.
 constexpr double kServiceLeft = 1e9;
-
-void SortByEnd(std::span<std::pair<double, RunningPod>> ends, const ClusterState& cluster) {
-  std::ranges::sort(ends, [&](const auto& a, const auto& b) {
-    if (a.first != b.first) return a.first < b.first;
-    // Pods that end together are ordered by node, so that the first ones clear a node between them.
-    if (a.second.node != b.second.node)
-      return std::pair(cluster.tie_break(a.second.node), a.second.node) <
-             std::pair(cluster.tie_break(b.second.node), b.second.node);
-    return a.second.pod->uid < b.second.pod->uid;
-  });
-}
 
 }  // namespace
 
@@ -64,53 +57,87 @@ bool TargetFinder::IsFixture(const Pod& pod) const {
   return !pod.terminating && (own_uids_.contains(pod.uid) || pod.is_node_agent());
 }
 
+bool TargetFinder::IsLater(const End& a, const End& b) {
+  // Pods that end together are ordered by node, so that the first ones clear a node between them.
+  const auto order = std::tie(a.seconds, a.tie_break, a.node) <=> std::tie(b.seconds, b.tie_break, b.node);
+  return std::is_eq(order) ? (*a.pod)->uid > (*b.pod)->uid : std::is_gt(order);
+}
+
 void TargetFinder::Forecast(NodeId node, const absl::flat_hash_set<std::string>& stuck,
-                            std::vector<std::pair<double, RunningPod>>& ends) {
-  std::vector<std::pair<double, RunningPod>> guessed;
+                            std::vector<End>& ends) {
+  absl::InlinedVector<End, 8> guessed;
   for (const PodPtr& pod : what_if_.cluster().pods(node)) {
-    if (pod->promised || IsFixture(*pod) || stuck.contains(pod->uid)) continue;
-    const RunningPod running{pod, node};
+    if (pod->promised || IsFixture(*pod) || (!stuck.empty() && stuck.contains(pod->uid))) continue;
+    End end{.tie_break = what_if_.cluster().tie_break(node), .node = node, .pod = &pod};
+    bool is_guess = false;
     if (MayEvict(*pod)) {
-      ends.emplace_back(0, running);
+      end.seconds = 0;
     } else if (pod->terminating) {
-      ends.emplace_back(IsStuck(*pod, now_) ? kServiceLeft : kTerminatingLeft, running);
+      end.seconds = IsStuck(*pod, now_) ? kServiceLeft : kTerminatingLeft;
     } else if (const std::optional<int64_t> deadline = DeadlineOf(*pod, now_)) {
-      ends.emplace_back(
-          std::max(static_cast<double>(*deadline) - static_cast<double>(now_), kTerminatingLeft), running);
+      end.seconds = std::max(static_cast<double>(*deadline) - static_cast<double>(now_), kTerminatingLeft);
     } else {
       const double age = static_cast<double>(now_) - static_cast<double>(pod->started_at.value_or(now_));
-      const double left = pod->spec.runs_to_completion ? std::max(age, kMinLeft) : kServiceLeft;
-      (wants_accelerators_ && accelerators_.TakenBy(*pod, node) == 0 ? ends : guessed)
-          .emplace_back(left, running);
+      end.seconds = pod->spec.runs_to_completion ? std::max(age, kMinLeft) : kServiceLeft;
+      is_guess = !wants_accelerators_ || accelerators_.TakenBy(*pod, node) > 0;
     }
+    is_guess ? guessed.push_back(end) : ends.push_back(end);
   }
   // The last of several guesses is likely to come later than any one of them.
-  SortByEnd(guessed, what_if_.cluster());
+  std::ranges::sort(guessed, IsLater);
   double together = 0;
-  for (auto& [left, running] : guessed) {
-    together = std::hypot(together, left);
-    ends.emplace_back(together, std::move(running));
+  for (End& end : std::views::reverse(guessed)) {
+    together = end.seconds = together == 0 ? end.seconds : std::hypot(together, end.seconds);
+    ends.push_back(end);
   }
+}
+
+std::vector<TargetFinder::End> TargetFinder::EndsOn(const NodeSet& nodes,
+                                                    const absl::flat_hash_set<std::string>& stuck) {
+  std::vector<End> ends;
+  nodes.ForEach([&](NodeId node) { Forecast(node, stuck, ends); });
+  return ends;
 }
 
 std::optional<Target> TargetFinder::Find(const NodeSet& draining,
                                          const absl::flat_hash_set<std::string>& stuck) {
-  std::vector<std::pair<double, RunningPod>> ends;
-  draining.ForEach([&](NodeId node) { Forecast(node, stuck, ends); });
-  SortByEnd(ends, what_if_.cluster());
+  // Sums say which ends are likely to be enough, and one trial then confirms it.
+  if (std::optional<DrainCount> count = DrainCount::For(unit_, what_if_)) {
+    std::vector<End> ends = EndsOn(draining, stuck);
+    // The pods that may be evicted all go first, so they need no order.
+    const auto later = std::ranges::partition(ends, [](const End& end) { return end.seconds > 0; }).begin();
+    std::span heap(ends.begin(), later);
+    for (const End& end : std::span(later, ends.end())) count->End(**end.pod, end.node);
+    for (std::ranges::make_heap(heap, IsLater); !heap.empty() && !count->is_enough();
+         heap = heap.first(heap.size() - 1)) {
+      std::ranges::pop_heap(heap, IsLater);
+      count->End(**heap.back().pod, heap.back().node);
+    }
+    if (!count->is_enough()) return std::nullopt;
+    std::vector<End> helping;
+    std::ranges::copy_if(std::span(ends).subspan(heap.size()) | std::views::reverse,
+                         std::back_inserter(helping), [&](const End& end) { return count->Helps(end.node); });
+    if (std::optional<Target> target = Clear(helping, std::array{helping.size()})) return target;
+  }
+  std::vector<End> ends = EndsOn(draining, stuck);
+  std::ranges::sort(ends, IsLater);
+  std::ranges::reverse(ends);
+  return Clear(ends, {});
+}
+
+std::optional<Target> TargetFinder::Clear(std::span<const End> ends, std::span<const size_t> stops) {
   std::vector<RunningPod> order;
   order.reserve(ends.size());
-  for (const auto& [left, running] : ends) order.push_back(running);
-
+  for (const End& end : ends) order.push_back({*end.pod, end.node});
   PodRemoval removal(what_if_, std::move(order));
-  Target target{.assignments = MinimumOf(unit_, removal.Shortest(unit_.needed, nullptr))};
+  Target target{.assignments = MinimumOf(unit_, removal.Shortest(unit_.needed, nullptr, stops))};
   if (target.assignments.empty()) return std::nullopt;
 
   AppliedPlan applied(what_if_, target.assignments);
-  for (size_t i = removal.cleared().size(); i-- > 0 && ends[i].first > 0;) {
+  const std::span<const RunningPod> cleared = removal.cleared();
+  for (size_t i = cleared.size(); i-- > 0 && ends[i].seconds > 0;) {
     // The last one is needed, if only through a rule that spans nodes.
-    if (i + 1 == removal.cleared().size() || !applied.PutBack(ends[i].second))
-      target.blockers.push_back(ends[i].second.pod);
+    if (i + 1 == cleared.size() || !applied.PutBack(cleared[i])) target.blockers.push_back(cleared[i].pod);
   }
   return target;
 }

@@ -40,12 +40,23 @@ class TargetFinder {
   std::optional<bool> FitsEmptyCluster();
 
  private:
+  // A pod, with a guess at the seconds until it and those before it on its node have ended. They are 0 for a
+  // pod that the gang may evict.
+  struct End {
+    double seconds = 0;
+    uint32_t tie_break = 0;
+    NodeId node{};
+    const PodPtr* pod = nullptr;  // Valid until the trial changes.
+  };
+
+  static bool IsLater(const End& a, const End& b);
+  // Returns the target for which the fewest of `ends` end. `stops` is as for PodRemoval::Shortest.
+  std::optional<Target> Clear(std::span<const End> ends, std::span<const size_t> stops);
+  std::vector<End> EndsOn(const NodeSet& nodes, const absl::flat_hash_set<std::string>& stuck);
   bool MayEvict(const Pod& pod);
   // Whether the pod stays for as long as the gang waits.
   bool IsFixture(const Pod& pod) const;
-  // Appends the node's pods, each with a guess at the seconds until it and those before it have ended.
-  void Forecast(NodeId node, const absl::flat_hash_set<std::string>& stuck,
-                std::vector<std::pair<double, RunningPod>>& ends);
+  void Forecast(NodeId node, const absl::flat_hash_set<std::string>& stuck, std::vector<End>& ends);
 
   const Unit& unit_;
   const std::optional<VictimPolicy>& policy_;

@@ -5,7 +5,7 @@
 namespace muster::reservation {
 namespace {
 
-// Only the first so many blocked gangs look for room, so that the work does not grow with the backlog.
+// Only the first so many capped gangs look for room, so that the work does not grow with the backlog.
 constexpr size_t kLookAhead = 16;
 
 const metrics::Counters kOutcomes("muster_reservation_outcomes_total",
@@ -43,11 +43,11 @@ WaitingGangs::Waiter& WaitingGangs::Join(const Unit& unit) {
 void WaitingGangs::Leave(const std::string& key, std::string_view outcome) {
   Waiter* waiter = Find(key);
   if (waiter == nullptr) return;
-  const Obstacle obstacle = waiter->obstacle;
-  Unblock(*waiter);
+  const bool was_capped = waiter->capped;
+  SetCapped(*waiter, false);
   EndReservation(*waiter, outcome);
   waiters_.erase(key);
-  if (obstacle == Obstacle::kCap) WakeBlocked(obstacle);
+  if (was_capped) WakeUncapped();
 }
 
 bool WaitingGangs::Allows(const Waiter& waiter, size_t nodes) const {
@@ -55,31 +55,36 @@ bool WaitingGangs::Allows(const Waiter& waiter, size_t nodes) const {
   for (const Waiter* other : holders_) {
     if (Precedes(other, &waiter)) ahead += other->reservation->nodes.size();
   }
-  return ahead == 0 || ahead + nodes <= waiter.cap;
+  return ahead == 0 || ahead + nodes <= host_.cluster().nodes().count() * waiter.max_percent / 100;
 }
 
 bool WaitingGangs::IsFarBack(const Waiter& waiter) const {
   return capped_.size() >= kLookAhead && Precedes(*std::next(capped_.begin(), kLookAhead - 1), &waiter);
 }
 
-void WaitingGangs::Update(Waiter& waiter, const Unit& unit) {
-  Unblock(waiter);
-  waiter.unit = unit;
+bool WaitingGangs::IsUncapped(const Waiter& waiter) const {
+  return waiter.capped && !IsFarBack(waiter) && Allows(waiter, std::max<size_t>(waiter.wanted_nodes, 1));
 }
 
-void WaitingGangs::Block(Waiter& waiter, Obstacle obstacle) {
-  Unblock(waiter);
-  waiter.obstacle = obstacle;
-  Behind(obstacle).insert(&waiter);
+std::vector<Symbol> WaitingGangs::NodesOfThoseBehind(const Waiter& waiter) const {
+  std::vector<Symbol> nodes;
+  for (const Waiter* other : holders_) {
+    if (Precedes(&waiter, other)) std::ranges::copy(other->reservation->nodes, std::back_inserter(nodes));
+  }
+  return nodes;
 }
 
-void WaitingGangs::Unblock(Waiter& waiter) {
-  if (waiter.obstacle != Obstacle::kNone)
-    Behind(std::exchange(waiter.obstacle, Obstacle::kNone)).erase(&waiter);
+void WaitingGangs::SetCapped(Waiter& waiter, bool capped) {
+  if (std::exchange(waiter.capped, capped) == capped) return;
+  if (capped) {
+    capped_.insert(&waiter);
+  } else {
+    capped_.erase(&waiter);
+  }
 }
 
 void WaitingGangs::HoldRoom(Waiter& waiter, HoldUpdate room) {
-  Unblock(waiter);
+  SetCapped(waiter, false);
   for (Hold& hold : room.holds)
     hold.yields_to = [this, key = waiter.unit.key](const Unit& unit) { return YieldsTo(key, unit); };
   updates_.push_back(std::move(room));
@@ -88,7 +93,7 @@ void WaitingGangs::HoldRoom(Waiter& waiter, HoldUpdate room) {
   for (Waiter* other : std::vector(holders_)) {
     if (!Precedes(&waiter, other) || Allows(*other, other->reservation->nodes.size())) continue;
     other->wanted_nodes = other->reservation->nodes.size();
-    Block(*other, Obstacle::kCap);
+    SetCapped(*other, true);
     Release(*other, "displaced");
     host_.RequeueUnit(other->unit.key);
   }
@@ -97,8 +102,7 @@ void WaitingGangs::HoldRoom(Waiter& waiter, HoldUpdate room) {
 void WaitingGangs::EndReservation(Waiter& waiter, std::string_view outcome) {
   if (!waiter.reservation) return;
   Release(waiter, outcome);
-  WakeBlocked(Obstacle::kCap);
-  WakeBlocked(Obstacle::kOthersHolds);
+  WakeUncapped();
 }
 
 void WaitingGangs::Release(Waiter& waiter, std::string_view outcome) {
@@ -113,11 +117,11 @@ void WaitingGangs::ApplyUpdates() {
     host_.internals().holds().Replace(update.owner, update.purpose, std::move(update.holds));
 }
 
-void WaitingGangs::WakeBlocked(Obstacle obstacle) {
+void WaitingGangs::WakeUncapped() {
   size_t seen = 0;
-  for (const Waiter* waiter : Behind(obstacle)) {
+  for (const Waiter* waiter : capped_) {
     if (++seen > kLookAhead) break;
-    if (Allows(*waiter, std::max<size_t>(waiter->wanted_nodes, 1))) host_.RequeueUnit(waiter->unit.key);
+    if (IsUncapped(*waiter)) host_.RequeueUnit(waiter->unit.key);
   }
 }
 

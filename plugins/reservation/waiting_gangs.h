@@ -16,9 +16,6 @@ namespace muster::reservation {
 // because the ledger cannot change during a trial. This is one of the SharedParts.
 class WaitingGangs {
  public:
-  // What keeps a gang from reserving, until some reservation ends.
-  enum class Obstacle : uint8_t { kNone, kCap, kOthersHolds };
-
   struct Waiter {
     // The gang as of its last attempt. It has only its key until it has waited long enough to reserve.
     Unit unit;
@@ -27,11 +24,11 @@ class WaitingGangs {
     // The gang reserves nothing before this time, and its pods show `why_not` meanwhile.
     TimePoint not_before;
     std::string why_not;
-    Obstacle obstacle = Obstacle::kNone;
+    bool capped = false;
     // How many nodes it would have reserved but for the cap; 0 if that is not known.
     size_t wanted_nodes = 0;
-    // The most nodes that all reservations may cover for it to have one that is not the first.
-    size_t cap = 0;
+    // The share of the nodes that all reservations may cover for it to have one that is not the first.
+    size_t max_percent = 0;
     std::optional<Reservation> reservation;
     Timer timer;
   };
@@ -48,11 +45,14 @@ class WaitingGangs {
   bool Allows(const Waiter& waiter, size_t nodes) const;
   // Whether so many capped gangs are ahead of this one that it need not look for room.
   bool IsFarBack(const Waiter& waiter) const;
-  // Sets the waiter's unit, and clears its obstacle.
-  void Update(Waiter& waiter, const Unit& unit);
-  void Block(Waiter& waiter, Obstacle obstacle);
-  // Wakes the first gangs behind that obstacle which the cap allows to reserve.
-  void WakeBlocked(Obstacle obstacle);
+  // Whether the gang was capped, and should look for room again.
+  bool IsUncapped(const Waiter& waiter) const;
+  // Returns the nodes on which gangs behind this one have reserved room.
+  std::vector<Symbol> NodesOfThoseBehind(const Waiter& waiter) const;
+  // The waiter's unit must not change while it is capped.
+  void SetCapped(Waiter& waiter, bool capped);
+  // Wakes the gangs for which IsUncapped.
+  void WakeUncapped();
   // Holds the room of the waiter's reservation, and ends those behind it that the cap no longer allows.
   void HoldRoom(Waiter& waiter, HoldUpdate room);
   void EndReservation(Waiter& waiter, std::string_view outcome);
@@ -66,22 +66,18 @@ class WaitingGangs {
     bool operator()(const Waiter* a, const Waiter* b) const { return gangs->Precedes(a, b); }
     const WaitingGangs* gangs;
   };
-  using Blocked = std::set<Waiter*, Before>;
 
-  Blocked& Behind(Obstacle obstacle) { return obstacle == Obstacle::kCap ? capped_ : displaced_; }
   bool Precedes(const Waiter* a, const Waiter* b) const {
     return host_.internals().Precedes(a->unit, b->unit);
   }
   bool YieldsTo(const std::string& key, const Unit& unit) const;
   void Release(Waiter& waiter, std::string_view outcome);
-  void Unblock(Waiter& waiter);
 
   PluginHost& host_;
   const Protections& protections_;
   absl::node_hash_map<std::string, Waiter> waiters_;
   std::vector<Waiter*> holders_;  // The waiters that have a reservation.
-  Blocked capped_{Before{this}};
-  Blocked displaced_{Before{this}};
+  std::set<Waiter*, Before> capped_{Before{this}};
   std::vector<HoldUpdate> updates_;
 };
 

@@ -44,6 +44,7 @@ class BareEngine final : private PluginHost, private SchedulerInternals {
   PodPtr FindPod(const Symbol& /*ns*/, const std::string& /*name*/) const override { return nullptr; }
   const Unit* GangOf(const Pod& /*pod*/) override { return nullptr; }
   SchedulerInternals& internals() override { return *this; }
+  bool HasNoGangs() const override { return true; }
   bool Precedes(const Unit& a, const Unit& b) const override { return a.arrival < b.arrival; }
   void RegroupUnitOf(const Pod& /*pod*/) override {}
   void RegroupAll() override {}

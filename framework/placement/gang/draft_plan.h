@@ -8,6 +8,8 @@
 
 namespace muster {
 
+class RoomBound;
+
 // The inputs of a placement search, and its work budget.
 struct SearchContext {
   bool out_of_steps() const { return picker.steps() > last_step; }
@@ -29,6 +31,7 @@ struct SearchContext {
   uint64_t max_backtracking = 0;
   uint64_t backtracked = 0;
   Slicer* slicer = nullptr;
+  RoomBound* bound = nullptr;
 };
 
 struct MemberPlace {

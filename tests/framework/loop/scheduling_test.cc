@@ -17,7 +17,11 @@ class AttemptCounter final : public PostFilterPlugin {
   PostFilterResult PostFilter(const Unit& /*unit*/, const Diagnosis& /*diagnosis*/,
                               WhatIf& /*what_if*/) override {
     ++*count_;
-    return {};
+    return {Verdict::Unschedulable("")};
+  }
+  std::vector<RequeueHint> EventsToRegister() const override {
+    return {{ClusterEvent::Kind::kPodRemoved,
+             [](const Pod& waiting, const ClusterEvent&) { return waiting.name == "hinted"; }}};
   }
 
  private:
@@ -400,7 +404,7 @@ TEST_CASE("pods and nodes that are gone leave no strings behind") {
   for (int number = 2; number < 20; ++number) REQUIRE(round(number) == settled);
 }
 
-TEST_CASE("a freed slot costs a long line of pods two attempts, and goes to the oldest") {
+TEST_CASE("a freed slot costs a long line of pods no failed attempt, and goes to the oldest") {
   int failures = 0;
   World world("", {CountFailures(failures)});
   world.PutNodes(1, {{"cpu", "3"}});
@@ -412,7 +416,7 @@ TEST_CASE("a freed slot costs a long line of pods two attempts, and goes to the 
   world.DeletePod("running-0");
   world.Run(0s);
   CHECK(world.Pod("p-0").node == "n-0");
-  CHECK(failures == 1);
+  CHECK(failures == 0);
 
   // The next in line goes even if the one that was woken first is gone.
   world.DeletePod("running-1");
@@ -434,7 +438,8 @@ TEST_CASE("a first node that is too small replaces the message that there is non
   CHECK_THAT(world.Pod("p").message, HasSubstring("1 Insufficient cpu."));
 }
 
-TEST_CASE("a costly search for victims is not repeated for every pod that ends") {
+TEST_CASE("a costly search for victims is not repeated for every pod that ends, nor for every hint") {
+  const bool hinted = GENERATE(false, true);
   int failures = 0;
   World world("plugins: {postFilter: {enabled: [{name: AttemptCounter}]}}", {CountFailures(failures)});
   world.PutNodes(1500, {{"cpu", "2"}});
@@ -442,13 +447,13 @@ TEST_CASE("a costly search for victims is not repeated for every pod that ends")
     world.Put(MakePod(Cat("equal-", i), {{"cpu", "1"}}).Priority(5).On(Cat("n-", i)));
     world.PutMany(2, Cat("daemon-", i), MakePod("").On(Cat("n-", i)));
   }
-  world.Put(MakePod("hopeless", {{"cpu", "2"}}).Priority(5));
+  world.Put(MakePod(hinted ? "hinted" : "hopeless", {{"cpu", "2"}}).Priority(5));
   for (int i = 0; i < 100; ++i) {
     world.Run(100ms);
     world.DeletePod(Cat("daemon-", i, "-0"));
   }
   // At 0, 1, 3 and 7 seconds.
-  CHECK(failures == 4);
+  CHECK(failures == (hinted ? 4 : 1));
 }
 
 }  // namespace muster::test

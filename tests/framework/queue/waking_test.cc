@@ -1,6 +1,7 @@
 // Waking only the units that a change can help must end as trying every unit after every change does.
 #include <map>
 
+#include "framework/placement/decision.h"
 #include "framework/plugin/registration.h"
 #include "proto/kinds/kinds.h"
 #include "proto/pod.pb.h"
@@ -26,31 +27,52 @@ class Twins {
  public:
   explicit Twins(unsigned seed)
       : dice_(seed),
+        reserves_(dice_.Percent(60)),
         profile_(Cat("pluginConfig: [{name: GangScheduling, args: {maxReservedPercent: ",
-                     dice_.OneOf({10, 50, 100}), ", reserveAfter: ", dice_.OneOf({"0s", "4s"}),
+                     dice_.OneOf({10, 50, 100}), ", reserveAfter: ", reserves_ ? "4s" : "0s",
                      "}}, {name: TopologyPlacement, args: {levels: [rack]}}]")),
         lazy_(profile_),
         eager_(profile_, {DescribePlugin<TriesEveryUnit>("TriesEveryUnit")}) {
     for (World* world : {&lazy_, &eager_}) world->server().DeletePodsGracefully();
+    for (World* world : {&lazy_, &eager_}) {
+      world->scheduler().OnDecision(
+          [this, world](const Unit& unit, const Profile&, const Decision& decision) {
+            Trace(world == &lazy_ ? "lazy " : "eager ", unit, decision);
+          });
+    }
     // In a short backlog every unit is tried anyway, to keep its message current.
     lazy_.PutMany(65, "padding", MakePod("", {{"example.com/none", "1"}}).Namespace("padding"));
     for (int node = 0; node < kNodes; ++node) PutNode(node);
   }
 
-  // Returns what it did.
-  std::string Change() {
+  void Change() {
     const int roll = dice_.Below(100);
-    std::string done = roll < 45 ? AddUnit() : roll < 85 ? EndPod() : ChangeNode();
+    const std::string done = roll < 45 ? AddUnit() : roll < 85 ? EndPod() : ChangeNode();
+    story_ += Cat(done, "\n");
+    const int binds = lazy_.Requests("binding");
     for (World* world : {&lazy_, &eager_}) world->Run(3s);
-    return done;
+    if (!done.starts_with("add")) waited_and_bound_ += lazy_.Requests("binding") - binds;
   }
 
   std::string lazy() { return Outcome(lazy_); }
   std::string eager() { return Outcome(eager_); }
+  std::string story() const { return Cat(profile_, "\n", story_); }
   int waited_and_bound() const { return waited_and_bound_; }
 
  private:
   static constexpr int kNodes = 8;
+
+  void Trace(std::string_view who, const Unit& unit, const Decision& decision) {
+    std::string line = Cat(who, unit.ready.empty() ? unit.key : unit.ready[0]->name, ":");
+    const size_t nothing = line.size();
+    for (const Assignment& each : decision.plan) line += Cat(" binds ", each.node_name.text());
+    for (const Nomination& each : decision.nominations) line += Cat(" nominates ", each.node.text());
+    for (const HoldUpdate& update : decision.holds) {
+      for (const Hold& hold : update.holds) line += Cat(" holds ", hold.node.text());
+    }
+    if (line.size() > nothing && std::exchange(last_lines_[line.substr(0, nothing)], line) != line)
+      story_ += Cat("- ", line, "\n");
+  }
 
   void Put(const Builder& object) {
     lazy_.Put(object);
@@ -85,10 +107,12 @@ class Twins {
     const int priority = kind.OneOf({0, 0, 5, 10});
     Builder pod = MakePod("", {{"nvidia.com/gpu", gpus}, {"cpu", kind.OneOf({"1", "1", "10"})}});
     const std::string app = kind.OneOf({"x", "y"});
-    const std::string rule = kind.OneOf<std::string>(
+    std::string rule = kind.OneOf<std::string>(
         {"{}", "{}", "{}", "{}", R"({"nodeSelector":{"pool":"a"}})", R"({"preemptionPolicy":"Never"})",
          Required("podAntiAffinity", Term(app, kHost)), Required("podAntiAffinity", Term("x", "rack")),
          Spread(app, "rack", true)});
+    // A reservation under a rule that spans nodes may move at every try, so the twins would differ by luck.
+    if (reserves_ && rule.find("rack") != std::string::npos) rule = "{}";
     pod.Priority(priority).Labels({{"app", app}}).Spec(rule);
     const bool in_rack = size > 1 && kind.Percent(40);
     if (size > 1) pod.Gang(name, size);
@@ -111,12 +135,8 @@ class Twins {
     const std::vector<std::string>& pods = evicted.empty() ? running : evicted;
     if (pods.empty()) return "nothing";
     const std::string& name = pods[dice_.Below(static_cast<int>(pods.size()))];
-    const int binds = lazy_.Requests("binding");
-    for (World* world : {&lazy_, &eager_}) {
-      world->DeletePod(name);
-      world->Run(0s);
-    }
-    waited_and_bound_ += lazy_.Requests("binding") - binds;
+    for (World* world : {&lazy_, &eager_}) world->DeletePod(name);
+
     return Cat("end ", name);
   }
 
@@ -132,10 +152,13 @@ class Twins {
   }
 
   Dice dice_;
+  bool reserves_;
   std::string profile_;
   World lazy_;
   World eager_;
   std::vector<int> kinds_;
+  std::string story_;
+  std::map<std::string, std::string> last_lines_;
   int units_ = 0;
   int waited_and_bound_ = 0;
 };
@@ -147,9 +170,8 @@ TEST_CASE("waking binds and evicts the same pods as trying every unit after ever
   int waited_and_bound = 0;
   for (unsigned seed = first; seed <= last; ++seed) {
     Twins twins(seed);
-    std::string story;
-    for (int step = 0; step < 80 && twins.lazy() == twins.eager(); ++step) story += Cat(twins.Change(), "\n");
-    INFO("MUSTER_WAKING_SEEDS=" << seed << "\n" << story);
+    for (int step = 0; step < 80 && twins.lazy() == twins.eager(); ++step) twins.Change();
+    INFO("MUSTER_WAKING_SEEDS=" << seed << "\n" << twins.story());
     CHECK(twins.lazy() == twins.eager());
     waited_and_bound += twins.waited_and_bound();
   }
