@@ -75,7 +75,8 @@ void Watcher::Proceed() {
       AwaitMoreOfList();
       WatchStep step = machine_.OnBody(head, bytes);
       Apply(step);
-      return !step.stop_reading && unhandled_ <= kMaxUnhandled;
+      // A streamed list cannot be resumed, and what it has brought is kept anyway once it is handled.
+      return !step.stop_reading && (unhandled_ <= kMaxUnhandled || machine_.streaming_list());
     };
   }
   HttpRequest request = machine_.NextRequest(transport_.NoticesDeadConnections());

@@ -20,6 +20,7 @@ void TrialSuspension::Suspend() {
     }
   }
   ReturnToRealCluster();
+  if (first_versions_.size() == 0) first_versions_ = cluster_.versions_;
   cluster_.recording_ = &real_;
 }
 
@@ -50,10 +51,9 @@ void TrialSuspension::Apply(const PodChange& change, bool forward) {
 }
 
 NodeSet TrialSuspension::ChangedNodes() const {
-  std::vector<NodeId> nodes;
-  nodes.reserve(real_.size());
-  for (const PodChange& change : real_) nodes.push_back(change.node);
-  return NodeSet(nodes);
+  return NodeSet(cluster_.nodes()).Where([&](NodeId node) {
+    return versions_[node] != first_versions_[node];
+  });
 }
 
 }  // namespace muster

@@ -20,7 +20,7 @@ class TrialSuspension {
   void Suspend();
   void Resume();
 
-  // Returns the nodes on which pods have really come, gone or changed since the first Suspend.
+  // Returns the nodes that have really changed since the first Suspend. Call it after a Resume.
   NodeSet ChangedNodes() const;
 
  private:
@@ -36,6 +36,7 @@ class TrialSuspension {
   // The real cluster's versions, while the trials run.
   NodeColumn<uint64_t> versions_;
   uint64_t version_ = 0;
+  NodeColumn<uint64_t> first_versions_;
 };
 
 }  // namespace muster

@@ -22,18 +22,24 @@ void WatchSet::Start(ApiServer& api, std::function<void(const ResourceType&)> af
   after_batch_ = std::move(after_batch);
   for (Shared& watch : watches_) {
     api.Watch(watch.spec, [this, &watch](const std::vector<WatchEvent>& events) {
-      if (only_ == nullptr || only_ == watch.spec.type) {
+      if (watch.spec.type != kept_type_) {
         Deliver(watch, events);
       } else {
         kept_back_.emplace_back(&watch, events);
+        if (!watch.spec.whole) std::ranges::for_each(events, preview_);
       }
     });
   }
 }
 
-void WatchSet::DeliverOnly(const ResourceType* type) {
-  only_ = type;
-  if (only_ != nullptr) return;
+void WatchSet::KeepBack(const ResourceType& type, WatchListener preview) {
+  kept_type_ = &type;
+  preview_ = std::move(preview);
+}
+
+void WatchSet::DeliverAll() {
+  kept_type_ = nullptr;
+
   for (const auto& [watch, events] : std::exchange(kept_back_, {})) Deliver(*watch, events);
 }
 

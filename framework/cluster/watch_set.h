@@ -18,8 +18,9 @@ class WatchSet {
   // `after_batch` runs after each batch of events has been delivered.
   void Start(ApiServer& api, std::function<void(const ResourceType&)> after_batch);
 
-  // Keeps back the events of all other types. Null ends that, and delivers them.
-  void DeliverOnly(const ResourceType* type);
+  // Keeps back the events of one type until DeliverAll, and meanwhile shows each to `preview`.
+  void KeepBack(const ResourceType& type, WatchListener preview);
+  void DeliverAll();
 
   // True when every watch has been listed and no required one is being listed again. An optional type that is
   // unavailable counts as listed.
@@ -36,7 +37,8 @@ class WatchSet {
 
   std::deque<Shared> watches_;
   std::function<void(const ResourceType&)> after_batch_;
-  const ResourceType* only_ = nullptr;
+  const ResourceType* kept_type_ = nullptr;
+  WatchListener preview_;
   std::vector<std::pair<Shared*, std::vector<WatchEvent>>> kept_back_;
 };
 

@@ -189,11 +189,11 @@ bool Committer::Withdraw(const Pod& pod, const std::string& why) {
   return true;
 }
 
-void Committer::WithdrawFromNode(const Symbol& node) {
+void Committer::WithdrawFromNode(const Symbol& node, std::string_view what_happened) {
   for (const auto& [serial, commit] : commits_) {
     for (size_t i = 0; i < commit->members.size(); ++i) {
       if (commit->members[i].assignment.node_name != node) continue;
-      DropOut(commit, i, Verdict::Error(Cat("node ", node.text(), " went away before the bind")));
+      DropOut(commit, i, Verdict::Error(Cat("node ", node.text(), " ", what_happened, " before the bind")));
     }
   }
 }

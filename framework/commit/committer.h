@@ -35,7 +35,7 @@ class Committer {
 
   // These affect only pods whose binds have not been sent.
   bool Withdraw(const Pod& pod, const std::string& why);
-  void WithdrawFromNode(const Symbol& node);
+  void WithdrawFromNode(const Symbol& node, std::string_view what_happened);
   // Call when a node has changed, or has gained a pod that we did not put there.
   void OnNodeTightened(const Symbol& node);
   // For shutdown: returns all pods that wait at Permit, now or later. The backlog is left to the next leader.

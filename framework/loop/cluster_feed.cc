@@ -51,6 +51,8 @@ void ClusterFeed::OnNodeChanged(const NodePtr& before, const NodePtr& after) {
     dispatcher_.waits().OnEvent({.kind = ClusterEvent::Kind::kNodeChanged, .node = node});
   } else {
     dispatcher_.OnNodeRemoved(before->name);
+    // It has no room to offer, but plugins may act on the size of the cluster.
+    if (const std::optional<NodeId> node = cluster_.Find(before->name)) dispatcher_.waits().Offer(*node);
     cluster_.RemoveNode(before->name);
     dispatcher_.waits().OnEvent({ClusterEvent::Kind::kNodeRemoved});
   }

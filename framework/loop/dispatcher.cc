@@ -1,8 +1,7 @@
 #include "framework/loop/dispatcher.h"
 
 #include <algorithm>
-
-#include <absl/container/flat_hash_set.h>
+#include <ranges>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -79,10 +78,12 @@ void Dispatcher::Turn() {
 
 bool Dispatcher::DecideUnits() {
   uint64_t steps = 0;
-  while (context_.may_decide()) {
+  // Refreshes wait for leisure, but a loop that has none must not starve them.
+  if (context_.may_decide() && !queue_.empty()) queue_.WakeForRefresh();
+  while (context_.may_decide() && !withdrawing_) {
     while (QueuedUnit* changed = queue_.TakeChanged()) {
       if (changed == decisions_.paused()) {
-        after_pause_.push_back(changed->unit.key);
+        paused_unit_changed_ = true;
       } else {
         Reassess(*changed);
       }
@@ -114,23 +115,55 @@ void Dispatcher::ResumeDecision() {
   const std::string key = decisions_.paused()->unit.key;
   const uint64_t arrival = decisions_.paused()->unit.arrival;
   const bool wanted = context_.may_decide();
-  std::optional<Decision> decision = wanted ? decisions_.Resume() : decisions_.Abort();
+  std::optional<Decision> decision = decisions_.Resume();
   if (!decision) return;
   const Journal::Position seen = context_.cluster.journal().position();
   // The events that were kept back may undo the decision, or even the unit.
-  context_.keep_objects_still(false);
+  context_.keep_nodes_still(false);
   const bool is_outdated =
       objects_changed_ || decisions_.missed_changes() || seen != context_.cluster.journal().position();
   QueuedUnit* queued = units_.Find(key);
   if (wanted && queued != nullptr && queued->unit.arrival == arrival &&
-      decisions_.Stands(*queued, *decision, seen)) {
+      decisions_.Stands(*queued, *decision, seen) &&
+      (!is_outdated || MayStillEvict(queued->unit, *decision))) {
     CarryOut(*queued, *std::move(decision), paused_since_);
     if (is_outdated) waits().Hint(*queued);
+    if (paused_unit_changed_) queue_.MarkChanged(*queued);
   } else {
     Discard(*std::move(decision));
     RequeueUnit(key);
   }
   AfterPause();
+}
+
+bool Dispatcher::MayStillEvict(const Unit& unit, const Decision& decision) {
+  std::optional<VictimPolicy> policy =
+      decision.victims.empty() ? std::nullopt : context_.victim_policies.Of(unit);
+  if (!policy) return decision.victims.empty();
+  policy->priority = unit.priority;
+  return std::ranges::all_of(decision.victims | std::views::join, [&](const PodPtr& chosen) {
+    const PodPtr victim = context_.pods.Find(chosen->Key());
+    return !victim || victim->uid != chosen->uid || victim->terminating ||
+           policy->MayEvict(*victim, GangOf(*victim)) == VictimPolicy::Answer::kYes;
+  });
+}
+
+void Dispatcher::OnNodeInDoubt(const Symbol& node) {
+  nodes_in_doubt_.insert(node);
+  committer_.WithdrawFromNode(node, "changed");
+}
+
+bool Dispatcher::Withdraw(const Pod& pod, const std::string& why) {
+  if (!committer_.Withdraw(pod, why)) return false;
+  // Its room is freed in a task that is posted by now. A preemptor that is tried before that would evict
+  // again.
+  if (!std::exchange(withdrawing_, true)) {
+    context_.loop.Post([this] {
+      withdrawing_ = false;
+      Wake();
+    });
+  }
+  return true;
 }
 
 void Dispatcher::Discard(Decision decision) {
@@ -142,8 +175,9 @@ void Dispatcher::Discard(Decision decision) {
 
 void Dispatcher::AfterPause() {
   if (decisions_.paused() != nullptr) return;
-  for (const std::string& key : std::exchange(after_pause_, {})) RequeueUnit(key);
-  context_.keep_objects_still(false);
+  nodes_in_doubt_.clear();
+  queue_.ReturnSetAside();
+  context_.keep_nodes_still(false);
 }
 
 void Dispatcher::RegroupUnitOf(const Pod& pod) {
@@ -254,14 +288,16 @@ uint64_t Dispatcher::Decide(QueuedUnit& queued) {
   if (!decision) {
     paused_since_ = began;
     objects_changed_ = false;
-    context_.keep_objects_still(true);
+    paused_unit_changed_ = false;
+    context_.keep_nodes_still(true);
     return kStepsPerTurn;
   }
   const uint64_t steps = decision->steps;
-  if (decision->undiagnosed) {
+  const auto is_in_doubt = [&](const Assignment& each) { return nodes_in_doubt_.contains(each.node_name); };
+  if (decision->undiagnosed ||
+      (!nodes_in_doubt_.empty() && std::ranges::any_of(decision->plan, is_in_doubt))) {
     // It keeps its turn, so that the rest of its line is not woken.
-    queue_.Rest(queued, UnitState::kIncomplete);
-    after_pause_.push_back(queued.unit.key);
+    queue_.SetAside(queued);
   } else {
     CarryOut(queued, *std::move(decision), began);
   }
@@ -307,6 +343,8 @@ void Dispatcher::Commit(QueuedUnit& queued, Plan plan) {
     pods.push_back(assignment.pod);
     queued.members.at(assignment.pod->name).committed = true;
     context_.reporter.Supersede(*assignment.pod);
+    // A promised pod is in the way for good, but one that runs may be evicted or waited for.
+    if (context_.holds.Find(assignment.pod->uid) != nullptr) waits().Offer(assignment.node);
   }
   const uint64_t commit = committer_.Start(queued.unit, *queued.profile, std::move(plan),
                                            NeededOf(queued.unit, pods.size(), planned - pods.size()));
@@ -409,7 +447,7 @@ void Dispatcher::CountIfOurBind(const Pod& pod, const Symbol& node) {
 }
 
 void Dispatcher::OnNodeRemoved(const Symbol& node) {
-  committer_.WithdrawFromNode(node);
+  committer_.WithdrawFromNode(node, "went away");
   stages_.Recheck(node);
 }
 

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include <absl/container/flat_hash_set.h>
+
 #include "framework/commit/committer.h"
 #include "framework/loop/long_decision.h"
 #include "framework/loop/report_pacer.h"
@@ -14,6 +16,7 @@
 #include "framework/queue/scheduling_queue.h"
 #include "framework/queue/unit_table.h"
 #include "framework/victims/evictor.h"
+#include "framework/victims/victim_policy.h"
 
 namespace muster {
 
@@ -31,10 +34,11 @@ class Dispatcher final : public CommitListener {
     PodReporter& reporter;
     Evictor& evictor;
     const Protections& protections;
+    const VictimPolicies& victim_policies;
     // Says whether a unit may be decided now. Call Wake() when that may have turned true.
     std::function<bool()> may_decide;
-    // From a call with true until one with false, no object but pods may change.
-    std::function<void(bool)> keep_objects_still;
+    // From a call with true until one with false, no Node object may change.
+    std::function<void(bool)> keep_nodes_still;
     uint64_t steps_per_slice = 0;
   };
 
@@ -52,6 +56,8 @@ class Dispatcher final : public CommitListener {
   void OnNodeRemoved(const Symbol& node);
   // Call this when the node has changed, or has a pod that this scheduler did not put there.
   void OnNodeTightened(const Symbol& node);
+  // Call this for a node whose change is kept back. Nothing is bound to it meanwhile.
+  void OnNodeInDoubt(const Symbol& node);
   // Call this once the cluster state shows that a node has changed or gone.
   void RequeueUnitsThatLost(const Symbol& node);
   // Call this when the node has gained `pod`, or a promise if that is null. If it cannot keep all its
@@ -71,7 +77,7 @@ class Dispatcher final : public CommitListener {
   void RegroupUnitOf(const Pod& pod);
   void RegroupAll();
   const Unit* GangOf(const Pod& pod);
-  bool Withdraw(const Pod& pod, const std::string& why) { return committer_.Withdraw(pod, why); }
+  bool Withdraw(const Pod& pod, const std::string& why);
 
   // Holds room for an unbound pod on the node that it is nominated for. An empty name ends the hold.
   void HoldNomination(const PodPtr& pod, const Symbol& node);
@@ -96,6 +102,7 @@ class Dispatcher final : public CommitListener {
   // Carries out nothing of a decision but the changes to reservations, which their plugin has made already.
   void Discard(Decision decision);
   void AfterPause();
+  bool MayStillEvict(const Unit& unit, const Decision& decision);
   // Carries out the calls of RegroupUnitOf and RegroupAll.
   void Regroup();
   void Reassess(QueuedUnit& queued);
@@ -121,12 +128,14 @@ class Dispatcher final : public CommitListener {
   ReportPacer pacer_;
   Cycle cycle_;
   LongDecision decisions_;
-  // These are for the paused decision: when it began, the turns since its last slice, whether it has missed
-  // news of other objects than pods, and the units to try once it has ended.
+  // These are for the paused decision.
   TimePoint paused_since_;
   int turns_without_slice_ = 0;
   bool objects_changed_ = false;
-  std::vector<std::string> after_pause_;
+  bool paused_unit_changed_ = false;
+  absl::flat_hash_set<Symbol> nodes_in_doubt_;
+  // Whether pods have been withdrawn from their commits, and still hold their room.
+  bool withdrawing_ = false;
   Binder binder_;
   Committer committer_;
   // For each gang, the profile whose GangPlugin was last told of it, and so must forget it.

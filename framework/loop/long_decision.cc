@@ -67,6 +67,10 @@ bool LongDecision::Stands(const QueuedUnit& queued, const Decision& decision, Jo
   NodeSet changed = later ? later->any : NodeSet(cluster_.nodes());
   changed.Unite(slicer_.changed_nodes());
   changed.Intersect(cluster_.nodes());
+  // So much may have ended meanwhile that nobody need be evicted.
+  if (!decision.victims.empty() && !changed.empty() && cycle_.MayFit(unit, *queued.profile) &&
+      !cycle_.Decide(unit, *queued.profile, {.only_if_it_fits = true}).plan.empty())
+    return false;
   if (NomineesStillFit(queued, decision, changed)) return true;
   overtaken_ = unit.key;
   return false;

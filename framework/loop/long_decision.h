@@ -10,7 +10,7 @@ namespace muster {
 
 // Decides units so that a large gang's search for victims, or for room to reserve, goes on over several
 // turns. Only one decision is paused at a time. Meanwhile the units that fit, and can take nothing from that
-// gang, are decided as usual, and nothing but pods may change.
+// gang, are decided as usual, and no Node object may change.
 class LongDecision {
  public:
   LongDecision(ClusterState& cluster, const HoldLedger& holds, Cycle& cycle, uint64_t steps_per_slice)
@@ -30,7 +30,7 @@ class LongDecision {
   // The unit whose decision is paused, or null.
   QueuedUnit* paused() const { return paused_; }
 
-  // Whether pods came or went during the pauses of the decision that ended last.
+  // Whether any node changed during the pauses of the decision that ended last.
   bool missed_changes() const { return !slicer_.changed_nodes().empty(); }
   // Returns whether that decision may be carried out on the cluster as it is now. `nodes_seen` is where the
   // journal stood at its end.

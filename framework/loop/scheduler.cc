@@ -34,8 +34,8 @@ class Scheduler::Parts final : public SchedulerInternals {
         evictor_(shared_.Get<Evictor>(hosts_.front())),
         dispatcher_(config, profiles_,
                     {loop, api_, cluster_, pods_, holds_, events_, reporter_, evictor_,
-                     shared_.Get<Protections>(hosts_.front()), [this] { return scheduling_ && synced_; },
-                     [this](bool still) { watches_.DeliverOnly(still ? &kPods : nullptr); },
+                     shared_.Get<Protections>(hosts_.front()), shared_.Get<VictimPolicies>(hosts_.front()),
+                     [this] { return scheduling_ && synced_; }, [this](bool still) { KeepNodesStill(still); },
                      options.steps_per_slice}),
         feed_(cluster_, holds_, dispatcher_) {
     if (config.forbid_pod_deletion) evictor_.Forbid();
@@ -134,6 +134,20 @@ class Scheduler::Parts final : public SchedulerInternals {
     size_t profile_;
     size_t plugin_;
   };
+
+  void KeepNodesStill(bool still) {
+    if (!still) {
+      watches_.DeliverAll();
+      return;
+    }
+    watches_.KeepBack(kNodes, [this](const WatchEvent& event) {
+      if (!event.object) return;
+      const Node node = NodeFromWire(dynamic_cast<const k8s::Node&>(*event.object));
+      const NodePtr known = nodes_.Find(node.name.text());
+      if (known && (event.type == WatchEvent::Type::kDelete || *known != node))
+        dispatcher_.OnNodeInDoubt(node.name);
+    });
+  }
 
   void LeadIfReady() {
     if (!scheduling_ || !synced_ || std::exchange(leading_, true)) return;

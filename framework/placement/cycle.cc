@@ -30,9 +30,8 @@ Verdict::Code PostFilterOutcome(const Decision& decision) {
 }  // namespace
 
 Decision Cycle::Decide(const Unit& unit, const Profile& profile, Terms terms) {
-  if (!terms.only_if_it_fits) {
-    if (std::optional<Decision> repeated = known_misses_.Repeat(unit, profile)) return *std::move(repeated);
-  }
+  if (std::optional<Decision> repeated = known_misses_.Repeat(unit, profile)) return *std::move(repeated);
+
   const uint64_t first_step = picker_.steps();
   Call call{profile, terms};
   Decision decision{.awaits_advice = true};

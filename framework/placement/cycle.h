@@ -38,6 +38,10 @@ class Cycle {
   // `unit` must have a member that wants a node or a later stage, and enough to meet its minimum. The cluster
   // is unchanged.
   Decision Decide(const Unit& unit, const Profile& profile, Terms terms = {});
+  // False proves, by sums of resources, that the unit does not fit.
+  bool MayFit(const Unit& unit, const Profile& profile) {
+    return bound_.MayFit({unit, profile, ShapeOf(unit, profile, cluster_, holds_)});
+  }
   // Call this when an object other than a pod has changed.
   void ForgetMisses() { known_misses_.Forget(); }
 

@@ -25,7 +25,7 @@ class Slicer {
 
   // Whether the search under way has paused at least once.
   bool has_paused() const { return suspension_.has_value(); }
-  // The nodes whose pods changed during the pauses of the search that ended last.
+  // The nodes that changed during the pauses of the search that ended last.
   const NodeSet& changed_nodes() const { return changed_nodes_; }
 
  private:

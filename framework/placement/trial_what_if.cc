@@ -1,5 +1,7 @@
 #include "framework/placement/trial_what_if.h"
 
+#include <algorithm>
+
 #include "framework/placement/failure.h"
 #include "framework/placement/gang/group_search.h"
 #include "framework/placement/room_bound.h"
@@ -42,6 +44,13 @@ std::optional<std::vector<Placement>> TrialWhatIf::Bounds() const {
 
 std::optional<NodeSet> TrialWhatIf::BoundAround(NodeId node) const {
   return muster::BoundAround(unit_, context_.profile, node);
+}
+
+void TrialWhatIf::AllowPauses() {
+  ShapeKey unused;
+  if (std::ranges::all_of(context_.profile.placement_generate,
+                          [&](const auto& hook) { return hook->SignUnit(unit_, unused); }))
+    context_.slicer = slicer_;
 }
 
 NodeSet TrialWhatIf::SuitableFor(const Pod& pod) {

@@ -30,7 +30,7 @@ class TrialWhatIf final : public WhatIf {
   NodeSet SuitableFor(const Pod& pod) override;
   std::optional<NodeSet> BoundAround(NodeId node) const override;
   bool MayFitWithoutPodsBelow(int32_t priority) override;
-  void AllowPauses() override { context_.slicer = slicer_; }
+  void AllowPauses() override;
   void MayPause(uint64_t steps) override { context_.MayPause(steps); }
   uint64_t steps() const override { return context_.picker.steps() - first_step_; }
   std::vector<VictimReviewPlugin*> ReviewersOf(const Pod& pod) const override;

@@ -42,6 +42,10 @@ class ShapeBuilder {
       }
     }
     shape_.kinds[kind].count += wants_node ? 1 : 0;
+    // Members that share an open choice, such as an unbound claim, are tied to each other.
+    for (const Symbol& id : prepared.OpenChoices())
+      key_.Add(true, choices_.try_emplace(id, choices_.size()).first->second);
+    key_.Add(false);
     // Holds yield to some pods by their deadline or their owner.
     key_.Add(kind, pod->spec.priority, pod->spec.may_preempt, pod->spec.deadline_seconds,
              pod->is_node_agent());
@@ -85,6 +89,7 @@ class ShapeBuilder {
   UnitShape shape_;
   ShapeKey key_;
   absl::flat_hash_map<std::string, size_t> kinds_;
+  absl::flat_hash_map<Symbol, size_t> choices_;
   bool shareable_ = true;
 };
 

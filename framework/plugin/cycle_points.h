@@ -71,6 +71,8 @@ class UnitSigner : public virtual Plugin {
   virtual bool SignUnit(const Unit& /*unit*/, ShapeKey& /*key*/) const { return false; }
 };
 
+// One that signs units also agrees that other units may be decided, and its watches served, in the middle of
+// PlacementSearch::Try and LookAlikes.
 class PlacementGeneratePlugin : public virtual UnitSigner {
  public:
   // Offers placements to `search`, best first. kSkip, with none offered, keeps the parent as it is. A
@@ -170,7 +172,7 @@ class WhatIf {
   // priority.
   virtual bool MayFitWithoutPodsBelow(int32_t priority) = 0;
   // From now on, other units may be decided in the middle of PlaceUnit, UnitFits and MayPause. The cluster
-  // stays as the plugin left it, but holds, gangs and whatever else follows pods or timers may change.
+  // stays as the plugin left it, but holds, gangs, and all objects other than nodes may change.
   virtual void AllowPauses() = 0;
   // Reports `steps` of the plugin's own work, and pauses if that is allowed and due.
   virtual void MayPause(uint64_t steps) = 0;

@@ -23,18 +23,20 @@ bool IsOutdated(const OfferCheck::Waiter& waiter, const UnitShape::Kind& kind, P
 OfferCheck::Answer OfferCheck::Run(const Waiter& waiter, const Offer& offer) {
   const Unit& unit = waiter.unit;
   RoomBound::Question question{unit, waiter.profile, waiter.shape};
-  bool minds_promises = waiter.shape.has_promises;
+  bool awaits_victims = false;
   for (const auto& hook : waiter.profile.post_filter) {
     const PostFilterPlugin::Outlook outlook = hook->OutlookOf(unit);
     if (outlook.acts_now) return Answer::kWorthTrying;
     question.level = std::max(question.level, outlook.clears_below);
-    minds_promises = minds_promises && !outlook.awaits_victims;
+    awaits_victims = awaits_victims || outlook.awaits_victims;
   }
+  const bool minds_promises = waiter.shape.has_promises && !awaits_victims;
   // A later stage also has the room of the members that end before it, which no sum here counts.
   if ((minds_promises && HasPromiseOn(unit, offer.nodes)) || (unit.has_later_stages && !unit.placed.empty()))
     return Answer::kWorthTrying;
 
-  bool may_alter_message = offer.has_remade_node;
+  bool may_alter_message =
+      offer.has_remade_node && std::ranges::any_of(waiter.shape.kinds, &UnitShape::Kind::nodes_matter);
   NodeSet nodes = bound_.WithRoom(question, offer.nodes, &may_alter_message);
   if (waiter.shape.is_signed) {
     // Where a gang holds room already, any more brings its start nearer.
@@ -42,7 +44,7 @@ OfferCheck::Answer OfferCheck::Run(const Waiter& waiter, const Offer& offer) {
       return minds_promises && (bound == nullptr || HasPromiseOn(unit, *bound));
     });
   }
-  if (nodes.empty()) return may_alter_message ? Answer::kTooLittle : Answer::kUseless;
+  if (nodes.empty()) return may_alter_message && !awaits_victims ? Answer::kTooLittle : Answer::kUseless;
   return AskFilters(waiter, question.level, nodes);
 }
 

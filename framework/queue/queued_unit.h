@@ -25,7 +25,7 @@ enum class UnitState : uint8_t {
   kEvaluating,     // The loop is assessing or deciding it.
   kIncomplete,     // It cannot be tried yet: it lacks members, is gated, or waits for a plugin's answer.
   kActive,         // It waits for its turn.
-  kBackoff,        // It pauses after an error or a costly miss, and then waits for its turn.
+  kBackoff,        // It pauses: after an error or a costly miss, or until another's long search has ended.
   kUnschedulable,  // It did not fit, and waits for an event that may help.
   kCommitting,     // Its plan is on its way through Reserve, Permit and PreBind.
   kPlaced,         // It has no pod for this scheduler to place.

@@ -68,7 +68,8 @@ void SchedulingQueue::LeaveState(QueuedUnit& unit) {
     to_refresh_.erase(&unit);
   }
   if (unit.state_ == kActive) active_.erase(&unit);
-  if (unit.state_ == kActive || unit.state_ == kBackoff) by_namespace_.Remove(unit.unit.arrival);
+  if (unit.state_ == kActive || (unit.state_ == kBackoff && set_aside_.erase(unit.unit.arrival) == 0))
+    by_namespace_.Remove(unit.unit.arrival);
 }
 
 void SchedulingQueue::MarkChanged(QueuedUnit& unit) {
@@ -167,6 +168,17 @@ void SchedulingQueue::Wait(QueuedUnit& unit, WaitIndex::Wait wait) {
 
 void SchedulingQueue::Rest(QueuedUnit& unit, UnitState state) {
   if (unit.state_ != UnitState::kChanged) MoveTo(unit, state);
+}
+
+void SchedulingQueue::SetAside(QueuedUnit& unit) {
+  if (unit.state_ == UnitState::kChanged) return;
+  MoveTo(unit, UnitState::kBackoff);
+  set_aside_[unit.unit.arrival] = &unit;
+}
+
+void SchedulingQueue::ReturnSetAside() {
+  while (!set_aside_.empty()) Push(*set_aside_.begin()->second);
+  on_work_();
 }
 
 void SchedulingQueue::BeginCommit(QueuedUnit& unit, uint64_t commit) {

@@ -35,7 +35,7 @@ class SchedulingQueue {
   // Wakes a waiting unit that is due for a try although nothing is known to help it. Call it at leisure.
   bool WakeForRefresh();
 
-  // The evaluation ends in one of the following four. `conditions_of_blocked` is what the members that cannot
+  // The evaluation ends in one of the following five. `conditions_of_blocked` is what the members that cannot
   // be tried wait for.
   void Enqueue(QueuedUnit& unit, std::vector<WaitCondition> conditions_of_blocked);
   // The unit waits until something may help it, or it has waited the longest time. It is unschedulable if
@@ -43,8 +43,11 @@ class SchedulingQueue {
   void Wait(QueuedUnit& unit, WaitIndex::Wait wait);
   // Leaves the unit incomplete or placed until it changes.
   void Rest(QueuedUnit& unit, UnitState state);
+  // The unit pauses, as it has been assessed, until ReturnSetAside.
+  void SetAside(QueuedUnit& unit);
   void BeginCommit(QueuedUnit& unit, uint64_t commit);
 
+  void ReturnSetAside();
   // Returns false, changing nothing, if the unit is not in this commit.
   bool EndCommit(QueuedUnit& unit, uint64_t commit, bool binding);
 
@@ -83,6 +86,7 @@ class SchedulingQueue {
   uint64_t last_taken_ = 0;
   std::set<QueuedUnit*, Before> active_{Before{order_}};
   std::set<QueuedUnit*, Before> to_refresh_{Before{order_}};
+  absl::btree_map<uint64_t, QueuedUnit*> set_aside_;
   PerNamespaceQueues by_namespace_;
   WaitIndex waits_;
   absl::flat_hash_map<const QueuedUnit*, int> misses_;

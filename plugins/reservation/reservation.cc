@@ -21,6 +21,8 @@ PodPtr CurrentVersionOf(const Pod& pod, const PluginHost& host) {
 Reservation::Reservation() : counted_(kReservations, 1), pods_(kReservedPods) {}
 
 void Reservation::Adopt(const Target& target, TimePoint now) {
+  assignments = target.assignments;
+  for (Assignment& assignment : assignments) assignment.states.clear();
   nodes.clear();
   absl::flat_hash_set<NodeId> seen;
   for (const Assignment& assignment : target.assignments) {

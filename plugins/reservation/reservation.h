@@ -21,6 +21,7 @@ struct Reservation {
   // Whether each blocker is sure to end by itself.
   bool AwaitsOnlyJobs() const;
 
+  Plan assignments;
   std::vector<Symbol> nodes;
   std::vector<PodPtr> blockers;
   std::optional<VictimPolicy> policy;  // Set if the gang preempts.
@@ -28,6 +29,7 @@ struct Reservation {
   std::optional<HoldUpdate> planned;
   bool has_failed = false;  // Whether a plan has failed to commit. Only the first counts as progress.
   TimePoint progress_at;
+  size_t cluster_size = 0;  // When the cap last allowed it.
   // Whether the reservation has moved since its last progress.
   bool moved = false;
 

@@ -34,6 +34,19 @@ bool IsNominated(const Unit& unit, const HoldLedger& holds) {
   return std::ranges::any_of(unit.ready, [&](const PodPtr& pod) { return holds.Find(pod->uid) != nullptr; });
 }
 
+// Moves the target to room that is free elsewhere, but only for fewer blockers. So trying a gang again moves
+// its reservation only if the cluster has changed.
+std::optional<Target> Settled(std::optional<Target> target, TargetFinder& finder) {
+  while (target) {
+    NodeSet nodes;
+    for (const Assignment& assignment : target->assignments) nodes.Add(assignment.node);
+    std::optional<Target> better = finder.Find(nodes);
+    if (!better || better->blockers.size() >= target->blockers.size()) break;
+    target = std::move(better);
+  }
+  return target;
+}
+
 struct Args {
   Duration after = std::chrono::minutes(5);     // How long a gang waits before it reserves; zero for never.
   Duration timeout = std::chrono::minutes(10);  // How long a reservation may go without progress.
@@ -160,7 +173,10 @@ bool Reservations::SignUnit(const Unit& unit, ShapeKey& key) const {
 
 PostFilterPlugin::Outlook Reservations::OutlookOf(const Unit& unit) const {
   const Waiter* waiter = unit.gang ? waiting_.Find(unit.key) : nullptr;
-  if (waiter == nullptr || waiter->reservation) return {};
+  if (waiter == nullptr) return {};
+  if (const std::optional<Reservation>& held = waiter->reservation)
+    return {.acts_now = host_.cluster().nodes().count() < held->cluster_size &&
+                        !waiting_.Allows(*waiter, held->nodes.size())};
   if (waiter->capped) return {.acts_now = waiting_.IsUncapped(*waiter)};
   // It has found nothing to reserve, so a change to any node, full or not, may help it.
   const bool is_due = host_.loop().Now() >= std::max(waiter->since + args_.after, waiter->not_before);
@@ -229,16 +245,19 @@ std::string Reservations::Miss(Waiter& waiter, std::string_view why) {
 
 std::optional<Target> Reservations::NextTarget(Waiter& waiter, TargetFinder& finder) {
   const NodeSet everywhere(host_.cluster().nodes());
-  if (!waiter.reservation) return finder.Find(everywhere);
+  if (!waiter.reservation) return Settled(finder.Find(everywhere), finder);
   Reservation& reservation = *waiter.reservation;
   if (!IsStalled(waiter)) {
-    std::optional<Target> target = finder.Find(ExistingOf(reservation.nodes, host_.cluster()));
-    if (target) return target;
+    const NodeSet own = ExistingOf(reservation.nodes, host_.cluster());
+    std::optional<Target> target = finder.Confirm(reservation.assignments);
+    if (!target) target = finder.Find(own);
     // Taking the busy nodes of the reservations behind it would make each of those move in turn.
-    NodeSet unreserved = everywhere;
-    unreserved.Subtract(ExistingOf(waiting_.NodesOfThoseBehind(waiter), host_.cluster()));
-    if (unreserved != everywhere) target = finder.Find(unreserved);
-    return target ? std::move(target) : finder.Find(everywhere);
+    if (!target) {
+      NodeSet unreserved = everywhere;
+      unreserved.Subtract(ExistingOf(waiting_.NodesOfThoseBehind(waiter), host_.cluster()));
+      if (unreserved != everywhere) target = finder.Find(unreserved);
+    }
+    return Settled(target ? std::move(target) : finder.Find(everywhere), finder);
   }
   if (reservation.moved) return std::nullopt;
   absl::flat_hash_set<std::string> stuck;
@@ -269,6 +288,7 @@ std::string Reservations::Reserve(Waiter& waiter, const Target& target, std::opt
   waiter.reservation->Adopt(target, host_.loop().Now());
   waiter.reservation->policy = std::move(policy);
   waiter.reservation->planned.reset();
+  waiter.reservation->cluster_size = host_.cluster().nodes().count();
   WatchProgress(waiter);
   waiting_.HoldRoom(waiter, PlaceholderHolds(unit, Hold::Purpose::kReservation, target.assignments));
   return Cat("Room is reserved for it on ", nodes.size(), " node(s).");

@@ -119,26 +119,80 @@ std::optional<Target> TargetFinder::Find(const NodeSet& draining,
                          std::back_inserter(helping), [&](const End& end) { return count->Helps(end.node); });
     if (std::optional<Target> target = Clear(helping, std::array{helping.size()})) return target;
   }
-  std::vector<End> ends = EndsOn(draining, stuck);
+  return Clear(SortedEndsOn(draining, stuck), {});
+}
+
+std::vector<TargetFinder::End> TargetFinder::SortedEndsOn(const NodeSet& nodes,
+                                                          const absl::flat_hash_set<std::string>& stuck) {
+  std::vector<End> ends = EndsOn(nodes, stuck);
   std::ranges::sort(ends, IsLater);
   std::ranges::reverse(ends);
-  return Clear(ends, {});
+  return ends;
+}
+
+std::vector<RunningPod> TargetFinder::PodsOf(std::span<const End> ends) {
+  std::vector<RunningPod> pods;
+  pods.reserve(ends.size());
+  for (const End& end : ends) pods.push_back({*end.pod, end.node});
+  return pods;
 }
 
 std::optional<Target> TargetFinder::Clear(std::span<const End> ends, std::span<const size_t> stops) {
-  std::vector<RunningPod> order;
-  order.reserve(ends.size());
-  for (const End& end : ends) order.push_back({*end.pod, end.node});
-  PodRemoval removal(what_if_, std::move(order));
+  PodRemoval removal(what_if_, PodsOf(ends));
   Target target{.assignments = MinimumOf(unit_, removal.Shortest(unit_.needed, nullptr, stops))};
   if (target.assignments.empty()) return std::nullopt;
-
-  AppliedPlan applied(what_if_, target.assignments);
   const std::span<const RunningPod> cleared = removal.cleared();
+  if (cleared.empty() || ends[cleared.size() - 1].seconds == 0) return target;
+  // The last one is needed, if only through a rule that spans nodes.
+  target.blockers = BlockersOf(target.assignments, cleared.first(cleared.size() - 1), ends);
+  target.blockers.push_back(cleared.back().pod);
+  return target;
+}
+
+std::vector<PodPtr> TargetFinder::BlockersOf(const Plan& assignments, std::span<const RunningPod> cleared,
+                                             std::span<const End> ends) {
+  std::vector<PodPtr> blockers;
+  AppliedPlan applied(what_if_, assignments);
   for (size_t i = cleared.size(); i-- > 0 && ends[i].seconds > 0;) {
-    // The last one is needed, if only through a rule that spans nodes.
-    if (i + 1 == cleared.size() || !applied.PutBack(cleared[i])) target.blockers.push_back(cleared[i].pod);
+    if (!applied.PutBack(cleared[i])) blockers.push_back(cleared[i].pod);
   }
+  return blockers;
+}
+
+std::optional<Target> TargetFinder::Confirm(const Plan& assignments) {
+  // Only a search can check the placements of subgroups, later stages and members beside bound ones.
+  if (assignments.size() != unit_.needed || !unit_.gang->root.subgroups.empty() || unit_.has_later_stages ||
+      !unit_.placed.empty())
+    return std::nullopt;
+  absl::flat_hash_map<std::string_view, const Pod*> members;
+  for (const Member& member : unit_.gang->members) {
+    if (member.wants_node()) members[member.pod->uid] = member.pod.get();
+  }
+  Target target{assignments};
+  NodeSet nodes;
+  for (Assignment& each : target.assignments) {
+    const auto member = members.find(each.pod->uid);
+    const std::optional<NodeId> node = what_if_.cluster().Find(each.node_name);
+    if (!node || member == members.end() || !each.pod->picks.empty() ||
+        !SameSchedulingInputs(*member->second, *each.pod))
+      return std::nullopt;
+    nodes.Add(each.node = *node);
+  }
+  if (const std::optional<NodeSet> bound = what_if_.BoundAround(target.assignments[0].node)) {
+    if (!nodes.Where([&](NodeId node) { return !bound->Contains(node); }).empty()) return std::nullopt;
+  }
+  const std::vector<End> ends = SortedEndsOn(nodes, {});
+  PodRemoval removal(what_if_, PodsOf(ends));
+  removal.ClearAll();
+  const size_t cleared = what_if_.trial().Checkpoint();
+  const bool fits = std::ranges::all_of(target.assignments, [&](const Assignment& each) {
+    const bool takes = what_if_.Fits(*each.pod, each.node, nullptr);
+    what_if_.trial().AddPod(each.pod, each.node);
+    return takes;
+  });
+  what_if_.trial().RollBackTo(cleared);
+  if (!fits) return std::nullopt;
+  target.blockers = BlockersOf(target.assignments, removal.cleared(), ends);
   return target;
 }
 

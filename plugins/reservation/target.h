@@ -35,6 +35,8 @@ class TargetFinder {
   // Waits only for pods on `draining`, and not for those with the UIDs in `stuck`. Room that is free
   // elsewhere counts.
   std::optional<Target> Find(const NodeSet& draining, const absl::flat_hash_set<std::string>& stuck = {});
+  // Returns the earlier target as it stands now; nothing if it may no longer do.
+  std::optional<Target> Confirm(const Plan& assignments);
   // Returns whether the gang would fit if there were no promises, and no pods but the nodes' own; nothing if
   // the search gives up.
   std::optional<bool> FitsEmptyCluster();
@@ -52,6 +54,11 @@ class TargetFinder {
   static bool IsLater(const End& a, const End& b);
   // Returns the target for which the fewest of `ends` end. `stops` is as for PodRemoval::Shortest.
   std::optional<Target> Clear(std::span<const End> ends, std::span<const size_t> stops);
+  // Returns the pods of `cleared` that must stay off their nodes. `ends` is their forecast.
+  std::vector<PodPtr> BlockersOf(const Plan& assignments, std::span<const RunningPod> cleared,
+                                 std::span<const End> ends);
+  static std::vector<RunningPod> PodsOf(std::span<const End> ends);
+  std::vector<End> SortedEndsOn(const NodeSet& nodes, const absl::flat_hash_set<std::string>& stuck);
   std::vector<End> EndsOn(const NodeSet& nodes, const absl::flat_hash_set<std::string>& stuck);
   bool MayEvict(const Pod& pod);
   // Whether the pod stays for as long as the gang waits.

@@ -166,7 +166,6 @@ TEST_CASE("only a change that can help wakes a waiting pod") {
   world.Run();
   REQUIRE(failures == 1);
 
-  world.Put(MakeNode("small", {{"cpu", "3"}}));
   world.Put(MakeNode("n-0", {{"cpu", "4"}}).Labels({{"new", "label"}}));
   world.DeletePod("running-0");
   world.Put(MakePod("bystander"));

@@ -22,7 +22,21 @@ class TriesEveryUnit final : public PlacementGeneratePlugin {
   }
 };
 
-// The same random changes to two clusters, of which one has that plugin.
+// No bind is sent until all decisions are made, so it does not matter where the turns of the loop end.
+class BindsLast final : public PermitPlugin {
+ public:
+  explicit BindsLast(PluginHost& host) : loop_(host.loop()) {}
+  PermitResult Permit(const BindContext& /*context*/, Completion decide) override {
+    timers_.push_back(loop_.After(1ms, [decide] { decide(Verdict::Success()); }));
+    return PermitResult::Wait(1s);
+  }
+
+ private:
+  EventLoop& loop_;
+  std::vector<Timer> timers_;
+};
+
+// The same random changes to two clusters, of which one tries every unit.
 class Twins {
  public:
   explicit Twins(unsigned seed)
@@ -31,8 +45,9 @@ class Twins {
         profile_(Cat("pluginConfig: [{name: GangScheduling, args: {maxReservedPercent: ",
                      dice_.OneOf({10, 50, 100}), ", reserveAfter: ", reserves_ ? "4s" : "0s",
                      "}}, {name: TopologyPlacement, args: {levels: [rack]}}]")),
-        lazy_(profile_),
-        eager_(profile_, {DescribePlugin<TriesEveryUnit>("TriesEveryUnit")}) {
+        lazy_(profile_, {DescribePlugin<BindsLast>("BindsLast")}),
+        eager_(profile_,
+               {DescribePlugin<BindsLast>("BindsLast"), DescribePlugin<TriesEveryUnit>("TriesEveryUnit")}) {
     for (World* world : {&lazy_, &eager_}) world->server().DeletePodsGracefully();
     for (World* world : {&lazy_, &eager_}) {
       world->scheduler().OnDecision(

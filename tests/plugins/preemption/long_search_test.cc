@@ -74,6 +74,27 @@ TEST_CASE("a paused search survives what happens meanwhile") {
     world.Run();
     CHECK(cluster.Evicted().empty());
   }
+  SECTION("room comes free elsewhere") {
+    const int first = GENERATE(0, 2);
+    for (int node = first; node < first + 6; ++node) world.DeletePod(Cat("low-", node));
+    world.Run();
+    CHECK(world.Bound("g-") == 6);
+    CHECK(cluster.Evicted().empty());
+  }
+  SECTION("the victims are given quota") {
+    for (int node = 0; node < 3; ++node) {
+      world.Put(AdmittedWorkloadOf(Cat("job-", node), 1));
+      world.Put(OfKueueJob(GpuPod(Cat("low-", node), 1, 4), Cat("job-", node)).On(Cat("n-", node)));
+    }
+    world.Run();
+    CHECK(cluster.Evicted().empty());
+  }
+  SECTION("the node of a small pod is cordoned") {
+    cluster.PutNode(0, R"({"unschedulable":true})");
+    world.Put(MakePod("small").Spec(R"({"nodeSelector":{"kubernetes.io/hostname":"n-0"}})"));
+    world.Run();
+    CHECK(world.Pod("small").node.empty());
+  }
   SECTION("the scheduler restarts") {
     world.Restart();
     world.Run();

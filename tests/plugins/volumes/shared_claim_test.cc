@@ -29,6 +29,18 @@ TEST_CASE("a gang that shares a new volume has it made on a node with room for a
   CHECK(world.Bound() == 4 + others);
 }
 
+TEST_CASE("a gang with a new volume for each member does not wait behind one that shares one") {
+  World world;
+  world.PutNodes(2, {{"cpu", "1"}});
+  world.Put(MakeClass("disk"));
+  for (const char* claim : {"shared", "own-0", "own-1"}) world.Put(MakeClaim(claim, "disk"));
+  world.PutMany(2, "a", PodWith("", {"shared"}, {{"cpu", "1"}}).Gang("a", 2));
+  for (const char* claim : {"own-0", "own-1"})
+    world.Put(PodWith(Cat("b-", claim), {claim}, {{"cpu", "1"}}).Gang("b", 2));
+  world.Run();
+  CHECK_FALSE(SelectedNode(world, "own-0").empty());
+}
+
 TEST_CASE("members that share one new volume are not taken for those that share another") {
   World world;
   world.Put(TemptingNode("tempting", "a", 2));
