@@ -29,6 +29,7 @@ struct Reservation {
   std::optional<HoldUpdate> planned;
   bool has_failed = false;  // Whether a plan has failed to commit. Only the first counts as progress.
   TimePoint progress_at;
+  size_t nodes_held = 0;    // How many its holds were on when they were last set.
   size_t cluster_size = 0;  // When the cap last allowed it.
   // Whether the reservation has moved since its last progress.
   bool moved = false;

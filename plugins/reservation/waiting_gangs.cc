@@ -89,6 +89,8 @@ void WaitingGangs::HoldRoom(Waiter& waiter, HoldUpdate room) {
     hold.yields_to = [this, key = waiter.unit.key](const Unit& unit) { return YieldsTo(key, unit); };
   updates_.push_back(std::move(room));
   if (std::ranges::count(holders_, &waiter) == 0) holders_.push_back(&waiter);
+  Reservation& reservation = *waiter.reservation;
+  if (std::exchange(reservation.nodes_held, reservation.nodes.size()) >= reservation.nodes.size()) return;
   std::ranges::sort(holders_, std::bind_front(&WaitingGangs::Precedes, this));
   for (Waiter* other : std::vector(holders_)) {
     if (!Precedes(&waiter, other) || Allows(*other, other->reservation->nodes.size())) continue;

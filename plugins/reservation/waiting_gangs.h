@@ -53,7 +53,8 @@ class WaitingGangs {
   void SetCapped(Waiter& waiter, bool capped);
   // Wakes the gangs for which IsUncapped.
   void WakeUncapped();
-  // Holds the room of the waiter's reservation, and ends those behind it that the cap no longer allows.
+  // Holds the room of the waiter's reservation, and if it has grown, ends those behind it that the cap no
+  // longer allows.
   void HoldRoom(Waiter& waiter, HoldUpdate room);
   void EndReservation(Waiter& waiter, std::string_view outcome);
 

@@ -22,7 +22,8 @@ class TriesEveryUnit final : public PlacementGeneratePlugin {
   }
 };
 
-// No bind is sent until all decisions are made, so it does not matter where the turns of the loop end.
+// No bind is sent until all decisions are made. Requests take time too, so it does not matter where the turns
+// of the loop end.
 class BindsLast final : public PermitPlugin {
  public:
   explicit BindsLast(PluginHost& host) : loop_(host.loop()) {}
@@ -48,8 +49,9 @@ class Twins {
         lazy_(profile_, {DescribePlugin<BindsLast>("BindsLast")}),
         eager_(profile_,
                {DescribePlugin<BindsLast>("BindsLast"), DescribePlugin<TriesEveryUnit>("TriesEveryUnit")}) {
-    for (World* world : {&lazy_, &eager_}) world->server().DeletePodsGracefully();
     for (World* world : {&lazy_, &eager_}) {
+      world->server().DeletePodsGracefully();
+      world->Inject([](const ApiRequest&) { return sim::Fault{.delay = 1ms}; });
       world->scheduler().OnDecision(
           [this, world](const Unit& unit, const Profile&, const Decision& decision) {
             Trace(world == &lazy_ ? "lazy " : "eager ", unit, decision);
@@ -129,6 +131,8 @@ class Twins {
     // A reservation under a rule that spans nodes may move at every try, so the twins would differ by luck.
     if (reserves_ && rule.find("rack") != std::string::npos) rule = "{}";
     pod.Priority(priority).Labels({{"app", app}}).Spec(rule);
+    // A lone pod evicts on other nodes than its own only along with a gang, which may come there by chance.
+    if (size == 1 && rule == Spread(app, "rack", true)) pod.Spec(R"({"preemptionPolicy":"Never"})");
     const bool in_rack = size > 1 && kind.Percent(40);
     if (size > 1) pod.Gang(name, size);
     if (in_rack) pod.Annotations({{"muster.sched/required-topology", "rack"}});
