@@ -61,14 +61,18 @@ void FreedNode(benchmark::State& state, Backlog backlog) {
   const int binds = cluster.world.Requests("binding");
   double seconds = 0;
   double seconds_of_tenth = 0;
+  int decisions = 0;
+  cluster.world.scheduler().OnDecision([&](const auto&, const auto&, const auto&) { ++decisions; });
   for ([[maybe_unused]] auto iteration : state) {
     const double took = SecondsOfFreedNode(cluster);
     state.SetIterationTime(took);
     seconds += took;
     seconds_of_tenth += SecondsOfFreedNode(tenth);
   }
+  cluster.world.scheduler().OnDecision(nullptr);
   const auto freed = static_cast<double>(state.iterations());
   state.counters["status_writes"] = (cluster.world.Requests("status") - writes) / freed;
+  state.counters["decisions"] = decisions / freed;
   state.counters["binds"] = (cluster.world.Requests("binding") - binds) / freed;
   const double milliseconds = 1000 * seconds / freed;
   state.counters["times_a_tenth"] = seconds / seconds_of_tenth;
@@ -106,6 +110,8 @@ bool RegisterBacklogCases() {
          {std::tuple("NewLeader/", &NewLeader, 1), std::tuple("UnreadLabel/", &UnreadLabel, 40),
           std::tuple("FreedNode/", &FreedNode, 100),
           std::tuple("SmallPodAmongFreedNodes/", &SmallPodAmongFreedNodes, 300)}) {
+      // A real loop would take several freed nodes together, which this model of the waits does not.
+      if (run == &SmallPodAmongFreedNodes && backlog == Backlog::kAllDifferent) continue;
       benchmark::RegisterBenchmark(Cat(name, suffix).c_str(), run, backlog)
           ->UseManualTime()
           ->Iterations(iterations)

@@ -24,6 +24,7 @@ void HoldLedger::Set(Hold hold) {
   if (added.purpose == Hold::Purpose::kAssumed) return;
 
   promised_by_node_[added.node].push_back(&added);
+  ++promises_by_owner_[added.owner];
   if (added.is_placeholder()) {
     placeholders_[{added.owner, added.purpose}][uid] = &added;
   } else {
@@ -38,6 +39,7 @@ void HoldLedger::Release(const std::string& pod_uid, const Symbol& taken) {
   const Hold& hold = entry.mapped().hold;
   if (hold.purpose != Hold::Purpose::kAssumed) {
     ++promises_ended_;
+    if (--promises_by_owner_.at(hold.owner) == 0) promises_by_owner_.erase(hold.owner);
     if (const auto lot = placeholders_.find({hold.owner, hold.purpose}); lot != placeholders_.end()) {
       lot->second.erase(pod_uid);
       if (lot->second.empty()) placeholders_.erase(lot);
@@ -109,11 +111,14 @@ std::span<const Hold* const> HoldLedger::PromisedOn(const Symbol& node) const {
   return found->second;
 }
 
-bool HoldLedger::HasPromises(const std::string& owner) const {
-  const auto lot = placeholders_.lower_bound({owner, Hold::Purpose::kAssumed});
-  const auto nomination = nominations_by_owner_.lower_bound({owner, ""});
-  return (lot != placeholders_.end() && lot->first.first == owner) ||
-         (nomination != nominations_by_owner_.end() && nomination->first.first == owner);
+const NodeSet& HoldLedger::PromisedNodes() const {
+  if (std::exchange(promised_nodes_version_, cluster_.version()) == cluster_.version())
+    return promised_nodes_;
+  std::vector<NodeId> nodes;
+  for (const auto& [name, promises] : promised_by_node_) {
+    if (const std::optional<NodeId> node = cluster_.Find(name)) nodes.push_back(*node);
+  }
+  return promised_nodes_ = NodeSet(nodes);
 }
 
 void HoldLedger::Lift(const Hold& hold, Trial& trial) const {
@@ -141,10 +146,12 @@ void HoldLedger::LiftFor(const Unit& unit, Trial& trial) const {
   }
 }
 
-void HoldLedger::LiftFor(const Unit& unit, const Symbol& node, Trial& trial) const {
-  for (const Hold* hold : PromisedOn(node)) {
-    if (!hold->CountsAgainst(unit)) Lift(*hold, trial);
-  }
+void HoldLedger::LiftFor(const Unit& unit, const NodeSet& nodes, Trial& trial) const {
+  nodes.ForEach([&](NodeId node) {
+    for (const Hold* hold : PromisedOn(cluster_.node(node).name)) {
+      if (!hold->CountsAgainst(unit)) trial.RemovePod(*hold->pod, node);
+    }
+  });
 }
 
 bool HoldLedger::LiftPlaceholdersAgainst(const Unit& unit, Trial& trial) const {

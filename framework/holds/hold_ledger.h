@@ -43,7 +43,7 @@ class HoldLedger {
   // Returns the holds on the node that are not assumed. The span is valid until the ledger changes.
   std::span<const Hold* const> PromisedOn(const Symbol& node) const;
   // Whether the unit with this key has a hold that is not assumed.
-  bool HasPromises(const std::string& owner) const;
+  bool HasPromises(const std::string& owner) const { return promises_by_owner_.contains(owner); }
   bool has_placeholders() const { return !placeholders_.empty(); }
   size_t size() const { return entries_.size(); }
   // Counts the promises that have ended or been replaced so far.
@@ -51,7 +51,10 @@ class HoldLedger {
 
   // Takes the holds that do not count against the unit out of the cluster, for the length of the trial.
   void LiftFor(const Unit& unit, Trial& trial) const;
-  void LiftFor(const Unit& unit, const Symbol& node, Trial& trial) const;
+  // Does the same for the holds on some nodes only.
+  void LiftFor(const Unit& unit, const NodeSet& nodes, Trial& trial) const;
+  // Returns the nodes that have a hold which is not assumed.
+  const NodeSet& PromisedNodes() const;
   // Takes out the placeholders that do count against the unit, and returns whether there are any.
   bool LiftPlaceholdersAgainst(const Unit& unit, Trial& trial) const;
   void LiftAllPromises(Trial& trial) const;
@@ -79,7 +82,10 @@ class HoldLedger {
   std::map<std::pair<int32_t, std::string>, const Hold*> nominations_by_priority_;
   std::map<std::pair<std::string, std::string>, const Hold*> nominations_by_owner_;
   absl::flat_hash_map<Symbol, std::vector<const Hold*>> promised_by_node_;
+  absl::flat_hash_map<std::string, size_t> promises_by_owner_;
   uint64_t promises_ended_ = 0;
+  mutable NodeSet promised_nodes_;
+  mutable uint64_t promised_nodes_version_ = 0;
 };
 
 }  // namespace muster

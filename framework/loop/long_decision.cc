@@ -10,7 +10,7 @@ namespace muster {
 namespace {
 
 // Smaller gangs are decided in less than a slice, and are spared the cost of switching stacks.
-constexpr uint64_t kStepsThatAMemberMayTake = 65'536;
+constexpr uint64_t kStepsThatAMemberMayTake = 16'384;
 
 }  // namespace
 

@@ -36,7 +36,7 @@ Decision Cycle::Decide(const Unit& unit, const Profile& profile, Terms terms) {
   Call call{profile, terms};
   Decision decision{.awaits_advice = true};
   Trial without_weaker_holds(cluster_);
-  holds_.LiftFor(unit, without_weaker_holds);
+  LiftHolds(unit, call, without_weaker_holds);
   if (Consult(unit, profile)) {
     if (!unit.gang) lone_.Add({.pod = unit.ready[0]});
     decision = Run(unit, unit.gang ? *unit.gang : lone_, call);
@@ -48,6 +48,28 @@ Decision Cycle::Decide(const Unit& unit, const Profile& profile, Terms terms) {
   without_weaker_holds.RollBackTo(0);
   if (call.miss && decision.plan.empty()) known_misses_.Add(profile, *std::move(call.miss));
   return decision;
+}
+
+void Cycle::LiftHolds(const Unit& unit, Call& call, Trial& trial) {
+  // On a full cluster most holds are reservations on busy nodes, and lifting them would be most of the work.
+  // A search that may pause cannot lift any later.
+  const bool may_leave_some = unit.gang && holds_.has_placeholders() && call.terms.slicer == nullptr &&
+                              !unit.has_later_stages && call.profile.advisors.empty();
+  const UnitShape shape = may_leave_some ? ShapeOf(unit, call.profile, cluster_, holds_) : UnitShape();
+  if (!may_leave_some || !shape.is_signed || shape.MindsOtherNodes()) {
+    holds_.LiftFor(unit, trial);
+    return;
+  }
+  RoomBound::Question question{unit, call.profile, shape};
+  for (const auto& hook : call.profile.post_filter) {
+    const PostFilterPlugin::Outlook outlook = hook->OutlookOf(unit);
+    question.level = std::max(question.level, outlook.awaits_victims ? unit.priority : outlook.clears_below);
+  }
+  NodeSet nodes = bound_.Open(question);
+  call.unlifted = holds_.PromisedNodes();
+  nodes.Intersect(call.unlifted);
+  call.unlifted.Subtract(nodes);
+  holds_.LiftFor(unit, nodes, trial);
 }
 
 void Cycle::Explore(const Unit& unit, const Profile& profile,
@@ -184,7 +206,7 @@ std::vector<Verdict> Cycle::RunPostFilter(const Unit& unit, const Gang& gang, co
   std::vector<Verdict> verdicts;
   for (const auto& hook : call.profile.post_filter) {
     SearchContext context = NewSearchContext(call.profile);
-    TrialWhatIf what_if(context, unit, gang, call.terms.slicer);
+    TrialWhatIf what_if(context, unit, gang, call.terms.slicer, &call.unlifted);
     PostFilterResult result = hook->PostFilter(unit, unfit != nullptr ? *unfit->diagnosis : none, what_if);
     std::ranges::move(result.nominations, std::back_inserter(decision.nominations));
     std::ranges::move(result.victims, std::back_inserter(decision.victims));

@@ -60,8 +60,10 @@ class Cycle {
     Terms terms;
     // Set if the decision can stand for others.
     std::optional<KnownMisses::Miss> miss;
+    NodeSet unlifted;  // See WhatIf::LiftHoldsOn.
   };
 
+  void LiftHolds(const Unit& unit, Call& call, Trial& trial);
   // Returns true if no AdvisorPlugin is still waiting for an answer.
   bool Consult(const Unit& unit, const Profile& profile);
   Decision Run(const Unit& unit, const Gang& gang, Call& call);

@@ -78,12 +78,17 @@ void RoomBound::KeepSufficient(const Question& question, NodeSet& nodes,
   nodes.Intersect(sufficient);
 }
 
-bool RoomBound::MayFit(const Question& question) {
-  if (question.shape.kinds.size() > kMaxKindsToBound) return true;
+NodeSet RoomBound::Open(const Question& question) {
+  if (question.shape.kinds.size() > kMaxKindsToBound) return NodeSet(cluster_.nodes());
   NodeSet open;
   for (const UnitShape::Kind& kind : question.shape.kinds)
     open.Unite(OpenOf(question, kind, NodeSet(cluster_.nodes())));
-  NodeSet nodes = WithRoom(question, open);
+  return open;
+}
+
+bool RoomBound::MayFit(const Question& question) {
+  if (question.shape.kinds.size() > kMaxKindsToBound) return true;
+  NodeSet nodes = WithRoom(question, Open(question));
   KeepSufficient(question, nodes, [](const NodeSet* /*bound*/) { return false; });
   return !nodes.empty();
 }

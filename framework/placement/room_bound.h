@@ -30,6 +30,8 @@ class RoomBound {
   // `is_enough` says so of such a bound, which is null for the whole cluster.
   void KeepSufficient(const Question& question, NodeSet& nodes,
                       absl::FunctionRef<bool(const NodeSet*)> is_enough);
+  // Returns the nodes that have some of each resource that a kind of member needs, whatever is promised.
+  NodeSet Open(const Question& question);
   // False proves that the unit fits nowhere.
   bool MayFit(const Question& question);
 

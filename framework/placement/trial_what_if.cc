@@ -46,6 +46,13 @@ std::optional<NodeSet> TrialWhatIf::BoundAround(NodeId node) const {
   return muster::BoundAround(unit_, context_.profile, node);
 }
 
+void TrialWhatIf::LiftHoldsOn(const NodeSet& nodes) {
+  NodeSet to_lift = unlifted_;
+  to_lift.Intersect(nodes);
+  unlifted_.Subtract(to_lift);
+  context_.holds.LiftFor(unit_, to_lift, trial_);
+}
+
 void TrialWhatIf::AllowPauses() {
   ShapeKey unused;
   if (std::ranges::all_of(context_.profile.placement_generate,

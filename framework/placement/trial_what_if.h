@@ -7,14 +7,18 @@ namespace muster {
 // The WhatIf that a PostFilter plugin is given. Its destructor undoes all that the plugin tried.
 class TrialWhatIf final : public WhatIf {
  public:
-  // `gang` is the unit's gang, or a gang of one for a lone pod. Without a `slicer` it never pauses.
-  TrialWhatIf(SearchContext& context, const Unit& unit, const Gang& gang, Slicer* slicer = nullptr)
+  // `gang` is the unit's gang, or a gang of one for a lone pod. Without a `slicer` it never pauses. The holds
+  // that do not count against the unit have been lifted, but for those on `unlifted`.
+  TrialWhatIf(SearchContext& context, const Unit& unit, const Gang& gang, Slicer* slicer = nullptr,
+              const NodeSet* unlifted = nullptr)
       : context_(context),
         slicer_(slicer),
         unit_(unit),
         gang_(gang),
         first_step_(context.picker.steps()),
-        trial_(context.cluster) {}
+        trial_(context.cluster) {
+    if (unlifted != nullptr) unlifted_ = *unlifted;
+  }
 
   Trial& trial() override { return trial_; }
   const ClusterState& cluster() const override { return context_.cluster; }
@@ -30,6 +34,7 @@ class TrialWhatIf final : public WhatIf {
   NodeSet SuitableFor(const Pod& pod) override;
   std::optional<NodeSet> BoundAround(NodeId node) const override;
   bool MayFitWithoutPodsBelow(int32_t priority) override;
+  void LiftHoldsOn(const NodeSet& nodes) override;
   void AllowPauses() override;
   void MayPause(uint64_t steps) override { context_.MayPause(steps); }
   uint64_t steps() const override { return context_.picker.steps() - first_step_; }
@@ -38,6 +43,7 @@ class TrialWhatIf final : public WhatIf {
  private:
   SearchContext& context_;
   Slicer* slicer_;
+  NodeSet unlifted_;
   const Unit& unit_;
   const Gang& gang_;
   const Unit* part_ = nullptr;

@@ -95,6 +95,12 @@ class ShapeBuilder {
 
 }  // namespace
 
+bool UnitShape::MindsOtherNodes() const {
+  return !wide_filters.empty() || std::ranges::any_of(kinds, [](const Kind& kind) {
+    return !kind.sample->spec.resource_claims.empty() || !kind.sample->spec.volumes.empty();
+  });
+}
+
 UnitShape ShapeOf(const Unit& unit, const Profile& profile, const ClusterState& cluster,
                   const HoldLedger& holds) {
   ShapeBuilder builder(profile, cluster);

@@ -21,6 +21,10 @@ struct UnitShape {
     bool nodes_matter = true;
   };
 
+  // Whether pods on one node can matter to a member on another: through rules between pods, or through what
+  // claims may share.
+  bool MindsOtherNodes() const;
+
   // Empty if the unit is like no other.
   std::string key;
   std::vector<Kind> kinds;

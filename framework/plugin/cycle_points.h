@@ -171,6 +171,9 @@ class WhatIf {
   // False proves, by sums of resources, that the unit would not fit even without the pods below this
   // priority.
   virtual bool MayFitWithoutPodsBelow(int32_t priority) = 0;
+  // The holds that do not count against a gang may have been left on nodes that are too full for it even
+  // without the pods that the plugins' Outlooks name. Call this before clearing other pods than those.
+  virtual void LiftHoldsOn(const NodeSet& nodes) = 0;
   // From now on, other units may be decided in the middle of PlaceUnit, UnitFits and MayPause. The cluster
   // stays as the plugin left it, but holds, gangs, and all objects other than nodes may change.
   virtual void AllowPauses() = 0;

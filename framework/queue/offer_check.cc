@@ -58,14 +58,10 @@ bool OfferCheck::HasPromiseOn(const Unit& unit, const NodeSet& nodes) const {
 OfferCheck::Answer OfferCheck::AskFilters(const Waiter& waiter, int32_t level, const NodeSet& nodes) {
   const Unit& unit = waiter.unit;
   Trial trial(cluster_);
-  const auto has_claims = [](const UnitShape::Kind& kind) {
-    return !kind.sample->spec.resource_claims.empty() || !kind.sample->spec.volumes.empty();
-  };
-  // Holds on other nodes matter only through rules between pods, and through what claims may share.
-  if (!waiter.shape.wide_filters.empty() || std::ranges::any_of(waiter.shape.kinds, has_claims)) {
+  if (waiter.shape.MindsOtherNodes()) {
     holds_.LiftFor(unit, trial);
   } else {
-    nodes.ForEach([&](NodeId node) { holds_.LiftFor(unit, cluster_.node(node).name, trial); });
+    holds_.LiftFor(unit, nodes, trial);
   }
   const size_t with_victims = trial.Checkpoint();
   nodes.ForEach([&](NodeId node) {

@@ -95,12 +95,24 @@ void TargetFinder::Forecast(NodeId node, const absl::flat_hash_set<std::string>&
 std::vector<TargetFinder::End> TargetFinder::EndsOn(const NodeSet& nodes,
                                                     const absl::flat_hash_set<std::string>& stuck) {
   std::vector<End> ends;
-  nodes.ForEach([&](NodeId node) { Forecast(node, stuck, ends); });
+  const ClusterState& cluster = what_if_.cluster();
+  std::vector<NodeId> order;
+  nodes.ForEach([&](NodeId node) { order.push_back(node); });
+  ends.reserve(2 * order.size());
+  constexpr size_t kNodesAhead = 3;
+  for (size_t i = 0; i < order.size(); ++i) {
+    if (i + (2 * kNodesAhead) < order.size()) {
+      for (const PodPtr& pod : cluster.pods(order[i + (2 * kNodesAhead)])) PrefetchPod(*pod);
+      for (const PodPtr& pod : cluster.pods(order[i + kNodesAhead])) PrefetchRequests(*pod);
+    }
+    Forecast(order[i], stuck, ends);
+  }
   return ends;
 }
 
 std::optional<Target> TargetFinder::Find(const NodeSet& draining,
                                          const absl::flat_hash_set<std::string>& stuck) {
+  what_if_.LiftHoldsOn(draining);
   // Sums say which ends are likely to be enough, and one trial then confirms it.
   if (std::optional<DrainCount> count = DrainCount::For(unit_, what_if_)) {
     std::vector<End> ends = EndsOn(draining, stuck);
@@ -181,6 +193,7 @@ std::optional<Target> TargetFinder::Confirm(const Plan& assignments) {
   if (const std::optional<NodeSet> bound = what_if_.BoundAround(target.assignments[0].node)) {
     if (!nodes.Where([&](NodeId node) { return !bound->Contains(node); }).empty()) return std::nullopt;
   }
+  what_if_.LiftHoldsOn(nodes);
   const std::vector<End> ends = SortedEndsOn(nodes, {});
   PodRemoval removal(what_if_, PodsOf(ends));
   removal.ClearAll();

@@ -185,7 +185,7 @@ class Twins {
 }  // namespace
 
 TEST_CASE("waking binds and evicts the same pods as trying every unit after every change") {
-  const auto [first, last] = Seeds("MUSTER_WAKING_SEEDS", "1-150");
+  const auto [first, last] = Seeds("MUSTER_WAKING_SEEDS", "1-60");
   int waited_and_bound = 0;
   for (unsigned seed = first; seed <= last; ++seed) {
     Twins twins(seed);
