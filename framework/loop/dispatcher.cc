@@ -120,8 +120,8 @@ void Dispatcher::ResumeDecision() {
   const Journal::Position seen = context_.cluster.journal().position();
   // The events that were kept back may undo the decision, or even the unit.
   context_.keep_nodes_still(false);
-  const bool is_outdated =
-      objects_changed_ || decisions_.missed_changes() || seen != context_.cluster.journal().position();
+  const bool is_outdated = objects_changed_ || !decisions_.changed_nodes().empty() ||
+                           seen != context_.cluster.journal().position();
   QueuedUnit* queued = units_.Find(key);
   if (wanted && queued != nullptr && queued->unit.arrival == arrival &&
       decisions_.Stands(*queued, *decision, seen) &&
@@ -142,6 +142,8 @@ bool Dispatcher::MayStillEvict(const Unit& unit, const Decision& decision) {
   if (!policy) return decision.victims.empty();
   policy->priority = unit.priority;
   return std::ranges::all_of(decision.victims | std::views::join, [&](const PodPtr& chosen) {
+    const std::optional<NodeId> node = context_.cluster.Find(chosen->node_name);
+    if (!objects_changed_ && node && !decisions_.changed_nodes().Contains(*node)) return true;
     const PodPtr victim = context_.pods.Find(chosen->Key());
     return !victim || victim->uid != chosen->uid || victim->terminating ||
            policy->MayEvict(*victim, GangOf(*victim)) == VictimPolicy::Answer::kYes;

@@ -30,8 +30,8 @@ class LongDecision {
   // The unit whose decision is paused, or null.
   QueuedUnit* paused() const { return paused_; }
 
-  // Whether any node changed during the pauses of the decision that ended last.
-  bool missed_changes() const { return !slicer_.changed_nodes().empty(); }
+  // The nodes that changed during the pauses of the decision that ended last.
+  const NodeSet& changed_nodes() const { return slicer_.changed_nodes(); }
   // Returns whether that decision may be carried out on the cluster as it is now. `nodes_seen` is where the
   // journal stood at its end.
   bool Stands(const QueuedUnit& queued, const Decision& decision, Journal::Position nodes_seen);

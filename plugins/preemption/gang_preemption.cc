@@ -9,6 +9,8 @@
 namespace muster::preemption {
 namespace {
 
+// What listing a victim costs, or evicting it, in the steps of WhatIf.
+constexpr uint64_t kStepsPerVictim = 30;
 constexpr std::string_view kAwaitingVictims = "waiting for the evicted pods to end.";
 
 PreemptionPlan PlanOf(const VictimPool& pool, const Proposal& proposal) {
@@ -61,7 +63,9 @@ PostFilterResult GangPreemption::ForGang(const Unit& unit, const VictimPolicy& p
   if (aftermath.nodes.empty() && !what_if.MayFitWithoutPodsBelow(level)) return GiveUp(unit, kTooLittleRoom);
   NodeSet nodes(host_.cluster().nodes());
   history_.RemoveRefused(unit.key, nodes);
+  what_if.MayPause(0);
   const VictimPool pool(sources_, policy, nodes);
+  what_if.MayPause(kStepsPerVictim * pool.size());
   const std::optional<Proposal> proposal =
       PlanPreemptionByPriority(unit, sources_, policy, pool, nodes, what_if);
   // The unit may need no new victim, as when the one that it still waits for is on another node.
@@ -74,7 +78,11 @@ PostFilterResult GangPreemption::ForGang(const Unit& unit, const VictimPolicy& p
     for (const PodPtr& pod : aftermath.stranded) result.nominations.push_back({pod, Symbol()});
     return result;
   }
-  if (proposal) return Adopt(unit, policy, pool, *proposal, what_if);
+  if (proposal) {
+    // Carrying out a large plan takes a turn of its own.
+    what_if.MayPause(kStepsPerVictim * proposal->victims.size());
+    return Adopt(unit, policy, pool, *proposal, what_if);
+  }
   if (nodes.Count() < host_.cluster().nodes().count())
     return GiveUp(unit, "an extender refused the victims.");
   if (unit.gang && pool.size() > 0 && PreemptionPrioritiesOf(*unit.gang).back() < policy.priority)
