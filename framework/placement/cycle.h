@@ -6,9 +6,9 @@
 #include <absl/functional/function_ref.h>
 
 #include "framework/holds/hold_ledger.h"
+#include "framework/placement/gang/slicer.h"
 #include "framework/placement/known_misses.h"
 #include "framework/placement/room_bound.h"
-#include "framework/placement/slicer.h"
 
 namespace muster {
 

@@ -30,6 +30,7 @@ class LoopbackServer(ThreadingHTTPServer):
     def __init__(self, handler):
         super().__init__(("127.0.0.1", 0), handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
+        self.connections = set()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def close(self):
@@ -44,7 +45,6 @@ class JsonProxy(LoopbackServer):
         self.upstream = upstream
         self.requests = []
         self.watches = []
-        self.connections = set()
         super().__init__(Handler)
         self.api = Api(self.url)
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "framework/holds/hold_ledger.h"
-#include "framework/placement/slicer.h"
+#include "framework/placement/gang/slicer.h"
 
 namespace muster {
 

@@ -1,4 +1,4 @@
-#include "framework/placement/slicer.h"
+#include "framework/placement/gang/slicer.h"
 
 namespace muster {
 namespace {
