@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <utility>
 
 #include <absl/functional/function_ref.h>
 #include <unistd.h>
@@ -139,8 +140,7 @@ class Referee {
   absl::StatusOr<Result> RunOnFullCluster(Contestant& contestant, const std::string& log) {
     const int completions = std::min({kCompletions, heat_.size.nodes / 2, heat_.size.pods});
     AwaitEvents("FailedScheduling", contestant);
-    Pause(seconds(2));
-    const double writes = Writes();
+    const double writes = AwaitLastWrite();
     const absl::StatusOr<Usage> before = UsageOf(contestant.pid());
     {
       const Metronome metronome(track_.loop(), [&](int tick) {
@@ -246,6 +246,17 @@ class Referee {
       return series.starts_with("rest_client_requests_total{") &&
              series.find(R"(method="GET")") == std::string_view::npos;
     });
+  }
+
+  // The statuses of the first pass may still be on their way when its events have all arrived.
+  double AwaitLastWrite() {
+    const TimePoint start = track_.Now();
+    double writes = Writes();
+    for (double before = -1; writes != before && track_.Now() - start < kMaxStall;) {
+      Pause(seconds(2));
+      before = std::exchange(writes, Writes());
+    }
+    return writes;
   }
 
   absl::StatusOr<double> MeanDecisionSeconds() {
