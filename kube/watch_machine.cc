@@ -115,6 +115,7 @@ HttpRequest WatchMachine::NextRequest(bool dead_connections_noticed) {
   } else if (streaming_list()) {
     // With no resourceVersion the objects are as new as those of a list.
     request.timeout = kMaxStreamedListTime;
+    request.paced = true;
     add("watch", "true");
     add("fieldSelector", spec_.field_selector);
     add("sendInitialEvents", "true");

@@ -58,10 +58,13 @@ void Watcher::Reconnect() {
 void Watcher::Handled(size_t count) {
   unhandled_ -= count;
   if (activity_ == Activity::kHeldBack) Proceed();
+  if (request_ && !ConsumerIsBehind() && std::exchange(request_->held_back, false)) request_->resume();
 }
 
+bool Watcher::ConsumerIsBehind() const { return unhandled_ > machine_.page_size() + kUnhandledLeeway; }
+
 void Watcher::Proceed() {
-  if (unhandled_ > machine_.page_size() + kUnhandledLeeway) {
+  if (ConsumerIsBehind()) {
     Halt(Activity::kHeldBack);
     return;
   }
@@ -75,7 +78,8 @@ void Watcher::Proceed() {
       AwaitMoreOfList();
       WatchStep step = machine_.OnBody(head, bytes);
       Apply(step);
-      // A streamed list cannot be resumed, and what it has brought is kept anyway once it is handled.
+      // A streamed list cannot be taken up again, so it is held back where a watch would be ended.
+      if (request_ && machine_.streaming_list()) request_->held_back = ConsumerIsBehind();
       return !step.stop_reading && (unhandled_ <= kMaxUnhandled || machine_.streaming_list());
     };
   }

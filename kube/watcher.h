@@ -61,6 +61,7 @@ class Watcher {
  private:
   enum class Activity : uint8_t { kStandingBy, kRunning, kHeldBack, kParked };
 
+  bool ConsumerIsBehind() const;
   void Proceed();
   void OnResponse(const HttpResponse& response);
   // Ends a streamed list if nothing more of it comes soon, as from a server that ignores the request for one.

@@ -48,6 +48,10 @@ void ConnectionPool::Start(HttpRequest request, BodyHandler on_body, ResponseHan
     handle->cancel = [weak = std::weak_ptr(exchange)] {
       if (const std::shared_ptr<Exchange> open = weak.lock()) open->Finish(absl::CancelledError("cancelled"));
     };
+    handle->resume = [weak = std::weak_ptr(exchange)] {
+      const std::shared_ptr<Exchange> open = weak.lock();
+      if (open && open->resume_transfer != nullptr) std::exchange(open->resume_transfer, nullptr)();
+    };
   }
   waiting_.push_back(std::move(exchange));
   OnConnectionChanged();

@@ -36,6 +36,7 @@ void Exchange::Finish(absl::Status error) {
   if (finished()) return;
   DoneHandler on_response = std::exchange(on_response_, nullptr);
   deadline.Cancel();
+  resume_transfer = nullptr;
   if (stop_transfer != nullptr) std::exchange(stop_transfer, nullptr)();
   response_.error = std::move(error);
   response_.unsent = preamble == nullptr;

@@ -38,6 +38,8 @@ class Exchange {
   Timer deadline;
   // Set by a connection while the response is still on its way.
   Task stop_transfer;
+  // Set by a connection while it holds the body back.
+  Task resume_transfer;
   std::shared_ptr<const RequestPreamble> preamble;  // Null until a connection has taken the request.
   int times_refused = 0;
 

@@ -10,6 +10,11 @@
 namespace muster::kube {
 namespace {
 
+// Input is consumed as it arrives, so a wide window costs no memory and a list needs no round trips.
+constexpr int32_t kWideWindowBytes = 16 << 20;
+// A stream begins with this window, and a paced one keeps it: so much may still come once it is held back.
+constexpr int32_t kNarrowWindowBytes = 256 << 10;
+
 // NOLINTBEGIN(*-reinterpret-cast, *-const-cast): nghttp2 speaks in unsigned bytes, and copies headers.
 std::string_view CharsOf(const uint8_t* bytes, size_t size) {
   return {reinterpret_cast<const char*>(bytes), size};
@@ -28,6 +33,11 @@ struct Http2Connection::Callbacks {
     auto& streams = static_cast<Http2Connection*>(self)->streams_;
     const auto found = streams.find(id);
     return found != streams.end() ? &found->second : nullptr;
+  }
+
+  static void Acknowledge(nghttp2_session* session, int32_t id, Stream& stream) {
+    nghttp2_session_consume_stream(session, id, stream.body_received - stream.body_acknowledged);
+    stream.body_acknowledged = stream.body_received;
   }
 
   static ssize_t ReadRequestBody(nghttp2_session* /*session*/, int32_t id, uint8_t* buffer, size_t room,
@@ -52,9 +62,25 @@ struct Http2Connection::Callbacks {
     return 0;
   }
 
-  static int OnData(nghttp2_session* /*session*/, uint8_t /*flags*/, int32_t id, const uint8_t* bytes,
+  static int OnData(nghttp2_session* session, uint8_t /*flags*/, int32_t id, const uint8_t* bytes,
                     size_t size, void* self) {
-    if (const Stream* stream = StreamOf(self, id)) stream->exchange->AddBody(CharsOf(bytes, size));
+    nghttp2_session_consume_connection(session, size);
+    Stream* stream = StreamOf(self, id);
+    if (stream == nullptr || stream->exchange->finished()) return 0;
+    const HttpRequest& request = stream->exchange->request();
+    stream->body_received += size;
+    if (!request.paced && stream->body_received > kNarrowWindowBytes / 4)
+      nghttp2_session_set_local_window_size(session, NGHTTP2_FLAG_NONE, id, kWideWindowBytes);
+    if (request.paced && request.handle->held_back) {
+      stream->exchange->resume_transfer = [self, id] {
+        auto& connection = *static_cast<Http2Connection*>(self);
+        Acknowledge(connection.session_, id, *StreamOf(self, id));
+        connection.ScheduleFlush();
+      };
+    } else {
+      Acknowledge(session, id, *stream);
+    }
+    stream->exchange->AddBody(CharsOf(bytes, size));
     return 0;
   }
 
@@ -156,15 +182,17 @@ void Http2Connection::OnOpen(bool speaks_http2) {
   nghttp2_session_callbacks_set_on_data_chunk_recv_callback(callbacks, Callbacks::OnData);
   nghttp2_session_callbacks_set_on_frame_recv_callback(callbacks, Callbacks::OnFrame);
   nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, Callbacks::OnStreamClosed);
-  Check(nghttp2_session_client_new(&session_, callbacks, this) == 0, "nghttp2 has memory");
+  nghttp2_option* options = nullptr;
+  Check(nghttp2_option_new(&options) == 0, "nghttp2 has memory");
+  nghttp2_option_set_no_auto_window_update(options, 1);
+  Check(nghttp2_session_client_new2(&session_, callbacks, this, options) == 0, "nghttp2 has memory");
+  nghttp2_option_del(options);
   nghttp2_session_callbacks_del(callbacks);
 
-  // Input is consumed as it arrives, so wide windows cost no memory and a list needs no round trips.
-  constexpr int32_t kWindowBytes = 16 << 20;
   const std::array<nghttp2_settings_entry, 2> settings{
-      {{NGHTTP2_SETTINGS_ENABLE_PUSH, 0}, {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, kWindowBytes}}};
+      {{NGHTTP2_SETTINGS_ENABLE_PUSH, 0}, {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, kNarrowWindowBytes}}};
   nghttp2_submit_settings(session_, NGHTTP2_FLAG_NONE, settings.data(), settings.size());
-  nghttp2_session_set_local_window_size(session_, NGHTTP2_FLAG_NONE, 0, kWindowBytes);
+  nghttp2_session_set_local_window_size(session_, NGHTTP2_FLAG_NONE, 0, kWideWindowBytes);
   last_heard_ = last_used_ = loop_.Now();
   CheckHealth();
   ScheduleFlush();

@@ -36,6 +36,8 @@ class Http2Connection final : private TlsStream::Listener {
   struct Stream {
     std::shared_ptr<Exchange> exchange;
     size_t body_sent = 0;
+    size_t body_received = 0;
+    size_t body_acknowledged = 0;
     bool answered = false;
   };
   struct Callbacks;

@@ -19,6 +19,10 @@ struct RequestHandle {
   int code = 0;  // The response's status code, once its head has arrived.
   // Ends the exchange with an error, unless it has ended. The response handler runs before this returns.
   std::function<void()> cancel = [] {};
+  // While this is set, the server gets no leave to send more of a paced body. Call `resume` after clearing
+  // it.
+  bool held_back = false;
+  std::function<void()> resume = [] {};
 };
 
 struct HttpRequest {
@@ -31,6 +35,7 @@ struct HttpRequest {
   Duration timeout = std::chrono::seconds(70);   // Covers the whole exchange.
   size_t max_response_bytes = size_t{1} << 30U;  // A streamed body has no limit.
   std::shared_ptr<RequestHandle> handle;         // Optional; the transport fills it in.
+  bool paced = false;  // The body can be held back through `handle`. Only HTTP/2 does that.
 };
 
 struct HttpResponse {

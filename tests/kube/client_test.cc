@@ -5,7 +5,9 @@
 #include <memory>
 #include <set>
 #include <string>
+#include <thread>
 
+#include "base/metrics.h"
 #include "base/text.h"
 #include "base/thread_loop.h"
 #include "kube/webhook_client.h"
@@ -140,6 +142,27 @@ TEST_CASE("Requests, lists and watches work over every protocol") {
   CHECK(seen["authorization"] == (protocol == Protocol::kPlainHttp1 ? "" : "Bearer secret"));
   // With TLS, one more connection has found out that the server declines HTTP/2.
   CHECK(seen.connection == (protocol == Protocol::kHttp2 ? 1 : protocol == Protocol::kPlainHttp1 ? 2 : 3));
+}
+
+TEST_CASE("A streamed list waits for a consumer that is behind") {
+  constexpr size_t kCount = 50'000;
+  std::string list;
+  for (size_t i = 0; i < kCount; ++i) list += WatchEventJson("ADDED", "a", "7");
+  ClientRig rig(Protocol::kHttp2, [&](const MockRequest& request) -> MockResponse {
+    if (!IsWatch(request)) return {};
+    const bool lists = request[":path"].find("sendInitialEvents") != std::string::npos;
+    return {.body = lists ? list + kEndOfObjects : "", .then = Then::kStayOpen};
+  });
+  const auto decoded = [] { return metrics::Read("muster_watch_events_total", {{"resource", "pods"}}); };
+  size_t handled = 0;
+  rig.api().Watch({.type = &kPods, .streams_list = true},
+                  [&](const std::vector<WatchEvent>& events) { handled += events.size(); });
+  rig.RunUntil([&] { return handled > 0; });
+
+  const double before = decoded();
+  std::this_thread::sleep_for(milliseconds(300));
+  CHECK(decoded() - before < 10'000);
+  rig.RunUntil([&] { return handled == kCount + 2; });
 }
 
 TEST_CASE("Thousands of requests are each answered once, on few connections") {

@@ -48,5 +48,7 @@ std::string StatusJson(int code, const std::string& reason, const std::string& m
 // Of pods whose names are the characters of `names`.
 std::string PodListJson(const std::string& names, const std::string& version, const std::string& next = "");
 std::string WatchEventJson(const std::string& type, const std::string& name, const std::string& version);
+inline constexpr const char* kEndOfObjects =
+    R"({"type":"BOOKMARK","object":{"metadata":{"resourceVersion":"8","annotations":{"k8s.io/initial-events-end":"true"}}}})";
 
 }  // namespace muster::kube::fixtures

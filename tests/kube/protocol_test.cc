@@ -138,9 +138,6 @@ TEST_CASE("A watch lists page by page, then watches from the list's version") {
   CHECK(rig.TakeSeen() == "c]d-a");
 }
 
-constexpr const char* kEndOfObjects =
-    R"({"type":"BOOKMARK","object":{"metadata":{"resourceVersion":"8","annotations":{"k8s.io/initial-events-end":"true"}}}})";
-
 TEST_CASE("A long list comes as a stream, and the watch goes on from its bookmark") {
   WatchRig rig({.type = &kPods, .streams_list = true});
   CHECK(rig.Next() ==
