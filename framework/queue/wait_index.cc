@@ -156,7 +156,7 @@ bool WaitIndex::Consider(Line& line) {
   return line.hinted;
 }
 
-void WaitIndex::RefreshIfFew(const Line& line, const QueuedUnit* except) {
+void WaitIndex::RefreshIfFew(const Line& line, const QueuedUnit* except) const {
   if (tried_waiters_ > kShortBacklog) return;
   for (const Waiter* waiter : line.waiters) {
     if (waiter->queued != except) listener_.refresh(*waiter->queued);

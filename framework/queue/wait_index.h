@@ -113,7 +113,7 @@ class WaitIndex {
   bool Consider(Line& line);
   void Hint(Line& line);
   void HintAll(const Profile::Instance& plugin, absl::FunctionRef<bool(const Pod&)> helps);
-  void RefreshIfFew(const Line& line, const QueuedUnit* except);
+  void RefreshIfFew(const Line& line, const QueuedUnit* except) const;
 
   EventLoop& loop_;
   QueueOrder order_;

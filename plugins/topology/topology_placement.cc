@@ -134,7 +134,7 @@ class TopologyPlacement final : public PlacementGeneratePlugin,
 
   Verdict GeneratePlacements(PlacementSearch& search) const override {
     const Group& group = search.group();
-    if (group.closeness.empty() && !(&group == &search.gang().root && TakesDefault(search.unit())))
+    if (group.closeness.empty() && (&group != &search.gang().root || !TakesDefault(search.unit())))
       return Verdict::Skip();
     Requests requests = RequestsOf(group);
     if (group.closeness.empty())

@@ -124,7 +124,7 @@ class Twins {
     const int priority = kind.OneOf({0, 0, 5, 10});
     Builder pod = MakePod("", {{"nvidia.com/gpu", gpus}, {"cpu", kind.OneOf({"1", "1", "10"})}});
     const std::string app = kind.OneOf({"x", "y"});
-    std::string rule = kind.OneOf<std::string>(
+    auto rule = kind.OneOf<std::string>(
         {"{}", "{}", "{}", "{}", R"({"nodeSelector":{"pool":"a"}})", R"({"preemptionPolicy":"Never"})",
          Required("podAntiAffinity", Term(app, kHost)), Required("podAntiAffinity", Term("x", "rack")),
          Spread(app, "rack", true)});

@@ -21,7 +21,8 @@ TEST_CASE("a gang whose roles must share nodes is placed on just enough of them"
 }
 
 TEST_CASE("a packing overfills no bin, and holds nearly every set of items that was cut from the bins") {
-  using namespace bin_packing;
+  using bin_packing::Amounts, bin_packing::Bins, bin_packing::Filling, bin_packing::Kind,
+      bin_packing::Packing;
   int whole = 0;
   for (unsigned seed = 1; seed <= 100; ++seed) {
     Dice dice(seed);
