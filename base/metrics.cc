@@ -107,7 +107,8 @@ struct Family<Series>::Table {
 
 template <typename Series>
 Family<Series>::Family(std::string_view name, std::string_view help, std::vector<std::string> labels,
-                       Buckets buckets) {
+                       Buckets buckets, size_t max_series)
+    : max_series_(max_series) {
   constexpr bool kIsHistogram = std::is_same_v<Series, Histogram>;
   Check(buckets.empty() != kIsHistogram, "histograms have buckets, and other metrics have none");
   Books& books = TheBooks();
@@ -138,7 +139,7 @@ Series Family<Series>::With(std::initializer_list<std::string_view> values) cons
   table.key.clear();
   for (const std::string_view value : values) table.key.append(value).push_back('\xFF');
   if (const auto found = table.known.find(table.key); found != table.known.end()) return found->second;
-  if (table.known.size() >= kMaxSeries) return table.Add({});
+  if (table.known.size() >= max_series_) return table.Add({});
   return table.known.emplace(table.key, table.Add(values)).first->second;
 }
 

@@ -84,7 +84,7 @@ class Family {
  public:
   // Only histograms have `buckets`.
   Family(std::string_view name, std::string_view help, std::vector<std::string> labels = {},
-         Buckets buckets = {});
+         Buckets buckets = {}, size_t max_series = kMaxSeries);
 
   // Takes one value for each label, in the order of the labels.
   Series With(std::initializer_list<std::string_view> values = {}) const;
@@ -92,6 +92,7 @@ class Family {
  private:
   struct Table;
   Table* table_;
+  size_t max_series_;
 };
 using Counters = Family<Counter>;
 using Gauges = Family<Gauge>;

@@ -6,6 +6,7 @@
 #include "explain/obstacles.h"
 #include "explain/places.h"
 #include "explain/questions.h"
+#include "explain/queue_summary.h"
 #include "framework/model/from_wire.h"
 #include "framework/model/labels.h"
 #include "proto/entries.h"
@@ -122,7 +123,9 @@ absl::StatusOr<v1::DryRunResponse> DryRun(const SchedulerView& view, const Calle
     return absl::InvalidArgumentError(subject.summary.message());
 
   v1::DryRunResponse response;
-  response.set_outcome(v1::DryRunResponse::DOES_NOT_FIT);
+  const bool is_refused = subject.summary.state() == v1::Gang::WAITING_FOR_QUOTA;
+  response.set_outcome(is_refused ? v1::DryRunResponse::OVER_QUOTA : v1::DryRunResponse::DOES_NOT_FIT);
+  ListQueuesOf(subject.unit, view.quotas(), *response.mutable_queues());
   response.set_message(subject.summary.message());
   if (!subject.may_be_tried) return response;
 
@@ -133,9 +136,14 @@ absl::StatusOr<v1::DryRunResponse> DryRun(const SchedulerView& view, const Calle
   response.set_message(outcome.verdict.message);
   if (!outcome.plan.empty()) {
     response.set_outcome(v1::DryRunResponse::FITS);
-  } else if (outcome.verdict.does_not_fit()) {
+  } else if (const bool over_quota = outcome.verdict.code == Verdict::Code::kOverQuota;
+             over_quota || outcome.verdict.does_not_fit()) {
     Foresight foresight = trials.Foresee(subject, outcome);
-    FindObstacles(trials, subject, outcome).Show(response);
+    if (over_quota) {
+      response.set_outcome(v1::DryRunResponse::OVER_QUOTA);
+    } else {
+      FindObstacles(trials, subject, outcome).Show(response);
+    }
     if (!foresight.plan.empty()) response.set_outcome(v1::DryRunResponse::FITS_BY_PREEMPTION);
     trials.ListVictims(foresight, *response.mutable_victims());
     outcome.plan = std::move(foresight.plan);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "explain/places.h"
 #include "explain/questions.h"
+#include "explain/queue_summary.h"
 #include "explain/suggestions.h"
 #include "framework/queue/assessment.h"
 
@@ -78,6 +79,7 @@ void ListAhead(const TrialRunner& trials, const UnitCopy& subject, v1::ExplainRe
     gang.clear_namespace_();
     gang.clear_name();
     gang.clear_message();
+    gang.clear_queue();
   }
 }
 
@@ -134,11 +136,14 @@ Plan TryOut(TrialRunner& trials, const UnitCopy& subject, v1::ExplainResponse& r
   if (outcome.plan.empty()) {
     gang.set_message(gated ? Cat(gang.message(), "; then: ", outcome.verdict.message)
                            : outcome.verdict.message);
-    if (!outcome.verdict.does_not_fit()) {
-      if (!gated) gang.set_state(v1::Gang::INVALID);
-      return {};
-    }
-    const Obstacles obstacles = FindObstacles(trials, subject, outcome);
+    const bool over_quota = outcome.verdict.code == Verdict::Code::kOverQuota;
+    if (!gated)
+      gang.set_state(over_quota                       ? v1::Gang::WAITING_FOR_QUOTA
+                     : outcome.verdict.does_not_fit() ? v1::Gang::WAITING
+                                                      : v1::Gang::INVALID);
+    if (!over_quota && !outcome.verdict.does_not_fit()) return {};
+    const Obstacles obstacles =
+        over_quota ? Obstacles{.closest = outcome} : FindObstacles(trials, subject, outcome);
     obstacles.Show(response);
     for (v1::Suggestion& each : Suggest(trials, subject, outcome, obstacles))
       *response.add_suggestions() = std::move(each);
@@ -176,6 +181,8 @@ absl::StatusOr<v1::ExplainResponse> Explain(const SchedulerView& view, const Cal
     ListAhead(trials, *subject, response);
   }
   ListHolds(trials, *subject, response);
+  // Without the other namespaces' pods, a queue's sums would be wrong.
+  if (caller.knows_room) ListQueuesOf(subject->unit, view.quotas(), *response.mutable_queues());
   ListSeats(view.cluster, *subject->profile, subject->gang(), plan, true, *response.mutable_seats());
   for (std::string& caveat : trials.Caveats(*subject)) response.add_caveats(std::move(caveat));
   return response;

@@ -5,6 +5,7 @@
 
 #include "base/natural_order.h"
 #include "explain/places.h"
+#include "explain/queue_summary.h"
 #include "explain/unit_copy.h"
 
 namespace muster::explain {
@@ -63,7 +64,9 @@ void ListQueue(const SchedulerView& view, const GangIndexes& indexes, Overview& 
                                              .ready = {pod},
                                              .priority = pod->spec.priority,
                                              .created_at = pod->created_at,
-                                             .arrival = queued.unit.arrival},
+                                             .arrival = queued.unit.arrival,
+                                             .queue = queued.unit.queue,
+                                             .entry = queued.unit.entry},
               .gated = gang != nullptr ? state == v1::Gang::GATED : !pod->spec.gates.empty(),
               .first = &queued,
               .units = ++entry.units};
@@ -128,6 +131,8 @@ Overview TakeOverview(const SchedulerView& view) {
     return a.path != b.path ? std::ranges::lexicographical_compare(a.path, b.path, NaturalLess)
                             : NaturalLess(a.name, b.name);
   });
+  if (Quotas* quotas = view.quotas())
+    std::ranges::transform(quotas->Describe(), std::back_inserter(overview.teams), SummaryOf);
   if (!view.leading)
     overview.caveats.emplace_back("This replica does not lead, so it knows of no reservations.");
   return overview;

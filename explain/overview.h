@@ -45,6 +45,8 @@ struct Overview {
   // The first of the gangs and lone pods that wait, in the queue's order, each with its index into `gangs`.
   std::vector<std::pair<v1::Gang, int>> queue;
   size_t queue_length = 0;
+  // The teams' queues, each before its children.
+  std::vector<v1::Queue> teams;
   std::vector<std::string> caveats;
 };
 

@@ -77,11 +77,15 @@ class Suggester {
 
   std::vector<v1::Suggestion> Run(const TrialResult& failed) {
     const bool preempts = OfferPreemption(v1::Suggestion::PREEMPT, "", subject_, failed);
-    Uncordon();
-    Tolerate();
-    DropSelectors();
-    Widen();
-    AddNodes();
+    if (!subject_.unit.queue.empty() && trials_.FitsButForQuota(subject_))
+      Add(v1::Suggestion::RAISE_QUOTA, "fits if its queue gets more quota, or uses less");
+    if (failed.verdict.code != Verdict::Code::kOverQuota) {
+      Uncordon();
+      Tolerate();
+      DropSelectors();
+      Widen();
+      AddNodes();
+    }
     LowerMinimum();
     if (!preempts) RaisePriority();
     return std::move(suggestions_);
@@ -112,12 +116,15 @@ class Suggester {
                        const TrialResult& failed) {
     const Foresight foresight = trials_.Foresee(preemptor, failed);
     if (foresight.plan.empty()) return false;
-    v1::Suggestion& suggestion = Add(kind, "");
+    v1::Suggestion& suggestion = Add(foresight.reclaims ? v1::Suggestion::RECLAIM : kind, "");
     trials_.ListVictims(foresight, *suggestion.mutable_victims());
     const int victims = suggestion.victims_size();
-    suggestion.set_text(Cat(lead, victims == 0   ? "fits once the pods that are ending have gone"
-                                  : victims == 1 ? "would preempt this pod"
-                                                 : Cat("would preempt these ", victims, " pods")));
+    suggestion.set_text(
+        Cat(lead,
+            victims == 0   ? "fits once the pods that are ending have gone"
+            : victims == 1 ? "would preempt this pod"
+                           : Cat("would preempt these ", victims, " pods"),
+            foresight.reclaims && victims > 0 ? ", to take back what other queues have borrowed" : ""));
     return true;
   }
 

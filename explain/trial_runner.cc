@@ -16,10 +16,32 @@ Plan TrialRunner::Place(const UnitCopy& subject) {
   return plan;
 }
 
+QuotaCheck* TrialRunner::QuotaOf(const UnitCopy& subject) const {
+  return view_.quotas() != nullptr ? view_.quotas()->CheckOf(subject.unit) : nullptr;
+}
+
+bool TrialRunner::FitsButForQuota(const UnitCopy& subject) {
+  bool fits = false;
+  if (!MayGoOn()) return false;
+  Explore(subject, [&](SearchContext& context) {
+    QuotaCheck* quota = QuotaOf(subject);
+    if (quota == nullptr) return;
+    quota->SetBound(QuotaCheck::Bound::kNone);
+    fits = !GroupSearch(context, subject.unit, subject.gang()).Run(nullptr).empty();
+  });
+  return fits;
+}
+
 TrialResult TrialRunner::Attempt(const UnitCopy& subject, const NodeSet* within) {
   const Unit& unit = subject.unit;
   TrialResult outcome;
   Explore(subject, [&](SearchContext& context) {
+    if (QuotaCheck* quota = QuotaOf(subject)) outcome.verdict = quota->Check();
+    if (!outcome.verdict.passed()) {
+      outcome.diagnosis = std::make_shared<Diagnosis>(
+          Diagnosis{.node_count = context.cluster.nodes().count(), .over_quota = true});
+      return;
+    }
     GroupSearch search(context, unit, subject.gang());
     outcome.plan = search.Run(within);
     outcome.verdict = search.closest().fault;
@@ -53,6 +75,7 @@ Foresight TrialRunner::Foresee(const UnitCopy& subject, const TrialResult& faile
     auto* plugin = dynamic_cast<ForesightPlugin*>(hook.plugin);
     if (plugin == nullptr || !foresight.plan.empty() || none.node_count == 0 || !MayGoOn()) continue;
     Explore(subject, [&](SearchContext& context) {
+      if (QuotaCheck* quota = QuotaOf(subject)) quota->Check();
       TrialWhatIf what_if(context, subject.unit, subject.gang());
       foresight = plugin->Foresee(subject.unit, failed.diagnosis ? *failed.diagnosis : none, what_if);
     });

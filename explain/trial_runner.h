@@ -57,6 +57,8 @@ class TrialRunner {
   Plan Place(const UnitCopy& subject);
   // Returns a plan, or else why there is none. `within` is null for the whole cluster.
   TrialResult Attempt(const UnitCopy& subject, const NodeSet* within = nullptr);
+  // Returns whether the unit is in a queue, and would fit if that had no limits.
+  bool FitsButForQuota(const UnitCopy& subject);
   Foresight Foresee(const UnitCopy& subject, const TrialResult& failed);
   void Explore(const UnitCopy& subject, absl::FunctionRef<void(SearchContext&)> explore) {
     cycle_.Explore(subject.unit, *subject.profile, explore);
@@ -72,6 +74,9 @@ class TrialRunner {
   std::vector<std::string> Caveats(const UnitCopy& subject) const;
 
  private:
+  // Call it inside Explore. Returns null if the unit has no quota.
+  QuotaCheck* QuotaOf(const UnitCopy& subject) const;
+
   SchedulerView view_;
   Caller caller_;
   Cycle cycle_;

@@ -66,7 +66,9 @@ void SetState(const Assessment& assessment, v1::Gang& summary) {
     }
   }
   const bool is_wrong = why.code == Verdict::Code::kInvalid || why.code == Verdict::Code::kError;
-  summary.set_state(is_wrong ? v1::Gang::INVALID : v1::Gang::INCOMPLETE);
+  summary.set_state(is_wrong                                ? v1::Gang::INVALID
+                    : why.code == Verdict::Code::kOverQuota ? v1::Gang::WAITING_FOR_QUOTA
+                                                            : v1::Gang::INCOMPLETE);
   summary.set_message(why.message);
 }
 
@@ -101,7 +103,10 @@ void Summarize(const PodPtr& sample, const HoldLedger& holds, UnitCopy& subject)
   summary.set_members(Count32(unit.ready.size() + unit.blocked.size() + unit.placed.size()));
   summary.set_placed(Count32(unit.placed.size()));
   summary.set_nodes(Count32(nodes.size()));
-  if (summary.state() == v1::Gang::WAITING) summary.set_message(subject.reported);
+  summary.set_queue(unit.queue.text());
+  if (summary.state() != v1::Gang::WAITING) return;
+  summary.set_message(subject.reported);
+  if (waiting[0]->scheduled.reason.text() == kWaitingForQuota) summary.set_state(v1::Gang::WAITING_FOR_QUOTA);
 }
 
 }  // namespace
@@ -153,6 +158,7 @@ UnitCopy CopyOf(const QueuedUnit& queued, const SchedulerView& view) {
 
 UnitCopy CopyOf(const PodPtr& pod, const SchedulerView& view) {
   UnitCopy subject{.unit = {.key = pod->uid}, .profile = view.profiles[0].get()};
+  if (Quotas* quotas = view.quotas()) subject.unit.queue = quotas->QueueOf(*pod);
   (pod->bound() ? subject.unit.placed : subject.unit.blocked).push_back(pod);
   SetForeignState(subject.unit, subject.summary);
   Summarize(pod, view.holds, subject);

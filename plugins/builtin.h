@@ -47,6 +47,11 @@ namespace gang {
 PluginInfo GangSchedulingInfo(GangExtension::Info extension);
 }  // namespace gang
 
+namespace queues {
+// Shares the cluster between teams: guarantees, limits, fair order and reclaim.
+PluginInfo QueuesInfo();
+}  // namespace queues
+
 namespace reservation {
 // Keeps later pods off the room that a long-waiting gang needs.
 GangExtension::Info ReservationsInfo();

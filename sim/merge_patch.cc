@@ -10,11 +10,10 @@ namespace {
 
 using google::protobuf::FieldDescriptor;
 
-void RemoveNulledKeys(const document::Value& patch, const FieldDescriptor& map,
-                      google::protobuf::Message& object) {
+void RemovePatchedKeys(const document::Value& patch, const FieldDescriptor& map,
+                       google::protobuf::Message& object) {
   const auto& fields = *object.GetReflection();
   for (const document::Value& member : patch.children) {
-    if (member.type != document::Value::Type::kNull) continue;
     for (int i = fields.FieldSize(object, &map); i-- > 0;) {
       const auto& entry = fields.GetRepeatedMessage(object, &map, i);
       if (entry.GetReflection()->GetString(entry, map.message_type()->field(0)) != member.key) continue;
@@ -35,7 +34,7 @@ void RemoveReplaced(const document::Value& patch, google::protobuf::Message& obj
       if (member.type != document::Value::Type::kMap) {
         fields.ClearField(&object, field);
       } else if (field->is_repeated()) {
-        RemoveNulledKeys(member, *field, object);
+        RemovePatchedKeys(member, *field, object);
       } else {
         RemoveReplaced(member, *fields.MutableMessage(&object, field));
       }

@@ -28,7 +28,7 @@ endfunction()
 
 # This one runs longest, so ctest must start it first.
 muster_test(simulation FOLDERS simulation LINK muster_test_world muster_app)
-muster_split(simulation_test simulation/jobs simulation/jobs/models)
+muster_split(simulation_test simulation/jobs simulation/jobs/models simulation/queues)
 # Its own bookkeeping is most of a seed's time.
 target_compile_options(simulation_test PRIVATE -O1)
 
@@ -37,7 +37,7 @@ muster_test(app FOLDERS cmd explain service sim LINK muster_test_world muster_ap
 muster_test(kube FOLDERS kube LINK muster_kube muster_sim OpenSSL::SSL PkgConfig::NGHTTP2)
 
 muster_test(plugins FOLDERS plugins LINK muster_test_world)
-muster_split(plugins_test plugins/dra plugins/gang "plugins/preemption|plugins/reservation" plugins/topology)
+muster_split(plugins_test plugins/dra plugins/gang plugins/queues "plugins/preemption|plugins/reservation" plugins/topology)
 
 muster_test(framework FOLDERS framework LINK muster_test_world)
 

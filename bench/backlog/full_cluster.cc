@@ -1,16 +1,43 @@
 #include "bench/backlog/full_cluster.h"
 
 #include "base/text.h"
+#include "proto/pod.pb.h"
 
 namespace muster::test {
 namespace {
 
 constexpr const char* kBlockLabel = "example.com/block";
+constexpr const char* kQueueLabel = "muster.sched/queue";
 constexpr const char* kRunsToCompletion = R"({"restartPolicy": "Never"})";
 
 std::string TimeAgo(World& world, int seconds) {
   return absl::FormatTime(R"("%Y-%m-%dT%H:%M:%SZ")", world.loop().WallNow() - absl::Seconds(seconds),
                           absl::UTCTimeZone());
+}
+
+// There are 10 departments of 9 groups of 10 teams. The teams' guarantees cover nine tenths of the cluster.
+constexpr int kTeams = 900;
+
+std::string QueuesEntry(int nodes) {
+  const int guarantee = nodes * 8 * 9 / 10 / kTeams;
+  const auto queue = [&](const std::string& name, const std::string& parent, int teams) {
+    return Cat("{name: ", name, parent.empty() ? "" : ", parent: ", parent,
+               ", guarantee: {nvidia.com/gpu: ", teams * guarantee,
+               "}, limit: {nvidia.com/gpu: ", 4 * teams * guarantee, "}}, ");
+  };
+  std::string queues;
+  for (int team = 0; team < kTeams; ++team) {
+    if (team % 90 == 0) queues += queue(Cat("department-", team / 90), "", 90);
+    if (team % 10 == 0) queues += queue(Cat("group-", team / 10), Cat("department-", team / 90), 10);
+    queues += queue(Cat("team-", team), Cat("group-", team / 10), 1);
+  }
+  return Cat("{name: Queues, args: {queues: [", queues, "]}}");
+}
+
+std::string ProfileFor(int nodes, Backlog backlog) {
+  if (backlog == Backlog::kInQueues) return RackProfile(QueuesEntry(nodes));
+  return RackProfile(backlog == Backlog::kNoReservations ? "{name: GangScheduling, args: {reserveAfter: 0s}}"
+                                                         : "");
 }
 
 }  // namespace
@@ -25,15 +52,14 @@ Builder GpuNode(int index) {
       .Labels({{kRackLabel, Cat("r", index / 16)}, {kBlockLabel, Cat("b", index / 256)}});
 }
 
-FullCluster::FullCluster(int nodes, Backlog backlog)
-    : world(RackProfile(
-          backlog == Backlog::kNoReservations ? "{name: GangScheduling, args: {reserveAfter: 0s}}" : "")) {
+FullCluster::FullCluster(int nodes, Backlog backlog) : world(ProfileFor(nodes, backlog)) {
   for (int i = 0; i < nodes; ++i) {
     const std::string node = Cat("n-", i);
     world.Put(GpuNode(i));
     world.Put(MakePod(Cat("agent-", i), {{"cpu", "100m"}}).On(node));
     world.Put(MakePod(Cat("run-", i), {{"cpu", "8"}, {"nvidia.com/gpu", "8"}})
                   .Priority(100)
+                  .Labels({{kQueueLabel, Cat("team-", i % kTeams)}})
                   .On(node)
                   .Spec(kRunsToCompletion)
                   .Status(Cat(R"({"startTime": )", TimeAgo(world, dice_.Below(100'000)), "}")));
@@ -47,6 +73,7 @@ FullCluster::FullCluster(int nodes, Backlog backlog)
         MakePod("", {{"cpu", Cat(cpu, "m")}, {"nvidia.com/gpu", dice_.OneOf({"8", "8", "8", "4", "2"})}});
     member.Priority(dice_.OneOf({0, 10, 100}))
         .Gang(Cat("g", gang), size)
+        .Labels({{kQueueLabel, Cat("team-", gang * 7 % kTeams)}})
         .Spec(kRunsToCompletion)
         .Json(Cat(R"({"metadata": {"creationTimestamp": )", TimeAgo(world, 3600 + gangs - gang), "}}"))
         .Status(
@@ -61,9 +88,13 @@ FullCluster::FullCluster(int nodes, Backlog backlog)
 }
 
 void FullCluster::FreeANode() {
-  std::swap(busy_[dice_.Below(static_cast<int>(busy_.size()))], busy_.back());
-  world.DeletePod(Cat("run-", busy_.back()));
-  busy_.pop_back();
+  // A job may have been reclaimed already.
+  for (bool was_running = false; !was_running; busy_.pop_back()) {
+    std::swap(busy_[dice_.Below(static_cast<int>(busy_.size()))], busy_.back());
+    const std::string name = Cat("run-", busy_.back());
+    was_running = world.server().store().Get<k8s::Pod>(kPods, "default", name) != nullptr;
+    world.DeletePod(name);
+  }
 }
 
 }  // namespace muster::test

@@ -102,6 +102,30 @@ void SmallPodAmongFreedNodes(benchmark::State& state, Backlog backlog) {
   ShowAgainstTarget(state, "p99_ms", 1000 * waits[(waits.size() - 1) * 99 / 100], 50);
 }
 
+// Each of these is timed with 1,000 queues and with none, in turns.
+void WithQueues(benchmark::State& state, double (*seconds_of)(FullCluster&)) {
+  static FullCluster with(kFullNodes, Backlog::kInQueues);
+  static FullCluster without(kFullNodes, Backlog::kMixed);
+  for (FullCluster* cluster : {&with, &without}) cluster->world.Run(10s);
+  const int binds = with.world.Requests("binding");
+  const int binds_without = without.world.Requests("binding");
+  RaceInTurns(
+      state, "times_none", 1.5, [&] { return seconds_of(with); }, [&] { return seconds_of(without); });
+  state.counters["binds"] = with.world.Requests("binding") - binds;
+  state.counters["binds_with_none"] = without.world.Requests("binding") - binds_without;
+}
+
+double SecondsOfNewLeader(FullCluster& cluster) {
+  cluster.world.Restart();
+  return CpuSecondsOf([&] { cluster.world.Run(10s); });
+}
+
+double SecondsOfUnreadLabel(FullCluster& cluster) {
+  static int changes = 0;
+  cluster.world.Put(GpuNode(++changes * 97 % kFullNodes).Labels({{"example.com/unread", Cat(changes)}}));
+  return CpuSecondsOf([&] { cluster.world.Run(kTick); });
+}
+
 bool RegisterBacklogCases() {
   for (const auto& [suffix, backlog] :
        {std::pair("mixed", Backlog::kMixed), std::pair("all_different", Backlog::kAllDifferent),
@@ -117,6 +141,14 @@ bool RegisterBacklogCases() {
           ->Iterations(iterations)
           ->Unit(benchmark::kMillisecond);
     }
+  }
+  for (const auto& [name, seconds_of, iterations] : {std::tuple("NewLeader", &SecondsOfNewLeader, 2),
+                                                     std::tuple("UnreadLabel", &SecondsOfUnreadLabel, 200),
+                                                     std::tuple("FreedNode", &SecondsOfFreedNode, 300)}) {
+    benchmark::RegisterBenchmark(Cat("WithQueues/", name).c_str(), &WithQueues, seconds_of)
+        ->UseManualTime()
+        ->Iterations(iterations)
+        ->Unit(benchmark::kMillisecond);
   }
   return true;
 }

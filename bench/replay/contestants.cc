@@ -5,6 +5,8 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
+#include "tests/support/world.h"
+
 namespace muster::replay {
 namespace {
 
@@ -64,6 +66,22 @@ std::string JudgeReservation(const sim::Figures& with, const sim::Figures& witho
 // NOLINTEND(modernize-use-std-format)
 
 }  // namespace
+
+absl::StatusOr<std::vector<sim::JobOutcome>> Run(const Contestant& contestant,
+                                                 std::span<const sim::TraceJob> jobs,
+                                                 const sim::TraceCluster& cluster) {
+  absl::StatusOr<SchedulerConfig> config = test::ProfileWith(contestant.profile);
+  if (!config.ok()) return config.status();
+  // Events wake what can start. Trying the whole queue again every five minutes for months only costs time.
+  config->max_unschedulable_wait = std::chrono::hours(24);
+  test::World world(*std::move(config));
+  // Nobody reads them.
+  world.Inject([](const ApiRequest& request) {
+    return request.type == &kEvents ? sim::Fault{.reply = ApiReply{.code = 201}} : sim::Fault{};
+  });
+  auto& loop = dynamic_cast<sim::VirtualLoop&>(world.loop());
+  return sim::Replay(jobs, cluster, loop, world.server(), contestant.options);
+}
 
 std::vector<Contestant> Contestants(const sim::TraceCluster& cluster) {
   return {{"kube-scoring", kKubeScoring},

@@ -16,6 +16,10 @@ struct Contestant {
   sim::ReplayOptions options;
 };
 
+absl::StatusOr<std::vector<sim::JobOutcome>> Run(const Contestant& contestant,
+                                                 std::span<const sim::TraceJob> jobs,
+                                                 const sim::TraceCluster& cluster);
+
 std::vector<Contestant> Contestants(const sim::TraceCluster& cluster);
 
 // One line for each target whose contestants have run, with the figures that meet or miss it.

@@ -10,8 +10,8 @@
 
 #include "base/text.h"
 #include "bench/replay/contestants.h"
+#include "bench/replay/teams.h"
 #include "proto/event.pb.h"
-#include "tests/support/world.h"
 
 namespace muster::replay {
 namespace {
@@ -21,24 +21,10 @@ struct Settings {
   std::string cluster;
   size_t racks = 0;
   double compress = 1;
+  bool teams = false;
   std::vector<std::string> only;
   std::vector<std::string> profiles;
 };
-
-absl::StatusOr<sim::Figures> Run(const Contestant& contestant, std::span<const sim::TraceJob> jobs,
-                                 const sim::TraceCluster& cluster) {
-  absl::StatusOr<SchedulerConfig> config = test::ProfileWith(contestant.profile);
-  if (!config.ok()) return config.status();
-  // Events wake what can start. Trying the whole queue again every five minutes for months only costs time.
-  config->max_unschedulable_wait = std::chrono::hours(24);
-  test::World world(*std::move(config));
-  // Nobody reads them.
-  world.Inject([](const ApiRequest& request) {
-    return request.type == &kEvents ? sim::Fault{.reply = ApiReply{.code = 201}} : sim::Fault{};
-  });
-  auto& loop = dynamic_cast<sim::VirtualLoop&>(world.loop());
-  return sim::FiguresOf(jobs, cluster, sim::Replay(jobs, cluster, loop, world.server(), contestant.options));
-}
 
 // NOLINTBEGIN(modernize-use-std-format): g++ 12 has no std::format.
 void Print(const std::string& name, const sim::Figures& figures, double cpu_seconds) {
@@ -77,10 +63,10 @@ absl::Status RunAll(const Settings& settings) {
   std::map<std::string, sim::Figures> by_name;
   for (const Contestant& contestant : *contestants) {
     const std::clock_t began = std::clock();
-    const absl::StatusOr<sim::Figures> figures = Run(contestant, *jobs, *cluster);
-    if (!figures.ok()) return figures.status();
-    Print(contestant.name, *figures, static_cast<double>(std::clock() - began) / CLOCKS_PER_SEC);
-    by_name[contestant.name] = *figures;
+    const absl::StatusOr<std::vector<sim::JobOutcome>> outcomes = Run(contestant, *jobs, *cluster);
+    if (!outcomes.ok()) return outcomes.status();
+    const sim::Figures& figures = by_name[contestant.name] = sim::FiguresOf(*jobs, *cluster, *outcomes);
+    Print(contestant.name, figures, static_cast<double>(std::clock() - began) / CLOCKS_PER_SEC);
   }
   for (const std::string& line : JudgeTargets(by_name)) std::cout << '\n' << line << '\n';
   return absl::OkStatus();
@@ -102,16 +88,19 @@ int Main(int argc, char** argv) {
   app.add_option("--only", settings.only, "Run only these contestants");
   app.add_option("--profile", settings.profiles, "Run a profile of your own, given as YAML")
       ->allow_extra_args(false);
+  app.add_flag("--teams", settings.teams, "Replay two teams of the Helios trace instead, apart and sharing");
   CLI11_PARSE(app, argc, argv);
 
   const char* data = std::getenv("MUSTER_DATA_DIR");
-  if ((settings.jobs.empty() || settings.cluster.empty()) && (data == nullptr || *data == '\0')) {
+  if ((settings.teams || settings.jobs.empty() || settings.cluster.empty()) &&
+      (data == nullptr || *data == '\0')) {
     std::cout << "Skipping the trace replay: set MUSTER_DATA_DIR, or give --jobs and --cluster.\n";
     return 0;
   }
   if (settings.jobs.empty()) settings.jobs = Cat(data, "/traces/elasticflow-cluster04.csv");
   if (settings.cluster.empty()) settings.cluster = Cat(data, "/traces/lingjun-topology.csv");
-  const absl::Status status = RunAll(settings);
+  const absl::Status status =
+      settings.teams ? ReplayTeams(Cat(data, "/traces/helios-venus-2vc-sept2020.csv")) : RunAll(settings);
   if (!status.ok()) std::cerr << status.message() << '\n';
   return status.ok() ? 0 : 1;
 }

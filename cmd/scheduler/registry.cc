@@ -13,6 +13,7 @@ PluginCatalog BuiltinPlugins() {
                         TaintTolerationInfo(),
                         NodeAffinityInfo(),
                         NodePortsInfo(),
+                        queues::QueuesInfo(),
                         NodeResourcesFitInfo(),
                         VolumeRestrictionsInfo(),
                         NodeVolumeLimitsInfo(),

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 
@@ -103,6 +104,7 @@ class Page {
       Put(R"(<div class="note">)", Escaped(caveat), "</div>");
     Totals();
     if (history != nullptr) Trace(*history);
+    Teams();
     Queue();
     Nodes();
     Gangs();
@@ -161,7 +163,8 @@ class Page {
         index == Overview::kLonePods
             ? Cat(R"(<i class="key"></i>)", name)
             : Cat(R"(<a href="#g)", index, R"("><i class="key g)", index, R"("></i>)", name, "</a>"),
-        "</td><td>", gang.placed(), " of ", gang.members(), "</td><td>", gang.priority(), "</td><td>",
+        gang.queue().empty() ? "" : Cat(" <small>", Escaped(gang.queue()), "</small>"), "</td><td>",
+        gang.placed(), " of ", gang.members(), "</td><td>", gang.priority(), "</td><td>",
         WordsFor(gang.state()), "</td><td>", Escaped(last), "</td></tr>\n");
   }
 
@@ -170,6 +173,35 @@ class Page {
     Put("<h2>", heading, shown < all ? Cat(" <small>the first ", shown, " of ", all, "</small>") : "",
         R"(</h2><div class="scroll"><table id=")", id,
         R"("><tr><th>Name</th><th>Placed</th><th>Priority</th><th>State</th><th>)", last, "</th></tr>");
+  }
+
+  void Teams() {
+    if (overview_.teams.empty()) return;
+    const size_t shown = std::min(overview_.teams.size(), kMaxGangRows);
+    Put("<h2>Teams' queues",
+        shown < overview_.teams.size()
+            ? Cat(" <small>the first ", shown, " of ", overview_.teams.size(), "</small>")
+            : "",
+        R"(</h2><div class="scroll"><table id="teams"><tr>)");
+    for (const std::string_view column : kQueueColumns) Put("<th>", column, "</th>");
+    Put("</tr>");
+    absl::flat_hash_map<std::string, int> depths;
+    for (const v1::Queue& team : std::span(overview_.teams).first(shown)) {
+      const int depth = team.parent().empty() ? 0 : depths[team.parent()] + 1;
+      depths[team.name()] = depth;
+      const int rows = team.resources_size() + (!team.problem().empty() || team.resources().empty() ? 1 : 0);
+      Put(R"(<tr><td rowspan=")", rows, R"(" style="text-indent:)", depth, R"(em">)", Escaped(team.name()),
+          "</td>");
+      if (rows > team.resources_size())
+        Put(R"(<td colspan="7">)", team.problem().empty() ? "idle" : Escaped(team.problem()), "</td></tr>",
+            rows > 1 ? "<tr>" : "");
+      for (const v1::Queue::Resource& resource : team.resources()) {
+        if (&resource != &team.resources(0)) Put("<tr>");
+        for (const std::string& cell : CellsOf(resource)) Put("<td>", Escaped(cell), "</td>");
+        Put("</tr>\n");
+      }
+    }
+    Put("</table></div>");
   }
 
   void Queue() {

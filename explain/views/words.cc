@@ -1,5 +1,7 @@
 #include "explain/views/words.h"
 
+#include <cmath>
+
 #include <absl/strings/str_join.h>
 #include <google/protobuf/util/json_util.h>
 
@@ -27,10 +29,10 @@ std::string Headline(const v1::ExplainResponse& explanation) {
   const std::string size = gang.lone_pod() ? ""
                                            : Cat(gang.placed(), " of ", Counted(gang.members(), "member"),
                                                  " placed, minimum ", gang.minimum(), ", ");
-  std::string text =
-      Printable(Cat(gang.lone_pod() ? "pod " : "gang ", Whose(gang.namespace_(), gang.name()), ": ",
-                    WordsFor(gang.state()), " (", size, "priority ", gang.priority(), ")")) +
-      "\n";
+  std::string text = Printable(Cat(gang.lone_pod() ? "pod " : "gang ", Whose(gang.namespace_(), gang.name()),
+                                   ": ", WordsFor(gang.state()), " (", size, "priority ", gang.priority(),
+                                   gang.queue().empty() ? "" : ", queue ", gang.queue(), ")")) +
+                     "\n";
   if (!gang.message().empty()) text += Cat("  ", Printable(gang.message()), "\n");
   const std::string& reported = explanation.reported();
   if (!reported.empty() && reported != gang.message() && gang.state() != v1::Gang::GATED) {
@@ -58,6 +60,18 @@ std::string RolesText(const v1::ExplainResponse& explanation) {
     text += Section("Closest domain:", {{Cat(domain.name(), " takes ", domain.fits(), " of ", domain.needs(),
                                              ", and lacks ", domain.lacks())}});
   return text;
+}
+
+std::string QueuesText(const v1::ExplainResponse& explanation) {
+  Rows rows;
+  for (const v1::Queue& queue : explanation.queues()) {
+    for (const v1::Queue::Resource& resource : queue.resources()) {
+      rows.push_back(CellsOf(resource));
+      rows.back().insert(rows.back().begin(), &resource == &queue.resources(0) ? queue.name() : "");
+    }
+  }
+  if (!rows.empty()) rows.emplace(rows.begin(), kQueueColumns.begin(), kQueueColumns.end());
+  return Section("Its queue:", rows);
 }
 
 std::string RivalsText(const v1::ExplainResponse& explanation) {
@@ -132,6 +146,8 @@ std::string_view WordsFor(v1::Gang::State state) {
       return "invalid";
     case v1::Gang::WAITING:
       return "waits for room";
+    case v1::Gang::WAITING_FOR_QUOTA:
+      return "waits for quota";
     case v1::Gang::FITS:
       return "fits";
     case v1::Gang::OTHER_SCHEDULER:
@@ -141,10 +157,29 @@ std::string_view WordsFor(v1::Gang::State state) {
   }
 }
 
+std::vector<std::string> CellsOf(const v1::Queue::Resource& resource) {
+  const auto text = [&](double amount) -> std::string {
+    if (std::isinf(amount)) return "-";
+    const bool is_bytes = resource.name() == "memory" || resource.name() == "ephemeral-storage" ||
+                          resource.name().starts_with("hugepages-");
+    constexpr double kGibibyte = 1U << 30U;
+    const double rounded = std::round(100 * (is_bytes ? amount / kGibibyte : amount)) / 100;
+    return Cat(rounded >= 1e5 ? Cat(std::llround(rounded)) : Cat(rounded),
+               is_bytes && amount > 0 ? "Gi" : "");
+  };
+  return {Cat(resource.name(), resource.pool().empty() ? "" : " in ", resource.pool()),
+          text(resource.allocated()),
+          text(resource.held()),
+          text(resource.waiting()),
+          text(resource.guaranteed()),
+          text(resource.fair_share()),
+          text(resource.limit())};
+}
+
 std::string AsText(const v1::ExplainResponse& explanation) {
   Rows caveats;
   for (const std::string& caveat : explanation.caveats()) caveats.push_back({Cat("- ", caveat)});
-  return Cat(Headline(explanation), RolesText(explanation), RivalsText(explanation),
+  return Cat(Headline(explanation), RolesText(explanation), QueuesText(explanation), RivalsText(explanation),
              SuggestionsText(explanation), SeatsText(explanation),
              Section("Not taken into account:", caveats));
 }

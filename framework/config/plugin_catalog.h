@@ -61,6 +61,8 @@ struct PluginInfo {
   std::string limitation;
   // What is lost without the plugin. Logged as a warning for a profile that does not run it.
   std::string warning_if_disabled;
+  // The profiles share the plugin's state, so those that give it args must all give the same.
+  bool shares_args = false;
 };
 
 // Every plugin that a binary has. The default plugins run in this order.

@@ -143,6 +143,20 @@ ProfileConfig ReadProfile(const Field& field, bool alone, const PluginCatalog& c
   return profile;
 }
 
+// `first` has the args of each plugin with shared ones, from the first profile that gave any.
+void CheckSharedArgs(const Field& profile, const PluginCatalog& catalog,
+                     std::map<std::string, Field>& first) {
+  for (const Field& entry : profile["pluginConfig"].Items()) {
+    const PluginInfo* info = FindPlugin(catalog, entry["name"].String());
+    const Field args = entry["args"].Without({"apiVersion", "kind"});
+    if (info == nullptr || !info->shares_args || !args.present()) continue;
+    const Field& earlier = first.try_emplace(info->name, args).first->second;
+    if (document::ToYaml(*earlier.tree()) != document::ToYaml(*args.tree()))
+      args.Fail(Cat("the profiles share one ", info->name, "; expected no args, or the same as at ",
+                    earlier.Where()));
+  }
+}
+
 std::string_view QueueSortOf(const ProfileConfig& profile) {
   const std::vector<size_t>& order = profile.order.at(kQueueSortIndex);
   return order.empty() ? std::string_view() : profile.plugins[order.front()].name;
@@ -160,6 +174,7 @@ std::vector<ProfileConfig> ReadProfiles(const Field& root, const PluginCatalog& 
 
   std::vector<ProfileConfig> profiles;
   std::set<std::string> names;
+  std::map<std::string, Field> shared_args;
   for (const Field& field : fields) {
     const ProfileConfig& profile =
         profiles.emplace_back(ReadProfile(field, fields.size() == 1, catalog, extenders, warnings));
@@ -172,6 +187,7 @@ std::vector<ProfileConfig> ReadProfiles(const Field& root, const PluginCatalog& 
       field["plugins"]["queueSort"].Fail(Cat("expected ", QueueSortOf(profiles.front()),
                                              " as in the first profile, found ", QueueSortOf(profile)));
     }
+    CheckSharedArgs(field, catalog, shared_args);
     if (!root.status().ok()) break;
   }
   return profiles;

@@ -15,6 +15,7 @@ void HoldLedger::Set(Hold hold) {
   if (hold.purpose != Hold::Purpose::kAssumed) {
     auto marked = std::make_shared<Pod>(*hold.pod);
     marked->promised = true;
+    marked->reserved = hold.purpose == Hold::Purpose::kReservation;
     hold.pod = std::move(marked);
   }
   cluster_.AddPod(hold.pod, hold.node);
@@ -78,8 +79,8 @@ bool HoldLedger::Renew(const Hold& wanted) {
   if (found == entries_.end()) return false;
   Hold& held = found->second.hold;
   const auto terms = [](const Hold& hold) {
-    return std::tie(hold.owner, hold.purpose, hold.node, hold.priority, hold.pod_exists, hold.pod->labels,
-                    hold.pod->spec, hold.pod->picks);
+    return std::tie(hold.owner, hold.purpose, hold.node, hold.priority, hold.queue, hold.pod_exists,
+                    hold.pod->labels, hold.pod->spec, hold.pod->picks);
   };
   if (terms(held) != terms(wanted)) return false;
   held.lifetime = wanted.lifetime;
@@ -121,6 +122,21 @@ const NodeSet& HoldLedger::PromisedNodes() const {
   return promised_nodes_ = NodeSet(nodes);
 }
 
+NodeSet HoldLedger::PromisedNodesOf(absl::FunctionRef<bool(const Symbol& queue)> test) const {
+  std::vector<NodeId> nodes;
+  const auto add = [&](const Hold& hold) {
+    if (const std::optional<NodeId> node = cluster_.Find(hold.node)) nodes.push_back(*node);
+  };
+  for (const auto& [key, lot] : placeholders_) {
+    if (!test(lot.begin()->second->queue)) continue;
+    for (const auto& [uid, hold] : lot) add(*hold);
+  }
+  for (const auto& [key, hold] : nominations_by_priority_) {
+    if (test(hold->queue)) add(*hold);
+  }
+  return NodeSet(nodes);
+}
+
 void HoldLedger::Lift(const Hold& hold, Trial& trial) const {
   if (const std::optional<NodeId> node = cluster_.Find(hold.node)) trial.RemovePod(*hold.pod, *node);
 }
@@ -138,7 +154,7 @@ void HoldLedger::LiftFor(const Unit& unit, Trial& trial) const {
   LiftPlaceholders(unit, false, trial);
   for (const auto& [key, hold] : nominations_by_priority_) {
     if (hold->priority >= unit.priority) break;
-    Lift(*hold, trial);
+    if (!hold->CountsAgainst(unit)) Lift(*hold, trial);
   }
   for (auto own = nominations_by_owner_.lower_bound({unit.key, ""});
        own != nominations_by_owner_.end() && own->first.first == unit.key; ++own) {

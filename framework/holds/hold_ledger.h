@@ -8,6 +8,7 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/node_hash_map.h>
+#include <absl/functional/function_ref.h>
 
 #include "framework/cluster/trial.h"
 #include "framework/plugin/hold.h"
@@ -55,6 +56,8 @@ class HoldLedger {
   void LiftFor(const Unit& unit, const NodeSet& nodes, Trial& trial) const;
   // Returns the nodes that have a hold which is not assumed.
   const NodeSet& PromisedNodes() const;
+  // Returns those of them on which room is promised to a queue that passes the test.
+  NodeSet PromisedNodesOf(absl::FunctionRef<bool(const Symbol& queue)> test) const;
   // Takes out the placeholders that do count against the unit, and returns whether there are any.
   bool LiftPlaceholdersAgainst(const Unit& unit, Trial& trial) const;
   void LiftAllPromises(Trial& trial) const;

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "framework/placement/gang/draft_plan.h"
 #include "framework/queue/assessment.h"
 #include "framework/victims/preemption_cause.h"
 
@@ -36,7 +37,7 @@ Dispatcher::Dispatcher(const SchedulerConfig& config, std::span<const std::uniqu
                        Context context)
     : context_(std::move(context)),
       queue_(context_.loop, config, QueueOrder(*profiles[0]->queue_sort), context_.cluster, context_.holds,
-             [this] { Wake(); }),
+             context_.quotas, [this] { Wake(); }),
       units_(
           profiles, [this](QueuedUnit& queued) { queue_.MarkChanged(queued); },
           [this](QueuedUnit& queued) {
@@ -81,6 +82,7 @@ bool Dispatcher::DecideUnits() {
   // Refreshes wait for leisure, but a loop that has none must not starve them.
   if (context_.may_decide() && !queue_.empty()) queue_.WakeForRefresh();
   while (context_.may_decide() && !withdrawing_) {
+    if (Quotas* quotas = context_.quotas.active) quotas->Settle();
     while (QueuedUnit* changed = queue_.TakeChanged()) {
       if (changed == decisions_.paused()) {
         paused_unit_changed_ = true;
@@ -124,8 +126,7 @@ void Dispatcher::ResumeDecision() {
                            seen != context_.cluster.journal().position();
   QueuedUnit* queued = units_.Find(key);
   if (wanted && queued != nullptr && queued->unit.arrival == arrival &&
-      decisions_.Stands(*queued, *decision, seen) &&
-      (!is_outdated || MayStillEvict(queued->unit, *decision))) {
+      decisions_.Stands(*queued, *decision, seen) && (!is_outdated || MayStillEvict(*queued, *decision))) {
     CarryOut(*queued, *std::move(decision), paused_since_);
     if (is_outdated) waits().Hint(*queued);
     if (paused_unit_changed_) queue_.MarkChanged(*queued);
@@ -136,18 +137,33 @@ void Dispatcher::ResumeDecision() {
   AfterPause();
 }
 
-bool Dispatcher::MayStillEvict(const Unit& unit, const Decision& decision) {
+bool Dispatcher::MayStillEvict(const QueuedUnit& queued, const Decision& decision) {
+  const Unit& unit = queued.unit;
   std::optional<VictimPolicy> policy =
       decision.victims.empty() ? std::nullopt : context_.victim_policies.Of(unit);
   if (!policy) return decision.victims.empty();
   policy->priority = unit.priority;
-  return std::ranges::all_of(decision.victims | std::views::join, [&](const PodPtr& chosen) {
+  std::vector<PodPtr> victims;
+  for (const PodPtr& chosen : decision.victims | std::views::join) {
     const std::optional<NodeId> node = context_.cluster.Find(chosen->node_name);
-    if (!objects_changed_ && node && !decisions_.changed_nodes().Contains(*node)) return true;
-    const PodPtr victim = context_.pods.Find(chosen->Key());
-    return !victim || victim->uid != chosen->uid || victim->terminating ||
-           policy->MayEvict(*victim, GangOf(*victim)) == VictimPolicy::Answer::kYes;
+    // What a queue can give up depends on its pods everywhere.
+    if (!decision.reclaims && !objects_changed_ && node && !decisions_.changed_nodes().Contains(*node))
+      continue;
+    PodPtr victim = context_.pods.Find(chosen->Key());
+    if (victim && victim->uid == chosen->uid && !victim->terminating) victims.push_back(std::move(victim));
+  }
+  const auto may_evict_all = [&] {
+    return policy->MayEvictTogether(victims, [this](const Pod& pod) { return GangOf(pod); });
+  };
+  if (!decision.reclaims) return may_evict_all();
+  bool may = false;
+  cycle_.Explore(unit, *queued.profile, [&](const SearchContext& /*context*/) {
+    QuotaCheck* quota = policy->quotas != nullptr ? policy->quotas->CheckOf(unit) : nullptr;
+    const std::unique_ptr<Reclaim> reclaim = quota != nullptr ? quota->OpenReclaim() : nullptr;
+    policy->reclaim = reclaim.get();
+    may = reclaim && may_evict_all();
   });
+  return may;
 }
 
 void Dispatcher::OnNodeInDoubt(const Symbol& node) {
@@ -232,6 +248,8 @@ void Dispatcher::Reassess(QueuedUnit& queued) {
   queued.profile = assessment.profile;
   queued.meter.Assessed(queued.unit, assessment.passed, context_.loop.Now());
   const bool must_hold_room = queued.is_gang && stages_.Review(queued.unit, assessment.gang_verdict);
+  UpdateNominations(queued.unit);
+  if (Quotas* quotas = context_.quotas.installed) quotas->Track(queued.unit, assessment.passed);
   if (queued.is_gang) Announce(queued, assessment.gang_verdict);
   // A plugin has requeued the unit meanwhile, so it is assessed again before it is queued.
   if (queued.state() == UnitState::kChanged) return;
@@ -256,17 +274,21 @@ void Dispatcher::Reassess(QueuedUnit& queued) {
   }
 }
 
+void Dispatcher::UpdateNominations(const Unit& unit) {
+  if (!unit.gang && !unit.entry) return;
+  for (const PodPtr& pod : unit.ready) {
+    const Hold* promise = context_.holds.Find(pod->uid);
+    if (promise != nullptr && (promise->priority != unit.priority || promise->queue != unit.queue))
+      HoldNomination(pod, Symbol(promise->node));
+  }
+}
+
 void Dispatcher::Announce(QueuedUnit& queued, const Verdict& verdict) {
   const Unit& unit = queued.unit;
   const auto known = announced_.find(&queued);
   if (known != announced_.end() && (!unit.gang || known->second != queued.profile)) ForgetGang(queued);
   if (!unit.gang) return;
   announced_[&queued] = queued.profile;
-  // A nomination counts at its gang's priority, which is not known when the pod is first seen.
-  for (const PodPtr& pod : unit.ready) {
-    const Hold* promise = context_.holds.Find(pod->uid);
-    if (promise != nullptr && promise->priority != unit.priority) HoldNomination(pod, Symbol(promise->node));
-  }
   queued.profile->gangs->Assessed(unit, verdict);
   if (verdict.passed() && unit.needed == 0 && !unit.placed.empty())
     queued.profile->gangs->Report(unit, Verdict::Success());
@@ -278,6 +300,7 @@ void Dispatcher::ForgetGang(const QueuedUnit& queued) {
 
 void Dispatcher::Abandon(QueuedUnit& queued) {
   pacer_.Forget(queued);
+  if (Quotas* quotas = context_.quotas.installed) quotas->Forget(queued.unit);
   if (!queued.is_gang) return;
   queued.meter = {};
   stages_.BridgeGap(queued.unit.key);
@@ -286,6 +309,7 @@ void Dispatcher::Abandon(QueuedUnit& queued) {
 
 uint64_t Dispatcher::Decide(QueuedUnit& queued) {
   const TimePoint began = context_.loop.Now();
+  if (const Quotas* quotas = context_.quotas.active) quotas->Refresh(queued.unit);
   std::optional<Decision> decision = decisions_.Start(queued);
   if (!decision) {
     paused_since_ = began;
@@ -340,6 +364,7 @@ void Dispatcher::Commit(QueuedUnit& queued, Plan plan) {
     return;
   }
   queued.snapshot_is_current = false;
+  if (Quotas* quotas = context_.quotas.active) quotas->Forget(queued.unit);
   std::vector<PodPtr> pods;
   for (const Assignment& assignment : plan) {
     pods.push_back(assignment.pod);
@@ -387,16 +412,17 @@ void Dispatcher::HandleFailure(QueuedUnit& queued, Decision decision) {
     queue_.MarkChanged(queued);
   } else {
     queue_.CountMiss(queued, decision.steps);
-    queue_.Wait(queued, {ShapeOf(queued.unit, *queued.profile, context_.cluster, context_.holds),
-                         std::move(decision.awaited_plugins)});
+    UnitShape shape = ShapeOf(queued.unit, *queued.profile, context_.cluster, context_.holds);
+    if (Quotas* quotas = context_.quotas.active) quotas->Missed(queued.unit, shape.key, decision.steps);
+    queue_.Wait(queued, {std::move(shape), std::move(decision.awaited_plugins)});
     // A gang that has just given up its nominations may reserve room instead.
     if (queued.is_gang && had_promises && !decision.nominations.empty() &&
         !context_.holds.HasPromises(queued.unit.key))
       waits().Hint(queued);
   }
   if (!decision.victims.empty()) {
-    context_.evictor.Evict(std::move(decision.victims),
-                           PreemptionCause(queued.unit, decision.nominations, context_.holds));
+    context_.evictor.Evict(std::move(decision.victims), PreemptionCause(queued.unit, decision.nominations,
+                                                                        decision.reclaims, context_.holds));
   }
   pacer_.ReportSoon(queued, std::move(decision.rejections));
   for (const Nomination& nomination : decision.nominations) context_.reporter.Flush(*nomination.pod);
@@ -422,7 +448,8 @@ void Dispatcher::HoldNomination(const PodPtr& pod, const Symbol& node) {
                       .owner = std::move(key),
                       .pod = pod,
                       .node = node,
-                      .priority = priority});
+                      .priority = priority,
+                      .queue = queued != nullptr ? queued->unit.queue : Symbol()});
 }
 
 void Dispatcher::OnPodChanged(const PodPtr& before, const PodPtr& after) {
@@ -505,6 +532,14 @@ void Dispatcher::RequeueGangs() {
   units_.ForEach([&](const QueuedUnit& queued) {
     if (queued.is_gang) RequeueUnit(queued.unit.key);
   });
+}
+
+void Dispatcher::RequeueAll() {
+  units_.ForEach([&](const QueuedUnit& queued) { RequeueUnit(queued.unit.key); });
+}
+
+void Dispatcher::Hint(const std::string& key) {
+  if (const QueuedUnit* queued = units_.Find(key)) waits().Hint(*queued);
 }
 
 void Dispatcher::OnCommitClosed(const std::string& unit_key, uint64_t commit, bool binding) {

@@ -35,6 +35,7 @@ class Dispatcher final : public CommitListener {
     Evictor& evictor;
     const Protections& protections;
     const VictimPolicies& victim_policies;
+    const QuotaSlot& quotas;
     // Says whether a unit may be decided now. Call Wake() when that may have turned true.
     std::function<bool()> may_decide;
     // From a call with true until one with false, no Node object may change.
@@ -73,6 +74,8 @@ class Dispatcher final : public CommitListener {
   // See the methods of the same names in PluginHost and SchedulerInternals.
   void RequeueUnit(const std::string& key);
   void RequeueGangs();
+  void RequeueAll();
+  void Hint(const std::string& key);
   void Regroup(const std::string& key) { units_.Regroup(key); }
   void RegroupUnitOf(const Pod& pod);
   void RegroupAll();
@@ -102,10 +105,13 @@ class Dispatcher final : public CommitListener {
   // Carries out nothing of a decision but the changes to reservations, which their plugin has made already.
   void Discard(Decision decision);
   void AfterPause();
-  bool MayStillEvict(const Unit& unit, const Decision& decision);
+  bool MayStillEvict(const QueuedUnit& queued, const Decision& decision);
   // Carries out the calls of RegroupUnitOf and RegroupAll.
   void Regroup();
   void Reassess(QueuedUnit& queued);
+  // A nomination counts at its unit's priority and in its queue, which are not known when the pod is first
+  // seen.
+  void UpdateNominations(const Unit& unit);
   // Tells the gang's plugin of an assessment.
   void Announce(QueuedUnit& queued, const Verdict& verdict);
   void ForgetGang(const QueuedUnit& queued);

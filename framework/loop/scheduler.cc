@@ -20,6 +20,7 @@ class Scheduler::Parts final : public SchedulerInternals {
  public:
   Parts(const SchedulerConfig& config, const Options& options, EventLoop& loop, ApiServer& api)
       : loop_(loop),
+        election_(config.leader_election),
         api_(api, [this](const std::string& ns) { dispatcher_.OnRoomForBinds(ns); }),
         cluster_(options.seed),
         holds_(cluster_, loop, [this](const Hold& hold) { feed_.OnHoldFreed(hold); }),
@@ -31,11 +32,12 @@ class Scheduler::Parts final : public SchedulerInternals {
         events_(loop, api_, options.instance),
         reporter_(loop, pods_, status_, events_),
         profiles_(MakeProfiles(config)),
+        quotas_(shared_.Get<QuotaSlot>(hosts_.front())),
         evictor_(shared_.Get<Evictor>(hosts_.front())),
         dispatcher_(config, profiles_,
                     {loop, api_, cluster_, pods_, holds_, events_, reporter_, evictor_,
                      shared_.Get<Protections>(hosts_.front()), shared_.Get<VictimPolicies>(hosts_.front()),
-                     [this] { return scheduling_ && synced_; }, [this](bool still) { KeepNodesStill(still); },
+                     quotas_, [this] { return MayDecide(); }, [this](bool still) { KeepNodesStill(still); },
                      options.steps_per_slice}),
         feed_(cluster_, holds_, dispatcher_) {
     if (config.forbid_pod_deletion) evictor_.Forbid();
@@ -47,8 +49,12 @@ class Scheduler::Parts final : public SchedulerInternals {
     watches_.Add({.type = &kPods, .field_selector = kUnfinishedPods, .streams_list = true},
                  [this](const WatchEvent& event) { pods_.Apply(event); });
     watches_.Start(api_, [this](const ResourceType& type) {
-      if (&type != &kPods && &type != &kNodes) dispatcher_.OnObjectsChanged();
+      if (&type != &kPods && &type != &kNodes) {
+        dispatcher_.OnObjectsChanged();
+        if (quotas_.active != nullptr) quotas_.active->OnObjectsChanged();
+      }
       synced_ = watches_.synced();
+      if (synced_ && quotas_.installed != nullptr) quotas_.installed->Settle();
       if (synced_ && !std::exchange(ever_synced_, true)) {
         log::Info("Cluster state is synced", {{"nodes", cluster_.nodes().count()}});
         if (on_synced_) on_synced_();
@@ -65,11 +71,13 @@ class Scheduler::Parts final : public SchedulerInternals {
   }
 
   void Drain(Task on_done) {
+    if (leading_ && quotas_.active != nullptr) quotas_.active->Drain();
     draining_ = true;
     scheduling_ = false;
     leading_ = false;
     dispatcher_.StopWaitingAtPermit();
-    const bool idle = dispatcher_.commits_idle() && status_.idle() && events_.idle();
+    const bool idle = dispatcher_.commits_idle() && status_.idle() && events_.idle() &&
+                      (quotas_.active == nullptr || quotas_.active->idle());
     drain_timer_ =
         idle ? loop_.After(Duration::zero(), std::move(on_done))
              : loop_.After(std::chrono::milliseconds(20),
@@ -78,6 +86,7 @@ class Scheduler::Parts final : public SchedulerInternals {
 
   std::optional<SchedulerView> View() {
     if (!synced_) return std::nullopt;
+    if (quotas_.installed != nullptr) quotas_.installed->Settle();
     return SchedulerView{cluster_,  holds_,   pods_,      dispatcher_.units(), dispatcher_.order(),
                          profiles_, leading_, loop_.Now()};
   }
@@ -85,12 +94,19 @@ class Scheduler::Parts final : public SchedulerInternals {
   Dispatcher& dispatcher() { return dispatcher_; }
 
   HoldLedger& holds() override { return holds_; }
-  bool Precedes(const Unit& a, const Unit& b) const override { return dispatcher_.order()(a, b); }
+  const LeaderElectionConfig& election() const override { return election_; }
+  const QueueOrder& order() const override { return dispatcher_.order(); }
   bool HasNoGangs() const override { return !dispatcher_.units().has_gangs(); }
   void Regroup(const std::string& key) override { dispatcher_.Regroup(key); }
   void RegroupUnitOf(const Pod& pod) override { dispatcher_.RegroupUnitOf(pod); }
   void RegroupAll() override { dispatcher_.RegroupAll(); }
   void RequeueGangs() override { dispatcher_.RequeueGangs(); }
+  void RequeueAll() override { dispatcher_.RequeueAll(); }
+  void Hint(const std::string& key) override { dispatcher_.Hint(key); }
+  void ForgetMisses() override {
+    dispatcher_.OnObjectsChanged();
+    dispatcher_.Wake();
+  }
   void RequeueUsersOf(const Symbol& volume) override { dispatcher_.waits().RequeueUsersOf(volume); }
   bool Withdraw(const Pod& pod, const std::string& why) override { return dispatcher_.Withdraw(pod, why); }
 
@@ -135,6 +151,10 @@ class Scheduler::Parts final : public SchedulerInternals {
     size_t plugin_;
   };
 
+  bool MayDecide() const {
+    return scheduling_ && synced_ && (quotas_.active == nullptr || quotas_.active->ready());
+  }
+
   void KeepNodesStill(bool still) {
     if (!still) {
       watches_.DeliverAll();
@@ -169,6 +189,7 @@ class Scheduler::Parts final : public SchedulerInternals {
   }
 
   EventLoop& loop_;
+  LeaderElectionConfig election_;
   InFlightBinds api_;
   ClusterState cluster_;
   HoldLedger holds_;
@@ -181,6 +202,7 @@ class Scheduler::Parts final : public SchedulerInternals {
   std::deque<Host> hosts_;
   SharedParts shared_{cluster_};
   std::vector<std::unique_ptr<Profile>> profiles_;
+  const QuotaSlot& quotas_;
   Evictor& evictor_;
   Dispatcher dispatcher_;
   ClusterFeed feed_;

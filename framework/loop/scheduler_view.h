@@ -13,6 +13,9 @@ namespace muster {
 // All that a scheduler knows, valid for one turn of its loop. Whoever changes the cluster state must undo
 // that in the same turn.
 struct SchedulerView {
+  // Returns null while there are no queues.
+  Quotas* quotas() const { return profiles[0]->quotas->active; }
+
   ClusterState& cluster;
   const HoldLedger& holds;
   const Mirror<Pod>& pods;

@@ -97,6 +97,7 @@ void StageHolds::HoldFor(const Unit& unit, Plan& plan) {
     outlook.planned_for = digest;
     outlook.title = gang.title;
     outlook.priority = unit.priority;
+    outlook.queue = unit.queue;
     outlook.hold_timeout = gang.hold_timeout;
     Extend(unit.key, outlook, gang.hold_for);
     UpdateHolds(unit.key, outlook);
@@ -160,6 +161,7 @@ void StageHolds::UpdateHolds(const std::string& key, const Outlook& outlook) {
     holds.push_back({.pod = each.pod,
                      .node = each.node,
                      .priority = outlook.priority,
+                     .queue = outlook.queue,
                      .title = outlook.title,
                      .yields_to = is_pinned});
   };

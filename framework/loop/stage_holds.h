@@ -47,6 +47,7 @@ class StageHolds {
     size_t planned_for = 0;  // A digest of the placeholders that the gang had; 0 to have it planned again.
     std::string title;
     int32_t priority = 0;
+    Symbol queue;
     Duration hold_timeout{};
     TimePoint until;
     Timer expiry;

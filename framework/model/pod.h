@@ -135,11 +135,14 @@ struct Pod {
   bool preempted = false;             // A scheduler has marked the pod as a preemption victim.
   // This copy is on a node only to hold promised room (see Hold), and the pod may never run there.
   bool promised = false;
+  bool reserved = false;  // That promise is a reservation.
   // A placeholder, with a UID of its own, for a pod that is expected but does not exist yet.
   bool expected = false;
   // The pod is made up for a dry run. Its claims from templates need not exist; all else it names must.
   bool imagined = false;
   std::vector<std::shared_ptr<const Pick>> picks;  // Set only on the copy in a plan.
+  // Set on a placeholder whose own marks may not lead to its gang's queue; see Unit::queue.
+  std::optional<Symbol> queue;
   // Set if a field could not be read, or is beyond a limit of limits.h. Such a pod is never placed.
   Symbol defect;
 };

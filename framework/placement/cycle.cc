@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "framework/placement/failure.h"
 #include "framework/placement/gang/group_search.h"
 #include "framework/placement/rejections.h"
@@ -20,6 +21,18 @@ bool HasEffects(const Decision& decision) {
          std::ranges::any_of(decision.holds, [](const HoldUpdate& update) { return !update.holds.empty(); });
 }
 
+std::unique_ptr<QuotaCheck> OpenQuotaCheck(const Unit& unit, const Profile& profile) {
+  Quotas* quotas = profile.quotas->active;
+  return quotas != nullptr && unit.entry ? quotas->OpenCheck(unit) : nullptr;
+}
+
+Verdict CheckQuota(QuotaCheck* quota) {
+  if (quota == nullptr) return Verdict::Success();
+  Verdict verdict = quota->Check();
+  quota->NoteVerdict();
+  return verdict;
+}
+
 Verdict::Code PostFilterOutcome(const Decision& decision) {
   if (decision.retry) return Verdict::Code::kError;
   const bool made_room =
@@ -30,22 +43,28 @@ Verdict::Code PostFilterOutcome(const Decision& decision) {
 }  // namespace
 
 Decision Cycle::Decide(const Unit& unit, const Profile& profile, Terms terms) {
-  if (std::optional<Decision> repeated = known_misses_.Repeat(unit, profile)) return *std::move(repeated);
+  Call call{.profile = profile, .terms = terms, .quota = OpenQuotaCheck(unit, profile)};
+  // Lifting holds can only leave more of the quota.
+  const bool is_within_quota = CheckQuota(call.quota.get()).passed();
+  if (std::optional<Decision> repeated = is_within_quota ? known_misses_.Repeat(unit, profile) : std::nullopt)
+    return *std::move(repeated);
 
   const uint64_t first_step = picker_.steps();
-  Call call{profile, terms};
   Decision decision{.awaits_advice = true};
   Trial without_weaker_holds(cluster_);
   LiftHolds(unit, call, without_weaker_holds);
-  if (Consult(unit, profile)) {
+  Verdict quota = is_within_quota ? Verdict() : CheckQuota(call.quota.get());
+  if (!quota.passed() || Consult(unit, profile)) {
     if (!unit.gang) lone_.Add({.pod = unit.ready[0]});
-    decision = Run(unit, unit.gang ? *unit.gang : lone_, call);
+    const Gang& gang = unit.gang ? *unit.gang : lone_;
+    decision = quota.passed() ? Run(unit, gang, call) : Refuse(unit, gang, std::move(quota), call);
     lone_.members.clear();
     lone_.root.members.clear();
     for (const auto& hook : profile.advisors) hook->Decided(unit);
   }
   decision.steps = picker_.steps() - first_step;
   without_weaker_holds.RollBackTo(0);
+  call.quota.reset();
   if (call.miss && decision.plan.empty()) known_misses_.Add(profile, *std::move(call.miss));
   return decision;
 }
@@ -66,6 +85,9 @@ void Cycle::LiftHolds(const Unit& unit, Call& call, Trial& trial) {
     question.level = std::max(question.level, outlook.awaits_victims ? unit.priority : outlook.clears_below);
   }
   NodeSet nodes = bound_.Open(question);
+  if (call.quota)
+    nodes.Unite(
+        holds_.PromisedNodesOf([&](const Symbol& queue) { return call.quota->SharesQuotaWith(queue); }));
   call.unlifted = holds_.PromisedNodes();
   nodes.Intersect(call.unlifted);
   call.unlifted.Subtract(nodes);
@@ -74,6 +96,7 @@ void Cycle::LiftHolds(const Unit& unit, Call& call, Trial& trial) {
 
 void Cycle::Explore(const Unit& unit, const Profile& profile,
                     absl::FunctionRef<void(SearchContext&)> explore) {
+  const std::unique_ptr<QuotaCheck> quota = OpenQuotaCheck(unit, profile);
   Trial without_weaker_holds(cluster_);
   holds_.LiftFor(unit, without_weaker_holds);
   SearchContext context = NewSearchContext(profile);
@@ -106,6 +129,19 @@ SearchContext Cycle::NewSearchContext(const Profile& profile) {
           .bound = &bound_};
 }
 
+Decision Cycle::Refuse(const Unit& unit, const Gang& gang, Verdict why, const Call& call) {
+  if (call.terms.only_if_it_fits) return {.undiagnosed = true};
+  Decision decision;
+  std::vector<Verdict> verdicts;
+  if (const size_t nodes = cluster_.nodes().count(); nodes > 0 && !unit.ready.empty())
+    verdicts = RunPostFilter(unit, gang, {.node_count = nodes, .over_quota = true}, call, decision);
+  if (const std::string addendum = AddendumOf(unit, std::nullopt, verdicts); !addendum.empty())
+    why.message += Cat(". ", addendum);
+  decision.rejections = RejectAll(unit, why);
+  decision.awaited_plugins = AwaitedPluginsOf(call.profile, {}, verdicts);
+  return decision;
+}
+
 Decision Cycle::Run(const Unit& unit, const Gang& gang, Call& call) {
   SearchContext context = NewSearchContext(call.profile);
   GroupSearch search(context, unit, gang);
@@ -133,7 +169,8 @@ Decision Cycle::Explain(const Unit& unit, const Gang& gang, const Failure& failu
   if (lacks_room && !exhausted && !unit.ready.empty() && cluster_.nodes().count() > 0) {
     blame = FindBlame(unit, gang, profile);
     const TimePoint began = std::chrono::steady_clock::now();
-    verdicts = RunPostFilter(unit, gang, failure, call, decision);
+    const Diagnosis none{.node_count = cluster_.nodes().count()};
+    verdicts = RunPostFilter(unit, gang, unfit != nullptr ? *unfit->diagnosis : none, call, decision);
     ObservePoint(TimedPoint::kPostFilter, profile.scheduler_name, PostFilterOutcome(decision),
                  std::chrono::steady_clock::now() - began);
   }
@@ -199,15 +236,14 @@ std::optional<HoldBlame> Cycle::FindBlame(const Unit& unit, const Gang& gang, co
   return HoldBlame();
 }
 
-std::vector<Verdict> Cycle::RunPostFilter(const Unit& unit, const Gang& gang, const Failure& failure,
+std::vector<Verdict> Cycle::RunPostFilter(const Unit& unit, const Gang& gang, const Diagnosis& diagnosis,
                                           const Call& call, Decision& decision) {
-  const Diagnosis none{.node_count = cluster_.nodes().count()};
-  const Miss* unfit = failure.FirstUnfit();
   std::vector<Verdict> verdicts;
   for (const auto& hook : call.profile.post_filter) {
     SearchContext context = NewSearchContext(call.profile);
     TrialWhatIf what_if(context, unit, gang, call.terms.slicer, &call.unlifted);
-    PostFilterResult result = hook->PostFilter(unit, unfit != nullptr ? *unfit->diagnosis : none, what_if);
+    PostFilterResult result = hook->PostFilter(unit, diagnosis, what_if);
+    decision.reclaims = decision.reclaims || result.reclaims;
     std::ranges::move(result.nominations, std::back_inserter(decision.nominations));
     std::ranges::move(result.victims, std::back_inserter(decision.victims));
     std::ranges::move(result.holds, std::back_inserter(decision.holds));

@@ -60,12 +60,15 @@ class Cycle {
     Terms terms;
     // Set if the decision can stand for others.
     std::optional<KnownMisses::Miss> miss;
-    NodeSet unlifted;  // See WhatIf::LiftHoldsOn.
+    NodeSet unlifted;                   // See WhatIf::LiftHoldsOn.
+    std::unique_ptr<QuotaCheck> quota;  // Null while there are no queues.
   };
 
   void LiftHolds(const Unit& unit, Call& call, Trial& trial);
   // Returns true if no AdvisorPlugin is still waiting for an answer.
   bool Consult(const Unit& unit, const Profile& profile);
+  // Decides for a unit that is over its quota. PostFilter may still evict pods that count toward it.
+  Decision Refuse(const Unit& unit, const Gang& gang, Verdict why, const Call& call);
   Decision Run(const Unit& unit, const Gang& gang, Call& call);
   Decision Explain(const Unit& unit, const Gang& gang, const Failure& failure, bool exhausted, Call& call);
   // Decides for the ready members that a plan of nothing but placeholders has left out.
@@ -74,7 +77,7 @@ class Cycle {
   // Each context has the whole budget, so that a hard search leaves steps for the diagnosis that follows.
   SearchContext NewSearchContext(const Profile& profile);
   // Returns the verdict of each plugin that ran.
-  std::vector<Verdict> RunPostFilter(const Unit& unit, const Gang& gang, const Failure& failure,
+  std::vector<Verdict> RunPostFilter(const Unit& unit, const Gang& gang, const Diagnosis& diagnosis,
                                      const Call& call, Decision& decision);
 
   ClusterState& cluster_;

@@ -32,6 +32,7 @@ struct Decision {
   std::vector<Nomination> nominations;
   std::vector<std::vector<PodPtr>> victims;
   std::vector<HoldUpdate> holds;
+  bool reclaims = false;  // See PostFilterResult.
   // Whether PostFilter failed. The unit is then tried again after its backoff, whatever happens.
   bool retry = false;
   uint64_t steps = 0;

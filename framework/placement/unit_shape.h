@@ -34,6 +34,7 @@ struct UnitShape {
   // Whether every plugin has said what its answer depends on.
   bool is_signed = true;
   bool has_promises = false;
+  bool nodes_can_help = true;  // False if it waits only for quota.
 };
 
 UnitShape ShapeOf(const Unit& unit, const Profile& profile, const ClusterState& cluster,

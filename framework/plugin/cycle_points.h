@@ -201,6 +201,7 @@ struct PostFilterResult {
   // all. Nothing is deleted once the unit's own nominations have ended.
   std::vector<std::vector<PodPtr>> victims;
   std::vector<HoldUpdate> holds;
+  bool reclaims = false;  // The victims go because their queues have borrowed, and not for their priority.
 };
 
 class PostFilterPlugin : public virtual UnitSigner {

@@ -30,6 +30,8 @@ struct Diagnosis {
   bool fits = false;
   // Whether a filter rejected some node only because its search reached a work limit.
   bool gave_up = false;
+  // Whether the unit is over its quota. No node was looked at then.
+  bool over_quota = false;
   // PreFilter's message, if it rejected the pod for all nodes. There are no causes then.
   std::string pre_filter_rejection;
   std::vector<Cause> causes;

@@ -1,12 +1,14 @@
 #include "framework/plugin/hold.h"
 
 #include "base/text.h"
+#include "framework/plugin/queue_order.h"
 
 namespace muster {
 
 bool Hold::CountsAgainst(const Unit& unit) const {
   if (purpose == Purpose::kAssumed) return true;
-  return priority >= unit.priority && owner != unit.key && !(yields_to && yields_to(unit));
+  return (priority >= unit.priority || !PriorityApplies(unit, queue)) && owner != unit.key &&
+         !(yields_to && yields_to(unit));
 }
 
 HoldUpdate PlaceholderHolds(const Unit& unit, Hold::Purpose purpose, std::span<const Assignment> plan) {
@@ -19,9 +21,11 @@ HoldUpdate PlaceholderHolds(const Unit& unit, Hold::Purpose purpose, std::span<c
     placeholder->uid =
         Cat("hold-", static_cast<int>(purpose), "/", unit.key, "/", node.text(), "/", on_node[node]++);
     placeholder->expected = true;
+    if (unit.entry) placeholder->queue = unit.queue;
     update.holds.push_back({.pod = std::move(placeholder),
                             .node = node,
                             .priority = unit.priority,
+                            .queue = unit.queue,
                             .title = unit.gang->title,
                             .pod_exists = !assignment.pod->expected});
   }

@@ -24,7 +24,7 @@ struct Hold {
   };
 
   // An assumed pod counts against every unit. Any other hold is a promise, which counts only against other
-  // units of its priority or below.
+  // units of its priority or below, and against those of other queues.
   bool CountsAgainst(const Unit& unit) const;
   bool is_placeholder() const { return purpose > Purpose::kNomination; }
   bool for_missing_pod() const { return pod->expected && !pod_exists; }
@@ -34,6 +34,7 @@ struct Hold {
   PodPtr pod;         // A placeholder has a UID of its own.
   Symbol node;
   int32_t priority = 0;
+  Symbol queue;  // See Unit::queue.
   std::optional<Duration> lifetime;
   TimePoint since;  // When the hold began; the ledger sets it.
 

@@ -45,6 +45,7 @@ Profile::Profile(const ProfileConfig& config, ClusterState& cluster,
     PluginHost& host = host_for(plugins.size());
     Accelerators& measure = Accelerators::Of(host);
     accelerators = &measure;
+    quotas = &host.shared().Get<QuotaSlot>(host);
     std::unique_ptr<Plugin> plugin = configured.make(host);
     if (auto* counter = dynamic_cast<AcceleratorPlugin*>(plugin.get())) measure.AddPlugin(*counter);
     if (auto* observer = dynamic_cast<ClusterObserver*>(plugin.get())) cluster.Observe(*observer);

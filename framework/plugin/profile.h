@@ -14,6 +14,7 @@
 #include "framework/plugin/commit_points.h"
 #include "framework/plugin/cycle_points.h"
 #include "framework/plugin/queue_points.h"
+#include "framework/plugin/quotas.h"
 #include "framework/plugin/verdict.h"
 
 namespace muster {
@@ -47,6 +48,7 @@ struct Profile {
   Hook<GangPlugin> gangs;  // Its plugin is null if the profile knows no gangs.
   QueueSortPlugin* queue_sort = nullptr;
   const Accelerators* accelerators = nullptr;
+  const QuotaSlot* quotas = nullptr;
   std::vector<Hook<PreEnqueuePlugin>> pre_enqueue;
   std::vector<Hook<PlacementGeneratePlugin>> placement_generate;
   std::vector<Hook<AdvisorPlugin>> advisors;

@@ -11,6 +11,7 @@ struct Foresight {
   // Where the unit's members would go; empty if no eviction makes room.
   Plan plan;
   std::vector<PodPtr> victims;
+  bool reclaims = false;  // See PostFilterResult.
 };
 
 // Lets a PostFilter plugin that evicts say whom it would evict.

@@ -8,6 +8,8 @@
 namespace muster {
 
 class HoldLedger;
+class QueueOrder;
+struct LeaderElectionConfig;
 
 // What the built-in plugins use of the scheduler beyond the plugin API. This header is not installed.
 class SchedulerInternals {
@@ -15,8 +17,9 @@ class SchedulerInternals {
   virtual ~SchedulerInternals() = default;
 
   virtual HoldLedger& holds() = 0;
-  // Returns whether `a` goes before `b` in the queue.
-  virtual bool Precedes(const Unit& a, const Unit& b) const = 0;
+  virtual const LeaderElectionConfig& election() const = 0;
+  // Not while plugins are constructed.
+  virtual const QueueOrder& order() const = 0;
   // Whether PluginHost::GangOf is null for every pod.
   virtual bool HasNoGangs() const = 0;
   // Sorts the pods of this gang into units again, because their GangKey has changed. Not during a trial.
@@ -27,6 +30,12 @@ class SchedulerInternals {
   virtual void RegroupAll() = 0;
   // Has every gang described and assessed again, those of other schedulers included.
   virtual void RequeueGangs() = 0;
+  // Does the same for lone pods too.
+  virtual void RequeueAll() = 0;
+  // Has the waiting unit with this key, and those in its line, tried again when their turn comes.
+  virtual void Hint(const std::string& key) = 0;
+  // Call this when a decision may come out differently although no object has changed. It schedules a turn.
+  virtual void ForgetMisses() = 0;
   // Tries again the waiting units with a pod that uses this PodVolume::id, whichever plugin rejected them.
   virtual void RequeueUsersOf(const Symbol& volume) = 0;
   // Sends a pod that has a place, but whose bind has not been sent, back to the queue. Returns false for any

@@ -14,6 +14,8 @@
 
 namespace muster {
 
+struct QueueEntry;
+
 // What is queued and decided as one: a gang, or a lone pod as a gang of one. Terminating pods are in no list.
 struct Unit {
   // Returns whether the unit has members on nodes, but fewer than its minimum or with stages still to come.
@@ -31,6 +33,12 @@ struct Unit {
   int64_t created_at = 0;         // The earliest creation of the same real pods, in Unix seconds.
   uint64_t arrival = UINT64_MAX;  // Numbers the units in the order in which this process first saw them.
   bool has_later_stages = false;
+  std::optional<int64_t> started_at;  // The earliest start of `placed`, in Unix seconds.
+
+  // The key of the unit's queue; empty if it is in none. `entry` is null while there are no queues.
+  Symbol queue;
+  std::shared_ptr<const QueueEntry> entry;
+  bool within_guarantee = false;  // Its minimum fits in what its queue is guaranteed and does not use.
 };
 
 // For some members, the node to try before all others.

@@ -15,6 +15,8 @@ std::string_view ReasonFor(Verdict::Code code) {
       return "Unschedulable";
     case Verdict::Code::kWait:
       return "WaitingForGang";
+    case Verdict::Code::kOverQuota:
+      return kWaitingForQuota;
     default:
       return "SchedulerError";
   }

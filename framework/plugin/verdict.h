@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <utility>
 
 namespace muster {
@@ -19,6 +20,7 @@ struct Verdict {
     kUnresolvable,   // Does not fit, and evicting pods would not help.
     kInvalid,        // The input is wrong or unsupported; trying again changes nothing.
     kError,          // Something failed; try again after a backoff.
+    kOverQuota,      // The unit's queue does not let it start, so more nodes would not help.
   };
 
   static Verdict Success() { return {}; }
@@ -36,6 +38,9 @@ struct Verdict {
   Code code = Code::kSuccess;
   std::string message;
 };
+
+// The reason that reports kOverQuota. No autoscaler acts on it.
+inline constexpr std::string_view kWaitingForQuota = "WaitingForQuota";
 
 // Returns the PodScheduled condition that reports a rejection, with its message cut to a sane length.
 Condition RejectionCondition(Verdict::Code code, const Symbol& message);

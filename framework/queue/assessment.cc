@@ -78,6 +78,9 @@ Verdict Describe(const QueuedUnit& queued, const Profile& profile, Gang gang, Un
       std::ranges::max(speakers, {}, [](const PodPtr& pod) { return pod->spec.priority; })->spec.priority;
   unit.created_at = std::ranges::min(speakers, {}, &Pod::created_at)->created_at;
   if (!queued.is_gang) return Verdict::Success();
+  for (const PodPtr& pod : unit.placed) {
+    if (pod->started_at) unit.started_at = std::min(*pod->started_at, unit.started_at.value_or(INT64_MAX));
+  }
   Verdict verdict = profile.gangs->Describe(unit, gang);
   for (const Member& member : gang.members) {
     const bool takes_room =
@@ -183,9 +186,15 @@ Assessment Assess(const QueuedUnit& queued, const HoldLedger& holds) {
                   : KeepBackIncompleteSubgroups(*unit.gang, assessment);
   }
   if (verdict.code == Verdict::Code::kWait) verdict = BlameRefusedMember(unit, std::move(verdict));
+  if (Quotas* quotas = profile.quotas->installed) {
+    // Waiting for more members would not help a gang that its queue refuses.
+    Verdict refusal = quotas->Assign(unit);
+    if (!refusal.passed() && (verdict.passed() || verdict.code == Verdict::Code::kWait))
+      verdict = std::move(refusal);
+  }
   assessment.passed = verdict.passed();
   if (!assessment.passed && !unit.ready.empty()) {
-    assessment.conditions.push_back({unit.ready[0], profile.gangs.index});
+    if (queued.is_gang) assessment.conditions.push_back({unit.ready[0], profile.gangs.index});
     std::ranges::move(RejectAll(unit, verdict), std::back_inserter(assessment.rejections));
   }
   assessment.gang_verdict = std::move(verdict);

@@ -21,6 +21,7 @@ bool IsOutdated(const OfferCheck::Waiter& waiter, const UnitShape::Kind& kind, P
 }  // namespace
 
 OfferCheck::Answer OfferCheck::Run(const Waiter& waiter, const Offer& offer) {
+  if (!waiter.shape.nodes_can_help) return Answer::kUseless;
   const Unit& unit = waiter.unit;
   RoomBound::Question question{unit, waiter.profile, waiter.shape};
   bool awaits_victims = false;

@@ -11,6 +11,8 @@ namespace {
 // reservation wavers between two places. It would keep the loop from the units behind it.
 constexpr int kMaxMissesWithoutProgress = 16;
 constexpr Duration kPauseAfterSpinning = std::chrono::seconds(1);
+// A search for the next unit visits every user, and the fair order stays as it is until a unit is placed.
+constexpr size_t kUnitsFoundAtOnce = 32;
 
 // Lists every transition. docs/architecture.md draws them.
 bool IsTransition(UnitState from, UnitState to) {
@@ -37,14 +39,16 @@ bool IsTransition(UnitState from, UnitState to) {
 }  // namespace
 
 SchedulingQueue::SchedulingQueue(EventLoop& loop, const SchedulerConfig& config, QueueOrder order,
-                                 ClusterState& cluster, const HoldLedger& holds,
+                                 ClusterState& cluster, const HoldLedger& holds, const QuotaSlot& quotas,
                                  std::function<void()> on_work)
     : loop_(loop),
       limits_{config.initial_backoff, config.max_backoff},
       max_wait_(config.max_unschedulable_wait),
       order_(order),
       on_work_(std::move(on_work)),
-      waits_(loop, cluster, holds, order,
+      active_(order, quotas.order_version, kUnitsFoundAtOnce),
+      to_refresh_(order, quotas.order_version, kUnitsFoundAtOnce),
+      waits_(loop, cluster, holds, order, quotas.order_version,
              {.wake = [this](QueuedUnit& unit) { MarkChanged(unit); },
               .refresh =
                   [this](QueuedUnit& unit) {
@@ -65,9 +69,9 @@ void SchedulingQueue::LeaveState(QueuedUnit& unit) {
   if (unit.state_ == kChanged) changed_.erase(unit.unit.arrival);
   if (unit.state_ == kIncomplete || unit.state_ == kUnschedulable) {
     waits_.Remove(unit);
-    to_refresh_.erase(&unit);
+    to_refresh_.Erase(&unit);
   }
-  if (unit.state_ == kActive) active_.erase(&unit);
+  if (unit.state_ == kActive) active_.Erase(&unit);
   if (unit.state_ == kActive || (unit.state_ == kBackoff && set_aside_.erase(unit.unit.arrival) == 0))
     by_namespace_.Remove(unit.unit.arrival);
 }
@@ -110,18 +114,18 @@ QueuedUnit* SchedulingQueue::TakeChanged() {
 
 QueuedUnit* SchedulingQueue::Pop() {
   if (empty()) return nullptr;
-  QueuedUnit& unit = **active_.begin();
+  QueuedUnit& unit = *active_.First();
   MoveTo(unit, UnitState::kEvaluating);
   return &unit;
 }
 
 bool SchedulingQueue::WakeNext(bool out_of_turn) {
-  return waits_.WakeNext(out_of_turn || empty() ? nullptr : &(*active_.begin())->unit);
+  return waits_.WakeNext(out_of_turn || empty() ? nullptr : &active_.First()->unit);
 }
 
 bool SchedulingQueue::WakeForRefresh() {
   if (to_refresh_.empty()) return false;
-  QueuedUnit& unit = **to_refresh_.begin();
+  QueuedUnit& unit = *to_refresh_.First();
   unit.snapshot_is_current = false;
   BecomeChanged(unit);
   return true;
@@ -130,7 +134,7 @@ bool SchedulingQueue::WakeForRefresh() {
 void SchedulingQueue::RefreshAfter(QueuedUnit& unit, Duration delay, bool is_routine) {
   unit.timer_ = loop_.After(delay, [this, &unit, is_routine] {
     unit.is_routine_ = is_routine;
-    to_refresh_.insert(&unit);
+    to_refresh_.Insert(&unit);
     on_work_();
   });
 }
@@ -148,7 +152,7 @@ void SchedulingQueue::Push(QueuedUnit& unit) {
   unit.meter.Enter(active ? UnitMeter::Queue::kActive : UnitMeter::Queue::kBackoff);
   by_namespace_.Add(unit.members.begin()->second.pod->ns, {unit.unit.priority, unit.unit.arrival});
   if (active) {
-    active_.insert(&unit);
+    active_.Insert(&unit);
     return;
   }
   unit.timer_ = loop_.After(unit.backoff_.pause_end() - now, [this, &unit] {

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <functional>
-#include <set>
 #include <vector>
 
 #include "framework/config/config.h"
 #include "framework/plugin/queue_order.h"
+#include "framework/queue/fair_set.h"
 #include "framework/queue/per_namespace_queues.h"
 #include "framework/queue/wait_index.h"
 
@@ -19,7 +19,7 @@ class SchedulingQueue {
  public:
   // `on_work` is called when TakeChanged, Pop or a Wake method may have something new.
   SchedulingQueue(EventLoop& loop, const SchedulerConfig& config, QueueOrder order, ClusterState& cluster,
-                  const HoldLedger& holds, std::function<void()> on_work);
+                  const HoldLedger& holds, const QuotaSlot& quotas, std::function<void()> on_work);
 
   // Has the unit assessed again. A committing unit is assessed once its commit has ended.
   void MarkChanged(QueuedUnit& unit);
@@ -66,9 +66,8 @@ class SchedulingQueue {
   WaitIndex& waits() { return waits_; }
 
  private:
-  struct Before {
-    bool operator()(const QueuedUnit* a, const QueuedUnit* b) const { return order(a->unit, b->unit); }
-    QueueOrder order;
+  struct UnitOf {
+    const Unit& operator()(const QueuedUnit* queued) const { return queued->unit; }
   };
 
   void MoveTo(QueuedUnit& unit, UnitState state);
@@ -84,8 +83,8 @@ class SchedulingQueue {
   std::function<void()> on_work_;
   absl::btree_map<uint64_t, QueuedUnit*> changed_;  // Keyed by Unit::arrival.
   uint64_t last_taken_ = 0;
-  std::set<QueuedUnit*, Before> active_{Before{order_}};
-  std::set<QueuedUnit*, Before> to_refresh_{Before{order_}};
+  FairSet<QueuedUnit, UnitOf> active_;
+  FairSet<QueuedUnit, UnitOf> to_refresh_;
   absl::btree_map<uint64_t, QueuedUnit*> set_aside_;
   PerNamespaceQueues by_namespace_;
   WaitIndex waits_;

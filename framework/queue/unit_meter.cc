@@ -95,7 +95,7 @@ struct ProfileSeries {
       : scheduled("scheduled", name), unschedulable("unschedulable", name), error("error", name) {}
 
   const ResultSeries& Failed(Verdict::Code code) const {
-    return Verdict{code}.does_not_fit() ? unschedulable : error;
+    return Verdict{code}.does_not_fit() || code == Verdict::Code::kOverQuota ? unschedulable : error;
   }
 
   ResultSeries scheduled;

@@ -15,7 +15,7 @@ bool WasTried(const WaitIndex::Wait& wait) { return !wait.shape.kinds.empty(); }
 }  // namespace
 
 bool WaitIndex::Before::operator()(const Line* a, const Line* b) const {
-  return (*this)(&a->first(), &b->first());
+  return order.Before(*a->listed_as, a->rank, *b->listed_as, b->rank);
 }
 
 void WaitIndex::Add(QueuedUnit& unit, Wait wait) {
@@ -27,7 +27,7 @@ void WaitIndex::Add(QueuedUnit& unit, Wait wait) {
   for (const size_t plugin : waiter.wait.shape.wide_filters) Listen(line, plugin);
   for (const WaitCondition& condition : waiter.wait.conditions) Listen(line, condition.plugin);
   Unlist(line);
-  line.waiters.insert(&waiter);
+  line.waiters.Insert(&waiter);
   if (&line.first() == &waiter) {
     // It has just been tried, and those behind it would do no better.
     if (IsDue(line)) RefreshIfFew(line, &unit);
@@ -43,8 +43,8 @@ WaitIndex::Line& WaitIndex::LineFor(const QueuedUnit& unit, const Wait& wait) {
   const std::string key = shares ? Cat("shape:", wait.shape.key)
                                  : Cat("unit:", unit.profile->scheduler_name.text(), ":", unit.unit.arrival);
   const Symbol& ns = unit.members.begin()->second.pod->ns;
-  Line& line = lines_.try_emplace(key, Line{key, unit.profile, decltype(Line::waiters)(Before{order_}), ns})
-                   .first->second;
+  Line& line =
+      lines_.try_emplace(key, Line{key, unit.profile, {order_, order_version_, 1}, ns}).first->second;
   line.spans_namespaces = line.spans_namespaces || line.ns != ns;
   return line;
 }
@@ -84,7 +84,7 @@ void WaitIndex::Remove(QueuedUnit& unit) {
   tried_waiters_ -= WasTried(waiter.wait) ? 1 : 0;
   Line& line = *waiter.line;
   Unlist(line);
-  line.waiters.erase(&waiter);
+  line.waiters.Erase(&waiter);
   waiters_.erase(found);
   Relist(line);
 }
@@ -111,13 +111,32 @@ void WaitIndex::Relist(Line& line) {
     return;
   }
   if (!WasTried(line.first().wait)) return;
-  if (!line.place) line.place = in_order_.insert(&line).first;
+  if (!line.place) {
+    NoteRank(line);
+    line.place = in_order_.insert(&line).first;
+  }
   if (!IsDue(line)) return;
   if (next_ == in_order_.end() || Before{order_}(&line, *next_)) next_ = *line.place;
   listener_.on_work();
 }
 
+void WaitIndex::NoteRank(Line& line) const {
+  line.listed_as = &line.first().queued->unit;
+  line.rank = order_.RankOf(*line.listed_as);
+}
+
+void WaitIndex::Resort() {
+  if (std::exchange(sorted_at_, order_version_) == order_version_) return;
+  std::vector<Line*> lines(in_order_.begin(), in_order_.end());
+  in_order_.clear();
+  for (Line* line : lines) NoteRank(*line);
+  std::ranges::sort(lines, Before{order_});
+  for (Line* line : lines) line->place = in_order_.insert(in_order_.end(), line);
+  next_ = in_order_.begin();
+}
+
 bool WaitIndex::WakeNext(const Unit* limit) {
+  if (next_ != in_order_.end()) Resort();
   for (; next_ != in_order_.end(); ++next_) {
     Line& line = **next_;
     if (!IsDue(line)) continue;
@@ -158,9 +177,9 @@ bool WaitIndex::Consider(Line& line) {
 
 void WaitIndex::RefreshIfFew(const Line& line, const QueuedUnit* except) const {
   if (tried_waiters_ > kShortBacklog) return;
-  for (const Waiter* waiter : line.waiters) {
+  line.waiters.ForEach([&](const Waiter* waiter) {
     if (waiter->queued != except) listener_.refresh(*waiter->queued);
-  }
+  });
 }
 
 void WaitIndex::Offer(NodeId node, bool is_remade) {

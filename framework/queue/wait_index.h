@@ -12,6 +12,7 @@
 #include <absl/functional/function_ref.h>
 
 #include "framework/plugin/queue_order.h"
+#include "framework/queue/fair_set.h"
 #include "framework/queue/offer_log.h"
 #include "framework/queue/queued_unit.h"
 
@@ -39,9 +40,10 @@ class WaitIndex {
   };
 
   WaitIndex(EventLoop& loop, ClusterState& cluster, const HoldLedger& holds, QueueOrder order,
-            Listener listener)
+            const uint64_t& order_version, Listener listener)
       : loop_(loop),
         order_(order),
+        order_version_(order_version),
         listener_(std::move(listener)),
         offers_(cluster),
         check_(cluster, holds) {}
@@ -76,20 +78,21 @@ class WaitIndex {
     Line* line = nullptr;
     std::vector<Symbol> claims;
   };
+  struct UnitOf {
+    const Unit& operator()(const Waiter* waiter) const { return waiter->queued->unit; }
+  };
+
   struct Before {
-    bool operator()(const Waiter* a, const Waiter* b) const {
-      return order(a->queued->unit, b->queued->unit);
-    }
     bool operator()(const Line* a, const Line* b) const;
     QueueOrder order;
   };
   using Lines = std::set<Line*, Before>;
   struct Line {
-    const Waiter& first() const { return **waiters.begin(); }
+    const Waiter& first() const { return *waiters.First(); }
 
     std::string key;
     const Profile* profile = nullptr;
-    std::set<Waiter*, Before> waiters;
+    FairSet<Waiter, UnitOf> waiters;
     Symbol ns;                    // That of the unit that began it.
     std::vector<size_t> plugins;  // Those that any of its waiters has awaited.
     OfferLog::Position offers_seen = 0;
@@ -98,8 +101,10 @@ class WaitIndex {
     Timer late_hint;
     // The unit that was woken for the line, and has not been tried yet.
     const QueuedUnit* woken = nullptr;
-    // Its place in `in_order_`.
+    // Its place in `in_order_`, and what that goes by: its first unit and that one's rank when it was listed.
     std::optional<Lines::iterator> place;
+    const Unit* listed_as = nullptr;
+    QueueOrder::Rank rank;
   };
 
   Line& LineFor(const QueuedUnit& unit, const Wait& wait);
@@ -108,6 +113,9 @@ class WaitIndex {
   // A line is taken out of `in_order_` while its first waiter changes. Relist drops one that has ended.
   void Unlist(Line& line);
   void Relist(Line& line);
+  void NoteRank(Line& line) const;
+  // Sorts the lines again if the fair order has changed.
+  void Resort();
   bool IsDue(const Line& line) const { return line.hinted || line.offers_seen < offers_.end(); }
   // Returns whether the line's first unit should be tried.
   bool Consider(Line& line);
@@ -117,6 +125,8 @@ class WaitIndex {
 
   EventLoop& loop_;
   QueueOrder order_;
+  const uint64_t& order_version_;
+  uint64_t sorted_at_ = 0;
   Listener listener_;
   OfferLog offers_;
   OfferCheck check_;

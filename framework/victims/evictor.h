@@ -58,6 +58,11 @@ class Evictor {
   bool IsLeaving(const Pod& pod) const {
     return (pod.terminating && pod.preempted) || leaving_.contains(pod.uid) || recovery_.IsLeftToDelete(pod);
   }
+  // Visits the UIDs of the pods that this process is evicting.
+  template <typename Visit>
+  void ForEachVictim(Visit visit) const {
+    for (const auto& [uid, evictions] : leaving_) visit(uid);
+  }
   // Returns why the pod's eviction failed a moment ago; null if it did not.
   const std::string* FailureOf(const Pod& pod) const;
   // Returns the keys of the gangs that are losing members now. Each is requeued when that is over.

@@ -6,7 +6,7 @@
 
 namespace muster {
 
-Evictor::Cause PreemptionCause(const Unit& preemptor, std::span<const Nomination> nominations,
+Evictor::Cause PreemptionCause(const Unit& preemptor, std::span<const Nomination> nominations, bool reclaims,
                                const HoldLedger& holds) {
   static constexpr EventRecorder::Kind kPreempted{"Normal", "Preempted", "Preempting"};
   std::vector<Nomination> nominees;
@@ -28,6 +28,12 @@ Evictor::Cause PreemptionCause(const Unit& preemptor, std::span<const Nomination
     cause.note += Cat(" on node ", nominees[0].node.text());
   }
 
+  if (reclaims) {
+    constexpr std::string_view kWhy = ", which reclaims room that this pod's queue has borrowed";
+    cause.message = "reclaiming room that the pod's queue has borrowed";
+    cause.note += kWhy;
+    if (!cause.note_in_namespace.empty()) cause.note_in_namespace += kWhy;
+  }
   // This is asked for each victim, so the nominations are checked again only once some promise has ended.
   cause.stands = [&holds, nominees = std::move(nominees), checked_at = std::optional<uint64_t>()]() mutable {
     const auto is_nominated = [&](const Nomination& each) {

@@ -4,6 +4,8 @@
 #include <functional>
 #include <set>
 
+#include "framework/plugin/queue_order.h"
+
 namespace muster {
 
 int32_t VictimPolicy::LevelOf(const Pod& pod, const Unit* gang) const {
@@ -13,13 +15,33 @@ int32_t VictimPolicy::LevelOf(const Pod& pod, const Unit* gang) const {
 }
 
 VictimPolicy::Answer VictimPolicy::MayEvict(const Pod& pod, const Unit* gang) const {
-  if (pod.promised || !Outranks(LevelOf(pod, gang)) || (gang != nullptr && gang->key == preemptor))
+  if (!MayOutrank(pod) || (reclaim == nullptr && !Outranks(LevelOf(pod, gang))) ||
+      (gang != nullptr && gang->key == preemptor))
     return Answer::kNo;
   if (pod.terminating) return IsStuck(pod, now) && !waits_for_stuck ? Answer::kStuck : Answer::kYes;
+  if (reclaim != nullptr) {
+    if (!reclaim->MayTake(pod, gang)) return Answer::kNo;
+  } else if (quotas != nullptr && !crosses_queues) {
+    if (const Symbol own = quotas->QueueOf(pod); !own.empty() && own != queue) return Answer::kOtherQueue;
+  }
   if (protections->is_non_preemptible(pod)) return Answer::kNonPreemptible;
   const bool spared = !evicts_admitted && (protections->is_admitted(pod) ||
                                            (gang != nullptr && gang->gang && gang->gang->admitted));
-  return spared ? Answer::kAdmitted : Answer::kYes;
+  if (spared) return Answer::kAdmitted;
+  return quotas != nullptr && !crosses_queues && quotas->IsTooYoung(pod, gang, queue) ? Answer::kTooYoung
+                                                                                      : Answer::kYes;
+}
+
+bool VictimPolicy::MayEvictTogether(std::span<const PodPtr> pods,
+                                    absl::FunctionRef<const Unit*(const Pod&)> gang_of) const {
+  absl::flat_hash_map<uint32_t, int64_t> drawn;
+  return std::ranges::all_of(pods, [&](const PodPtr& pod) {
+    if (MayEvict(*pod, gang_of(*pod)) != Answer::kYes) return false;
+    return reclaim == nullptr ||
+           std::ranges::all_of(reclaim->LossOf(*pod).draws, [&](const Reclaim::Draw& draw) {
+             return (drawn[draw.allowance] += draw.amount) <= reclaim->allowances()[draw.allowance].most;
+           });
+  });
 }
 
 bool VictimPolicy::MayEvictAllOf(const Unit& unit) const {
@@ -29,7 +51,16 @@ bool VictimPolicy::MayEvictAllOf(const Unit& unit) const {
 }
 
 VictimPolicy VictimPolicy::For(const Unit& unit, absl::Time time) const {
-  return {protections, budgets, evicts_admitted, unit.key, unit.priority, absl::ToUnixSeconds(time)};
+  return {.protections = protections,
+          .budgets = budgets,
+          .evicts_admitted = evicts_admitted,
+          .slot = slot,
+          .preemptor = unit.key,
+          .priority = unit.priority,
+          .now = absl::ToUnixSeconds(time),
+          .quotas = slot->active,
+          .queue = unit.queue,
+          .crosses_queues = CrossesQueues(unit)};
 }
 
 bool AreIndependent(const Gang& gang) {

@@ -4,6 +4,9 @@
 #include <string>
 #include <vector>
 
+#include <absl/functional/function_ref.h>
+
+#include "framework/plugin/quotas.h"
 #include "framework/plugin/unit.h"
 #include "framework/victims/budgets.h"
 #include "framework/victims/protections.h"
@@ -23,8 +26,10 @@ struct VictimPolicy {
     kYes,
     kNo,  // The preemptor does not outrank the pod.
     // The preemptor outranks the pod, but:
+    kOtherQueue,      // it is in another queue;
     kAdmitted,        // a queue manager has admitted it;
     kNonPreemptible,  // its group object protects it;
+    kTooYoung,        // its job has yet to reach the minimum runtime;
     kStuck,           // it is stuck terminating.
   };
 
@@ -33,22 +38,39 @@ struct VictimPolicy {
   int32_t LevelOf(const Pod& pod, const Unit* gang) const;
   bool Outranks(int32_t level) const { return level < priority; }
   // A quick first test. The answer is kNo for every pod that fails it.
-  bool MayOutrank(const Pod& pod) const { return !pod.promised && Outranks(pod.spec.priority); }
+  bool MayOutrank(const Pod& pod) const {
+    return !pod.promised && (reclaim != nullptr ? priority != INT32_MIN : Outranks(pod.spec.priority));
+  }
+  // Returns whether the pod, if it is leaving, may be doing so for this preemptor.
+  bool MayAwait(const Pod& pod) const { return queue.empty() ? MayOutrank(pod) : !pod.promised; }
   Answer MayEvict(const Pod& pod, const Unit* gang) const;
   // Returns whether the preemptor outranks the unit, and may evict all its ready and placed pods.
   bool MayEvictAllOf(const Unit& unit) const;
 
+  // Returns whether it may evict all these pods, none of which is leaving, within the allowances of
+  // `reclaim`.
+  bool MayEvictTogether(std::span<const PodPtr> pods,
+                        absl::FunctionRef<const Unit*(const Pod&)> gang_of) const;
   // Returns a copy of this policy for another preemptor.
   VictimPolicy For(const Unit& unit, absl::Time time) const;
 
   const Protections* protections = nullptr;
   const Budgets* budgets = nullptr;
   bool evicts_admitted = false;
+  const QuotaSlot* slot = nullptr;
 
   std::string preemptor;  // The key of its unit.
   int32_t priority = 0;
   int64_t now = 0;               // In Unix seconds.
   bool waits_for_stuck = false;  // Stuck pods count as about to leave, like other terminating ones.
+
+  Quotas* quotas = nullptr;  // Null while there are no queues.
+  Symbol queue;              // That of the preemptor.
+  bool crosses_queues = false;
+  // If set, the preemptor takes borrowed room back, whatever the priorities are.
+  Reclaim* reclaim = nullptr;
+  // If set, only pods that count toward a limit in the preemptor's way are victims.
+  const QuotaCheck* must_relieve = nullptr;
 };
 
 // Returns whether no member of the gang needs another.

@@ -32,6 +32,11 @@ rules:
   # The priorities of Volcano's and KAI's groups.
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
   - {apiGroups: [kueue.x-k8s.io], resources: [workloads, resourceflavors, topologies], verbs: [list, watch]}
+  # Other schedulers' queues.
+  - {apiGroups: [scheduling.volcano.sh, scheduling.run.ai], resources: [queues], verbs: [list, watch]}
+  - {apiGroups: [scheduling.volcano.sh, scheduling.run.ai], resources: [queues/status], verbs: [patch]}
+  - {apiGroups: [scheduling.x-k8s.io], resources: [elasticquotas], verbs: [list, watch]}
+  - {apiGroups: [scheduling.x-k8s.io], resources: [elasticquotas/status], verbs: [patch]}
   # The levels that Volcano's and KAI's groups name.
   - {apiGroups: [topology.volcano.sh], resources: [hypernodes], verbs: [list, watch]}
   - {apiGroups: [kai.scheduler], resources: [topologies], verbs: [list, watch]}

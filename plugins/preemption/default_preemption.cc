@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "framework/holds/hold_ledger.h"
+#include "framework/plugin/queue_order.h"
 #include "framework/plugin/registration.h"
 #include "plugins/builtin.h"
 #include "plugins/preemption/candidate_search.h"
@@ -40,7 +41,8 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
         holds_(host.internals().holds()),
         evictor_(host.shared().Get<Evictor>(host)),
         budgets_(host),
-        policy_{&host.shared().Get<Protections>(host), &budgets_, args.evict_admitted},
+        policy_{&host.shared().Get<Protections>(host), &budgets_, args.evict_admitted,
+                &host.shared().Get<QuotaSlot>(host)},
         policies_(host.shared().Get<VictimPolicies>(host)),
         search_(host, args.candidates),
         history_(host),
@@ -68,8 +70,8 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
   }
 
   Outlook OutlookOf(const Unit& unit) const override {
-    const int32_t level = LevelBelow(unit.priority);
-    if (level == INT32_MIN || evictor_.forbidden() || !MayPreempt(unit)) return {};
+    const int32_t level = LevelBelow(unit);
+    if ((level == INT32_MIN && unit.queue.empty()) || evictor_.forbidden() || !MayPreempt(unit)) return {};
     return AwaitsVictims(unit) ? Outlook{.awaits_victims = true} : Outlook{.clears_below = level};
   }
 
@@ -81,9 +83,11 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
 
   PostFilterResult PostFilter(const Unit& unit, const Diagnosis& diagnosis, WhatIf& what_if) override {
     const VictimPolicy policy = PolicyOf(unit);
-    const bool outranks_any = OutranksAny(policy);
-    if (evictor_.forbidden() && outranks_any) return gangs_.GiveUp(unit, kForbidden);
-    if (!unit.gang) return ForLonePod(unit, policy, diagnosis, what_if);
+    Grounds grounds = GroundsOf(unit, diagnosis);
+    const int32_t level = LevelBelow(unit);
+    const bool has_grounds = level != INT32_MIN || grounds.may_reclaim() || AwaitsVictims(unit);
+    if (evictor_.forbidden() && has_grounds) return gangs_.GiveUp(unit, kForbidden);
+    if (!unit.gang && !grounds.involve_queues()) return ForLonePod(unit, policy, diagnosis, what_if);
 
     for (const PodPtr& member : unit.ready) {
       if (member->spec.may_preempt && WidestPolicyOf(*member).priority < unit.priority)
@@ -92,22 +96,22 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
     what_if.AllowPauses();
     // Only a call shows that the profile runs this plugin at postFilter.
     policies_.Set(host_.scheduler_name(), CanEvict() ? &policy_ : nullptr);
-    if (!MayPreempt(unit)) return NoPreemption(outranks_any ? kNever : "");
-    return outranks_any ? gangs_.ForGang(unit, policy, LevelBelow(unit.priority), what_if)
-                        : gangs_.GiveUp(unit, "");
+    if (!MayPreempt(unit)) return NoPreemption(has_grounds ? kNever : "");
+    return has_grounds ? gangs_.ForUnit(unit, policy, level, grounds, what_if) : gangs_.GiveUp(unit, "");
   }
 
   Foresight Foresee(const Unit& unit, const Diagnosis& diagnosis, WhatIf& what_if) override {
     const VictimPolicy policy = PolicyOf(unit);
-    if (!CanEvict() || !MayPreempt(unit) || !OutranksAny(policy)) return {};
-    if (unit.gang) return gangs_.Foresee(unit, policy, nullptr, what_if);
+    Grounds grounds = GroundsOf(unit, diagnosis);
+    if (!CanEvict() || !MayPreempt(unit) || (!OutranksAny(policy) && !grounds.may_reclaim())) return {};
+    if (unit.gang || grounds.involve_queues()) return gangs_.Foresee(unit, policy, grounds, what_if);
 
     const LonePreemptor preemptor{*unit.ready[0], policy, host_};
     Diagnosis why_not;
     const CandidateSearch::Found found = search_.Look(preemptor, diagnosis.resolvable, what_if, why_not);
     const VictimsByNode& candidates = found.candidates;
     if (preemptor.OutranksGangOn(found.searched)) {
-      if (Foresight among_gangs = gangs_.Foresee(unit, policy, &found.searched, what_if);
+      if (Foresight among_gangs = gangs_.ForeseeForLonePod(unit, policy, found.searched, what_if);
           !among_gangs.plan.empty())
         return among_gangs;
     }
@@ -119,6 +123,11 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
 
  private:
   bool CanEvict() const { return !evictor_.forbidden() && budgets_.unavailable().empty(); }
+
+  Grounds GroundsOf(const Unit& unit, const Diagnosis& diagnosis) const {
+    const Quotas* quotas = policy_.slot->active;
+    return {unit, quotas != nullptr ? quotas->CheckOf(unit) : nullptr, diagnosis.over_quota};
+  }
 
   VictimPolicy PolicyOf(const Unit& unit) const {
     VictimPolicy policy = policy_.For(unit, host_.loop().WallNow());
@@ -134,8 +143,10 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
   }
 
   // Returns the lowest priority that outranks the same pods, so that units share what is counted for it.
-  int32_t LevelBelow(int32_t priority) const {
-    const auto not_outranked = pods_by_priority_.lower_bound(priority);
+  int32_t LevelBelow(const Unit& unit) const {
+    if (const Quotas* quotas = policy_.slot->active; quotas != nullptr && unit.entry && !CrossesQueues(unit))
+      return quotas->LevelBelow(unit);
+    const auto not_outranked = pods_by_priority_.lower_bound(unit.priority);
     return not_outranked == pods_by_priority_.begin() ? INT32_MIN : std::prev(not_outranked)->first + 1;
   }
 
@@ -152,7 +163,7 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
     if (!holds_.HasPromises(unit.key)) return false;
     const VictimPolicy policy = PolicyOf(unit);
     const auto is_awaited = [&](const PodPtr& pod) {
-      return policy.MayOutrank(*pod) && evictor_.IsLeaving(*pod) &&
+      return policy.MayAwait(*pod) && evictor_.IsLeaving(*pod) &&
              (policy.waits_for_stuck || !IsStuck(*pod, policy.now));
     };
     return std::ranges::any_of(unit.ready, [&](const PodPtr& member) {

@@ -9,7 +9,7 @@
 namespace muster::preemption {
 namespace {
 
-// What listing a victim costs, or evicting it, in the steps of WhatIf.
+// What evicting a victim costs, in the steps of WhatIf.
 constexpr uint64_t kStepsPerVictim = 30;
 constexpr std::string_view kAwaitingVictims = "waiting for the evicted pods to end.";
 
@@ -34,62 +34,48 @@ bool TouchesGang(const VictimPool& pool, const Proposal& proposal) {
   return std::ranges::any_of(proposal.victims, [&](VictimId id) { return pool[id].in_gang; });
 }
 
-std::string_view WhyTooLittle(const VictimPool& pool) {
-  switch (pool.obstacle()) {
-    case VictimPolicy::Answer::kAdmitted:
-      return "too little can be freed, as pods that Kueue admitted are not preempted.";
-    case VictimPolicy::Answer::kNonPreemptible:
-      return "too little can be freed, as some pods are not preemptible.";
-    case VictimPolicy::Answer::kStuck:
-      return "too little can be freed, as some pods are stuck terminating.";
-    default:
-      return pool.size() == 0 ? "" : kTooLittleRoom;
-  }
-}
-
 bool AreTheSame(const Victims& a, const Victims& b) {
   return std::ranges::is_permutation(a.pods, b.pods, {}, &Pod::uid, &Pod::uid);
 }
 
 }  // namespace
 
-PostFilterResult GangPreemption::ForGang(const Unit& unit, const VictimPolicy& policy, int32_t level,
-                                         WhatIf& what_if) {
-  const Aftermath aftermath = AftermathOf(unit, what_if);
+PostFilterResult GangPreemption::ForUnit(const Unit& unit, const VictimPolicy& policy, int32_t level,
+                                         Grounds& grounds, WhatIf& what_if) {
+  const Aftermath aftermath = AftermathOf(unit, grounds, what_if);
   const std::string awaited = history_.AwaitVictims(policy, aftermath.nodes, kAwaitingVictims);
   if (aftermath.stranded.empty() && !awaited.empty()) return NoPreemption(awaited);
   CountPreemptionAttempt();
   // Listing the victims takes a pass over all pods, which is in vain for most of a backlog.
-  if (aftermath.nodes.empty() && !what_if.MayFitWithoutPodsBelow(level)) return GiveUp(unit, kTooLittleRoom);
+  if (aftermath.nodes.empty() && level != INT32_MIN && !grounds.over_quota() &&
+      !what_if.MayFitWithoutPodsBelow(level)) {
+    if (!grounds.may_reclaim()) return GiveUp(unit, kTooLittleRoom);
+    grounds.DropPriority();
+  }
+  if (aftermath.nodes.empty() && level == INT32_MIN) grounds.DropPriority();
+  if (grounds.empty()) return GiveUp(unit, grounds.WhyNone());
   NodeSet nodes(host_.cluster().nodes());
   history_.RemoveRefused(unit.key, nodes);
-  what_if.MayPause(0);
-  const VictimPool pool(sources_, policy, nodes);
-  what_if.MayPause(kStepsPerVictim * pool.size());
-  const std::optional<Proposal> proposal =
-      PlanPreemptionByPriority(unit, sources_, policy, pool, nodes, what_if);
+  const Grounds::Search* found = grounds.FindVictims(policy, sources_, nodes, what_if);
+  const Proposal* proposal = found != nullptr ? &*found->proposal : nullptr;
   // The unit may need no new victim, as when the one that it still waits for is on another node.
-  const bool needs_only_time = proposal && proposal->harm.pods == 0;
+  const bool needs_only_time = proposal != nullptr && proposal->harm.pods == 0;
   if (!needs_only_time && !aftermath.nodes.empty() && aftermath.stranded.empty() &&
       history_.MustPause(unit.key))
     return NoPreemption("the room that was freed is not enough now; planning again shortly.");
-  if (proposal && !needs_only_time && !awaited.empty()) {
+  if (proposal != nullptr && !needs_only_time && !awaited.empty()) {
     PostFilterResult result = NoPreemption(awaited);
     for (const PodPtr& pod : aftermath.stranded) result.nominations.push_back({pod, Symbol()});
     return result;
   }
-  if (proposal) {
+  if (proposal != nullptr) {
     // Carrying out a large plan takes a turn of its own.
     what_if.MayPause(kStepsPerVictim * proposal->victims.size());
-    return Adopt(unit, policy, pool, *proposal, what_if);
+    return Adopt(unit, found->policy, *found->pool, *proposal, what_if);
   }
   if (nodes.Count() < host_.cluster().nodes().count())
     return GiveUp(unit, "an extender refused the victims.");
-  if (unit.gang && pool.size() > 0 && PreemptionPrioritiesOf(*unit.gang).back() < policy.priority)
-    return GiveUp(unit,
-                  "too little can be freed, as each member preempts only at its own priority, and a guessed "
-                  "one not at all.");
-  return GiveUp(unit, WhyTooLittle(pool));
+  return GiveUp(unit, grounds.WhyNone());
 }
 
 std::optional<PostFilterResult> GangPreemption::ForLonePod(const Unit& unit, const VictimPolicy& policy,
@@ -101,13 +87,22 @@ std::optional<PostFilterResult> GangPreemption::ForLonePod(const Unit& unit, con
   return Adopt(unit, policy, pool, *proposal, what_if);
 }
 
-Foresight GangPreemption::Foresee(const Unit& unit, const VictimPolicy& policy, const NodeSet* nodes,
+Foresight GangPreemption::Foresee(const Unit& unit, const VictimPolicy& policy, Grounds& grounds,
                                   WhatIf& what_if) const {
-  NodeSet area = nodes != nullptr ? *nodes : NodeSet(host_.cluster().nodes());
-  history_.RemoveRefused(unit.key, area);
-  const VictimPool pool(sources_, policy, area);
-  std::optional<Proposal> proposal = PlanPreemptionByPriority(unit, sources_, policy, pool, area, what_if);
-  if (!proposal || (nodes != nullptr && !TouchesGang(pool, *proposal))) return {};
+  NodeSet nodes(host_.cluster().nodes());
+  history_.RemoveRefused(unit.key, nodes);
+  const Grounds::Search* found = grounds.FindVictims(policy, sources_, nodes, what_if);
+  if (found == nullptr) return {};
+  return {found->proposal->plan, PlanOf(*found->pool, *found->proposal).victims,
+          found->policy.reclaim != nullptr};
+}
+
+Foresight GangPreemption::ForeseeForLonePod(const Unit& unit, const VictimPolicy& policy, NodeSet nodes,
+                                            WhatIf& what_if) const {
+  history_.RemoveRefused(unit.key, nodes);
+  const VictimPool pool(sources_, policy, nodes);
+  const std::optional<Proposal> proposal = PlanPreemption(unit, pool, &nodes, what_if);
+  if (!proposal || !TouchesGang(pool, *proposal)) return {};
   return {.plan = proposal->plan, .victims = PlanOf(pool, *proposal).victims};
 }
 
@@ -120,7 +115,8 @@ PostFilterResult GangPreemption::GiveUp(const Unit& unit, std::string_view why) 
   return result;
 }
 
-GangPreemption::Aftermath GangPreemption::AftermathOf(const Unit& unit, WhatIf& what_if) const {
+GangPreemption::Aftermath GangPreemption::AftermathOf(const Unit& unit, Grounds& grounds,
+                                                      WhatIf& what_if) const {
   Aftermath aftermath;
   const ClusterState& cluster = host_.cluster();
   std::vector<std::pair<PodPtr, NodeId>> nominees;
@@ -141,7 +137,7 @@ GangPreemption::Aftermath GangPreemption::AftermathOf(const Unit& unit, WhatIf& 
   for (const auto& [member, node] : nominees) {
     what_if.MayPause(0);
     const NodeSet only(node);
-    if (what_if.Room(*member, &only, scratch).empty()) {
+    if (grounds.WithoutQuota([&] { return what_if.Room(*member, &only, scratch); }).empty()) {
       aftermath.stranded.push_back(member);
     } else {
       aftermath.nodes.push_back(node);

@@ -7,14 +7,12 @@
 #include "framework/plugin/question_points.h"
 #include "framework/plugin/scheduler_internals.h"
 #include "framework/victims/search/planner.h"
+#include "plugins/preemption/grounds.h"
 #include "plugins/preemption/history.h"
 #include "plugins/preemption/preemption_plan.h"
 #include "plugins/preemption/reviews.h"
 
 namespace muster::preemption {
-
-inline constexpr std::string_view kTooLittleRoom =
-    "evicting pods of lower priority would not make enough room.";
 
 // Plans the preemptions in which a gang is the preemptor or among the victims.
 class GangPreemption {
@@ -26,14 +24,17 @@ class GangPreemption {
         history_(history),
         reviews_(reviews) {}
 
-  // The gang outranks no pod from the priority `level` on.
-  PostFilterResult ForGang(const Unit& unit, const VictimPolicy& policy, int32_t level, WhatIf& what_if);
+  // For a gang, or for a lone pod that reclaims or is over its quota. The unit outranks no pod from the
+  // priority `level` on.
+  PostFilterResult ForUnit(const Unit& unit, const VictimPolicy& policy, int32_t level, Grounds& grounds,
+                           WhatIf& what_if);
   // Returns nothing unless the least harmful victims on `nodes` include members of a gang.
   std::optional<PostFilterResult> ForLonePod(const Unit& unit, const VictimPolicy& policy, NodeSet nodes,
                                              WhatIf& what_if);
-  // Returns what those two would choose, with no effect. `nodes` is null for a gang.
-  Foresight Foresee(const Unit& unit, const VictimPolicy& policy, const NodeSet* nodes,
-                    WhatIf& what_if) const;
+  // Returns what those two would choose, with no effect.
+  Foresight Foresee(const Unit& unit, const VictimPolicy& policy, Grounds& grounds, WhatIf& what_if) const;
+  Foresight ForeseeForLonePod(const Unit& unit, const VictimPolicy& policy, NodeSet nodes,
+                              WhatIf& what_if) const;
   // Returns a result that withdraws the unit's nominations, and adds `why`, if given, to its message.
   PostFilterResult GiveUp(const Unit& unit, std::string_view why) const;
 
@@ -44,7 +45,7 @@ class GangPreemption {
     std::vector<NodeId> nodes;     // The nominated nodes of the other members.
   };
 
-  Aftermath AftermathOf(const Unit& unit, WhatIf& what_if) const;
+  Aftermath AftermathOf(const Unit& unit, Grounds& grounds, WhatIf& what_if) const;
   PostFilterResult Adopt(const Unit& unit, const VictimPolicy& policy, const VictimPool& pool,
                          const Proposal& proposal, WhatIf& what_if);
   // Asks the extenders about the victims. Returns nothing if they all agree.

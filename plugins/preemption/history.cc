@@ -32,8 +32,8 @@ std::string History::AwaitVictims(const VictimPolicy& policy, std::span<const No
   const std::string* failure = nullptr;
   for (const NodeId node : nodes) {
     for (const PodPtr& pod : host_.cluster().pods(node)) {
-      if (!policy.MayOutrank(*pod)) continue;
-      if (policy.MayEvict(*pod, nullptr) == VictimPolicy::Answer::kStuck) {
+      if (!policy.MayAwait(*pod)) continue;
+      if (IsStuck(*pod, policy.now) && !policy.waits_for_stuck) {
         RecordOf(policy.preemptor).found_stuck = true;
       } else if (evictor_.IsLeaving(*pod)) {
         awaited.push_back(pod);

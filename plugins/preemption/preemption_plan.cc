@@ -13,6 +13,10 @@ namespace {
 
 const metrics::Counter kAttempts =
     metrics::Counters("scheduler_preemption_attempts_total", "Searches for pods to preempt.").With();
+const metrics::Counter kReclaimed =
+    metrics::Counters("muster_reclaimed_pods_total",
+                      "Pods chosen as victims because their queue had borrowed.")
+        .With();
 const metrics::Histogram kVictimCounts =
     metrics::Histograms("scheduler_preemption_victims", "Pods that one preemption chose.", {},
                         metrics::Exponential(1, 2, 7))
@@ -54,12 +58,17 @@ PostFilterResult ResultOf(const PreemptionPlan& plan, const Unit& unit, const Vi
   kVictimCounts.Observe(static_cast<double>(plan.victims.size()));
 
   PostFilterResult result{Verdict::Success(), plan.nominations, GroupsOf(plan, evictor, host)};
+  result.reclaims = policy.reclaim != nullptr;
+  if (result.reclaims) {
+    const auto stays = [&](const PodPtr& pod) { return !pod->terminating && !evictor.IsLeaving(*pod); };
+    kReclaimed.Add(static_cast<double>(std::ranges::count_if(plan.victims, stays)));
+  }
   absl::flat_hash_set<Symbol> nodes;
   for (const Nomination& nomination : plan.nominations) {
     if (!nodes.insert(nomination.node).second) continue;
     // The room that lower pods were promised there may be gone.
     for (const Hold* hold : host.internals().holds().PromisedOn(nomination.node)) {
-      if (!hold->is_placeholder() && policy.Outranks(hold->priority) && hold->owner != unit.key)
+      if (!hold->is_placeholder() && !hold->CountsAgainst(unit) && hold->owner != unit.key)
         result.nominations.push_back({hold->pod, Symbol()});
     }
   }

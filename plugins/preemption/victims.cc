@@ -28,6 +28,10 @@ std::string_view WhyNoVictims(VictimPolicy::Answer obstacle) {
       return "Pods that Kueue admitted are not preempted";
     case VictimPolicy::Answer::kNonPreemptible:
       return "Pods of lower priority are not preemptible";
+    case VictimPolicy::Answer::kOtherQueue:
+      return "Pods of lower priority are in other queues";
+    case VictimPolicy::Answer::kTooYoung:
+      return "Pods of lower priority have not reached their minimum runtime";
     case VictimPolicy::Answer::kStuck:
       return "Pods of lower priority are stuck terminating";
     default:

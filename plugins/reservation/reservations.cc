@@ -78,7 +78,11 @@ class Reservations final : public GangExtension {
         protections_(host.shared().Get<Protections>(host)),
         accelerators_(Accelerators::Of(host)) {}
 
-  PostFilterResult PostFilter(const Unit& unit, const Diagnosis& /*diagnosis*/, WhatIf& what_if) override {
+  PostFilterResult PostFilter(const Unit& unit, const Diagnosis& diagnosis, WhatIf& what_if) override {
+    if (diagnosis.over_quota) {
+      waiting_.Leave(unit.key, "dropped");
+      return {.holds = waiting_.TakeUpdates()};
+    }
     what_if.AllowPauses();
     std::string message = *Consider(unit, [&](Waiter& waiter) { return Search(waiter, what_if); });
     return {.verdict = {Verdict::Code::kSkip, std::move(message)}, .holds = waiting_.TakeUpdates()};

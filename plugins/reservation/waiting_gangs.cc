@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "framework/plugin/quotas.h"
+
 namespace muster::reservation {
 namespace {
 
@@ -17,6 +19,14 @@ WaitingGangs::WaitingGangs(PluginHost& host)
     : host_(host), protections_(host.shared().Get<Protections>(host)) {
   for (const char* outcome : {"bound", "nominated", "expired", "displaced", "dropped"})
     kOutcomes.With({outcome});
+  host.shared().Get<QuotaSlot>(host).on_steady_order.emplace_back([this] { Resort(); });
+}
+
+void WaitingGangs::Resort() {
+  const std::vector<Waiter*> capped(capped_.begin(), capped_.end());
+  capped_.clear();
+  capped_.insert(capped.begin(), capped.end());
+  WakeUncapped();
 }
 
 WaitingGangs::Waiter* WaitingGangs::Find(const std::string& key) {
@@ -129,9 +139,14 @@ void WaitingGangs::WakeUncapped() {
 
 bool WaitingGangs::YieldsTo(const std::string& key, const Unit& unit) const {
   const auto owner = waiters_.find(key);
-  return owner == waiters_.end() || !owner->second.reservation ||
-         host_.internals().Precedes(unit, owner->second.unit) ||
-         owner->second.reservation->Lends(unit, protections_, host_);
+  if (owner == waiters_.end() || !owner->second.reservation) return true;
+  const Unit& holder = owner->second.unit;
+  // Between queues, a guarantee goes before a wish to borrow.
+  const bool is_ahead =
+      unit.queue != holder.queue && unit.within_guarantee != holder.within_guarantee && !CrossesQueues(unit)
+          ? unit.within_guarantee
+          : host_.internals().order()(unit, holder);
+  return is_ahead || owner->second.reservation->Lends(unit, protections_, host_);
 }
 
 }  // namespace muster::reservation

@@ -7,6 +7,7 @@
 #include <absl/container/node_hash_map.h>
 
 #include "framework/holds/hold_ledger.h"
+#include "framework/plugin/queue_order.h"
 #include "framework/plugin/scheduler_internals.h"
 #include "plugins/reservation/reservation.h"
 
@@ -68,9 +69,11 @@ class WaitingGangs {
     const WaitingGangs* gangs;
   };
 
+  // The live fair order would have reservations displace each other after every bind.
   bool Precedes(const Waiter* a, const Waiter* b) const {
-    return host_.internals().Precedes(a->unit, b->unit);
+    return host_.internals().order().Steady()(a->unit, b->unit);
   }
+  void Resort();
   bool YieldsTo(const std::string& key, const Unit& unit) const;
   void Release(Waiter& waiter, std::string_view outcome);
 

@@ -6,6 +6,7 @@
 #include "proto/kinds/devices.pb.h"
 #include "proto/kinds/disruption.pb.h"
 #include "proto/kinds/owners.pb.h"
+#include "proto/kinds/queues.pb.h"
 #include "proto/kinds/quota.pb.h"
 #include "proto/kinds/selecting.pb.h"
 #include "proto/kinds/storage.pb.h"
@@ -84,6 +85,12 @@ constexpr ResourceType kCompositePodGroups{"scheduling.k8s.io", "v1alpha3", "com
                                            "CompositePodGroup", PrototypeOf<k8s::CompositePodGroup>};
 constexpr ResourceType kWorkloadsV1alpha1{"scheduling.k8s.io", "v1alpha1", "workloads", "Workload",
                                           PrototypeOf<k8s::WorkloadV1alpha1>};
+
+constexpr ResourceType kVolcanoQueues{"scheduling.volcano.sh", "v1beta1", "queues", "Queue",
+                                      PrototypeOf<k8s::VolcanoQueue>};
+constexpr ResourceType kKaiQueues{"scheduling.run.ai", "v2", "queues", "Queue", PrototypeOf<k8s::KaiQueue>};
+constexpr ResourceType kElasticQuotas{"scheduling.x-k8s.io", "v1alpha1", "elasticquotas", "ElasticQuota",
+                                      PrototypeOf<k8s::ElasticQuota>};
 
 constexpr ResourceType kResourceQuotas{"", "v1", "resourcequotas", "ResourceQuota",
                                        PrototypeOf<k8s::ResourceQuota>};

@@ -64,6 +64,12 @@ inline constexpr std::array kPodGroupVersions = {&kPodGroups, &kPodGroupsV1alpha
 // Converts an object of any of kPodGroupVersions to the newest version.
 k8s::PodGroup NewestPodGroup(const google::protobuf::Message& object);
 
+// queues.proto
+extern const ResourceType kVolcanoQueues;
+extern const ResourceType kKaiQueues;
+extern const ResourceType kElasticQuotas;
+inline constexpr std::array kQueueTypes = {&kVolcanoQueues, &kKaiQueues, &kElasticQuotas};
+
 // quota.proto
 extern const ResourceType kResourceQuotas;
 

@@ -27,7 +27,7 @@ namespace {
 constexpr size_t kMaxNameLength = 253;
 
 constexpr auto kClusterWideKinds = std::to_array<std::string_view>(
-    {"CSIDriver", "CSINode", "DeviceClass", "DeviceTaintRule", "HyperNode", "Namespace", "Node",
+    {"CSIDriver", "CSINode", "DeviceClass", "DeviceTaintRule", "HyperNode", "Namespace", "Node", "Queue",
      "PersistentVolume", "PriorityClass", "ResourceFlavor", "ResourceSlice", "RuntimeClass", "StorageClass",
      "Topology", "VolumeAttachment"});
 

@@ -112,9 +112,13 @@ size_t CsvTable::Require(Names names) {
   return column.value_or(0);
 }
 
-std::string CsvTable::Text(size_t row, size_t column) {
+std::string CsvTable::OptionalText(size_t row, size_t column) {
   if (std::exchange(split_row_, row) != row) cells_ = CellsOf(rows_[row].text, separator_);
-  std::string cell = column < cells_.size() ? cells_[column] : "";
+  return column < cells_.size() ? cells_[column] : "";
+}
+
+std::string CsvTable::Text(size_t row, size_t column) {
+  std::string cell = OptionalText(row, column);
   if (cell.empty()) Fail(row, column, "expected a value, found none");
   return cell;
 }

@@ -38,6 +38,7 @@ class CsvTable {
 
   // Records an error if the cell is empty.
   std::string Text(size_t row, size_t column);
+  std::string OptionalText(size_t row, size_t column);
   double Number(size_t row, size_t column, int64_t min, int64_t max);
   int64_t Whole(size_t row, size_t column, int64_t min, int64_t max);
 

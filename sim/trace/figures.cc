@@ -5,6 +5,9 @@
 
 #include <absl/strings/str_format.h>
 
+#include "base/text.h"
+#include "base/text_table.h"
+
 namespace muster::sim {
 namespace {
 
@@ -64,6 +67,57 @@ Waits WaitsOf(std::vector<Duration>& waits) {
   return {waits.size(), mean, percentile(50), percentile(99)};
 }
 
+double GpuHoursLost(const TraceJob& job, const JobOutcome& outcome) {
+  double hours = 0;
+  for (const JobRun& run : std::span(outcome.runs).first(outcome.runs.size() - (outcome.finished ? 1 : 0)))
+    hours += HoursIn(run.end - run.start);
+  return hours * static_cast<double>(job.gpus);
+}
+
+std::map<std::string, GroupFigures> FiguresBy(std::string TraceJob::* name, std::span<const TraceJob> jobs,
+                                              std::span<const JobOutcome> outcomes) {
+  std::map<std::string, GroupFigures> groups;
+  if (std::ranges::all_of(jobs, &std::string::empty, name)) return groups;
+  std::map<std::string, std::pair<std::vector<Duration>, std::vector<Duration>>> waits_and_delays;
+  for (size_t i = 0; i < jobs.size(); ++i) {
+    const TraceJob& job = jobs[i];
+    const JobOutcome& outcome = outcomes[i];
+    GroupFigures& group = groups[job.*name];
+    auto& [waits, delays] = waits_and_delays[job.*name];
+    if (!outcome.runs.empty()) waits.push_back(outcome.runs[0].start - job.submitted);
+    if (outcome.finished) {
+      delays.push_back(outcome.runs.back().start - job.submitted);
+      group.gpu_hours += HoursIn(job.duration) * static_cast<double>(job.gpus);
+    }
+    group.gpu_hours_lost += GpuHoursLost(job, outcome);
+    group.evictions += outcome.runs.size() - (outcome.finished ? 1 : 0);
+    group.unfinished += outcome.finished ? 0 : 1;
+  }
+  for (auto& [key, times] : waits_and_delays) {
+    if (!times.first.empty()) groups[key].waits = WaitsOf(times.first);
+    if (!times.second.empty()) groups[key].mean_delay = WaitsOf(times.second).mean;
+  }
+  return groups;
+}
+
+// NOLINTBEGIN(modernize-use-std-format): g++ 12 has no std::format.
+std::string GroupsAsText(const std::string& heading, const std::map<std::string, GroupFigures>& groups) {
+  if (groups.empty()) return "";
+  const auto hours = [](Duration span) { return absl::StrFormat("%.2f", HoursIn(span)); };
+  std::vector<std::vector<std::string>> rows{{heading, "started", "unfinished", "hours waited: mean",
+                                              "median", "p99", "to the last start", "GPU hours", "lost",
+                                              "evictions"}};
+  rows.reserve(groups.size() + 1);
+  for (const auto& [name, each] : groups) {
+    rows.push_back({name.empty() ? "(none)" : name, Cat(each.waits.jobs), Cat(each.unfinished),
+                    hours(each.waits.mean), hours(each.waits.median), hours(each.waits.p99),
+                    hours(each.mean_delay), absl::StrFormat("%.1f", each.gpu_hours),
+                    absl::StrFormat("%.1f", each.gpu_hours_lost), Cat(each.evictions)});
+  }
+  return Cat("\n", AlignColumns(rows, "  "));
+}
+// NOLINTEND(modernize-use-std-format)
+
 }  // namespace
 
 int64_t GpusOf(const TraceCluster& cluster) {
@@ -108,7 +162,7 @@ std::string FiguresAsText(const Figures& figures) {
     absl::StrAppendFormat(&text, "  %5d %7d %20.2f %8.2f %8.2f\n", gpus, waits.jobs, HoursIn(waits.mean),
                           HoursIn(waits.median), HoursIn(waits.p99));
   }
-  return text;
+  return Cat(text, GroupsAsText("queue", figures.by_queue), GroupsAsText("user", figures.by_user));
 }
 // NOLINTEND(modernize-use-std-format)
 
@@ -124,7 +178,10 @@ Figures FiguresOf(std::span<const TraceJob> jobs, const TraceCluster& cluster,
     if (!outcome.runs.empty()) waits[jobs[job].gpus].push_back(outcome.runs[0].start - jobs[job].submitted);
     figures.evictions += outcome.runs.size() - (outcome.finished ? 1 : 0);
     figures.unfinished += outcome.finished ? 0 : 1;
+    figures.gpu_hours_lost += GpuHoursLost(jobs[job], outcome);
   }
+  figures.by_queue = FiguresBy(&TraceJob::queue, jobs, outcomes);
+  figures.by_user = FiguresBy(&TraceJob::user, jobs, outcomes);
   for (auto& [gpus, of_size] : waits) figures.waits_by_gpus[gpus] = WaitsOf(of_size);
   return figures;
 }

@@ -16,6 +16,17 @@ struct Waits {
   Duration p99{};
 };
 
+// How the jobs of one queue or user have fared.
+struct GroupFigures {
+  Waits waits;
+  // The mean time by which a finished job ended later than if it had started at once. It includes lost runs.
+  Duration mean_delay{};
+  double gpu_hours = 0;       // Of the runs that finished.
+  double gpu_hours_lost = 0;  // Of the runs that were evicted.
+  size_t evictions = 0;
+  size_t unfinished = 0;
+};
+
 // The summary statistics of a replay.
 struct Figures {
   // Means over the runs of jobs with several pods: the racks that they spanned, and the fewest that would
@@ -29,6 +40,10 @@ struct Figures {
   std::map<int64_t, Waits> waits_by_gpus;
   size_t evictions = 0;
   size_t unfinished = 0;
+  double gpu_hours_lost = 0;
+  // These are empty if no job names a queue, or a user.
+  std::map<std::string, GroupFigures> by_queue;
+  std::map<std::string, GroupFigures> by_user;
 };
 
 // `outcomes` are those of `jobs`.

@@ -83,6 +83,9 @@ class Replayer {
                                                       {"memory", Cat(shares * kGibPerGpu / 2, "Gi")},
                                                       {cluster_.gpu_resource, Cat(gpus)}});
     builder.Spec(Cat(R"({"restartPolicy":"Never","priority":)", spec.priority, "}"));
+    builder.Namespace(spec.ns);
+    if (!spec.queue.empty()) builder.Labels({{"muster.sched/queue", spec.queue}});
+    if (!spec.user.empty()) builder.Labels({{"muster.sched/user", spec.user}});
     if (count > 1) builder.Gang(name, count);
     if (options_.decorate) options_.decorate(spec, count, builder);
     k8s::Pod pod = dynamic_cast<const k8s::Pod&>(builder.object());
@@ -118,7 +121,7 @@ class Replayer {
   }
 
   void OnBound(size_t job, const k8s::Pod& pod) {
-    if (const auto current = store_.Get<k8s::Pod>(kPods, "default", pod.metadata().name())) {
+    if (const auto current = store_.Get<k8s::Pod>(kPods, jobs_[job].ns, pod.metadata().name())) {
       k8s::Pod started = *current;
       started.mutable_status()->mutable_start_time()->set_seconds(absl::ToUnixSeconds(loop_.WallNow()));
       store_.Put(kPods, started);
@@ -143,7 +146,7 @@ class Replayer {
     }
     for (const std::string& name : live.pods) {
       pods_.erase(name);
-      store_.Delete(kPods, "default", name);
+      store_.Delete(kPods, jobs_[job].ns, name);
     }
   }
 

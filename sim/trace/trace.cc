@@ -21,6 +21,8 @@ constexpr auto kSubmittedNames = std::to_array<std::string_view>({"submission_ti
 constexpr auto kDurationNames = std::to_array<std::string_view>({"duration"});
 constexpr auto kGpuNames = std::to_array<std::string_view>({"num_gpu", "num_gpus", "gpus"});
 constexpr auto kPriorityNames = std::to_array<std::string_view>({"priority"});
+constexpr auto kQueueNames = std::to_array<std::string_view>({"queue"});
+constexpr auto kUserNames = std::to_array<std::string_view>({"user"});
 constexpr auto kHostNames = std::to_array<std::string_view>({"host", "hostname", "node", "ip"});
 
 // These keep every sum of times far inside a Duration. The first allows Unix times.
@@ -51,6 +53,8 @@ absl::StatusOr<std::vector<TraceJob>> ParseJobs(std::string_view text, const std
   const size_t gpus = table->Require(kGpuNames);
   const std::optional<size_t> id = table->Find(kIdNames);
   const std::optional<size_t> priority = table->Find(kPriorityNames);
+  const std::optional<size_t> queue = table->Find(kQueueNames);
+  const std::optional<size_t> user = table->Find(kUserNames);
 
   std::list<TraceJob> jobs;
   absl::flat_hash_map<std::string, size_t> ids;
@@ -60,6 +64,8 @@ absl::StatusOr<std::vector<TraceJob>> ParseJobs(std::string_view text, const std
                  .duration = FromSeconds(table->Number(row, duration, 0, kMaxJobDuration)),
                  .gpus = table->Whole(row, gpus, 0, kMaxGpus)};
     if (priority) job.priority = static_cast<int32_t>(table->Whole(row, *priority, INT32_MIN, INT32_MAX));
+    if (queue) job.queue = table->OptionalText(row, *queue);
+    if (user) job.user = table->OptionalText(row, *user);
     jobs.push_back(std::move(job));
   }
   if (!table->status().ok()) return table->status();

@@ -114,11 +114,11 @@ class StrictPatches(JsonProxy):
         )
 
 
-def test_a_volcano_group_goes_through_its_phases_and_its_queue_draws_one_warning(cluster, launch, serve):
+def test_a_volcano_group_goes_through_its_phases(cluster, launch, serve):
     VOLCANO.install(cluster.api)
     profile = {"pluginConfig": [{"name": "GangScheduling", "args": {"admitVolcanoGroups": True}}]}
     strict = launch.kubeconfig(serve(StrictPatches(launch.control_plane.muster)).api)
-    muster = launch.muster(
+    launch.muster(
         "--config", launch.config(profiles=[{"schedulerName": "muster", **profile}]), kubeconfig=strict
     )
     train, tune = (VOLCANO.pod_group(name, minMember=2, queue="research") for name in ("train", "tune"))
@@ -139,7 +139,6 @@ def test_a_volcano_group_goes_through_its_phases_and_its_queue_draws_one_warning
         cluster.patch(member, {"status": {"phase": "Succeeded"}}, "/status")
     assert await_phase(cluster, train, "Completed")["status"]["succeeded"] == 2
     await_phase(cluster, tune, "Running")
-    assert muster.log().count("spec.queue") == 1
     assert [call for call in cluster.calls("podgroups") if call.code in (400, 422)] == []
 
 

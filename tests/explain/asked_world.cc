@@ -11,9 +11,9 @@ Builder Worker(int gpus, int priority) {
   return MakePod("", {{"nvidia.com/gpu", Cat(gpus)}}).Priority(priority);
 }
 
-AskedWorld::AskedWorld()
+AskedWorld::AskedWorld(const std::string& more)
     : World(Cat("pluginConfig:\n- name: TopologyPlacement\n  args: {levels: [", kBlockLevel, ", ", kRackLevel,
-                "]}")) {}
+                "]}\n", more)) {}
 
 void AskedWorld::PutRack(const std::string& rack, int nodes, const std::string& spec) {
   for (int i = 0; i < nodes; ++i) {

@@ -17,7 +17,8 @@ Builder Worker(int gpus = 8, int priority = 0);
 
 // Blocks of racks of nodes with 8 GPUs. Node "a2-0" is the first of rack-2 in block-a.
 struct AskedWorld : World {
-  AskedWorld();
+  // `more` is further entries of pluginConfig.
+  explicit AskedWorld(const std::string& more = "");
 
   void PutRack(const std::string& rack, int nodes, const std::string& spec = "{}");
   // `level` is what the gang requires, if anything.

@@ -5,9 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "framework/config/config.h"
 #include "framework/holds/hold_ledger.h"
 #include "framework/plugin/host.h"
 #include "framework/plugin/profile.h"
+#include "framework/plugin/queue_order.h"
 #include "framework/plugin/scheduler_internals.h"
 #include "tests/support/world.h"
 
@@ -45,7 +47,11 @@ class BareEngine final : private PluginHost, private SchedulerInternals {
   const Unit* GangOf(const Pod& /*pod*/) override { return nullptr; }
   SchedulerInternals& internals() override { return *this; }
   bool HasNoGangs() const override { return true; }
-  bool Precedes(const Unit& a, const Unit& b) const override { return a.arrival < b.arrival; }
+  const LeaderElectionConfig& election() const override { return election_; }
+  const QueueOrder& order() const override { return order_.emplace(*profile_->queue_sort); }
+  void RequeueAll() override {}
+  void Hint(const std::string& /*key*/) override {}
+  void ForgetMisses() override {}
   void RegroupUnitOf(const Pod& /*pod*/) override {}
   void RegroupAll() override {}
   void RequeueGangs() override {}
@@ -72,6 +78,8 @@ class BareEngine final : private PluginHost, private SchedulerInternals {
   HoldLedger holds_{cluster_, loop_, [](const Hold&) {}};
   SharedParts shared_{cluster_};
   std::vector<std::pair<const ResourceType*, WatchListener>> listeners_;
+  LeaderElectionConfig election_;
+  mutable std::optional<QueueOrder> order_;
   std::unique_ptr<Profile> profile_;
 };
 

@@ -101,6 +101,11 @@ std::optional<int> Fill(const SimulateArguments& arguments, const SchedulerConfi
   for (const std::string& note : *notes) console::Note(note);
   if (sandbox.server.store().List(kNodes).empty())
     console::Note("there are no nodes; add `kubectl get nodes -o yaml` with -f, or pass --from-cluster");
+  // Files without any queue of a kind say nothing of the queues that their groups name.
+  for (const ResourceType* type : kQueueTypes) {
+    if (!arguments.from_cluster && sandbox.server.store().List(*type).empty())
+      sandbox.server.SetServed(*type, false);
+  }
   DealWithOtherSchedulers(config, arguments.all_schedulers, sandbox.server.store());
   return std::nullopt;
 }

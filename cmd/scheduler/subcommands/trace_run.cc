@@ -6,6 +6,7 @@
 #include <absl/strings/str_join.h>
 #include <unistd.h>
 
+#include "base/spelling.h"
 #include "base/text.h"
 #include "sim/input/expansion_budget.h"
 
@@ -61,10 +62,52 @@ class ProgressBar {
 
 double SecondsIn(Duration span) { return std::chrono::duration<double>(span).count(); }
 
+std::string WaitsAsJson(const sim::Waits& waits) {
+  return Cat(R"("jobs": )", waits.jobs, R"(, "meanSeconds": )", SecondsIn(waits.mean),
+             R"(, "medianSeconds": )", SecondsIn(waits.median), R"(, "p99Seconds": )", SecondsIn(waits.p99));
+}
+
+std::string GroupsAsJson(const std::map<std::string, sim::GroupFigures>& groups) {
+  std::vector<std::string> rows;
+  rows.reserve(groups.size());
+  for (const auto& [name, each] : groups) {
+    rows.push_back(Cat("\n    {\"name\": ", JsonString(name), ", ", WaitsAsJson(each.waits),
+                       R"(, "meanDelaySeconds": )", SecondsIn(each.mean_delay), R"(, "gpuHours": )",
+                       each.gpu_hours, R"(, "gpuHoursLost": )", each.gpu_hours_lost, R"(, "evictions": )",
+                       each.evictions, R"(, "unfinished": )", each.unfinished, "}"));
+  }
+  return rows.empty() ? "[]" : Cat("[", absl::StrJoin(rows, ","), "\n  ]");
+}
+
+// Puts each job in a namespace that may use its queue.
+absl::Status AssignNamespaces(const SchedulerView& view, std::vector<sim::TraceJob>& jobs) {
+  if (view.quotas() == nullptr) return absl::OkStatus();
+  const std::vector<QueueStatus> queues = view.quotas()->Describe();
+  absl::flat_hash_map<std::string_view, const QueueStatus*> by_name;
+  std::vector<std::string_view> names;
+  names.reserve(queues.size());
+  for (const QueueStatus& queue : queues) {
+    const std::string_view key = queue.key.text();
+    by_name.try_emplace(names.emplace_back(key.substr(key.find('/') + 1)), &queue);
+  }
+  for (sim::TraceJob& job : jobs) {
+    if (job.queue.empty()) continue;
+    const auto found = by_name.find(job.queue);
+    if (found == by_name.end()) {
+      return absl::InvalidArgumentError(Cat("--trace: job ", Quoted(job.id), " names the queue ",
+                                            Quoted(job.queue), ", which is not defined",
+                                            DidYouMean(job.queue, names)));
+    }
+    if (!found->second->ns.empty()) job.ns = found->second->ns.text();
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
-absl::StatusOr<TraceRun> ReplayTrace(std::span<const sim::TraceJob> jobs, Sandbox& sandbox) {
+absl::StatusOr<TraceRun> ReplayTrace(std::vector<sim::TraceJob> jobs, Sandbox& sandbox) {
   const SchedulerView view = sandbox.View();
+  if (absl::Status assigned = AssignNamespaces(view, jobs); !assigned.ok()) return assigned;
   const sim::TraceCluster cluster = TraceClusterOf(view);
   if (cluster.hosts.empty())
     return absl::InvalidArgumentError(
@@ -112,9 +155,7 @@ std::string TraceRun::AsJson() const {
   std::vector<std::string> waits;
   waits.reserve(figures.waits_by_gpus.size());
   for (const auto& [gpus, each] : figures.waits_by_gpus) {
-    waits.push_back(Cat("\n    {\"gpus\": ", gpus, R"(, "jobs": )", each.jobs, R"(, "meanSeconds": )",
-                        SecondsIn(each.mean), R"(, "medianSeconds": )", SecondsIn(each.median),
-                        R"(, "p99Seconds": )", SecondsIn(each.p99), "}"));
+    waits.push_back(Cat("\n    {\"gpus\": ", gpus, ", ", WaitsAsJson(each), "}"));
   }
   return Cat("{\n  \"jobs\": ", jobs, ",\n  \"unfinished\": ", figures.unfinished,
              ",\n  \"evictions\": ", figures.evictions, ",\n  \"gpus\": ", history.gpus,
@@ -123,7 +164,9 @@ std::string TraceRun::AsJson() const {
              ",\n  \"timeWithJobsWaiting\": ", figures.time_with_jobs_waiting,
              ",\n  \"racksPerGang\": ", figures.racks_per_gang,
              ",\n  \"leastRacksPerGang\": ", figures.least_racks_per_gang, ",\n  \"waits\": [",
-             absl::StrJoin(waits, ","), "\n  ]\n}\n");
+             absl::StrJoin(waits, ","), "\n  ],\n  \"gpuHoursLost\": ", figures.gpu_hours_lost,
+             ",\n  \"queues\": ", GroupsAsJson(figures.by_queue),
+             ",\n  \"users\": ", GroupsAsJson(figures.by_user), "\n}\n");
 }
 
 }  // namespace muster

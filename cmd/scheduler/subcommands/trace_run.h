@@ -22,6 +22,6 @@ struct TraceRun {
 
 // Replays the jobs on the sandbox's nodes with accelerators, with a progress bar if standard error is a
 // terminal. Fails if there are no such nodes, or the jobs have too many pods.
-absl::StatusOr<TraceRun> ReplayTrace(std::span<const sim::TraceJob> jobs, Sandbox& sandbox);
+absl::StatusOr<TraceRun> ReplayTrace(std::vector<sim::TraceJob> jobs, Sandbox& sandbox);
 
 }  // namespace muster

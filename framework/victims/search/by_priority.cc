@@ -47,7 +47,7 @@ class PrioritySearch {
     passed_.clear();
     const bool found = std::ranges::all_of(bands, [&](const Band& band) { return Seat(band, victims); });
     what_if_.trial().RollBackTo(start);
-    if (!found || victims.ids().empty()) return std::nullopt;
+    if (!found || victims.ids().empty() || victims.harm().overdrafts > 0) return std::nullopt;
     PodRemoval removal(what_if_, pool_.RunningPodsOf(victims.ids()));
     removal.ClearAll();
     Plan plan = what_if_.PlaceUnit(nullptr);

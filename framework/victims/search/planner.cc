@@ -135,8 +135,9 @@ class PlannerBelowCeiling {
     chosen_.Add(first);
     chosen_.Add(further);
     for (const VictimId id : rest) {
-      if (area != nullptr && area->Contains(*pool_[id].node)) chosen_.Add(id);
+      if (area != nullptr && area->Contains(*pool_[id].node)) chosen_.AddIfAllowed(id);
     }
+    for (const VictimId id : rest) chosen_.AddIfAllowed(id);
     chosen_.Add(rest);
     VictimIds order = chosen_.ids();
     chosen_.RollBackTo({});
@@ -189,7 +190,10 @@ std::optional<Proposal> PlanPreemption(const Unit& unit, const VictimPool& pool,
   // The lowest ceiling that is enough does the least harm, unless it overdraws a budget.
   std::optional<Proposal> best;
   const auto lowest = static_cast<size_t>(std::ranges::find(ends, removal.cleared().size()) - ends.begin());
-  for (size_t level = lowest; level < ends.size() && (!best || best->harm.budget_violations > 0); ++level) {
+  const auto may_improve = [&] {
+    return !best || best->harm.overdrafts > 0 || best->harm.budget_violations > 0;
+  };
+  for (size_t level = lowest; level < ends.size() && may_improve(); ++level) {
     if (level > lowest + kMaxHigherCeilings) level = ends.size() - 1;
     removal.MoveTo(ends[level]);
     PlannerBelowCeiling planner(what_if, pool, std::span(order).first(ends[level]), needed, within);
@@ -198,7 +202,8 @@ std::optional<Proposal> PlanPreemption(const Unit& unit, const VictimPool& pool,
     if (proposal && (!best || proposal->harm < best->harm)) best = std::move(proposal);
   }
   if (!best) return std::nullopt;
-  return Verifier(what_if, pool, members, within).Refine(*std::move(best));
+  best = Verifier(what_if, pool, members, within).Refine(*std::move(best));
+  return best->harm.overdrafts == 0 ? best : std::nullopt;
 }
 
 }  // namespace muster

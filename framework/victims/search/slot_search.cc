@@ -58,8 +58,13 @@ SlotSearch::Steps SlotSearch::StepsOn(NodeId node) const {
   Steps steps;
   Steps breaking;
   absl::InlinedVector<VictimGroupId, 8> taken;
+  absl::InlinedVector<Reclaim::Draw, 8> draws;
   for (const auto& key : order) {
     const auto id = std::get<VictimId>(key);
+    if (const auto& own = pool_[id].loss.draws; !own.empty()) {
+      if (chosen_.OverdrawsQueue(id, draws)) continue;
+      draws.insert(draws.end(), own.begin(), own.end());
+    }
     const VictimGroupId group = pool_[id].group;
     if (group == kNoGroup) {
       steps.push_back({id});
@@ -116,8 +121,9 @@ SlotSearch::Move SlotSearch::Apply(NodeId node, const Steps& steps) {
   const Harm& after = chosen_.harm();
   const auto per_slot = [&](auto part) { return static_cast<double>(after.*part - start.harm.*part) / gain; };
   return {{per_slot(&Harm::budget_violations), per_slot(&Harm::gangs_broken), per_slot(&Harm::accelerators),
-           per_slot(&Harm::priority_sum), per_slot(&Harm::node_agents), per_slot(&Harm::work_lost),
-           per_slot(&Harm::lone_pods), per_slot(&Harm::pods), per_slot(&Harm::seniority)},
+           per_slot(&Harm::below_fair_share), per_slot(&Harm::priority_sum), per_slot(&Harm::node_agents),
+           per_slot(&Harm::work_lost), per_slot(&Harm::lone_pods), per_slot(&Harm::pods),
+           per_slot(&Harm::seniority)},
           cluster_.tie_break(node),
           node};
 }
@@ -136,7 +142,8 @@ void SlotSearch::Offer(NodeId node) {
   }
   const SlotMeter::Mark meter_start = meter_.Checkpoint();
   const VictimSet::Mark start = chosen_.Checkpoint();
-  moves_.push(Apply(node, steps));
+  if (const Move move = Apply(node, steps); chosen_.harm().overdrafts == start.harm.overdrafts)
+    moves_.push(move);
   chosen_.RollBackTo(start);
   meter_.RollBackTo(meter_start);
 }
@@ -149,10 +156,12 @@ void SlotSearch::MakeBestMove() {
   const SlotMeter::Mark meter_start = meter_.Checkpoint();
   const VictimSet::Mark start = chosen_.Checkpoint();
   // Other moves may have made this one dearer since it was priced.
-  if (const Move move = Apply(node, steps); !moves_.empty() && move > moves_.top()) {
+  const Move move = Apply(node, steps);
+  const bool is_allowed = chosen_.harm().overdrafts == start.harm.overdrafts;
+  if (!is_allowed || (!moves_.empty() && move > moves_.top())) {
     chosen_.RollBackTo(start);
     meter_.RollBackTo(meter_start);
-    moves_.push(move);
+    if (is_allowed) moves_.push(move);
     return;
   }
   made_.push_back(start.victims);

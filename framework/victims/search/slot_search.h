@@ -38,7 +38,7 @@ class SlotSearch {
     bool operator>(const Move& other) const { return std::tie(cost, tie) > std::tie(other.cost, other.tie); }
 
     // The move's Harm, without its top priority, divided by the slots gained.
-    std::array<double, 9> cost{};
+    std::array<double, 10> cost{};
     uint32_t tie = 0;
     NodeId node{};
   };

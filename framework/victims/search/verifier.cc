@@ -123,7 +123,7 @@ Proposal Verifier::Refine(Proposal best) {
   VictimIds order(pool_.size());
   std::iota(order.begin(), order.end(), 0);
   std::erase_if(order, [&](VictimId id) {
-    return best.harm.budget_violations == 0 && !pool_[id].leaving &&
+    return best.harm.overdrafts == 0 && best.harm.budget_violations == 0 && !pool_[id].leaving &&
            pool_[id].priority > best.harm.top_priority;
   });
   if (order.size() > kLargestPoolToRefine || best.harm.pods == 0) return best;

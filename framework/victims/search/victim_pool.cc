@@ -37,6 +37,7 @@ VictimPool::VictimPool(const Sources& sources, const VictimPolicy& policy, const
     for (const PodPtr& pod : cluster.pods(node)) {
       if (!policy.MayOutrank(*pod)) continue;
       const Unit* unit = sources.host.GangOf(*pod);
+      if (policy.must_relieve != nullptr && !policy.must_relieve->Relieves(*pod)) continue;
       if (unit != nullptr && !unit->gang) {
         if (seen.insert(unit).second) AddUndescribedGang(*unit);
       } else if (unit != nullptr && !AreIndependent(*unit->gang)) {
@@ -63,7 +64,11 @@ VictimId VictimPool::Add(PodPtr pod, std::optional<NodeId> node, int32_t priorit
   if (node) by_node_[*node].push_back(id);
   victim.leaving = victim.pod->terminating || sources_.evictor.IsLeaving(*victim.pod);
   if (victim.leaving) return id;
-  lowest_priority_ = std::min(lowest_priority_, priority);
+  if (policy_.reclaim != nullptr) {
+    victim.loss = policy_.reclaim->LossOf(*victim.pod);
+    victim.priority = victim.loss.level;
+  }
+  lowest_priority_ = std::min(lowest_priority_, victim.priority);
   victim.is_node_agent = victim.pod->is_node_agent();
   victim.accelerators = sources_.accelerators.TakenBy(*victim.pod, node);
   const double seconds =
@@ -147,12 +152,20 @@ void VictimPool::AddWhole(const Gang& gang, const Unit& unit) {
     if (member.state == Member::State::kPlaced)
       priority = std::max(priority, policy_.LevelOf(*member.pod, &unit));
   }
+  const size_t first = victims_.size();
   std::vector<std::optional<VictimId>> ids(gang.members.size());
   for (size_t i = 0; i < gang.members.size(); ++i) {
     if (gang.members[i].state != Member::State::kPlaced) continue;
     ids[i] = AddMember(gang.members[i], priority);
     victims_.back().essential = gang.members[i].essential;
     victims_.back().seniority = std::max<int64_t>(std::ssize(gang.members) - 1 - gang.members[i].rank, 0);
+  }
+  // In a reclaim the levels are not known before the members are added.
+  const std::span members = std::span(victims_).subspan(first);
+  if (policy_.reclaim != nullptr && !members.empty()) {
+    const int32_t level =
+        std::ranges::max(members, {}, [](const Victim& each) { return each.loss.level; }).loss.level;
+    for (Victim& member : members) member.priority = level;
   }
   AddGroup(gang, gang.root, kNoGroup, ids);
 }

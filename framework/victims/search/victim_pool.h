@@ -41,6 +41,8 @@ struct Victim {
   int64_t seniority = 0;
   // The pod's PodDisruptionBudgets, as indexes into VictimPool::allowances().
   absl::InlinedVector<uint32_t, 2> budgets;
+  // In a reclaim, what its queue loses; `priority` is then the level of that.
+  Reclaim::Loss loss;
 };
 
 // One Group of a gang whose members need each other. It "falls" when it must be evicted whole.
@@ -78,6 +80,10 @@ class VictimPool {
   const std::vector<VictimGroup>& groups() const { return groups_; }
   // For each PodDisruptionBudget, how many pods it can lose.
   const std::vector<int64_t>& allowances() const { return allowances_; }
+  // What each queue can give up; empty unless this is a reclaim.
+  std::span<const Reclaim::Allowance> queue_allowances() const {
+    return policy_.reclaim != nullptr ? policy_.reclaim->allowances() : std::span<const Reclaim::Allowance>();
+  }
   int32_t lowest_priority() const { return lowest_priority_; }
   // Says why pods that the preemptor outranks were left out; kNo if none was.
   VictimPolicy::Answer obstacle() const { return obstacle_; }

@@ -5,7 +5,11 @@
 namespace muster {
 
 VictimSet::VictimSet(const VictimPool& pool)
-    : pool_(pool), contained_(pool.size()), losses_(pool.groups().size()), allowances_(pool.allowances()) {}
+    : pool_(pool),
+      contained_(pool.size()),
+      losses_(pool.groups().size()),
+      allowances_(pool.allowances()),
+      queues_(pool.queue_allowances()) {}
 
 void VictimSet::Add(VictimId id) {
   if (contained_[id]) return;
@@ -15,6 +19,18 @@ void VictimSet::Add(VictimId id) {
         pool_[id].essential && pool_.groups()[group].parent == kNoGroup && !losses_[group].fallen;
     if (loses_its_head || MustFall(group)) Fall(group);
   }
+  if (pool_.queue_allowances().empty()) return;
+  const AllowanceMeter::Step step = queues_.EndStep();
+  harm_.overdrafts += step.overdrafts;
+  harm_.below_fair_share += step.below_fair_share;
+}
+
+bool VictimSet::AddIfAllowed(VictimId id) {
+  const Mark before = Checkpoint();
+  Add(id);
+  const bool allowed = harm_.overdrafts == before.harm.overdrafts;
+  if (!allowed) RollBackTo(before);
+  return allowed;
 }
 
 void VictimSet::Add(std::span<const VictimId> ids) {
@@ -29,7 +45,8 @@ void VictimSet::Take(VictimId id) {
   for (const uint32_t budget : victim.budgets) harm_.budget_violations += --allowances_[budget] < 0 ? 1 : 0;
   harm_.top_priority = std::max<int64_t>(harm_.top_priority, victim.priority);
   harm_.accelerators += victim.accelerators;
-  harm_.priority_sum += int64_t{victim.priority} - pool_.lowest_priority();
+  harm_.priority_sum += int64_t{victim.priority} - pool_.lowest_priority() + victim.loss.lower_priorities;
+  if (!victim.loss.draws.empty()) queues_.Draw(victim.loss.draws);
   harm_.node_agents += victim.is_node_agent ? 1 : 0;
   harm_.seniority += victim.seniority;
   ++harm_.pods;
@@ -78,6 +95,7 @@ void VictimSet::RollBackTo(const Mark& mark) {
     for (VictimGroupId group = victim.group; group != kNoGroup; group = pool_.groups()[group].parent)
       --losses_[group].members;
   }
+  queues_.RollBackTo(mark.draws);
   harm_ = mark.harm;
 }
 

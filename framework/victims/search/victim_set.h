@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "framework/victims/search/allowance_meter.h"
 #include "framework/victims/search/victim_pool.h"
 
 namespace muster {
@@ -12,10 +13,12 @@ namespace muster {
 struct Harm {
   auto operator<=>(const Harm&) const = default;
 
+  int64_t overdrafts = 0;  // Of what queues can give up. A set that has any is never evicted.
   int64_t budget_violations = 0;
   int64_t top_priority = INT64_MIN;
   int64_t gangs_broken = 0;
   int64_t accelerators = 0;
+  int64_t below_fair_share = 0;
   // Each priority counts from the pool's lowest, so the sum is 0 among equals.
   int64_t priority_sum = 0;
   int64_t node_agents = 0;
@@ -32,6 +35,7 @@ class VictimSet {
   struct Mark {
     size_t victims = 0;
     size_t falls = 0;
+    size_t draws = 0;
     Harm harm;
   };
 
@@ -39,7 +43,7 @@ class VictimSet {
 
   void Add(VictimId id);
   void Add(std::span<const VictimId> ids);
-  Mark Checkpoint() const { return {ids_.size(), falls_.size(), harm_}; }
+  Mark Checkpoint() const { return {ids_.size(), falls_.size(), queues_.Checkpoint(), harm_}; }
   void RollBackTo(const Mark& mark);
 
   const Harm& harm() const { return harm_; }
@@ -55,6 +59,12 @@ class VictimSet {
   int64_t Spare(VictimGroupId group) const;
   // Whether adding the victim would overdraw a budget.
   bool Overdraws(VictimId id) const;
+  // Whether adding it, after victims with the `earlier` draws, would take too much from a queue.
+  bool OverdrawsQueue(VictimId id, std::span<const Reclaim::Draw> earlier = {}) const {
+    return queues_.WouldOverdraw(pool_[id].loss.draws, earlier);
+  }
+  // Adds the victim unless that, or what goes with it, takes too much from a queue. Returns whether it has.
+  bool AddIfAllowed(VictimId id);
 
  private:
   struct Losses {
@@ -78,6 +88,7 @@ class VictimSet {
   std::vector<VictimGroupId> falls_;
   std::vector<Losses> losses_;
   std::vector<int64_t> allowances_;
+  AllowanceMeter queues_;
 };
 
 // Orders single victims, the cheapest first, without working out what their groups would lose.
@@ -87,8 +98,9 @@ inline auto RoughHarm(VictimId id, const VictimPool& pool, const VictimSet& set)
   const VictimGroupId falling = breaks ? pool.groups()[victim.group].falls_with : kNoGroup;
   const int64_t pods = breaks ? std::ssize(pool.groups()[falling].members) : 1;
   return std::tuple(!victim.leaving, set.Overdraws(id), breaks, breaks ? pods : victim.accelerators, falling,
-                    victim.priority, victim.is_node_agent, victim.group == kNoGroup,
-                    victim.group == kNoGroup ? victim.work : 0, victim.seniority, id);
+                    victim.priority + victim.loss.lower_priorities, victim.is_node_agent,
+                    victim.group == kNoGroup, victim.group == kNoGroup ? victim.work : 0, victim.seniority,
+                    id);
 }
 
 }  // namespace muster

@@ -7,6 +7,7 @@
 #include "framework/plugin/delegated_resources.h"
 #include "framework/plugin/scheduler_internals.h"
 #include "plugins/dra/inventory/accelerator_count.h"
+#include "plugins/dra/inventory/quota_use.h"
 #include "proto/kinds/devices.pb.h"
 #include "proto/kinds/kinds.h"
 #include "proto/pod_group.pb.h"
@@ -78,6 +79,15 @@ Devices::Devices(PluginHost& host)
   host.Watch({.type = &kResourceSlices, .optional = true}, ListenerFor(slices_));
   host.Watch({.type = &kDeviceClasses, .optional = true}, ListenerFor(classes_));
   host.Watch({.type = &kResourceClaimTemplates, .optional = true}, ListenerFor(templates_));
+
+  auto& quotas = host.shared().Get<QuotaInputs>(host);
+  quotas.devices_of = [this](const Pod& pod) { return DevicesAskedBy(pod, *this); };
+  quotas.served_resources = [this] {
+    return std::vector<std::pair<Symbol, Symbol>>(served_.begin(), served_.end());
+  };
+  quotas.count_devices = [this](const Symbol& device_class, const QuotaInputs::CountVisitor& visit) {
+    return CountDevicesOfClass(device_class, *this, host_.cluster(), visit);
+  };
 }
 
 void Devices::AddProfile(PluginHost& host, MayHelp may_help) {

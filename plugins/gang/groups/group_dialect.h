@@ -25,6 +25,8 @@ class GroupDialect : public Dialect {
   // Returns the priority of the pod's group object, if it exists and has one.
   std::optional<int32_t> PriorityOf(const Pod& pod) const;
 
+  // Returns the pod's group object; null if it has none.
+  GroupPtr ObjectOf(const Pod& pod) const;
   // See GangPlugin::Report.
   virtual void Report(const Unit& /*unit*/, const Pod& /*sample*/, const Verdict& /*outcome*/) {}
 
@@ -64,7 +66,6 @@ class GroupDialect : public Dialect {
 
  private:
   bool NamesTheGang(const ParsedGang& parsed) const { return KeyOf(parsed.sample) == parsed.key; }
-  GroupPtr ObjectOf(const Pod& pod) const;
   Verdict ReadPriority(const GroupSpec& spec, ParsedGang& parsed) const;
   Verdict Fill(ParsedGang& parsed, const Pod& member, Group& group) const;
 

@@ -5,6 +5,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "base/log.h"
+#include "framework/plugin/quota_inputs.h"
 
 namespace muster::gang {
 namespace {
@@ -28,6 +29,12 @@ GroupDialects::GroupDialects(PluginHost& host)
   };
   protections.is_non_preemptible = [this](const Pod& pod) {
     return volcano_.Protects(pod) || kai_.Protects(pod);
+  };
+  host.shared().Get<QuotaInputs>(host).queue_of_group = [this](const Pod& pod) -> std::optional<QueueName> {
+    if (const GroupPtr group = volcano_.ObjectOf(pod))
+      return QueueName{QueueDialect::kVolcano, group->spec.queue};
+    if (const GroupPtr group = kai_.ObjectOf(pod)) return QueueName{QueueDialect::kKai, group->spec.queue};
+    return std::nullopt;
   };
 }
 

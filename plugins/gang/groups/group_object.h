@@ -62,6 +62,7 @@ struct GroupSpec {
   // Volcano's and KAI's objects name a PriorityClass in place of `priority`.
   std::string priority_class;
   std::optional<bool> preemptible;
+  Symbol queue;
   bool is_basic = false;  // It is a PodGroup with the basic policy, outside any tree.
   bool may_preempt = true;
   Group::Disruption disruption = Group::Disruption::kDownToMinimum;

@@ -78,7 +78,7 @@ GroupObject ReadKaiGroup(const google::protobuf::Message& object) {
   if (asked.preemptibility() == "preemptible") spec.preemptible = true;
   if (asked.preemptibility() == "non-preemptible") spec.preemptible = false;
 
-  if (!asked.queue().empty()) group.ignored.emplace_back("spec.queue");
+  spec.queue = Symbol(asked.queue());
 
   return group;
 }

@@ -96,7 +96,7 @@ GroupObject ReadVolcanoGroup(const google::protobuf::Message& object) {
   spec.preemptible = PreemptableMark(LabelsFromWire(wire.metadata().annotations()),
                                      LabelsFromWire(wire.metadata().labels()));
 
-  if (!asked.queue().empty()) group.ignored.emplace_back("spec.queue");
+  spec.queue = Symbol(asked.queue());
 
   group.status = std::make_shared<VolcanoGroup::Status>(wire.status());
   return group;

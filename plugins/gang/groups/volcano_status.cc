@@ -15,6 +15,7 @@ using VolcanoWireStatus = k8s::VolcanoPodGroup::Status;
 
 // A pod leaves one watch and enters another as it succeeds, and the two are not in step.
 constexpr Duration kSettlingTime = std::chrono::seconds(1);
+constexpr Duration kPausePerGroup = std::chrono::microseconds(200);
 
 const VolcanoWireStatus& VolcanoStatusOf(const GroupObject& group) {
   return dynamic_cast<const VolcanoWireStatus&>(*group.status);
@@ -42,9 +43,12 @@ VolcanoStatus::VolcanoStatus(PluginHost& host, GroupStore& store, const GroupUse
     : host_(host),
       store_(store),
       users_(users),
+      quotas_(host.shared().Get<QuotaSlot>(host)),
+      classes_(host.shared().Get<PriorityClasses>(host)),
       succeeded_pods_(ReadSucceeded, [this](const auto& before, const auto& after) {
         OnSucceeded(before.get(), after.get());
       }) {
+  host.shared().Get<QuotaSlot>(host).on_change.emplace_back([this] { EnqueueSoon(); });
   host.Watch({.type = &kPods, .field_selector = "status.phase=Succeeded", .optional = true},
              [this](const WatchEvent& event) {
                if (event.type != WatchEvent::Type::kUpsert || IsOurVolcanoPod(MetaOf(*event.object)))
@@ -60,17 +64,71 @@ VolcanoStatus::SucceededPod VolcanoStatus::ReadSucceeded(const google::protobuf:
 }
 
 void VolcanoStatus::StartLeading() {
-  for (const auto& [ns, name] : pending_groups_) Write(store_.Find(ns, name), {});
+  EnqueueSoon();
   for (const auto& [name, times] : succeeded_) SettleSoon(name);
 }
 
 void VolcanoStatus::OnChange(const GroupPtr& before, const GroupPtr& after) {
   if (!enqueue_all_) return;
-  if (before) pending_groups_.erase({before->ns, before->name});
-  if (!after || !AwaitsEnqueue(*after)) return;
-  pending_groups_.emplace(after->ns, after->name);
-  // A group with pods is enqueued by Report, whose patch this one must not replace.
-  if (!users_.Uses({&store_, after->ns, after->name})) Write(after, {});
+  const Name name = after ? Name(after->ns, after->name) : Name(before->ns, before->name);
+  const bool is_pending = after && AwaitsEnqueue(*after);
+  if (is_pending && before && AwaitsEnqueue(*before) && enqueued_groups_.contains(name)) return;
+  pending_groups_.erase(name);
+  enqueued_groups_.erase(name);
+  if (is_pending) pending_groups_.insert(name);
+  if (after && VolcanoStatusOf(*after).phase() == "Inqueue") enqueued_groups_.insert(name);
+  EnqueueSoon();
+}
+
+void VolcanoStatus::EnqueueSoon() {
+  if (pending_groups_.empty() || !host_.leading() || enqueuing_.pending()) return;
+  // A pass visits every group that has not started.
+  const size_t groups = pending_groups_.size() + enqueued_groups_.size();
+  enqueuing_ =
+      host_.loop().After(kPausePerGroup * static_cast<int64_t>(groups / 100 * 100), [this] { Enqueue(); });
+}
+
+void VolcanoStatus::Enqueue() {
+  std::vector<GroupPtr> groups;
+  for (const auto& [ns, name] : enqueued_groups_) groups.push_back(store_.Find(ns, name));
+  for (const auto& [ns, name] : pending_groups_) {
+    // A group with pods is enqueued by Report, whose patch this one must not replace.
+    if (!users_.Uses({&store_, ns, name})) groups.push_back(store_.Find(ns, name));
+  }
+  const auto priority_of = [&](const GroupObject& group) {
+    const auto named = classes_.Find(group.spec.priority_class);
+    return named ? named->value : 0;
+  };
+  std::ranges::sort(groups, {}, [&](const GroupPtr& group) {
+    return std::tuple(-int64_t{priority_of(*group)}, group->created_at, std::string_view(group->uid));
+  });
+  std::vector<GroupToAdmit> asking;
+  asking.reserve(groups.size());
+  for (const GroupPtr& group : groups) {
+    GroupToAdmit& each = asking.emplace_back();
+    each.ns = Symbol(group->ns);
+    each.queue = {QueueDialect::kVolcano, group->spec.queue};
+    each.priority = priority_of(*group);
+    each.minimum = group->spec.min_resources;
+    each.admitted = enqueued_groups_.contains({group->ns, group->name});
+  }
+  if (quotas_.installed != nullptr) quotas_.installed->Admit(asking);
+
+  for (size_t i = 0; i < groups.size(); ++i) {
+    const GroupPtr& group = groups[i];
+    const Name name(group->ns, group->name);
+    if (asking[i].admitted) continue;
+    if (asking[i].why_not.empty()) {
+      pending_groups_.erase(name);
+      enqueued_groups_.insert(name);
+      Write(group, {});
+    } else {
+      Write(group, {.condition = "Unschedulable",
+                    .reason = kWaitingForQuota,
+                    .message = asking[i].why_not,
+                    .refused = true});
+    }
+  }
 }
 
 void VolcanoStatus::Report(const GroupPtr& group, const Unit& unit, const Verdict& outcome) {
@@ -85,7 +143,9 @@ void VolcanoStatus::Report(const GroupPtr& group, const Unit& unit, const Verdic
       .condition = "Unschedulable", .reason = "SchedulerError", .message = rejection.message.text()};
   if (outcome.code == Verdict::Code::kWait) wanted.reason = "NotEnoughTasks";
   if (outcome.does_not_fit()) wanted = {"Unknown", wanted.condition, "NotEnoughResources", wanted.message};
-  if (unit.placed.empty()) wanted.phase = "Inqueue";
+  wanted.refused = outcome.code == Verdict::Code::kOverQuota;
+  if (wanted.refused) wanted.reason = kWaitingForQuota;
+  if (unit.placed.empty() && !(wanted.refused && AwaitsEnqueue(*group))) wanted.phase = "Inqueue";
   Write(group, std::move(wanted));
 }
 
@@ -124,8 +184,8 @@ void VolcanoStatus::Settle(const Name& name) {
     Write(group, {.phase = "Completed", .succeeded = succeeded});
   } else if (phase == "Running" || phase == "Unknown") {
     Write(group, {.phase = "Inqueue"});
-  } else if (enqueue_all_) {
-    Write(group, {});
+  } else {
+    EnqueueSoon();
   }
 }
 
@@ -146,7 +206,8 @@ void VolcanoStatus::Write(const GroupPtr& group, Wanted wanted) {
 std::optional<std::string> VolcanoStatus::MakePatch(const GroupObject& group, const Wanted& wanted) const {
   const VolcanoWireStatus& shown = VolcanoStatusOf(group);
   k8s::VolcanoPodGroup patch;
-  const std::string_view phase = wanted.phase.empty() && AwaitsEnqueue(group) ? "Inqueue" : wanted.phase;
+  const std::string_view phase =
+      wanted.phase.empty() && !wanted.refused && AwaitsEnqueue(group) ? "Inqueue" : wanted.phase;
   if (!phase.empty() && phase != shown.phase()) patch.mutable_status()->set_phase(std::string(phase));
   if (wanted.succeeded && wanted.succeeded != shown.succeeded())
     patch.mutable_status()->set_succeeded(*wanted.succeeded);

@@ -4,8 +4,10 @@
 #include <set>
 #include <string>
 
+#include "framework/plugin/quotas.h"
 #include "plugins/gang/groups/group_store.h"
 #include "plugins/gang/groups/group_users.h"
+#include "plugins/gang/owners/priority_classes.h"
 
 namespace muster::gang {
 
@@ -17,8 +19,8 @@ class VolcanoStatus {
  public:
   VolcanoStatus(PluginHost& host, GroupStore& store, const GroupUsers& users);
 
-  // Moves every Pending group to Inqueue from now on, not only those that our pods name. Operators create no
-  // pods before that phase.
+  // Moves every Pending group that its queue has room for to Inqueue from now on, not only those that our
+  // pods name. Operators create no pods before that phase.
   void EnqueueAll() { enqueue_all_ = true; }
   void StartLeading();
 
@@ -42,6 +44,7 @@ class VolcanoStatus {
     std::string_view reason;
     std::string message;
     std::optional<int64_t> succeeded;
+    bool refused = false;  // Its queue does not let it start, so Pending stays.
   };
 
   static SucceededPod ReadSucceeded(const google::protobuf::Message& pod);
@@ -49,6 +52,8 @@ class VolcanoStatus {
   void OnSucceeded(const SucceededPod* before, const SucceededPod* after);
   void SettleSoon(const Name& name);
   void Settle(const Name& name);
+  void EnqueueSoon();
+  void Enqueue();
   void Write(const GroupPtr& group, Wanted wanted);
   std::optional<std::string> MakePatch(const GroupObject& group, const Wanted& wanted) const;
 
@@ -56,7 +61,13 @@ class VolcanoStatus {
   GroupStore& store_;
   const GroupUsers& users_;
   bool enqueue_all_ = false;
+  const QuotaSlot& quotas_;
+  const PriorityClasses& classes_;
   std::set<Name> pending_groups_;
+  // The groups that are Inqueue, or that this process is making so. Their minimums count against their
+  // queues.
+  std::set<Name> enqueued_groups_;
+  Timer enqueuing_;
   Mirror<SucceededPod> succeeded_pods_;
   // The creation times of each group's succeeded members.
   std::map<Name, std::multiset<int64_t>> succeeded_;

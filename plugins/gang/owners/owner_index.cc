@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "framework/cluster/mirror.h"
 #include "framework/model/from_wire.h"
+#include "framework/plugin/quota_inputs.h"
 #include "framework/plugin/scheduler_internals.h"
 #include "plugins/gang/dialects/well_known_keys.h"
 #include "proto/kinds/kinds.h"
@@ -94,6 +95,17 @@ std::vector<std::string> GangLinksOf(const Symbol& ns, const Labels& labels, con
   return links;
 }
 
+OwnerIndex::OwnerIndex(PluginHost& host) : host_(host) {
+  host.shared().Get<QuotaInputs>(host).mark_of_owner = [this](const Pod& pod, const Symbol& key) {
+    const Symbol* mark = nullptr;
+    ForEachMarkedOwner(pod, [&](const OwnerObject& owner) {
+      if (mark == nullptr) mark = owner.label_marks.Find(key);
+      if (mark == nullptr) mark = owner.marks.Find(key);
+    });
+    return mark;
+  };
+}
+
 void OwnerIndex::OnObjectChanged(const OwnerObject* before, const OwnerObject* after) {
   const bool remarked = before != nullptr && after != nullptr &&
                         (before->marks != after->marks || before->label_marks != after->label_marks ||
@@ -156,19 +168,24 @@ OwnerIndex::Chain OwnerIndex::ChainOf(const Pod& pod) const {
   return chain;
 }
 
-PodPtr OwnerIndex::WithMarks(const Pod& pod) const {
-  if (marked_ == 0) return nullptr;
-  std::shared_ptr<Pod> marked;
+void OwnerIndex::ForEachMarkedOwner(const Pod& pod, absl::FunctionRef<void(const OwnerObject&)> visit) const {
+  if (marked_ == 0) return;
   const Chain chain = ChainOf(pod);
   for (const Link& link : chain) {
     // A ReplicaSet keeps its copies of annotations that its Deployment has dropped.
     const bool has_copies =
         &link.store->type() == &kReplicaSets && chain.size() > 1 && chain[1].object != nullptr;
-    if (has_copies || !HasMarks(link.object)) continue;
-    if (!marked) marked = std::make_shared<Pod>(pod);
-    AddMissing(link.object->label_marks, marked->labels);
-    AddMissing(link.object->marks, marked->annotations);
+    if (!has_copies && HasMarks(link.object)) visit(*link.object);
   }
+}
+
+PodPtr OwnerIndex::WithMarks(const Pod& pod) const {
+  std::shared_ptr<Pod> marked;
+  ForEachMarkedOwner(pod, [&](const OwnerObject& owner) {
+    if (!marked) marked = std::make_shared<Pod>(pod);
+    AddMissing(owner.label_marks, marked->labels);
+    AddMissing(owner.marks, marked->annotations);
+  });
   return marked;
 }
 

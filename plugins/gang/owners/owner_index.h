@@ -9,6 +9,7 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
+#include <absl/functional/function_ref.h>
 
 #include "framework/plugin/host.h"
 #include "framework/plugin/verdict.h"
@@ -77,7 +78,7 @@ class OwnerIndex {
     std::function<void()> regroup;
   };
 
-  explicit OwnerIndex(PluginHost& host) : host_(host) {}
+  explicit OwnerIndex(PluginHost& host);
 
   PluginHost& host() const { return host_; }
   void Listen(Listener listener) { listeners_.push_back(std::move(listener)); }
@@ -123,6 +124,8 @@ class OwnerIndex {
   };
 
   Chain ChainOf(const Pod& pod) const;
+  // Visits the owners whose marks count for the pod, the innermost first.
+  void ForEachMarkedOwner(const Pod& pod, absl::FunctionRef<void(const OwnerObject&)> visit) const;
   void Ask(const std::string& key, const Symbol& ns, const Link& link) const;
   void WakePodsOf(Inquiry& inquiry) const;
 

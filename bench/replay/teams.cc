@@ -1,0 +1,120 @@
+#include "bench/replay/teams.h"
+
+#include <array>
+#include <iostream>
+
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_replace.h>
+
+#include "base/text.h"
+#include "base/text_file.h"
+#include "bench/replay/contestants.h"
+#include "sim/trace/csv_table.h"
+
+namespace muster::replay {
+namespace {
+
+struct Team {
+  std::string_view name;
+  int nodes = 0;
+};
+
+// The trace's header gives these sizes.
+constexpr std::array kTeams{Team{"vcvGl", 20}, Team{"vcvlY", 2}};
+
+absl::StatusOr<std::vector<sim::TraceJob>> ReadHelios(const std::string& path) {
+  const absl::StatusOr<std::string> text = ReadTextFile(path);
+  if (!text.ok()) return text.status();
+  absl::StatusOr<sim::CsvTable> table =
+      sim::CsvTable::Parse(*text, path, std::array{std::string_view("tenant")});
+  if (!table.ok()) return table.status();
+  const auto column = [&](std::string_view name) { return table->Require({&name, 1}); };
+  std::vector<sim::TraceJob> jobs;
+  jobs.reserve(table->row_count());
+  for (size_t row = 0; row < table->row_count(); ++row) {
+    jobs.push_back({.id = table->Text(row, column("job_id")),
+                    .submitted = std::chrono::microseconds(
+                        table->Whole(row, column("submit_time"), 0, int64_t{1} << 50U)),
+                    .duration = std::chrono::seconds(table->Whole(row, column("duration_s"), 0, INT32_MAX)),
+                    .gpus = table->Whole(row, column("num_chips"), 0, INT32_MAX),
+                    .queue = table->Text(row, column("tenant")),
+                    .user = table->Text(row, column("user"))});
+  }
+  if (!table->status().ok()) return table->status();
+  std::ranges::sort(jobs, {}, [](const sim::TraceJob& job) { return std::tie(job.submitted, job.id); });
+  return jobs;
+}
+
+sim::TraceCluster ClusterOf(int nodes) {
+  sim::TraceCluster cluster;
+  for (int node = 0; node < nodes; ++node) cluster.hosts.push_back({Cat("n-", node)});
+  return cluster;
+}
+
+// `terms` is a queue's further fields, with $0 for its GPUs.
+Contestant WithQueues(const std::string& name, const std::string& args, const std::string& terms) {
+  std::string queues;
+  for (const Team& team : kTeams)
+    queues += Cat("{name: ", team.name, absl::StrReplaceAll(terms, {{"$0", Cat(8 * team.nodes)}}), "}, ");
+  return {name, Cat("pluginConfig: [{name: Queues, args: {", args, "queues: [", queues, "]}}]")};
+}
+
+absl::StatusOr<std::vector<sim::JobOutcome>> RunApart(const Contestant& contestant,
+                                                      std::span<const sim::TraceJob> jobs) {
+  std::vector<sim::JobOutcome> outcomes(jobs.size());
+  for (const Team& team : kTeams) {
+    std::vector<sim::TraceJob> own;
+    std::ranges::copy_if(jobs, std::back_inserter(own),
+                         [&](const sim::TraceJob& job) { return job.queue == team.name; });
+    const absl::StatusOr<std::vector<sim::JobOutcome>> ran = Run(contestant, own, ClusterOf(team.nodes));
+    if (!ran.ok()) return ran.status();
+    for (size_t job = 0, next = 0; job < jobs.size(); ++job) {
+      if (jobs[job].queue == team.name) outcomes[job] = (*ran)[next++];
+    }
+  }
+  return outcomes;
+}
+
+// NOLINTBEGIN(modernize-use-std-format): g++ 12 has no std::format.
+void PrintTeams(const std::string& name, const sim::Figures& figures, const sim::Figures* apart) {
+  const auto judged = [&](bool meets) { return meets ? "; meets the target" : "; MISSES the target"; };
+  std::cout << absl::StrFormat("\n%s\n  GPUs allocated %.1f%%%s\n", name, 100 * figures.allocation,
+                               apart != nullptr ? judged(figures.allocation > apart->allocation) : "");
+  for (const auto& [team, each] : figures.by_queue) {
+    std::cout << absl::StrFormat(
+        "  %s: %d unfinished, %d evictions lose %.0f of %.0f GPU hours, mean hours to the last start %.3f, "
+        "to the first %.3f%s\n",
+        team, each.unfinished, each.evictions, each.gpu_hours_lost, each.gpu_hours + each.gpu_hours_lost,
+        sim::HoursIn(each.mean_delay), sim::HoursIn(each.waits.mean),
+        apart != nullptr ? judged(each.waits.mean <= apart->by_queue.at(team).waits.mean) : "");
+  }
+}
+// NOLINTEND(modernize-use-std-format)
+
+}  // namespace
+
+absl::Status ReplayTeams(const std::string& path) {
+  const absl::StatusOr<std::vector<sim::TraceJob>> jobs = ReadHelios(path);
+  if (!jobs.ok()) return jobs.status();
+  const sim::TraceCluster all = ClusterOf(kTeams[0].nodes + kTeams[1].nodes);
+  sim::Figures apart;
+  for (const Contestant& contestant :
+       {Contestant{"own pools, no queues"}, WithQueues("own pools, users take turns", "", "")}) {
+    const absl::StatusOr<std::vector<sim::JobOutcome>> outcomes = RunApart(contestant, *jobs);
+    if (!outcomes.ok()) return outcomes.status();
+    apart = sim::FiguresOf(*jobs, all, *outcomes);
+    PrintTeams(contestant.name, apart, nullptr);
+  }
+  const std::string guarantee = ", guarantee: {gpu: $0}";
+  for (const Contestant& contestant :
+       {WithQueues("shared, with guarantees", "", guarantee),
+        WithQueues("shared, with guarantees and floors of 0", "", guarantee + ", floor: {gpu: 0}"),
+        WithQueues("shared, with guarantees and no reclaim", "reclaim: {muster: Never}, ", guarantee)}) {
+    const absl::StatusOr<std::vector<sim::JobOutcome>> outcomes = Run(contestant, *jobs, all);
+    if (!outcomes.ok()) return outcomes.status();
+    PrintTeams(contestant.name, sim::FiguresOf(*jobs, all, *outcomes), &apart);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace muster::replay

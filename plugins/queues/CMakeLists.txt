@@ -1,0 +1,1 @@
+muster_library(plugin_queues PUBLIC muster_framework PRIVATE PkgConfig::RE2)

@@ -1,0 +1,166 @@
+#include "plugins/queues/accounts/ledger.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/check.h"
+#include "plugins/queues/definitions/resource_names.h"
+
+namespace muster::queues {
+namespace {
+
+size_t HashOf(std::string_view text) { return std::hash<std::string_view>()(text); }
+
+uint8_t FlagsOfCopy(const Pod& pod) {
+  return (pod.promised ? Charge::kPromised : 0) | (pod.bound() ? Charge::kBound : 0) |
+         (pod.reserved ? Charge::kReserved : 0);
+}
+
+}  // namespace
+
+void Ledger::SetUser(Entry& entry, Account* user) {
+  if (user != nullptr) ++user->charges;
+  if (Account* before = std::exchange(entry.user, user)) --before->charges;
+}
+
+void Ledger::Identify(const Pod& pod, Entry& entry) {
+  const bool is_foreign = !pod.queue && !sources_.profiles.contains(pod.spec.scheduler_name);
+  const Symbol key = sources_.membership.Of(pod, false).queue;
+  Account& queue = key.empty() && is_foreign ? tree_.foreign() : tree_.QueueOf(key);
+  SetUser(entry, &tree_.UserOf(queue, pod.ns, key.empty() ? Symbol() : sources_.membership.UserOf(pod)));
+  entry.priority = std::max(pod.spec.priority, sources_.protections.group_priority(pod));
+  const bool is_protected =
+      !key.empty() && (sources_.protections.is_non_preemptible(pod) || shielded_.contains(pod.uid));
+  entry.flags = (is_foreign ? Charge::kForeign : 0) | (is_protected ? Charge::kNonPreemptible : 0);
+}
+
+void Ledger::AddPod(const Pod& pod, NodeId node) {
+  Entry& entry = pods_[HashOf(pod.uid)];
+  const size_t version = HashOf(pod.resource_version) + (pod.queue ? pod.queue->id() : 0) + pod.spec.priority;
+  if (std::exchange(entry.version, version) != version || entry.user == nullptr) Identify(pod, entry);
+
+  Demand demand =
+      sources_.meter.Of(pod, sources_.cluster.nodes().Test(node) ? std::optional(node) : std::nullopt);
+  Charge& charge = entry.charges.emplace_back(Charge{
+      entry.user, node, entry.priority, sources_.pools.Of(node),
+      static_cast<uint8_t>(entry.flags | FlagsOfCopy(pod) | (pod.terminating ? Charge::kTerminating : 0)),
+      std::move(demand.own)});
+  for (auto& [id, amounts] : demand.shared) {
+    SharedClaim& claim = claims_[{id, pod.promised}];
+    if (claim.users++ == 0) {
+      claim.charge = {charge.user, node, charge.priority, charge.pools, charge.flags, std::move(amounts)};
+      Count(claim.charge, 1);
+    }
+    charge.shared_claims.push_back(id);
+  }
+  Count(charge, 1);
+  CountLevel(charge, 1);
+}
+
+void Ledger::RemovePod(const Pod& pod, NodeId node) {
+  const auto entry = pods_.find(HashOf(pod.uid));
+  Check(entry != pods_.end(), "a pod that leaves a node was charged");
+  auto& charges = entry->second.charges;
+  const auto found = std::ranges::find_if(std::views::reverse(charges), [&](const Charge& each) {
+    return each.node == node &&
+           (each.flags & (Charge::kPromised | Charge::kBound | Charge::kReserved)) == FlagsOfCopy(pod);
+  });
+  Check(found != charges.rend(), "a pod that leaves a node was charged there");
+  Count(*found, -1);
+  CountLevel(*found, -1);
+  for (const Symbol& id : found->shared_claims) {
+    const auto claim = claims_.find(std::pair(id, pod.promised));
+    if (--claim->second.users > 0) continue;
+    Count(claim->second.charge, -1);
+    claims_.erase(claim);
+  }
+  charges.erase(std::prev(found.base()));
+  if (charges.empty() && !std::exchange(entry->second.is_listed, true)) removed_.push_back(entry->first);
+}
+
+void Ledger::Count(const Charge& charge, int sign) {
+  charge.user->charges += sign;
+  tree_.MarkDirty(*charge.user);
+  for (const auto& [resource, amount] : charge.amounts) {
+    const Sum change = Sum(amount) * sign;
+    sources_.meter.ForEachDimension(resource, charge.pools, [&](const Dimension& dimension) {
+      for (Account* account = charge.user; account != nullptr; account = account->parent) {
+        Tally& tally = account->TallyOf(dimension);
+        (charge.has(Charge::kPromised) ? tally.held : tally.used) += change;
+        if (charge.has(Charge::kReserved)) tally.reserved += change;
+        if (charge.has(Charge::kTerminating)) tally.terminating += change;
+        if (charge.has(Charge::kNonPreemptible)) tally.non_preemptible += change;
+      }
+    });
+  }
+}
+
+void Ledger::CountLevel(const Charge& charge, int sign) const {
+  if (charge.has(Charge::kReserved)) return;
+  auto& levels = charge.user->queue->levels;
+  Account::Level& level = levels[charge.priority];
+  level.gpu += Sum(AmountIn(charge.amounts, GpuResource())) * sign;
+  level.cpu += Sum(AmountIn(charge.amounts, CpuResource())) * sign;
+  if ((level.pods += sign) == 0) levels.erase(charge.priority);
+}
+
+void Ledger::Clear() {
+  for (auto& [hash, entry] : pods_) {
+    for (const Charge& charge : entry.charges) --charge.user->charges;
+    SetUser(entry, nullptr);
+  }
+  for (const auto& [id, claim] : claims_) --claim.charge.user->charges;
+  pods_.clear();
+  claims_.clear();
+  removed_.clear();
+}
+
+void Ledger::ChargeAll() {
+  // Pods may be bound to nodes that do not exist.
+  for (size_t slot = 0; slot < sources_.cluster.slots(); ++slot) {
+    const auto node = static_cast<NodeId>(slot);
+    for (const PodPtr& pod : sources_.cluster.pods(node)) AddPod(*pod, node);
+  }
+}
+
+void Ledger::Recharge(const Pod& pod, NodeId node) {
+  RemovePod(pod, node);
+  SetUser(pods_.at(HashOf(pod.uid)), nullptr);
+  AddPod(pod, node);
+}
+
+void Ledger::DropRemoved() {
+  for (const size_t hash : std::exchange(removed_, {})) {
+    const auto entry = pods_.find(hash);
+    entry->second.is_listed = false;
+    if (!entry->second.charges.empty()) continue;
+    SetUser(entry->second, nullptr);
+    pods_.erase(entry);
+  }
+}
+
+void Ledger::SetShielded(const std::string& gang, std::vector<std::string> uids) {
+  if (shielded_gangs_.empty() && uids.empty()) return;
+  if (const auto before = shielded_gangs_.extract(gang)) {
+    for (const std::string& uid : before.mapped()) shielded_.erase(uid);
+  }
+  shielded_.insert(uids.begin(), uids.end());
+  if (!uids.empty()) shielded_gangs_[gang] = std::move(uids);
+}
+
+const Charge* Ledger::Find(std::string_view uid) const {
+  const auto entry = pods_.find(HashOf(uid));
+  return entry == pods_.end() || entry->second.charges.empty() ? nullptr : &entry->second.charges.front();
+}
+
+Amounts Ledger::PartOf(const Charge& charge) const {
+  Amounts amounts = charge.amounts;
+  for (const Symbol& id : charge.shared_claims) {
+    const SharedClaim& claim = claims_.at(std::pair(id, charge.has(Charge::kPromised)));
+    for (const auto& [resource, amount] : claim.charge.amounts)
+      AddAmount(amounts, resource, (amount + claim.users - 1) / claim.users);
+  }
+  return amounts;
+}
+
+}  // namespace muster::queues

@@ -1,0 +1,182 @@
+#include "plugins/queues/enforcement/waiting_jobs.h"
+
+#include <algorithm>
+
+#include "framework/holds/hold_ledger.h"
+#include "framework/plugin/scheduler_internals.h"
+
+namespace muster::queues {
+namespace {
+
+// While no more units wait than this, the amounts in their messages are kept current.
+constexpr size_t kFewWaiters = 64;
+// This is some tens of milliseconds.
+constexpr int64_t kStepsPerRetry = 500'000;
+
+}  // namespace
+
+Prospects WaitingJobs::ProspectsOf(const Unit& unit) const {
+  const Job& job = Job::Of(unit);
+  const Account& queue = job.queue();
+  if (unit.queue.empty()) return {};
+  Prospects prospects{
+      .within_limits = Rights::RoomUnderLimits(queue, job.least, 0, Holds::kIgnored).first > 0,
+      .has_victims = !queue.levels.empty() && queue.levels.begin()->first < unit.priority};
+  constexpr std::array<PoolMask, 1> kNoPools{};
+  std::vector<PoolMask> classes;
+  if (!tree_.args().pools.empty()) {
+    classes = state_.pools.Classes();
+    std::erase_if(classes, [&](PoolMask pools) { return (pools & ~job.pools) != 0; });
+  }
+  if (const std::optional<Entitlement> entitlement = state_.rights.EntitlementOf(
+          queue, job.least, classes.empty() ? std::span<const PoolMask>(kNoPools) : classes,
+          Holds::kIgnored)) {
+    prospects.within_guarantee = !entitlement->by_fair_share;
+    prospects.may_reclaim = state_.rights.Reclaims(queue);
+  }
+  return prospects;
+}
+
+void WaitingJobs::Count(const Waiter& waiter, int sign) {
+  if (!waiter.passed) return;
+  const auto& job = static_cast<const Job&>(*waiter.entry);
+  changed_ = changed_ || !job.all.empty();
+  for (const auto& [resource, amount] : job.all) {
+    state_.meter.ForEachDimension(resource, job.pools, [&](const Dimension& dimension) {
+      for (Account* queue = &job.queue(); queue != nullptr; queue = queue->parent)
+        queue->TallyOf(dimension).waiting += Sum(amount) * sign;
+    });
+  }
+}
+
+void WaitingJobs::Track(const Unit& unit, bool passed) {
+  Forget(unit);
+  if (!unit.entry || (unit.ready.empty() && Job::Of(unit).all.empty())) return;
+  Count(waiters_[unit.arrival] = {&unit, unit.entry, passed}, 1);
+}
+
+void WaitingJobs::Unblock(Waiter& waiter) {
+  const auto blocked = blocked_by_.find(std::exchange(waiter.blocker, {}));
+  if (blocked == blocked_by_.end()) return;
+  blocked->second.erase(waiter.unit->arrival);
+  if (blocked->second.empty()) blocked_by_.erase(blocked);
+}
+
+void WaitingJobs::Forget(const Unit& unit) {
+  const auto found = waiters_.find(unit.arrival);
+  if (found == waiters_.end()) return;
+  Count(found->second, -1);
+  Unblock(found->second);
+  waiters_.erase(found);
+}
+
+void WaitingJobs::Missed(const Unit& unit, const std::string& line, uint64_t steps) {
+  const auto found = waiters_.find(unit.arrival);
+  if (found == waiters_.end()) return;
+  Waiter& waiter = found->second;
+  const Job& job = Job::Of(unit);
+  Unblock(waiter);
+  waiter.missed = true;
+  waiter.prospects = ProspectsOf(unit);
+  waiter.blocker = job.blocker;
+  waiter.line = std::hash<std::string>()(line.empty() ? unit.key : line);
+  waiter.steps = steps + std::exchange(job.extra_steps, 0);
+  waiter.tried_at = epoch_;
+  if (!waiter.blocker.empty()) blocked_by_[waiter.blocker].insert(unit.arrival);
+}
+
+bool WaitingJobs::Sign(const Unit& unit, ShapeKey& key) const {
+  if (!unit.entry) return true;
+  const Job& job = Job::Of(unit);
+  const Prospects prospects = ProspectsOf(unit);
+  const bool may_evict = prospects.may_reclaim || prospects.has_victims;
+  const bool stands_apart = may_evict || prospects.within_guarantee || !job.blocker.empty();
+  key.Add(CrossesQueues(unit), stands_apart);
+  if (stands_apart)
+    key.Add(unit.queue, job.blocker, job.over_quota, job.non_preemptible, prospects.within_guarantee,
+            prospects.may_reclaim);
+  return !job.over_quota || may_evict;
+}
+
+void WaitingJobs::OnShrunk(const Account& queue) {
+  const auto blocked = blocked_by_.find(queue.key);
+  if (blocked == blocked_by_.end()) return;
+  SchedulerInternals& scheduler = host_.internals();
+  for (const uint64_t arrival : blocked->second) {
+    const Waiter& waiter = waiters_.at(arrival);
+    const Unit& unit = *waiter.unit;
+    const Job& job = Job::Of(unit);
+    if (job.over_quota && scheduler.holds().HasPromises(unit.key)) {
+      // Its victims are leaving, and a hint would wait for the end of its backoff.
+      host_.RequeueUnit(unit.key);
+    } else if (Rights::RoomUnderLimits(job.queue(), job.least, 0, Holds::kIgnored).first > 0 ||
+               waiter.prospects.has_victims || waiter.prospects.may_reclaim) {
+      scheduler.Hint(unit.key);
+    }
+  }
+}
+
+void WaitingJobs::OnRebuilt(absl::FunctionRef<bool(const Unit&, bool passed)> is_outdated) {
+  for (const auto& [arrival, waiter] : waiters_) {
+    Count(waiter, 1);
+    if (!waiter.blocker.empty() || is_outdated(*waiter.unit, waiter.passed))
+      host_.RequeueUnit(waiter.unit->key);
+  }
+}
+
+void WaitingJobs::Review() {
+  for (auto& [arrival, waiter] : waiters_) {
+    if (!waiter.missed) continue;
+    const Unit& unit = *waiter.unit;
+    const Job& job = Job::Of(unit);
+    const Prospects now = ProspectsOf(unit);
+    const Prospects& before = waiter.prospects;
+    const bool has_gained = (now.within_guarantee && !before.within_guarantee) ||
+                            (now.may_reclaim && !before.may_reclaim) ||
+                            (now.has_victims && !before.has_victims);
+    // Its pods must not ask autoscalers for nodes, and its reservation must not outrank others'.
+    const bool has_lost =
+        (!now.within_limits && !job.over_quota) ||
+        (!now.within_guarantee && unit.within_guarantee && host_.internals().holds().HasPromises(unit.key));
+    if (has_gained || has_lost ||
+        (job.over_quota && waiters_.size() <= kFewWaiters && waiter.tried_at != epoch_)) {
+      waiter.missed = false;
+      host_.RequeueUnit(unit.key);
+    }
+  }
+}
+
+void WaitingJobs::NoteNewVictims(bool ripened) {
+  ++epoch_;
+  if (ripened) ripened_at_ = epoch_;
+}
+
+bool WaitingJobs::RetryReclaims() {
+  // One unit speaks for its line, which is due if none of its units has been tried since the last change.
+  absl::flat_hash_map<size_t, Waiter*> lines;
+  for (auto& [arrival, waiter] : waiters_) {
+    if (!waiter.missed || (!waiter.prospects.may_reclaim && waiter.tried_at >= ripened_at_)) continue;
+    if (waiter.prospects.may_reclaim ? !ProspectsOf(*waiter.unit).may_reclaim : !waiter.prospects.has_victims)
+      continue;
+    Waiter*& latest = lines[waiter.line];
+    if (latest == nullptr || waiter.tried_at > latest->tried_at) latest = &waiter;
+  }
+  std::vector<Waiter*> due;
+  for (const auto& [line, latest] : lines) {
+    if (latest->tried_at < epoch_) due.push_back(latest);
+  }
+  std::ranges::sort(due, [&](const Waiter* a, const Waiter* b) {
+    return a->tried_at != b->tried_at ? a->tried_at < b->tried_at
+                                      : host_.internals().order()(*a->unit, *b->unit);
+  });
+  budget_ = std::min(budget_ + kStepsPerRetry, kStepsPerRetry);
+  for (Waiter* waiter : due) {
+    if (budget_ <= 0) return true;
+    budget_ -= static_cast<int64_t>(waiter->steps);
+    waiter->tried_at = epoch_;
+    host_.internals().Hint(waiter->unit->key);
+  }
+  return false;
+}
+
+}  // namespace muster::queues

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include <absl/status/status.h>
+
+#include "framework/plugin/host.h"
+
+namespace muster::queues {
+
+// Keeps the past use in an annotation of a Lease of its own, beside the leader's. Nothing is written before
+// what is there has been read.
+class HistoryStore {
+ public:
+  struct Content {
+    std::function<std::string()> write;
+    std::function<absl::Status(const std::string&)> read;
+  };
+
+  HistoryStore(PluginHost& host, Content content) : host_(host), content_(std::move(content)) {}
+
+  // Reads the history, once. Call it on the leader.
+  void Start();
+  // Has the history saved soon. `goes_on` says whether it keeps changing, as while any pod runs.
+  void NoteChange(bool goes_on);
+  void SaveNow();
+
+  // False while units should wait for the history, which is never for long.
+  bool ready() const { return !patience_.pending(); }
+  bool idle() const { return !is_saving_; }
+
+ private:
+  void Load();
+  void OnLoaded(const ApiReply& reply);
+  void OnSaved(const ApiReply& reply);
+  void SaveAfter(Duration delay);
+  void Warn(std::string_view what, const std::string& why);
+  ApiRequest RequestFor(Verb verb) const;
+
+  PluginHost& host_;
+  Content content_;
+  bool has_started_ = false;
+  bool may_write_ = false;
+  bool is_saving_ = false;
+  bool has_changed_ = false;
+  bool goes_on_ = false;
+  Object lease_;  // As it was last read or written; null if it does not exist.
+  size_t last_size_ = 0;
+  Timer patience_;
+  Timer next_;
+  TimePoint next_at_;
+  TimePoint next_warning_;
+};
+
+}  // namespace muster::queues

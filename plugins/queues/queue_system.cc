@@ -1,0 +1,308 @@
+#include "plugins/queues/queue_system.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/log.h"
+#include "framework/plugin/scheduler_internals.h"
+#include "plugins/queues/enforcement/assignment.h"
+#include "plugins/queues/fairness/history.h"
+#include "plugins/queues/status/queue_status.h"
+
+namespace muster::queues {
+namespace {
+
+constexpr Duration kTickDelay = std::chrono::seconds(1);
+constexpr Duration kSteadyingInterval = std::chrono::seconds(10);
+constexpr Duration kCleaningInterval = std::chrono::minutes(10);
+// This is about a millisecond's work.
+constexpr size_t kPodsPerSweep = 2000;
+
+}  // namespace
+
+QueueSystem::QueueSystem(PluginHost& host)
+    : host_(host),
+      slot_(host.shared().Get<QuotaSlot>(host)),
+      protections_(host.shared().Get<Protections>(host)),
+      objects_(host, [this] { must_rebuild_ = true; }),
+      meter_(host.cluster(), pools_, host.shared().Get<QuotaInputs>(host), Accelerators::Of(host)),
+      membership_(tree_, objects_, host.shared().Get<QuotaInputs>(host), protections_),
+      ledger_(tree_, {host.cluster(), protections_, pools_, meter_, membership_, profiles_}),
+      order_(tree_, slot_.order_version),
+      state_{host.cluster(), tree_,   pools_,  meter_,
+             ledger_,        shares_, rights_, host.shared().Get<Evictor>(host)},
+      waiting_(host, tree_, state_),
+      min_runtime_(host.loop(), tree_,
+                   [this] {
+                     waiting_.NoteNewVictims(true);
+                     host_.internals().ForgetMisses();
+                     if (waiting_.RetryReclaims()) TickSoon();
+                   }),
+      history_(host, {.write =
+                          [this] {
+                            order_.Refresh(host_.loop().Now());
+                            return WriteHistory(tree_, host_.loop().WallNow());
+                          },
+                      .read =
+                          [this](const std::string& text) {
+                            order_.Refresh(host_.loop().Now());
+                            absl::Status read = ReadHistory(text, host_.loop().WallNow(), tree_);
+                            order_.Refresh(host_.loop().Now());
+                            shares_.Forget();
+                            FollowOrder();
+                            return read;
+                          }}),
+      object_status_(host) {
+  slot_.installed = this;
+}
+
+void QueueSystem::AddProfile(const Symbol& scheduler_name, const QueueArgs* args) {
+  profiles_.insert(scheduler_name);
+  if (args != nullptr) args_ = *args;
+}
+
+void QueueSystem::StartLeading() {
+  StartHistory();
+  if (is_active()) NoteChange();
+}
+
+void QueueSystem::StartHistory() {
+  if (is_active() && host_.leading() && args_.half_life > Duration::zero()) history_.Start();
+}
+
+void QueueSystem::AddPod(const Pod& pod, NodeId node) {
+  if (is_active()) ledger_.AddPod(pod, node);
+}
+
+void QueueSystem::RemovePod(const Pod& pod, NodeId node) {
+  if (is_active()) ledger_.RemovePod(pod, node);
+}
+
+void QueueSystem::NodeChanged(NodeId node, const Node* before, const Node* after) {
+  const bool has_moved = pools_.SetNode(node, after);
+  if (!is_active()) return;
+  const bool is_resized = before == nullptr || after == nullptr || before->allocatable != after->allocatable;
+  must_rescale_ = must_rescale_ || has_moved || is_resized || TakesPods(*before) != TakesPods(*after);
+  if (after != nullptr && is_resized && meter_.IsOutdatedBy(*after)) must_rebuild_ = true;
+  if (!has_moved) return;
+  for (const PodPtr& pod : host_.cluster().pods(node)) ledger_.Recharge(*pod, node);
+}
+
+void QueueSystem::OnObjectsChanged() {
+  objects_changed_ = true;
+  nodes_to_sweep_ = host_.cluster().slots();
+  TickSoon();
+}
+
+void QueueSystem::Settle() {
+  if (std::exchange(must_rebuild_, false)) Rebuild();
+  if (!is_active()) return;
+  if (std::exchange(must_rescale_, false)) Rescale();
+  ledger_.DropRemoved();
+  const FairOrder::Changes changes = order_.Settle(host_.loop().Now());
+  if (changes.any) NoteChange();
+  if (waiting_.TakeChange()) {
+    shares_.Forget();
+    demand_changed_ = true;
+    TickSoon();
+  }
+  for (const Account* queue : changes.shrunk) waiting_.OnShrunk(*queue);
+}
+
+void QueueSystem::NoteChange() {
+  shares_.Forget();
+  waiting_.NoteNewVictims(false);
+  use_changed_ = true;
+  TickSoon();
+}
+
+void QueueSystem::Rebuild() {
+  const bool was_active = is_active();
+  std::vector<QueueSpec> specs = objects_.Specs();
+  if (was_active || !specs.empty() || !args_.queues.empty()) {
+    absl::flat_hash_set<std::string> known_problems;
+    for (const Account* queue : tree_.defined()) known_problems.insert(queue->problem);
+    ledger_.Clear();
+    tree_.Rebuild(std::move(specs));
+    for (const Account* queue : tree_.defined()) {
+      if (!queue->problem.empty() && known_problems.insert(queue->problem).second)
+        log::Warning("The jobs of a queue wait", {{"why", queue->problem}});
+    }
+    slot_.active = tree_.empty() ? nullptr : this;
+  }
+  const bool counts_anew = meter_.Reset(tree_);
+  if (is_active()) {
+    ledger_.ChargeAll();
+    tree_.ForEach([&](Account& account) { tree_.MarkDirty(account); });
+    tree_.Scale(meter_.MeasureCluster());
+    must_rescale_ = false;
+    order_.Settle(host_.loop().Now());
+    order_.Refresh(host_.loop().Now());
+    FollowOrder();
+    StartHistory();
+    NoteChange();
+  } else {
+    metrics_.Show({});
+  }
+  waiting_.OnRebuilt([&](const Unit& unit, bool passed) {
+    if (!passed || counts_anew || unit.ready.empty()) return true;
+    const Membership::Answer answer = membership_.Of(*unit.ready[0], true);
+    return answer.queue != unit.queue || !answer.refusal.empty();
+  });
+  // Without queues no unit is followed, although one may wait for a queue that it names.
+  if (!was_active || !is_active()) host_.internals().RequeueAll();
+  host_.internals().ForgetMisses();
+  for (const auto& listener : slot_.on_change) listener();
+}
+
+void QueueSystem::Rescale() {
+  Capacities capacities = meter_.MeasureCluster();
+  if (capacities == tree_.capacities()) return;
+  tree_.Scale(std::move(capacities));
+  order_.Refresh(host_.loop().Now());
+  // A Volcano queue's ceiling moves with the cluster.
+  for (const Account* queue : tree_.defined()) waiting_.OnShrunk(*queue);
+  NoteChange();
+}
+
+void QueueSystem::FollowOrder() {
+  next_steadying_ = host_.loop().Now() + kSteadyingInterval;
+  if (!order_.Steady()) return;
+  for (const auto& listener : slot_.on_steady_order) listener();
+}
+
+void QueueSystem::TickSoon() {
+  if (!tick_.pending()) tick_ = host_.loop().After(kTickDelay, [this] { Tick(); });
+}
+
+void QueueSystem::Tick() {
+  if (!is_active()) return;
+  const TimePoint now = host_.loop().Now();
+  if (std::exchange(objects_changed_, false)) {
+    // Devices come and go without a change to their node.
+    must_rescale_ = true;
+    must_rebuild_ = must_rebuild_ || meter_.are_classes_outdated();
+    waiting_.NoteNewVictims(false);
+  }
+  bool has_more = SweepSome();
+  Settle();
+  if (now >= next_steadying_) FollowOrder();
+  if (now >= next_cleaning_) {
+    next_cleaning_ = now + kCleaningInterval;
+    shares_.Forget();
+    tree_.DropIdle();
+  }
+  const bool use_changed = std::exchange(use_changed_, false);
+  if (host_.leading()) {
+    if (std::exchange(demand_changed_, false) || use_changed) {
+      waiting_.Review();
+      metrics_.Show(Describe());
+      object_status_.Write(objects_, tree_);
+    }
+    if (use_changed) {
+      history_.NoteChange(
+          std::ranges::any_of(tree_.root().tallies, [](const Tally& each) { return each.counted > 0; }));
+      for (const auto& listener : slot_.on_change) listener();
+    }
+    has_more = waiting_.RetryReclaims() || has_more;
+  }
+  if (has_more || !order_.is_steady()) TickSoon();
+}
+
+bool QueueSystem::SweepSome() {
+  const ClusterState& cluster = host_.cluster();
+  for (size_t pods = 0; nodes_to_sweep_ > 0 && pods < kPodsPerSweep; --nodes_to_sweep_) {
+    const auto node = static_cast<NodeId>(next_to_sweep_++ % cluster.slots());
+    for (const PodPtr& pod : cluster.pods(node)) ledger_.Recharge(*pod, node);
+    pods += cluster.pods(node).size();
+  }
+  return nodes_to_sweep_ > 0;
+}
+
+Verdict QueueSystem::Assign(Unit& unit) {
+  const Pod* sample =
+      unit.ready.empty() ? (unit.placed.empty() ? nullptr : unit.placed[0].get()) : unit.ready[0].get();
+  if (sample == nullptr || (unit.ready.empty() && !is_active())) return Verdict::Success();
+  const bool is_subject = unit.ready.empty() || profiles_.contains(sample->spec.scheduler_name);
+  const Membership::Answer answer = is_subject ? QueueOfUnit(unit, membership_) : Membership::Answer();
+  if (is_active()) {
+    unit.queue = answer.refusal.empty() ? answer.queue : Symbol();
+    Account& user = tree_.UserOf(tree_.QueueOf(unit.queue), sample->ns, membership_.UserOf(*sample));
+    unit.entry = MakeJob(unit, user, protections_, state_);
+    Refresh(unit);
+  }
+  return answer.refusal.empty() ? Verdict::Success() : Verdict{Verdict::Code::kOverQuota, answer.refusal};
+}
+
+void QueueSystem::Refresh(Unit& unit) const {
+  unit.within_guarantee = unit.entry && waiting_.ProspectsOf(unit).within_guarantee;
+}
+
+void QueueSystem::Track(const Unit& unit, bool passed) {
+  waiting_.Track(unit, passed);
+  if (!unit.entry || !unit.gang) return;
+  ledger_.SetShielded(unit.key, ShieldedMembersOf(unit, protections_));
+  // A gang is assessed whenever its group object, owner or Workload changes.
+  for (const PodPtr& pod : unit.placed) {
+    const Charge* charge = ledger_.Find(pod->uid);
+    if (charge == nullptr || charge->has(Charge::kPromised)) continue;
+    const NodeId node = charge->node;
+    const std::span<const PodPtr> there = host_.cluster().pods(node);
+    if (const auto own = std::ranges::find(there, pod->uid, &Pod::uid); own != there.end())
+      ledger_.Recharge(**own, node);
+  }
+}
+
+void QueueSystem::Forget(const Unit& unit) {
+  waiting_.Forget(unit);
+  ledger_.SetShielded(unit.key, {});
+}
+
+std::unique_ptr<QuotaCheck> QueueSystem::OpenCheck(const Unit& unit) {
+  return std::make_unique<JobQuota>(state_, unit, open_checks_);
+}
+
+QuotaCheck* QueueSystem::CheckOf(const Unit& unit) const {
+  const auto found = std::ranges::find(std::views::reverse(open_checks_), unit.key, &JobQuota::unit_key);
+  return found == open_checks_.rend() ? nullptr : *found;
+}
+
+std::vector<PoolMask> QueueSystem::BarredClassesOf(const Pod& pod) const {
+  // An earlier check is that of a search which is paused.
+  return open_checks_.empty() ? std::vector<PoolMask>() : open_checks_.back()->BarredClassesOf(pod);
+}
+
+Symbol QueueSystem::QueueOf(const Pod& pod) {
+  const Charge* charge = ledger_.Find(pod.uid);
+  return charge != nullptr ? charge->user->queue->key : membership_.Of(pod, false).queue;
+}
+
+bool QueueSystem::IsTooYoung(const Pod& pod, const Unit* gang, const Symbol& preemptors_queue) {
+  const Account* queue = tree_.Find(QueueOf(pod));
+  return queue != nullptr && min_runtime_.Shields(pod, gang, *queue, preemptors_queue);
+}
+
+int32_t QueueSystem::LevelBelow(const Unit& unit) const {
+  int32_t level = INT32_MIN;
+  for (const Account* queue : {&Job::Of(unit).queue(), &tree_.outside(), &tree_.foreign()}) {
+    const auto not_outranked = queue->levels.lower_bound(unit.priority);
+    if (not_outranked != queue->levels.begin()) level = std::max(level, std::prev(not_outranked)->first + 1);
+  }
+  return level;
+}
+
+std::vector<QueueStatus> QueueSystem::Describe() {
+  std::vector<QueueStatus> all;
+  all.reserve(tree_.defined().size());
+  for (const Account* queue : tree_.defined()) all.push_back(StatusOf(*queue, tree_, shares_));
+  return all;
+}
+
+std::vector<QueueStatus> QueueSystem::DescribePath(const Symbol& queue) {
+  std::vector<QueueStatus> path;
+  for (const Account* each = tree_.Find(queue); each != nullptr && each->spec; each = each->parent)
+    path.push_back(StatusOf(*each, tree_, shares_));
+  return path;
+}
+
+}  // namespace muster::queues
