@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/metrics.h"
 #include "bench/backlog/full_cluster.h"
 #include "bench/engine/measures.h"
 
@@ -109,9 +110,16 @@ void WithQueues(benchmark::State& state, double (*seconds_of)(FullCluster&)) {
   for (FullCluster* cluster : {&with, &without}) cluster->world.Run(10s);
   const int binds = with.world.Requests("binding");
   const int binds_without = without.world.Requests("binding");
+  const auto count = [] {
+    return std::pair(metrics::Read("scheduler_preemption_attempts_total", {}),
+                     metrics::Read("muster_evictions_total", {{"result", "deleted"}}));
+  };
+  const auto [attempts, evictions] = count();
   RaceInTurns(
       state, "times_none", 1.5, [&] { return seconds_of(with); }, [&] { return seconds_of(without); });
   state.counters["binds"] = with.world.Requests("binding") - binds;
+  state.counters["preemption_attempts"] = count().first - attempts;
+  state.counters["evictions"] = count().second - evictions;
   state.counters["binds_with_none"] = without.world.Requests("binding") - binds_without;
 }
 
@@ -144,7 +152,7 @@ bool RegisterBacklogCases() {
   }
   for (const auto& [name, seconds_of, iterations] : {std::tuple("NewLeader", &SecondsOfNewLeader, 2),
                                                      std::tuple("UnreadLabel", &SecondsOfUnreadLabel, 200),
-                                                     std::tuple("FreedNode", &SecondsOfFreedNode, 300)}) {
+                                                     std::tuple("FreedNode", &SecondsOfFreedNode, 100)}) {
     benchmark::RegisterBenchmark(Cat("WithQueues/", name).c_str(), &WithQueues, seconds_of)
         ->UseManualTime()
         ->Iterations(iterations)

@@ -91,30 +91,35 @@ void PrintTeams(const std::string& name, const sim::Figures& figures, const sim:
 }
 // NOLINTEND(modernize-use-std-format)
 
+absl::Status CompareSharing(std::span<const sim::TraceJob> jobs) {
+  const sim::TraceCluster all = ClusterOf(kTeams[0].nodes + kTeams[1].nodes);
+  const Contestant alone = WithQueues("own pools", "", "");
+  absl::StatusOr<std::vector<sim::JobOutcome>> outcomes = RunApart(alone, jobs);
+  if (!outcomes.ok()) return outcomes.status();
+  const sim::Figures apart = sim::FiguresOf(jobs, all, *outcomes);
+  PrintTeams(alone.name, apart, nullptr);
+  const std::string guarantee = ", guarantee: {gpu: $0}";
+  for (const Contestant& contestant :
+       {WithQueues("shared, with guarantees", "", guarantee),
+        WithQueues("shared, with guarantees and no reclaim", "reclaim: {muster: Never}, ", guarantee)}) {
+    outcomes = Run(contestant, jobs, all);
+    if (!outcomes.ok()) return outcomes.status();
+    PrintTeams(contestant.name, sim::FiguresOf(jobs, all, *outcomes), &apart);
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status ReplayTeams(const std::string& path) {
   const absl::StatusOr<std::vector<sim::TraceJob>> jobs = ReadHelios(path);
   if (!jobs.ok()) return jobs.status();
-  const sim::TraceCluster all = ClusterOf(kTeams[0].nodes + kTeams[1].nodes);
-  sim::Figures apart;
-  for (const Contestant& contestant :
-       {Contestant{"own pools, no queues"}, WithQueues("own pools, users take turns", "", "")}) {
-    const absl::StatusOr<std::vector<sim::JobOutcome>> outcomes = RunApart(contestant, *jobs);
-    if (!outcomes.ok()) return outcomes.status();
-    apart = sim::FiguresOf(*jobs, all, *outcomes);
-    PrintTeams(contestant.name, apart, nullptr);
-  }
-  const std::string guarantee = ", guarantee: {gpu: $0}";
-  for (const Contestant& contestant :
-       {WithQueues("shared, with guarantees", "", guarantee),
-        WithQueues("shared, with guarantees and floors of 0", "", guarantee + ", floor: {gpu: 0}"),
-        WithQueues("shared, with guarantees and no reclaim", "reclaim: {muster: Never}, ", guarantee)}) {
-    const absl::StatusOr<std::vector<sim::JobOutcome>> outcomes = Run(contestant, *jobs, all);
-    if (!outcomes.ok()) return outcomes.status();
-    PrintTeams(contestant.name, sim::FiguresOf(*jobs, all, *outcomes), &apart);
-  }
-  return absl::OkStatus();
+  std::vector<sim::TraceJob> without_users = *jobs;
+  for (sim::TraceJob& job : without_users) job.user.clear();
+  std::cout << "\nEach team's jobs in the order of their arrival\n";
+  if (absl::Status compared = CompareSharing(without_users); !compared.ok()) return compared;
+  std::cout << "\nEach team's users take turns\n";
+  return CompareSharing(*jobs);
 }
 
 }  // namespace muster::replay

@@ -5,6 +5,7 @@
 #include <absl/container/inlined_vector.h>
 
 #include "framework/placement/node/prepared_pod.h"
+#include "framework/plugin/queue_order.h"
 
 namespace muster {
 namespace {
@@ -21,15 +22,28 @@ std::optional<NodeSet> BoundAround(const Unit& unit, const Profile& profile, Nod
   return std::nullopt;
 }
 
+const Symbol* RoomBound::OnlyQueueOf(const Question& question) {
+  const Unit& unit = question.unit;
+  const QuotaSlot& slot = *question.profile.quotas;
+  // The highest level stands for pods that end by themselves.
+  if (question.level == INT32_MIN || question.level == INT32_MAX || slot.active == nullptr ||
+      CrossesQueues(unit))
+    return nullptr;
+  headroom_.FollowQueues(slot.membership_version,
+                         [quotas = slot.active](const Pod& pod) { return quotas->QueueOf(pod); });
+  return &unit.queue;
+}
+
 template <typename Visit>
 void RoomBound::CountSlots(const Question& question, const UnitShape::Kind& kind, const NodeSet& nodes,
                            Visit visit) {
   if (!kind.nodes_matter) return;
+  const Symbol* only_queue = OnlyQueueOf(question);
   absl::InlinedVector<Headroom::Column*, 4> columns;
   for (const ResourceAmount& need : kind.needs) columns.push_back(&headroom_.Of(need.name, question.level));
   nodes.ForEach([&](NodeId node) {
     for (size_t i = 0; i < columns.size(); ++i) {
-      if (columns[i]->On(node) < kind.needs[i].amount) return;
+      if (columns[i]->On(node, only_queue) < kind.needs[i].amount) return;
     }
     absl::InlinedVector<const Pod*, 4> promised;
     for (const Hold* hold : holds_.PromisedOn(cluster_.node(node).name)) {
@@ -38,7 +52,7 @@ void RoomBound::CountSlots(const Question& question, const UnitShape::Kind& kind
     }
     int64_t slots = INT32_MAX;
     for (size_t i = 0; i < columns.size(); ++i) {
-      int64_t free = columns[i]->On(node);
+      int64_t free = columns[i]->On(node, only_queue);
       for (const Pod* pod : promised) free = std::max<int64_t>(free - TakenOf(*pod, kind.needs[i].name), 0);
       if (kind.needs[i].amount > 0) slots = std::min(slots, free / kind.needs[i].amount);
     }

@@ -17,7 +17,7 @@ class RoomBound {
     const Unit& unit;
     const Profile& profile;
     const UnitShape& shape;
-    int32_t level = INT32_MIN;  // Pods below this priority count as gone.
+    int32_t level = INT32_MIN;  // Pods below this priority count as gone, unless their queue shields them.
     bool without_placeholders = false;
   };
 
@@ -40,6 +40,8 @@ class RoomBound {
   // promised, and with how many such pods it has them for.
   template <typename Visit>
   void CountSlots(const Question& question, const UnitShape::Kind& kind, const NodeSet& nodes, Visit visit);
+  // Returns the one queue whose pods the question counts as gone; null if that holds for all.
+  const Symbol* OnlyQueueOf(const Question& question);
   NodeSet OpenOf(const Question& question, const UnitShape::Kind& kind, NodeSet nodes);
   bool MayHoldEnough(const Question& question, const NodeSet& area);
 

@@ -37,6 +37,12 @@ inline bool PriorityApplies(const Unit& unit, const Symbol& queue) {
   return queue.empty() || queue == unit.queue || CrossesQueues(unit);
 }
 
+// Returns whether only their turns in the fair order can put one of the two before the other.
+inline bool GoByTurns(const Unit& a, const Unit& b) {
+  if (CrossesQueues(a) || CrossesQueues(b) || a.half_bound() || b.half_bound()) return false;
+  return a.queue != b.queue || (!a.queue.empty() && a.priority == b.priority);
+}
+
 // The order in which units get their turn. With queues it is the fair order, then priority, then the users'
 // turns. The rest is up to the QueueSort plugin, and among equals to arrival. The queue, reservations and
 // explanations all ask this class.

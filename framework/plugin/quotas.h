@@ -62,7 +62,7 @@ class Quotas {
 
   // Sets the queue of an assessed unit and of its placeholders. A rejection keeps the unit waiting.
   virtual Verdict Assign(Unit& unit) = 0;
-  // Brings Unit::within_guarantee up to date.
+  // Brings Unit::within_guarantee and Unit::needs_to_borrow up to date.
   virtual void Refresh(Unit& unit) const = 0;
   // Follows a unit of the scheduler's own table from its assessment until Forget. `passed` is false if it may
   // not be tried.
@@ -101,6 +101,8 @@ struct QuotaSlot {
   Quotas* installed = nullptr;  // Null if no profile runs the plugin.
   Quotas* active = nullptr;     // The same while there is any queue; else null.
   uint64_t order_version = 0;   // It changes with any FairTurn::now.
+  uint64_t membership_version =
+      0;  // It changes whenever a pod that stays on its node may have changed queues.
 
   // These are called after FairTurn::steady has changed, and after queues or their use have.
   std::vector<std::function<void()>> on_steady_order;

@@ -39,6 +39,7 @@ struct Unit {
   Symbol queue;
   std::shared_ptr<const QueueEntry> entry;
   bool within_guarantee = false;  // Its minimum fits in what its queue is guaranteed and does not use.
+  bool needs_to_borrow = false;   // Its minimum is more than all that its queue is guaranteed.
 };
 
 // For some members, the node to try before all others.

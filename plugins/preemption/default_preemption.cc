@@ -97,7 +97,8 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
     // Only a call shows that the profile runs this plugin at postFilter.
     policies_.Set(host_.scheduler_name(), CanEvict() ? &policy_ : nullptr);
     if (!MayPreempt(unit)) return NoPreemption(has_grounds ? kNever : "");
-    return has_grounds ? gangs_.ForUnit(unit, policy, level, grounds, what_if) : gangs_.GiveUp(unit, "");
+    if (has_grounds) return gangs_.ForUnit(unit, policy, level, grounds, what_if);
+    return gangs_.GiveUp(unit, OutranksAny(policy) && !evictor_.forbidden() ? kTooLittleInQueue : "");
   }
 
   Foresight Foresee(const Unit& unit, const Diagnosis& diagnosis, WhatIf& what_if) override {

@@ -49,7 +49,8 @@ PostFilterResult GangPreemption::ForUnit(const Unit& unit, const VictimPolicy& p
   // Listing the victims takes a pass over all pods, which is in vain for most of a backlog.
   if (aftermath.nodes.empty() && level != INT32_MIN && !grounds.over_quota() &&
       !what_if.MayFitWithoutPodsBelow(level)) {
-    if (!grounds.may_reclaim()) return GiveUp(unit, kTooLittleRoom);
+    if (!grounds.may_reclaim())
+      return GiveUp(unit, unit.entry && !policy.crosses_queues ? kTooLittleInQueue : kTooLittleRoom);
     grounds.DropPriority();
   }
   if (aftermath.nodes.empty() && level == INT32_MIN) grounds.DropPriority();

@@ -14,7 +14,7 @@ constexpr uint64_t kStepsPerListedVictim = 30;
 std::string_view WordsFor(VictimPolicy::Answer obstacle) {
   switch (obstacle) {
     case VictimPolicy::Answer::kOtherQueue:
-      return "too little can be freed, as priority does not count against other queues.";
+      return kTooLittleInQueue;
     case VictimPolicy::Answer::kAdmitted:
       return "too little can be freed, as pods that Kueue admitted are not preempted.";
     case VictimPolicy::Answer::kNonPreemptible:

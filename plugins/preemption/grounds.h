@@ -11,6 +11,10 @@ namespace muster::preemption {
 inline constexpr std::string_view kTooLittleRoom =
     "evicting pods of lower priority would not make enough room.";
 
+inline constexpr std::string_view kTooLittleInQueue =
+    "evicting pods of lower priority would not make enough room, and priority does not count against other "
+    "queues.";
+
 // The grounds on which one unit may evict, in the order in which they are tried: that other queues have
 // borrowed what it is entitled to, and then its priority. Valid for one PostFilter.
 class Grounds {

@@ -85,7 +85,11 @@ void QueueSystem::NodeChanged(NodeId node, const Node* before, const Node* after
   must_rescale_ = must_rescale_ || has_moved || is_resized || TakesPods(*before) != TakesPods(*after);
   if (after != nullptr && is_resized && meter_.IsOutdatedBy(*after)) must_rebuild_ = true;
   if (!has_moved) return;
-  for (const PodPtr& pod : host_.cluster().pods(node)) ledger_.Recharge(*pod, node);
+  for (const PodPtr& pod : host_.cluster().pods(node)) Recharge(*pod, node);
+}
+
+void QueueSystem::Recharge(const Pod& pod, NodeId node) {
+  if (ledger_.Recharge(pod, node)) ++slot_.membership_version;
 }
 
 void QueueSystem::OnObjectsChanged() {
@@ -123,6 +127,7 @@ void QueueSystem::Rebuild() {
     absl::flat_hash_set<std::string> known_problems;
     for (const Account* queue : tree_.defined()) known_problems.insert(queue->problem);
     ledger_.Clear();
+    ++slot_.membership_version;
     tree_.Rebuild(std::move(specs));
     for (const Account* queue : tree_.defined()) {
       if (!queue->problem.empty() && known_problems.insert(queue->problem).second)
@@ -213,7 +218,7 @@ bool QueueSystem::SweepSome() {
   const ClusterState& cluster = host_.cluster();
   for (size_t pods = 0; nodes_to_sweep_ > 0 && pods < kPodsPerSweep; --nodes_to_sweep_) {
     const auto node = static_cast<NodeId>(next_to_sweep_++ % cluster.slots());
-    for (const PodPtr& pod : cluster.pods(node)) ledger_.Recharge(*pod, node);
+    for (const PodPtr& pod : cluster.pods(node)) Recharge(*pod, node);
     pods += cluster.pods(node).size();
   }
   return nodes_to_sweep_ > 0;
@@ -236,6 +241,7 @@ Verdict QueueSystem::Assign(Unit& unit) {
 
 void QueueSystem::Refresh(Unit& unit) const {
   unit.within_guarantee = unit.entry && waiting_.ProspectsOf(unit).within_guarantee;
+  unit.needs_to_borrow = unit.entry && unit.gang && waiting_.NeedsToBorrow(unit);
 }
 
 void QueueSystem::Track(const Unit& unit, bool passed) {
@@ -249,7 +255,7 @@ void QueueSystem::Track(const Unit& unit, bool passed) {
     const NodeId node = charge->node;
     const std::span<const PodPtr> there = host_.cluster().pods(node);
     if (const auto own = std::ranges::find(there, pod->uid, &Pod::uid); own != there.end())
-      ledger_.Recharge(**own, node);
+      Recharge(**own, node);
   }
 }
 

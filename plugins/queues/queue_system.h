@@ -62,6 +62,7 @@ class QueueSystem final : public Quotas, public ClusterObserver {
 
  private:
   bool is_active() const { return slot_.active != nullptr; }
+  void Recharge(const Pod& pod, NodeId node);
   void Rebuild();
   void Rescale();
   void NoteChange();

@@ -28,6 +28,7 @@ struct Reservation {
   // The room of the gang's last plan, until the gang next fails to fit.
   std::optional<HoldUpdate> planned;
   bool has_failed = false;  // Whether a plan has failed to commit. Only the first counts as progress.
+  int64_t made_at = 0;      // In Unix seconds.
   TimePoint progress_at;
   size_t nodes_held = 0;    // How many its holds were on when they were last set.
   size_t cluster_size = 0;  // When the cap last allowed it.

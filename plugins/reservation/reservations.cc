@@ -287,7 +287,7 @@ std::string Reservations::Reserve(Waiter& waiter, const Target& target, std::opt
   if (!waiter.reservation) {
     log::Info("Reserving room",
               {{"gang", unit.gang->title}, {"nodes", nodes.size()}, {"blockers", target.blockers.size()}});
-    waiter.reservation.emplace();
+    waiter.reservation.emplace().made_at = absl::ToUnixSeconds(host_.loop().WallNow());
   }
   waiter.reservation->Adopt(target, host_.loop().Now());
   waiter.reservation->policy = std::move(policy);

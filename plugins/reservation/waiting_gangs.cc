@@ -13,6 +13,13 @@ constexpr size_t kLookAhead = 16;
 const metrics::Counters kOutcomes("muster_reservation_outcomes_total",
                                   "Reservations that have ended, by how.", {"outcome"});
 
+// A gang that reserves has had its turn. If later jobs could pass it by theirs, its nodes would drain in
+// vain.
+bool KeepsTurn(const WaitingGangs::Waiter& holder, const Unit& unit) {
+  return holder.reservation && unit.created_at > holder.reservation->made_at &&
+         GoByTurns(unit, holder.unit) && (!unit.within_guarantee || unit.queue == holder.unit.queue);
+}
+
 }  // namespace
 
 WaitingGangs::WaitingGangs(PluginHost& host)
@@ -20,6 +27,10 @@ WaitingGangs::WaitingGangs(PluginHost& host)
   for (const char* outcome : {"bound", "nominated", "expired", "displaced", "dropped"})
     kOutcomes.With({outcome});
   host.shared().Get<QuotaSlot>(host).on_steady_order.emplace_back([this] { Resort(); });
+}
+
+bool WaitingGangs::Precedes(const Waiter* a, const Waiter* b) const {
+  return KeepsTurn(*a, b->unit) || (!KeepsTurn(*b, a->unit) && IsEarlier(a, b));
 }
 
 void WaitingGangs::Resort() {
@@ -101,7 +112,7 @@ void WaitingGangs::HoldRoom(Waiter& waiter, HoldUpdate room) {
   if (std::ranges::count(holders_, &waiter) == 0) holders_.push_back(&waiter);
   Reservation& reservation = *waiter.reservation;
   if (std::exchange(reservation.nodes_held, reservation.nodes.size()) >= reservation.nodes.size()) return;
-  std::ranges::sort(holders_, std::bind_front(&WaitingGangs::Precedes, this));
+  std::ranges::sort(holders_, std::bind_front(&WaitingGangs::IsEarlier, this));
   for (Waiter* other : std::vector(holders_)) {
     if (!Precedes(&waiter, other) || Allows(*other, other->reservation->nodes.size())) continue;
     other->wanted_nodes = other->reservation->nodes.size();
@@ -141,11 +152,14 @@ bool WaitingGangs::YieldsTo(const std::string& key, const Unit& unit) const {
   const auto owner = waiters_.find(key);
   if (owner == waiters_.end() || !owner->second.reservation) return true;
   const Unit& holder = owner->second.unit;
-  // Between queues, a guarantee goes before a wish to borrow.
-  const bool is_ahead =
-      unit.queue != holder.queue && unit.within_guarantee != holder.within_guarantee && !CrossesQueues(unit)
-          ? unit.within_guarantee
-          : host_.internals().order()(unit, holder);
+  // A guarantee goes before a wish to borrow. In its own queue, a gang that the guarantee could cover keeps
+  // its turn.
+  const bool goes_by_guarantee =
+      unit.queue == holder.queue ? unit.within_guarantee && holder.needs_to_borrow
+                                 : unit.within_guarantee != holder.within_guarantee && !CrossesQueues(unit);
+  const bool is_ahead = goes_by_guarantee
+                            ? unit.within_guarantee
+                            : host_.internals().order()(unit, holder) && !KeepsTurn(owner->second, unit);
   return is_ahead || owner->second.reservation->Lends(unit, protections_, host_);
 }
 

@@ -65,14 +65,15 @@ class WaitingGangs {
 
  private:
   struct Before {
-    bool operator()(const Waiter* a, const Waiter* b) const { return gangs->Precedes(a, b); }
+    bool operator()(const Waiter* a, const Waiter* b) const { return gangs->IsEarlier(a, b); }
     const WaitingGangs* gangs;
   };
 
   // The live fair order would have reservations displace each other after every bind.
-  bool Precedes(const Waiter* a, const Waiter* b) const {
+  bool IsEarlier(const Waiter* a, const Waiter* b) const {
     return host_.internals().order().Steady()(a->unit, b->unit);
   }
+  bool Precedes(const Waiter* a, const Waiter* b) const;
   void Resort();
   bool YieldsTo(const std::string& key, const Unit& unit) const;
   void Release(Waiter& waiter, std::string_view outcome);

@@ -62,6 +62,11 @@ void World::Restart(const Scheduler::Options& options) {
 
 void World::Put(const Builder& object) { server_.store().Put(object.type(), object.object()); }
 
+Builder CreatedNow(Builder object, World& world) {
+  const std::string now = absl::FormatTime("%FT%TZ", world.loop().WallNow(), absl::UTCTimeZone());
+  return object.Json(Cat(R"({"metadata":{"creationTimestamp":")", now, R"("}})"));
+}
+
 void World::PutMany(int count, const std::string& prefix, const Builder& object) {
   Builder copy = object;
   for (int i = 0; i < count; ++i) Put(copy.Named(Cat(prefix, "-", i)));

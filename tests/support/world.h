@@ -86,4 +86,7 @@ class World {
   std::unique_ptr<Scheduler> scheduler_;
 };
 
+// Returns the object with the creation time that an API server would give it.
+Builder CreatedNow(Builder object, World& world);
+
 }  // namespace muster::test

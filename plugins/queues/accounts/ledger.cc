@@ -123,10 +123,13 @@ void Ledger::ChargeAll() {
   }
 }
 
-void Ledger::Recharge(const Pod& pod, NodeId node) {
+bool Ledger::Recharge(const Pod& pod, NodeId node) {
   RemovePod(pod, node);
-  SetUser(pods_.at(HashOf(pod.uid)), nullptr);
+  Entry& entry = pods_.at(HashOf(pod.uid));
+  const Account* before = entry.user->queue;
+  SetUser(entry, nullptr);
   AddPod(pod, node);
+  return Find(pod.uid)->user->queue != before;
 }
 
 void Ledger::DropRemoved() {

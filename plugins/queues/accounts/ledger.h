@@ -52,8 +52,9 @@ class Ledger {
   void Clear();
   // Counts every pod in the cluster.
   void ChargeAll();
-  // Counts a pod again, since its queue, protection or claims may have changed. Not during a trial.
-  void Recharge(const Pod& pod, NodeId node);
+  // Counts a pod again, since its queue, protection or claims may have changed. Not during a trial. Returns
+  // whether its queue has.
+  bool Recharge(const Pod& pod, NodeId node);
   // Forgets what was remembered for the pods that trials might put back. Not during a trial.
   void DropRemoved();
 

@@ -36,7 +36,7 @@ bool MayMakeRoom(const GroupToAdmit& group, const Account& queue, const Amounts&
   if (!queue.levels.empty() && queue.levels.begin()->first < group.priority) return true;
   const std::vector<PoolMask> classes = state.pools.Classes();
   const std::optional<Entitlement> entitlement =
-      state.rights.EntitlementOf(queue, amounts, classes, Holds::kCounted);
+      state.rights.EntitlementOf(queue, amounts, classes, Use::kAllocatedOrHeld);
   return state.rights.Reclaims(queue) && entitlement && !shortage.queue->IsWithin(*entitlement->queue);
 }
 
@@ -54,7 +54,7 @@ void AdmitGroups(std::span<GroupToAdmit> groups, const Membership& membership, c
       Account* queue = state.tree.Find(answer.queue);
       if (queue == nullptr || !group.why_not.empty()) continue;
       const Amounts amounts = state.meter.Of(group.minimum);
-      const auto [room, shortage] = Rights::RoomUnderLimits(*queue, amounts, 0, Holds::kCounted);
+      const auto [room, shortage] = Rights::RoomUnderLimits(*queue, amounts, 0, Use::kAllocatedOrHeld);
       const bool is_first_over = room == 0 && !over_limit.contains(queue);
       if (room > 0 || admitted || (is_first_over && MayMakeRoom(group, *queue, amounts, shortage, state))) {
         if (room == 0) over_limit.insert(queue);

@@ -42,7 +42,7 @@ JobQuota::JobQuota(const QuotaState& state, const Unit& unit, std::vector<JobQuo
 }
 
 std::optional<Shortage> JobQuota::ShortageOf(const Amounts& amounts, PoolMask pools) const {
-  const auto [room, shortage] = Rights::RoomUnderLimits(job_.queue(), amounts, pools, Holds::kCounted);
+  const auto [room, shortage] = Rights::RoomUnderLimits(job_.queue(), amounts, pools, Use::kAllocatedOrHeld);
   if (room == 0) return shortage;
   return job_.non_preemptible ? state_.rights.ShortageOfGuarantee(job_.queue(), amounts, pools)
                               : std::nullopt;
@@ -87,7 +87,8 @@ std::optional<Shortage> JobQuota::ShortageInPools() {
   std::optional<Shortage> first;
   int64_t lacking = largest.count;
   for (const PoolMask pools : largest.classes) {
-    auto [room, shortage] = Rights::RoomUnderLimits(job_.queue(), largest.amounts, pools, Holds::kCounted);
+    auto [room, shortage] =
+        Rights::RoomUnderLimits(job_.queue(), largest.amounts, pools, Use::kAllocatedOrHeld);
     shortage.wanted = Saturated(Sum(shortage.wanted) * largest.count);
     if (const auto unprotected = job_.non_preemptible
                                      ? state_.rights.ShortageOfGuarantee(job_.queue(), job_.least, pools)
@@ -105,7 +106,7 @@ std::optional<Shortage> JobQuota::FindShortage() {
   const Account& queue = job_.queue();
   if (!queue.is_bounded && !job_.non_preemptible) return std::nullopt;
   if (!HasPoolTerms(queue)) return ShortageOf(job_.least, 0);
-  const auto [room, shortage] = Rights::RoomUnderLimits(queue, job_.least, 0, Holds::kCounted);
+  const auto [room, shortage] = Rights::RoomUnderLimits(queue, job_.least, 0, Use::kAllocatedOrHeld);
   return room == 0 ? shortage : ShortageInPools();
 }
 
@@ -129,8 +130,10 @@ bool JobQuota::Relieves(const Pod& pod) const {
 
 bool JobQuota::SharesQuotaWith(const Symbol& queue) const {
   const Account* top = &job_.queue();
-  if (!top->is_bounded && !job_.non_preemptible) return false;
-  while (top->parent->is_bounded) top = top->parent;
+  for (const Account* above = top; above->spec; above = above->parent) {
+    const auto is_own = [](const Quota& quota) { return !quota.inherited || quota.limit != kUnlimited; };
+    if (std::ranges::any_of(above->quotas, is_own)) top = above;
+  }
   const Account* other = state_.tree.Find(queue);
   return other != nullptr && other->IsWithin(*top);
 }
@@ -141,7 +144,7 @@ std::unique_ptr<Reclaim> JobQuota::OpenReclaim() {
   const std::vector<PoolMask> classes =
       HasPoolTerms(queue) ? LargestMember().classes : state_.pools.Classes();
   const std::optional<Entitlement> entitlement =
-      state_.rights.EntitlementOf(queue, job_.least, classes, Holds::kCounted);
+      state_.rights.EntitlementOf(queue, job_.least, classes, Use::kAllocatedOrHeld);
   if (!entitlement) return nullptr;
   // Only pods from outside are taken, so they cannot lift a limit within.
   if (shortage_ && (shortage_->of_non_preemptible || shortage_->queue->IsWithin(*entitlement->queue)))
@@ -174,7 +177,8 @@ std::vector<PoolMask> JobQuota::BarredClassesOf(const Pod& pod) {
   std::erase_if(barred, [&](PoolMask pools) {
     const std::optional<Shortage> shortage = by_limits ? ShortageOf(amounts, pools) : std::nullopt;
     if (shortage && job_.blocker.empty()) job_.blocker = shortage->queue->key;
-    return !shortage && (!is_judged || state_.rights.Covers(entitlement_, amounts, pools, Holds::kCounted));
+    return !shortage &&
+           (!is_judged || state_.rights.Covers(entitlement_, amounts, pools, Use::kAllocatedOrHeld));
   });
   return barred;
 }

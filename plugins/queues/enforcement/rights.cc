@@ -7,9 +7,10 @@
 namespace muster::queues {
 namespace {
 
-int64_t TakenIn(const Account& queue, const Dimension& dimension, Holds holds) {
+int64_t TakenIn(const Account& queue, const Dimension& dimension, Use use) {
+  if (use == Use::kNone) return 0;
   const Tally& tally = queue.Read(dimension);
-  return holds == Holds::kCounted ? tally.taken() : Saturated(tally.used);
+  return use == Use::kAllocatedOrHeld ? tally.taken() : Saturated(tally.used);
 }
 
 bool Guarantees(const Quota& quota, const Symbol& resource, PoolMask pools) {
@@ -20,14 +21,14 @@ bool Guarantees(const Quota& quota, const Symbol& resource, PoolMask pools) {
 }  // namespace
 
 std::pair<int64_t, Shortage> Rights::RoomUnderLimits(const Account& queue, const Amounts& each,
-                                                     PoolMask pools, Holds holds) {
+                                                     PoolMask pools, Use use) {
   std::pair<int64_t, Shortage> least{kUnlimited, {}};
   for (const Account* account = &queue; account->is_bounded; account = account->parent) {
     for (const Quota& quota : account->quotas) {
       const int64_t wanted =
           quota.limit != kUnlimited && quota.of.AppliesTo(pools) ? AmountIn(each, quota.of.resource) : 0;
       if (wanted == 0) continue;
-      const int64_t room = std::max<int64_t>(quota.limit - TakenIn(*account, quota.of, holds), 0) / wanted;
+      const int64_t room = std::max<int64_t>(quota.limit - TakenIn(*account, quota.of, use), 0) / wanted;
       if (room < least.first) least = {room, {account, quota.of, wanted, quota.limit}};
     }
   }
@@ -66,14 +67,13 @@ std::optional<Shortage> Rights::ShortageOfGuarantee(const Account& queue, const 
   return is_guaranteed_any ? std::nullopt : unguaranteed;
 }
 
-bool Rights::IsWithinGuarantee(const Account& queue, const Amounts& amounts, PoolMask pools,
-                               Holds holds) const {
+bool Rights::IsWithinGuarantee(const Account& queue, const Amounts& amounts, PoolMask pools, Use use) const {
   bool is_guaranteed_any = false;
   for (const auto& [resource, amount] : amounts) {
     bool is_guaranteed = false;
     for (const Quota& quota : queue.quotas) {
       if (!Guarantees(quota, resource, pools)) continue;
-      if (TakenIn(queue, quota.of, holds) + amount > quota.guarantee) return false;
+      if (TakenIn(queue, quota.of, use) + amount > quota.guarantee) return false;
       is_guaranteed = true;
     }
     if (!is_guaranteed && IsContestedDevice(queue, resource)) return false;
@@ -82,12 +82,11 @@ bool Rights::IsWithinGuarantee(const Account& queue, const Amounts& amounts, Poo
   return is_guaranteed_any;
 }
 
-bool Rights::IsWithinFairShare(const Account& queue, const Amounts& amounts, PoolMask pools,
-                               Holds holds) const {
+bool Rights::IsWithinFairShare(const Account& queue, const Amounts& amounts, PoolMask pools, Use use) const {
   const bool by_devices = TakesContestedDevices(queue, amounts);
   const auto fits = [&](const Dimension& dimension, int64_t amount) {
     const FairShares::Share share = shares_.Of(queue, dimension);
-    return TakenIn(queue, dimension, holds) + amount <=
+    return TakenIn(queue, dimension, use) + amount <=
            std::max(std::min(share.with_past, share.without_past), queue.OwnGuaranteeOf(dimension));
   };
   bool is_judged = false;
@@ -105,18 +104,17 @@ bool Rights::IsWithinFairShare(const Account& queue, const Amounts& amounts, Poo
   return is_judged;
 }
 
-bool Rights::Covers(const Entitlement& entitlement, const Amounts& amounts, PoolMask pools,
-                    Holds holds) const {
-  return entitlement.by_fair_share ? IsWithinFairShare(*entitlement.queue, amounts, pools, holds)
-                                   : IsWithinGuarantee(*entitlement.queue, amounts, pools, holds);
+bool Rights::Covers(const Entitlement& entitlement, const Amounts& amounts, PoolMask pools, Use use) const {
+  return entitlement.by_fair_share ? IsWithinFairShare(*entitlement.queue, amounts, pools, use)
+                                   : IsWithinGuarantee(*entitlement.queue, amounts, pools, use);
 }
 
 std::optional<Entitlement> Rights::EntitlementOf(const Account& queue, const Amounts& amounts,
-                                                 std::span<const PoolMask> classes, Holds holds) const {
+                                                 std::span<const PoolMask> classes, Use use) const {
   if (!queue.is_valid() || !queue.has_rivals) return std::nullopt;
   const auto covers = [&](const Entitlement& entitlement) {
     return std::ranges::any_of(classes,
-                               [&](PoolMask pools) { return Covers(entitlement, amounts, pools, holds); });
+                               [&](PoolMask pools) { return Covers(entitlement, amounts, pools, use); });
   };
   for (const Account* account = &queue; account->has_rivals; account = account->parent) {
     if (!account->quotas.empty() && covers({account})) return Entitlement{account};

@@ -22,8 +22,8 @@ struct Shortage {
   bool of_non_preemptible = false;  // The bound is the guarantee, and not the limit.
 };
 
-// Whether the room that is only promised counts. Outside a decision it includes the unit's own.
-enum class Holds : uint8_t { kCounted, kIgnored };
+// What counts as a queue's use. Outside a decision, the room that is held includes the unit's own.
+enum class Use : uint8_t { kAllocatedOrHeld, kAllocated, kNone };
 
 // Says what a queue may do with some amounts, on a node in some pools.
 class Rights {
@@ -33,16 +33,16 @@ class Rights {
   // Returns how many times `each` fits under the limits of the queue and its ancestors, and the limit that
   // allows the fewest.
   static std::pair<int64_t, Shortage> RoomUnderLimits(const Account& queue, const Amounts& each,
-                                                      PoolMask pools, Holds holds);
+                                                      PoolMask pools, Use use);
   // Returns why work that cannot be reclaimed may not take these amounts; nothing if it may.
   std::optional<Shortage> ShortageOfGuarantee(const Account& queue, const Amounts& amounts,
                                               PoolMask pools) const;
 
-  bool Covers(const Entitlement& entitlement, const Amounts& amounts, PoolMask pools, Holds holds) const;
+  bool Covers(const Entitlement& entitlement, const Amounts& amounts, PoolMask pools, Use use) const;
   // Returns the strongest that covers the amounts in one of the classes: the guarantee of the queue, then
   // that of an ancestor, then its fair share.
   std::optional<Entitlement> EntitlementOf(const Account& queue, const Amounts& amounts,
-                                           std::span<const PoolMask> classes, Holds holds) const;
+                                           std::span<const PoolMask> classes, Use use) const;
 
   // Whether the queue's jobs reclaim at all.
   bool Reclaims(const Account& queue) const { return UpTo(queue) != ReclaimUpTo::kNothing; }
@@ -55,8 +55,8 @@ class Rights {
   bool IsContestedDevice(const Account& queue, const Symbol& resource) const;
 
  private:
-  bool IsWithinGuarantee(const Account& queue, const Amounts& amounts, PoolMask pools, Holds holds) const;
-  bool IsWithinFairShare(const Account& queue, const Amounts& amounts, PoolMask pools, Holds holds) const;
+  bool IsWithinGuarantee(const Account& queue, const Amounts& amounts, PoolMask pools, Use use) const;
+  bool IsWithinFairShare(const Account& queue, const Amounts& amounts, PoolMask pools, Use use) const;
 
   const QueueTree& tree_;
   FairShares& shares_;

@@ -13,24 +13,35 @@ constexpr size_t kFewWaiters = 64;
 // This is some tens of milliseconds.
 constexpr int64_t kStepsPerRetry = 500'000;
 
+// Returns the classes of nodes that the job's node selectors allow.
+absl::InlinedVector<PoolMask, 4> ClassesOf(const Job& job, const NodePools& pools) {
+  absl::InlinedVector<PoolMask, 4> classes;
+  if (job.pools != 0) {
+    std::ranges::copy_if(pools.Classes(), std::back_inserter(classes),
+                         [&](PoolMask each) { return (each & ~job.pools) == 0; });
+  }
+  if (classes.empty()) classes.push_back(0);
+  return classes;
+}
+
 }  // namespace
+
+bool WaitingJobs::NeedsToBorrow(const Unit& unit) const {
+  const Job& job = Job::Of(unit);
+  return std::ranges::none_of(ClassesOf(job, state_.pools), [&](PoolMask pools) {
+    return state_.rights.Covers({&job.queue()}, job.least, pools, Use::kNone);
+  });
+}
 
 Prospects WaitingJobs::ProspectsOf(const Unit& unit) const {
   const Job& job = Job::Of(unit);
   const Account& queue = job.queue();
   if (unit.queue.empty()) return {};
   Prospects prospects{
-      .within_limits = Rights::RoomUnderLimits(queue, job.least, 0, Holds::kIgnored).first > 0,
+      .within_limits = Rights::RoomUnderLimits(queue, job.least, 0, Use::kAllocated).first > 0,
       .has_victims = !queue.levels.empty() && queue.levels.begin()->first < unit.priority};
-  constexpr std::array<PoolMask, 1> kNoPools{};
-  std::vector<PoolMask> classes;
-  if (!tree_.args().pools.empty()) {
-    classes = state_.pools.Classes();
-    std::erase_if(classes, [&](PoolMask pools) { return (pools & ~job.pools) != 0; });
-  }
-  if (const std::optional<Entitlement> entitlement = state_.rights.EntitlementOf(
-          queue, job.least, classes.empty() ? std::span<const PoolMask>(kNoPools) : classes,
-          Holds::kIgnored)) {
+  if (const std::optional<Entitlement> entitlement =
+          state_.rights.EntitlementOf(queue, job.least, ClassesOf(job, state_.pools), Use::kAllocated)) {
     prospects.within_guarantee = !entitlement->by_fair_share;
     prospects.may_reclaim = state_.rights.Reclaims(queue);
   }
@@ -109,7 +120,7 @@ void WaitingJobs::OnShrunk(const Account& queue) {
     if (job.over_quota && scheduler.holds().HasPromises(unit.key)) {
       // Its victims are leaving, and a hint would wait for the end of its backoff.
       host_.RequeueUnit(unit.key);
-    } else if (Rights::RoomUnderLimits(job.queue(), job.least, 0, Holds::kIgnored).first > 0 ||
+    } else if (Rights::RoomUnderLimits(job.queue(), job.least, 0, Use::kAllocated).first > 0 ||
                waiter.prospects.has_victims || waiter.prospects.may_reclaim) {
       scheduler.Hint(unit.key);
     }

@@ -28,6 +28,7 @@ class WaitingJobs {
       : host_(host), tree_(tree), state_(state) {}
 
   Prospects ProspectsOf(const Unit& unit) const;
+  bool NeedsToBorrow(const Unit& unit) const;
 
   // See the methods of the same names in Quotas.
   void Track(const Unit& unit, bool passed);

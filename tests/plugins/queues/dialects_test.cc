@@ -173,8 +173,8 @@ TEST_CASE("an invalid Queue object stops only its own jobs, which say why") {
   SharedCluster cluster(2, "");
   cluster.world.Put(VolcanoQueue("dept", R"({"deserved":{"cpu":"4"}})"));
   cluster.world.Put(VolcanoQueue("good", R"({"parent":"dept","deserved":{"cpu":"1"}})"));
-  cluster.world.Run();
-  cluster.world.Put(VolcanoQueue("bad", spec));
+  cluster.world.Run(2s);
+  cluster.world.Put(CreatedNow(VolcanoQueue("bad", spec), cluster.world));
   cluster.Submit(1, "good", OfVolcano("good", PodOf("", 1)));
   cluster.Submit(1, "bad", OfVolcano("bad", PodOf("", 1)));
   CHECK(cluster.world.Bound("good") == 1);

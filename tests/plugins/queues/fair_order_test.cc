@@ -6,8 +6,8 @@
 namespace muster::test {
 namespace {
 
-Builder PodOfUser(const std::string& user, int priority = 0) {
-  return PodOf("a", 1, priority).Labels({{"muster.sched/user", user}});
+Builder PodOfUser(const std::string& user, int priority = 0, int gpus = 1) {
+  return PodOf("a", gpus, priority).Labels({{"muster.sched/user", user}});
 }
 
 // The pods wait until all have been submitted, since the cluster has no node yet.
@@ -55,12 +55,12 @@ TEST_CASE("guarantees are served first, and the rest by weight") {
 }
 
 TEST_CASE("a department gets no more for having more teams") {
-  SharedCluster cluster(0, "queues: [{name: x}, {name: y}, {name: x1, parent: x}, {name: x2, parent: x}]");
-  for (const char* queue : {"x1", "x2", "y"}) cluster.Submit(16, queue, PodOf(queue, 1));
+  SharedCluster cluster(0, "queues: [{name: x}, {name: z}, {name: x1, parent: x}, {name: x2, parent: x}]");
+  for (const char* queue : {"x1", "x2", "z"}) cluster.Submit(16, queue, PodOf(queue, 1));
   OpenNodes(cluster, 2);
   CHECK(cluster.world.Bound("x1") == 4);
   CHECK(cluster.world.Bound("x2") == 4);
-  CHECK(cluster.world.Bound("y") == 8);
+  CHECK(cluster.world.Bound("z") == 8);
 }
 
 TEST_CASE("within a queue, users take turns at equal priority") {
@@ -144,11 +144,24 @@ TEST_CASE("a large gang is not starved by another queue's stream of small jobs")
   cluster.SubmitGang(4, "train", PodOf("a", 8));
   cluster.Submit(8, "stream", PodOf("b", 8, 100));
   for (int i = 0; i < 4; ++i) {
-    cluster.world.Run(20min);
+    cluster.world.Run(6min);
     cluster.Finish(Cat("small-", i));
   }
   cluster.world.Run(20s);
   CHECK(cluster.world.Bound("train") == 4);
+}
+
+TEST_CASE("a reservation gives way to the turns of jobs that already waited, and not of later ones") {
+  const bool comes_later = GENERATE(false, true);
+  SharedCluster cluster(2, "queues: [{name: a}]");
+  cluster.Submit(2, "old", PodOfUser("u1", 0, 8));
+  cluster.SubmitGang(2, "train", PodOfUser("u1", 0, 8));
+  if (comes_later) cluster.world.Run(6min);
+  cluster.Submit(1, "light", PodOfUser("u2", 0, 8));
+  cluster.world.Run(6min);
+  cluster.Finish("old-0");
+  cluster.world.Run(20s);
+  CHECK(cluster.world.Bound("light") == (comes_later ? 0 : 1));
 }
 
 TEST_CASE("shares are divided as KAI divides them") {

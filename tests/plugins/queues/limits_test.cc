@@ -75,7 +75,7 @@ TEST_CASE("room that is reserved counts against its queue") {
   SharedCluster cluster(4, "queues: [{name: a, limit: {gpu: 24}}, {name: b}]");
   cluster.Submit(3, "b", PodOf("b", 8));
   cluster.SubmitGang(3, "train", PodOf("a", 8));
-  cluster.world.Run(20min);
+  cluster.world.Run(6min);
   CHECK(QueueMetric("held", "a") == 24);
   // It would fit beside the reservation, but not under the limit.
   cluster.PutNode(4);
@@ -85,6 +85,19 @@ TEST_CASE("room that is reserved counts against its queue") {
   cluster.Finish("b-0");
   cluster.world.Run(20s);
   CHECK(cluster.world.Bound("train") == 3);
+}
+
+TEST_CASE("a reservation uses up its queue's guarantee only if that could cover it") {
+  const int guarantee = GENERATE(16, 24);
+  SharedCluster cluster(4, Cat("queues: [{name: a, guarantee: {gpu: ", guarantee, "}}, {name: b}]"));
+  cluster.Submit(1, "first", PodOf("a", 8));
+  cluster.Submit(3, "b", PodOf("b", 8));
+  cluster.SubmitGang(3, "train", PodOf("a", 8));
+  cluster.world.Run(6min);
+  REQUIRE(QueueMetric("held", "a") == 24);
+  cluster.Submit(1, "late", PodOf("a", 8));
+  cluster.Settle();
+  CHECK(cluster.world.Bound("late") == (guarantee == 16 ? 1 : 0));
 }
 
 TEST_CASE("a higher priority preempts its own queue to get under the limit, and no other") {

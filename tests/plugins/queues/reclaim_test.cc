@@ -127,7 +127,7 @@ TEST_CASE("a department's guarantee serves its teams, and shields them from othe
   SharedCluster cluster(
       4,
       "queues: [{name: x, guarantee: {gpu: 16}}, {name: x1, parent: x}, {name: x2, parent: x},"
-      " {name: y, guarantee: {gpu: 16}}, {name: y1, parent: y}]");
+      " {name: z, guarantee: {gpu: 16}}, {name: y1, parent: z}]");
   cluster.Submit(4, "y1", PodOf("y1", 8));
   cluster.Submit(4, "x1", PodOf("x1", 8));
   cluster.Submit(1, "x2", PodOf("x2", 8));

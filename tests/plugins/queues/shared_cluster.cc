@@ -30,7 +30,7 @@ SharedCluster::SharedCluster(int nodes, const std::string& args, int per_rack, c
 void SharedCluster::Submit(int count, const std::string& prefix, const Builder& pod) {
   for (int i = 0; i < count; ++i) {
     const std::string name = Cat(prefix, "-", i);
-    world.Put(templates_.emplace(name, Builder(pod).Named(name)).first->second);
+    world.Put(CreatedNow(templates_.emplace(name, Builder(pod).Named(name)).first->second, world));
   }
   world.Run();
 }
@@ -53,7 +53,7 @@ Names SharedCluster::Settle() {
       ++evictions;
       all.insert(name);
       Finish(name);
-      world.Put(templates_.at(name));
+      world.Put(CreatedNow(templates_.at(name), world));
     }
     world.Run(10s);
   }

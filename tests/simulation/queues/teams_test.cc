@@ -57,7 +57,7 @@ class Sharing {
         .Spec(R"({"restartPolicy":"Never"})");
     if (job.pods > 1) pod.Gang(Cat("j", id), job.pods);
     if (job.pods > 1 && job.in_one_rack) pod.Annotations({{"muster.sched/required-topology", kRackOfNode}});
-    world_.PutMany(job.pods, Cat("j", id), pod);
+    world_.PutMany(job.pods, Cat("j", id), CreatedNow(pod, world_));
   }
 
   void Remove(size_t id) {
@@ -142,24 +142,41 @@ class Sharing {
     }
   }
 
-  void ComeToRest() {
-    log_.emplace_back("arrivals stop");
+  // Returns what the team's other jobs have reserved of its guarantee.
+  int ReservedBeside(size_t own) {
+    const int team = jobs_[own].team;
+    int gpus = 0;
+    for (const size_t id : alive_) {
+      if (id == own || jobs_[id].team != team || jobs_[id].gpus() > model_.teams[team].guarantee) continue;
+      if (world_.Pod(Cat("j", id, "-0")).message.find("Room is reserved") != std::string::npos)
+        gpus += jobs_[id].gpus();
+    }
+    return gpus;
+  }
+
+  void PassUntilQuiet(Duration span) {
     for (int round = 0, quiet = 0; quiet < 3; ++round) {
       INFO(absl::StrJoin(log_, "\n"));
       REQUIRE(round < 100);
-      quiet = evicted_.empty() && Pass(20s) == 0 ? quiet + 1 : 0;
+      quiet = evicted_.empty() && Pass(span) == 0 ? quiet + 1 : 0;
       if (!evicted_.empty()) Pass(20s);
     }
+  }
+
+  void ComeToRest() {
+    log_.emplace_back("arrivals stop");
+    PassUntilQuiet(20s);
     INFO(absl::StrJoin(log_, "\n"));
     for (const size_t id : alive_) {
       const Job& job = jobs_[id];
-      if (!job.nodes.empty() || model_.UseOf(job.team, jobs_) + job.gpus() > model_.teams[job.team].guarantee)
-        continue;
+      const int use = model_.UseOf(job.team, jobs_) + ReservedBeside(id);
+      if (!job.nodes.empty() || use + job.gpus() > model_.teams[job.team].guarantee) continue;
       ++judged_;
       CAPTURE(id, world_.Pod(Cat("j", id, "-0")).message);
       REQUIRE_FALSE(model_.CouldReclaim(job, jobs_));
     }
-    REQUIRE(Pass(3h) == 0);
+    // Reservations that expire and past use that fades may still entitle a job.
+    PassUntilQuiet(1h);
   }
 
   Dice dice_;
