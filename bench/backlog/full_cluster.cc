@@ -18,7 +18,7 @@ std::string TimeAgo(World& world, int seconds) {
 // There are 10 departments of 9 groups of 10 teams. The teams' guarantees cover nine tenths of the cluster.
 constexpr int kTeams = 900;
 
-std::string QueuesEntry(int nodes) {
+std::string QueuesEntry(int nodes, std::string_view reclaim) {
   const int guarantee = nodes * 8 * 9 / 10 / kTeams;
   const auto queue = [&](const std::string& name, const std::string& parent, int teams) {
     return Cat("{name: ", name, parent.empty() ? "" : ", parent: ", parent,
@@ -31,11 +31,12 @@ std::string QueuesEntry(int nodes) {
     if (team % 10 == 0) queues += queue(Cat("group-", team / 10), Cat("department-", team / 90), 10);
     queues += queue(Cat("team-", team), Cat("group-", team / 10), 1);
   }
-  return Cat("{name: Queues, args: {queues: [", queues, "]}}");
+  return Cat("{name: Queues, args: {reclaim: {muster: ", reclaim, "}, queues: [", queues, "]}}");
 }
 
 std::string ProfileFor(int nodes, Backlog backlog) {
-  if (backlog == Backlog::kInQueues) return RackProfile(QueuesEntry(nodes));
+  if (backlog == Backlog::kInQueues) return RackProfile(QueuesEntry(nodes, "Never"));
+  if (backlog == Backlog::kInQueuesThatReclaim) return RackProfile(QueuesEntry(nodes, "Guarantee"));
   return RackProfile(backlog == Backlog::kNoReservations ? "{name: GangScheduling, args: {reserveAfter: 0s}}"
                                                          : "");
 }

@@ -20,7 +20,9 @@ enum class Backlog : uint8_t {
   kMixed,           // There are 288 kinds of gang, by size, GPUs, priority and topology request.
   kAllDifferent,    // No two gangs ask for the same CPU either.
   kNoReservations,  // As kMixed, but no gang reserves, so that most freed nodes are offered to all.
-  kInQueues,        // As kMixed, but each job is in one of 1,000 queues in three levels.
+  kInQueues,  // As kMixed, but each job is in one of 1,000 queues in three levels, which evict nothing for
+              // each other.
+  kInQueuesThatReclaim,
 };
 
 // Every node runs a job that takes all its GPUs, and an agent that most gangs outrank. For each node, two

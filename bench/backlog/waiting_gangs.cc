@@ -104,23 +104,24 @@ void SmallPodAmongFreedNodes(benchmark::State& state, Backlog backlog) {
 }
 
 // Each of these is timed with 1,000 queues and with none, in turns.
-void WithQueues(benchmark::State& state, double (*seconds_of)(FullCluster&)) {
-  static FullCluster with(kFullNodes, Backlog::kInQueues);
-  static FullCluster without(kFullNodes, Backlog::kMixed);
-  for (FullCluster* cluster : {&with, &without}) cluster->world.Run(10s);
-  const int binds = with.world.Requests("binding");
-  const int binds_without = without.world.Requests("binding");
-  const auto count = [] {
-    return std::pair(metrics::Read("scheduler_preemption_attempts_total", {}),
-                     metrics::Read("muster_evictions_total", {{"result", "deleted"}}));
-  };
-  const auto [attempts, evictions] = count();
+void WithQueues(benchmark::State& state, Backlog backlog, double (*seconds_of)(FullCluster&)) {
+  // The other cases have changed the clusters that they share.
+  static std::optional<Backlog> of;
+  static std::optional<FullCluster> with;
+  static std::optional<FullCluster> without;
+  if (std::exchange(of, backlog) != backlog) {
+    with.emplace(kFullNodes, backlog);
+    without.emplace(kFullNodes, Backlog::kMixed);
+  }
+  for (FullCluster* cluster : {&*with, &*without}) cluster->world.Run(10s);
+  const double reclaimed = metrics::Read("muster_reclaimed_pods_total", {});
+  const int binds = with->world.Requests("binding");
+  const int binds_without = without->world.Requests("binding");
   RaceInTurns(
-      state, "times_none", 1.5, [&] { return seconds_of(with); }, [&] { return seconds_of(without); });
-  state.counters["binds"] = with.world.Requests("binding") - binds;
-  state.counters["preemption_attempts"] = count().first - attempts;
-  state.counters["evictions"] = count().second - evictions;
-  state.counters["binds_with_none"] = without.world.Requests("binding") - binds_without;
+      state, "times_none", 1.5, [&] { return seconds_of(*with); }, [&] { return seconds_of(*without); });
+  state.counters["binds"] = with->world.Requests("binding") - binds;
+  state.counters["binds_with_none"] = without->world.Requests("binding") - binds_without;
+  state.counters["reclaimed"] = metrics::Read("muster_reclaimed_pods_total", {}) - reclaimed;
 }
 
 double SecondsOfNewLeader(FullCluster& cluster) {
@@ -150,13 +151,17 @@ bool RegisterBacklogCases() {
           ->Unit(benchmark::kMillisecond);
     }
   }
-  for (const auto& [name, seconds_of, iterations] : {std::tuple("NewLeader", &SecondsOfNewLeader, 2),
-                                                     std::tuple("UnreadLabel", &SecondsOfUnreadLabel, 200),
-                                                     std::tuple("FreedNode", &SecondsOfFreedNode, 100)}) {
-    benchmark::RegisterBenchmark(Cat("WithQueues/", name).c_str(), &WithQueues, seconds_of)
-        ->UseManualTime()
-        ->Iterations(iterations)
-        ->Unit(benchmark::kMillisecond);
+  for (const auto& [kind, backlog] : {std::pair("order_and_limits", Backlog::kInQueues),
+                                      std::pair("reclaim", Backlog::kInQueuesThatReclaim)}) {
+    for (const auto& [name, seconds_of, iterations] : {std::tuple("NewLeader", &SecondsOfNewLeader, 2),
+                                                       std::tuple("UnreadLabel", &SecondsOfUnreadLabel, 200),
+                                                       std::tuple("FreedNode", &SecondsOfFreedNode, 100)}) {
+      benchmark::RegisterBenchmark(Cat("WithQueues/", name, "/", kind).c_str(), &WithQueues, backlog,
+                                   seconds_of)
+          ->UseManualTime()
+          ->Iterations(iterations)
+          ->Unit(benchmark::kMillisecond);
+    }
   }
   return true;
 }

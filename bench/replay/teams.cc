@@ -99,12 +99,13 @@ absl::Status CompareSharing(std::span<const sim::TraceJob> jobs) {
   const sim::Figures apart = sim::FiguresOf(jobs, all, *outcomes);
   PrintTeams(alone.name, apart, nullptr);
   const std::string guarantee = ", guarantee: {gpu: $0}";
-  for (const Contestant& contestant :
-       {WithQueues("shared, with guarantees", "", guarantee),
-        WithQueues("shared, with guarantees and no reclaim", "reclaim: {muster: Never}, ", guarantee)}) {
+  for (const bool reclaims : {true, false}) {
+    const Contestant contestant =
+        reclaims ? WithQueues("shared", "", guarantee)
+                 : WithQueues("shared, with no reclaim", "reclaim: {muster: Never}, ", guarantee);
     outcomes = Run(contestant, jobs, all);
     if (!outcomes.ok()) return outcomes.status();
-    PrintTeams(contestant.name, sim::FiguresOf(jobs, all, *outcomes), &apart);
+    PrintTeams(contestant.name, sim::FiguresOf(jobs, all, *outcomes), reclaims ? &apart : nullptr);
   }
   return absl::OkStatus();
 }

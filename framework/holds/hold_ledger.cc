@@ -15,7 +15,6 @@ void HoldLedger::Set(Hold hold) {
   if (hold.purpose != Hold::Purpose::kAssumed) {
     auto marked = std::make_shared<Pod>(*hold.pod);
     marked->promised = true;
-    marked->reserved = hold.purpose == Hold::Purpose::kReservation;
     hold.pod = std::move(marked);
   }
   cluster_.AddPod(hold.pod, hold.node);

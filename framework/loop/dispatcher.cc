@@ -428,6 +428,17 @@ void Dispatcher::HandleFailure(QueuedUnit& queued, Decision decision) {
   for (const Nomination& nomination : decision.nominations) context_.reporter.Flush(*nomination.pod);
 }
 
+void Dispatcher::Reconsider(const std::string& key) {
+  QueuedUnit* queued = units_.Find(key);
+  if (queued == nullptr || queued->state() != UnitState::kUnschedulable || context_.quotas.active == nullptr)
+    return;
+  Quotas& quotas = *context_.quotas.active;
+  quotas.Refresh(queued->unit);
+  UnitShape shape = ShapeOf(queued->unit, *queued->profile, context_.cluster, context_.holds);
+  quotas.Missed(queued->unit, shape.key, std::nullopt);
+  waits().Reshape(*queued, std::move(shape), NodeSet(context_.cluster.nodes()));
+}
+
 void Dispatcher::AnnouncePromise(const Pod& pod, const Symbol& node) {
   OfferIfOverbooked(node, nullptr);
   waits().OnEvent({ClusterEvent::Kind::kPodAdded, &pod});

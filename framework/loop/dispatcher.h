@@ -76,6 +76,7 @@ class Dispatcher final : public CommitListener {
   void RequeueGangs();
   void RequeueAll();
   void Hint(const std::string& key);
+  void Reconsider(const std::string& key);
   void Regroup(const std::string& key) { units_.Regroup(key); }
   void RegroupUnitOf(const Pod& pod);
   void RegroupAll();

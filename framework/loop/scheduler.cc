@@ -103,6 +103,7 @@ class Scheduler::Parts final : public SchedulerInternals {
   void RequeueGangs() override { dispatcher_.RequeueGangs(); }
   void RequeueAll() override { dispatcher_.RequeueAll(); }
   void Hint(const std::string& key) override { dispatcher_.Hint(key); }
+  void Reconsider(const std::string& key) override { dispatcher_.Reconsider(key); }
   void ForgetMisses() override {
     dispatcher_.OnObjectsChanged();
     dispatcher_.Wake();

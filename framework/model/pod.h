@@ -135,7 +135,6 @@ struct Pod {
   bool preempted = false;             // A scheduler has marked the pod as a preemption victim.
   // This copy is on a node only to hold promised room (see Hold), and the pod may never run there.
   bool promised = false;
-  bool reserved = false;  // That promise is a reservation.
   // A placeholder, with a UID of its own, for a pod that is expected but does not exist yet.
   bool expected = false;
   // The pod is made up for a dry run. Its claims from templates need not exist; all else it names must.

@@ -67,8 +67,8 @@ class Quotas {
   // Follows a unit of the scheduler's own table from its assessment until Forget. `passed` is false if it may
   // not be tried.
   virtual void Track(const Unit& unit, bool passed) = 0;
-  // Notes that the unit waits in the line with this key, after a decision of so many steps.
-  virtual void Missed(const Unit& unit, const std::string& line, uint64_t steps) = 0;
+  // Notes that the unit waits in the line with this key, after a decision of so many steps if it had one.
+  virtual void Missed(const Unit& unit, const std::string& line, std::optional<uint64_t> steps) = 0;
   virtual void Forget(const Unit& unit) = 0;
   // Adds to `key` what sets the unit apart from look-alikes in other queues. Returns whether a change to a
   // node can help it.

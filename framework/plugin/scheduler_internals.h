@@ -34,6 +34,8 @@ class SchedulerInternals {
   virtual void RequeueAll() = 0;
   // Has the waiting unit with this key, and those in its line, tried again when their turn comes.
   virtual void Hint(const std::string& key) = 0;
+  // Call this when a waiting unit's rights in its queue have changed. It is tried again only if sums allow.
+  virtual void Reconsider(const std::string& key) = 0;
   // Call this when a decision may come out differently although no object has changed. It schedules a turn.
   virtual void ForgetMisses() = 0;
   // Tries again the waiting units with a pod that uses this PodVolume::id, whichever plugin rejected them.

@@ -89,6 +89,23 @@ void WaitIndex::Remove(QueuedUnit& unit) {
   Relist(line);
 }
 
+void WaitIndex::Reshape(QueuedUnit& unit, UnitShape shape, NodeSet nodes) {
+  const auto found = waiters_.find(&unit);
+  if (found == waiters_.end()) return;
+  const auto is_hinted = [](const Line& line) { return line.hinted || line.late_hint.pending(); };
+  Wait wait = found->second.wait;
+  wait.shape = std::move(shape);
+  const OfferCheck::Answer answer =
+      check_.Run({unit.unit, *unit.profile, wait.shape, wait.awaited_plugins, false}, {std::move(nodes)});
+  const bool was_hinted = is_hinted(*found->second.line);
+  Remove(unit);
+  // Add takes the unit for one that has just been tried, and would drop the hints of its new line.
+  const bool is_due =
+      was_hinted || answer == OfferCheck::Answer::kWorthTrying || is_hinted(LineFor(unit, wait));
+  Add(unit, std::move(wait));
+  if (is_due) Hint(unit);
+}
+
 void WaitIndex::EndTurn(const QueuedUnit& unit) {
   const auto turn = woken_for_.extract(&unit);
   if (!turn) return;
@@ -160,6 +177,10 @@ bool WaitIndex::holds_up_other_namespaces() const {
 bool WaitIndex::Consider(Line& line) {
   const Waiter& first = line.first();
   if (line.offers_seen < offers_.end()) {
+    // Others of its queue may have used up the guarantee, by which reservations give way to it.
+    if (const Quotas* quotas = line.profile->quotas->active;
+        quotas != nullptr && first.queued->unit.within_guarantee)
+      quotas->Refresh(first.queued->unit);
     const OfferCheck::Answer answer = check_.Run(
         {first.queued->unit, *line.profile, first.wait.shape, line.plugins, line.waiters.size() > 1},
         offers_.Since(line.offers_seen));

@@ -50,6 +50,8 @@ class WaitIndex {
 
   void Add(QueuedUnit& unit, Wait wait);
   void Remove(QueuedUnit& unit);
+  // Moves a waiting unit to the line of its new shape, and offers it `nodes`.
+  void Reshape(QueuedUnit& unit, UnitShape shape, NodeSet nodes);
   // Call this when a woken unit has been tried, or will not be.
   void EndTurn(const QueuedUnit& unit);
   // Wakes the first unit in queue order that a change can help, unless that is behind `limit`, which may be

@@ -241,7 +241,7 @@ Verdict QueueSystem::Assign(Unit& unit) {
 
 void QueueSystem::Refresh(Unit& unit) const {
   unit.within_guarantee = unit.entry && waiting_.ProspectsOf(unit).within_guarantee;
-  unit.needs_to_borrow = unit.entry && unit.gang && waiting_.NeedsToBorrow(unit);
+  unit.needs_to_borrow = !unit.queue.empty() && unit.gang && waiting_.NeedsToBorrow(unit);
 }
 
 void QueueSystem::Track(const Unit& unit, bool passed) {

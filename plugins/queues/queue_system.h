@@ -43,7 +43,7 @@ class QueueSystem final : public Quotas, public ClusterObserver {
   Verdict Assign(Unit& unit) override;
   void Refresh(Unit& unit) const override;
   void Track(const Unit& unit, bool passed) override;
-  void Missed(const Unit& unit, const std::string& line, uint64_t steps) override {
+  void Missed(const Unit& unit, const std::string& line, std::optional<uint64_t> steps) override {
     waiting_.Missed(unit, line, steps);
   }
   void Forget(const Unit& unit) override;

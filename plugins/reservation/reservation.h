@@ -3,7 +3,10 @@
 #include <optional>
 #include <vector>
 
+#include <absl/container/flat_hash_set.h>
+
 #include "base/metrics.h"
+#include "framework/plugin/queue_order.h"
 #include "plugins/reservation/target.h"
 
 namespace muster::reservation {
@@ -29,6 +32,8 @@ struct Reservation {
   std::optional<HoldUpdate> planned;
   bool has_failed = false;  // Whether a plan has failed to commit. Only the first counts as progress.
   int64_t made_at = 0;      // In Unix seconds.
+  // The turns that were ahead of the gang's then, of units that cannot reserve.
+  absl::flat_hash_set<const FairTurn*> turns_ahead;
   TimePoint progress_at;
   size_t nodes_held = 0;    // How many its holds were on when they were last set.
   size_t cluster_size = 0;  // When the cap last allowed it.

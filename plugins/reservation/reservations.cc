@@ -84,7 +84,10 @@ class Reservations final : public GangExtension {
       return {.holds = waiting_.TakeUpdates()};
     }
     what_if.AllowPauses();
-    std::string message = *Consider(unit, [&](Waiter& waiter) { return Search(waiter, what_if); });
+    std::string message = *Consider(unit, [&](Waiter& waiter) {
+      waiting_.TakeTurn(waiter);
+      return waiting_.WhileReserving(unit, what_if, [&] { return Search(waiter, what_if); });
+    });
     return {.verdict = {Verdict::Code::kSkip, std::move(message)}, .holds = waiting_.TakeUpdates()};
   }
   std::optional<Verdict> Repeat(const Unit& unit, const Verdict& earlier) override;
@@ -197,7 +200,8 @@ std::optional<Verdict> Reservations::Repeat(const Unit& unit, const Verdict& ear
 }
 
 Reservations::Message Reservations::Consider(const Unit& unit, absl::FunctionRef<Message(Waiter&)> search) {
-  if (!unit.gang || unit.needed == 0 || args_.after == Duration::zero()) return "";
+  if (!CanReserve(unit)) waiting_.NoteTurnOf(unit);
+  if (!CanReserve(unit) || args_.after == Duration::zero()) return "";
   Waiter& waiter = waiting_.Join(unit);
   const TimePoint now = host_.loop().Now();
   if (const TimePoint due = std::max(waiter.since + args_.after, waiter.not_before); now < due) {
@@ -209,6 +213,7 @@ Reservations::Message Reservations::Consider(const Unit& unit, absl::FunctionRef
   waiting_.SetCapped(waiter, false);
   waiter.unit = unit;
   waiter.max_percent = static_cast<size_t>(args_.max_percent);
+  waiting_.JumpAhead(waiter);
   Message message;
   if (IsNominated(unit, host_.internals().holds())) {
     message = Refrain(waiter, "", {}, "nominated");
@@ -244,6 +249,7 @@ std::string Reservations::Cap(Waiter& waiter) {
 }
 
 std::string Reservations::Miss(Waiter& waiter, std::string_view why) {
+  waiter.ticket = WaitingGangs::kNoTicket;
   return Refrain(waiter, Cat(why), rest_after_miss_, why == kHeldForOthers ? "displaced" : "dropped");
 }
 
@@ -287,7 +293,7 @@ std::string Reservations::Reserve(Waiter& waiter, const Target& target, std::opt
   if (!waiter.reservation) {
     log::Info("Reserving room",
               {{"gang", unit.gang->title}, {"nodes", nodes.size()}, {"blockers", target.blockers.size()}});
-    waiter.reservation.emplace().made_at = absl::ToUnixSeconds(host_.loop().WallNow());
+    waiting_.BeginReservation(waiter);
   }
   waiter.reservation->Adopt(target, host_.loop().Now());
   waiter.reservation->policy = std::move(policy);
@@ -311,6 +317,7 @@ std::string Reservations::Expire(Waiter& waiter) {
   const Duration rest = waiter.reservation->AwaitsOnlyJobs()
                             ? args_.timeout
                             : std::clamp(waited, args_.timeout, kMaxRestInTimeouts * args_.timeout);
+  waiter.ticket = WaitingGangs::kNoTicket;
   log::Info("A reservation has expired", {{"unit", waiter.unit.key}, {"rest", FormatGoDuration(rest)}});
   std::string message =
       Refrain(waiter, "Its reservation expired, as no pod in its way ended; it reserves again later.", rest,

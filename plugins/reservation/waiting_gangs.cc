@@ -1,6 +1,8 @@
 #include "plugins/reservation/waiting_gangs.h"
 
 #include <algorithm>
+#include <bit>
+#include <ranges>
 
 #include "framework/plugin/quotas.h"
 
@@ -13,11 +15,12 @@ constexpr size_t kLookAhead = 16;
 const metrics::Counters kOutcomes("muster_reservation_outcomes_total",
                                   "Reservations that have ended, by how.", {"outcome"});
 
-// A gang that reserves has had its turn. If later jobs could pass it by theirs, its nodes would drain in
-// vain.
-bool KeepsTurn(const WaitingGangs::Waiter& holder, const Unit& unit) {
-  return holder.reservation && unit.created_at > holder.reservation->made_at &&
-         GoByTurns(unit, holder.unit) && (!unit.within_guarantee || unit.queue == holder.unit.queue);
+// Returns whether the unit's guarantee goes before the holder's wish to borrow. In its own queue, a gang that
+// the guarantee could cover keeps its turn, or the queue's small jobs would starve it.
+bool HasBetterRight(const Unit& unit, const Unit& holder) {
+  return unit.within_guarantee &&
+         (unit.queue == holder.queue ? holder.needs_to_borrow
+                                     : !holder.within_guarantee && !CrossesQueues(holder));
 }
 
 }  // namespace
@@ -30,7 +33,24 @@ WaitingGangs::WaitingGangs(PluginHost& host)
 }
 
 bool WaitingGangs::Precedes(const Waiter* a, const Waiter* b) const {
-  return KeepsTurn(*a, b->unit) || (!KeepsTurn(*b, a->unit) && IsEarlier(a, b));
+  return a->ticket != b->ticket ? a->ticket < b->ticket
+                                : host_.internals().order().Steady()(a->unit, b->unit);
+}
+
+void WaitingGangs::JumpAhead(Waiter& waiter) const {
+  if (!waiter.unit.entry || waiter.reservation) return;
+  const QueueOrder order = host_.internals().order();
+  const auto pass = [&](const Waiter* other) {
+    if (other->ticket < waiter.ticket && !GoByTurns(waiter.unit, other->unit) &&
+        order(waiter.unit, other->unit))
+      waiter.ticket = other->ticket;
+  };
+  std::ranges::for_each(holders_, pass);
+  std::ranges::for_each(capped_ | std::views::take(kLookAhead), pass);
+}
+
+void WaitingGangs::TakeTurn(Waiter& waiter) {
+  if (waiter.unit.entry && waiter.ticket == kNoTicket && Allows(waiter, 1)) waiter.ticket = ++last_ticket_;
 }
 
 void WaitingGangs::Resort() {
@@ -71,6 +91,23 @@ void WaitingGangs::Leave(const std::string& key, std::string_view outcome) {
   if (was_capped) WakeUncapped();
 }
 
+void WaitingGangs::NoteTurnOf(const Unit& unit) {
+  if (!unit.entry || !noted_turns_.insert_or_assign(unit.entry->turn.get(), unit.entry->turn).second) return;
+  if (std::has_single_bit(noted_turns_.size()))
+    absl::erase_if(noted_turns_, [](const auto& each) { return each.second.expired(); });
+}
+
+void WaitingGangs::BeginReservation(Waiter& waiter) {
+  Reservation& reservation = waiter.reservation.emplace();
+  reservation.made_at = absl::ToUnixSeconds(host_.loop().WallNow());
+  if (!waiter.unit.entry) return;
+  const FairTurn::Place& own = waiter.unit.entry->turn->now;
+  for (const auto& [turn, alive] : noted_turns_) {
+    if (!alive.expired() && std::tie(turn->now.queue, turn->now.user) <= std::tie(own.queue, own.user))
+      reservation.turns_ahead.insert(turn);
+  }
+}
+
 bool WaitingGangs::Allows(const Waiter& waiter, size_t nodes) const {
   size_t ahead = 0;
   for (const Waiter* other : holders_) {
@@ -80,7 +117,10 @@ bool WaitingGangs::Allows(const Waiter& waiter, size_t nodes) const {
 }
 
 bool WaitingGangs::IsFarBack(const Waiter& waiter) const {
-  return capped_.size() >= kLookAhead && Precedes(*std::next(capped_.begin(), kLookAhead - 1), &waiter);
+  if (capped_.size() < kLookAhead) return false;
+  // The fair order moves, so ever new gangs are among the first.
+  return Precedes(*std::next(capped_.begin(), kLookAhead - 1), &waiter) ||
+         (waiter.unit.entry && !Allows(waiter, 1));
 }
 
 bool WaitingGangs::IsUncapped(const Waiter& waiter) const {
@@ -112,7 +152,7 @@ void WaitingGangs::HoldRoom(Waiter& waiter, HoldUpdate room) {
   if (std::ranges::count(holders_, &waiter) == 0) holders_.push_back(&waiter);
   Reservation& reservation = *waiter.reservation;
   if (std::exchange(reservation.nodes_held, reservation.nodes.size()) >= reservation.nodes.size()) return;
-  std::ranges::sort(holders_, std::bind_front(&WaitingGangs::IsEarlier, this));
+  std::ranges::sort(holders_, std::bind_front(&WaitingGangs::Precedes, this));
   for (Waiter* other : std::vector(holders_)) {
     if (!Precedes(&waiter, other) || Allows(*other, other->reservation->nodes.size())) continue;
     other->wanted_nodes = other->reservation->nodes.size();
@@ -151,16 +191,44 @@ void WaitingGangs::WakeUncapped() {
 bool WaitingGangs::YieldsTo(const std::string& key, const Unit& unit) const {
   const auto owner = waiters_.find(key);
   if (owner == waiters_.end() || !owner->second.reservation) return true;
-  const Unit& holder = owner->second.unit;
-  // A guarantee goes before a wish to borrow. In its own queue, a gang that the guarantee could cover keeps
-  // its turn.
-  const bool goes_by_guarantee =
-      unit.queue == holder.queue ? unit.within_guarantee && holder.needs_to_borrow
-                                 : unit.within_guarantee != holder.within_guarantee && !CrossesQueues(unit);
-  const bool is_ahead = goes_by_guarantee
-                            ? unit.within_guarantee
-                            : host_.internals().order()(unit, holder) && !KeepsTurn(owner->second, unit);
-  return is_ahead || owner->second.reservation->Lends(unit, protections_, host_);
+  const Waiter& holder = owner->second;
+  return IsAhead(unit, holder) || (unit.arrival != reserving_ && HasBetterRight(unit, holder.unit)) ||
+         holder.reservation->Lends(unit, protections_, host_);
+}
+
+bool WaitingGangs::IsAhead(const Unit& unit, const Waiter& holder) const {
+  if (!GoByTurns(unit, holder.unit)) return host_.internals().order()(unit, holder.unit);
+  if (HasBetterRight(holder.unit, unit)) return false;
+  // A unit that cannot reserve must not wait behind one reservation after another, nor a stream of them keep
+  // one from being met.
+  if (!CanReserve(unit)) {
+    return unit.entry && unit.created_at <= holder.reservation->made_at &&
+           holder.reservation->turns_ahead.contains(unit.entry->turn.get()) &&
+           host_.internals().order()(unit, holder.unit);
+  }
+  const auto own = waiters_.find(unit.key);
+  return own != waiters_.end() && own->second.ticket != kNoTicket && Precedes(&own->second, &holder);
+}
+
+std::string WaitingGangs::WhileReserving(const Unit& unit, WhatIf& what_if,
+                                         absl::FunctionRef<std::string()> search) {
+  if (!unit.within_guarantee) return search();
+  const std::optional<uint64_t> outer = std::exchange(reserving_, unit.arrival);
+  const ClusterState& cluster = what_if.cluster();
+  for (const Waiter* holder : holders_) {
+    if (holder->unit.key == unit.key || YieldsTo(holder->unit.key, unit)) continue;
+    for (const Symbol& name : holder->reservation->nodes) {
+      const std::optional<NodeId> node = cluster.Find(name);
+      for (const Hold* hold : host_.internals().holds().PromisedOn(name)) {
+        if (node && hold->owner == holder->unit.key &&
+            std::ranges::count(cluster.pods(*node), hold->pod) == 0)
+          what_if.trial().AddPod(hold->pod, *node);
+      }
+    }
+  }
+  std::string message = search();
+  reserving_ = outer;
+  return message;
 }
 
 }  // namespace muster::reservation

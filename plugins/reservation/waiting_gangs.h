@@ -4,19 +4,25 @@
 #include <set>
 #include <string>
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/node_hash_map.h>
 
 #include "framework/holds/hold_ledger.h"
+#include "framework/plugin/cycle_points.h"
 #include "framework/plugin/queue_order.h"
 #include "framework/plugin/scheduler_internals.h"
 #include "plugins/reservation/reservation.h"
 
 namespace muster::reservation {
 
+inline bool CanReserve(const Unit& unit) { return unit.gang && unit.needed > 0; }
+
 // The gangs of all profiles that wait for room, and their reservations. Changes to holds are gathered,
 // because the ledger cannot change during a trial. This is one of the SharedParts.
 class WaitingGangs {
  public:
+  static constexpr uint64_t kNoTicket = UINT64_MAX;
+
   struct Waiter {
     // The gang as of its last attempt. It has only its key until it has waited long enough to reserve.
     Unit unit;
@@ -30,6 +36,9 @@ class WaitingGangs {
     size_t wanted_nodes = 0;
     // The share of the nodes that all reservations may cover for it to have one that is not the first.
     size_t max_percent = 0;
+    // The fair order changes with every bind, and reservations would keep displacing each other. So with
+    // queues, a gang keeps its place once its turn has come. The lowest ticket goes first.
+    uint64_t ticket = kNoTicket;
     std::optional<Reservation> reservation;
     Timer timer;
   };
@@ -42,6 +51,11 @@ class WaitingGangs {
   // Removes the gang, and ends its reservation.
   void Leave(const std::string& key, std::string_view outcome);
 
+  // Call this for a unit that has found no room and cannot reserve any.
+  void NoteTurnOf(const Unit& unit);
+  // Gives the waiter a reservation that holds nothing yet.
+  void BeginReservation(Waiter& waiter);
+
   // Returns whether the cap lets the gang reserve so many nodes.
   bool Allows(const Waiter& waiter, size_t nodes) const;
   // Whether so many capped gangs are ahead of this one that it need not look for room.
@@ -50,13 +64,20 @@ class WaitingGangs {
   bool IsUncapped(const Waiter& waiter) const;
   // Returns the nodes on which gangs behind this one have reserved room.
   std::vector<Symbol> NodesOfThoseBehind(const Waiter& waiter) const;
-  // The waiter's unit must not change while it is capped.
+  // Gives the gang the ticket of the first one that its priority puts it before.
+  void JumpAhead(Waiter& waiter) const;
+  // Gives the gang the next ticket, if it has none and the cap leaves any room.
+  void TakeTurn(Waiter& waiter);
+  // The waiter's unit and ticket must not change while it is capped.
   void SetCapped(Waiter& waiter, bool capped);
   // Wakes the gangs for which IsUncapped.
   void WakeUncapped();
   // Holds the room of the waiter's reservation, and if it has grown, ends those behind it that the cap no
   // longer allows.
   void HoldRoom(Waiter& waiter, HoldUpdate room);
+  // Calls `search` with the room of those ahead held again. A guarantee lets a gang start in such room, but
+  // not reserve it, or reservations would chase each other whenever a queue crosses its guarantee.
+  std::string WhileReserving(const Unit& unit, WhatIf& what_if, absl::FunctionRef<std::string()> search);
   void EndReservation(Waiter& waiter, std::string_view outcome);
 
   // The gathered changes to holds are either taken, for a PostFilterResult, or applied to the ledger.
@@ -65,17 +86,14 @@ class WaitingGangs {
 
  private:
   struct Before {
-    bool operator()(const Waiter* a, const Waiter* b) const { return gangs->IsEarlier(a, b); }
+    bool operator()(const Waiter* a, const Waiter* b) const { return gangs->Precedes(a, b); }
     const WaitingGangs* gangs;
   };
 
-  // The live fair order would have reservations displace each other after every bind.
-  bool IsEarlier(const Waiter* a, const Waiter* b) const {
-    return host_.internals().order().Steady()(a->unit, b->unit);
-  }
   bool Precedes(const Waiter* a, const Waiter* b) const;
   void Resort();
   bool YieldsTo(const std::string& key, const Unit& unit) const;
+  bool IsAhead(const Unit& unit, const Waiter& holder) const;
   void Release(Waiter& waiter, std::string_view outcome);
 
   PluginHost& host_;
@@ -84,6 +102,9 @@ class WaitingGangs {
   std::vector<Waiter*> holders_;  // The waiters that have a reservation.
   std::set<Waiter*, Before> capped_{Before{this}};
   std::vector<HoldUpdate> updates_;
+  absl::flat_hash_map<const FairTurn*, std::weak_ptr<const FairTurn>> noted_turns_;
+  uint64_t last_ticket_ = 0;
+  std::optional<uint64_t> reserving_;  // The Unit::arrival of the gang that looks for room to reserve.
 };
 
 }  // namespace muster::reservation

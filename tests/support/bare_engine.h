@@ -51,6 +51,7 @@ class BareEngine final : private PluginHost, private SchedulerInternals {
   const QueueOrder& order() const override { return order_.emplace(*profile_->queue_sort); }
   void RequeueAll() override {}
   void Hint(const std::string& /*key*/) override {}
+  void Reconsider(const std::string& /*key*/) override {}
   void ForgetMisses() override {}
   void RegroupUnitOf(const Pod& /*pod*/) override {}
   void RegroupAll() override {}

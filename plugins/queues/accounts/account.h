@@ -27,17 +27,14 @@ struct Tally {
   // These follow trials.
   Sum used = 0;             // By pods that are bound, or on their way.
   Sum held = 0;             // For pods that are promised room.
-  Sum reserved = 0;         // The part of `held` that is in reservations.
   Sum terminating = 0;      // The part of `used` that is about to be free.
   Sum non_preemptible = 0;  // The part of both that may not be reclaimed.
 
   Sum waiting = 0;
   // These are as of the last QueueTree::Settle.
   int64_t allocated = 0;
-  int64_t settled_taken = 0;
-  // A reservation does not count in the fair order, or it would give away the turn that it waits for.
-  int64_t counted = 0;
-  double past = 0;  // The mean of `counted`, weighted by the half-life.
+  int64_t counted = 0;  // What is allocated or held.
+  double past = 0;      // The mean of `counted`, weighted by the half-life.
 };
 
 // A queue's Terms as they hold on the cluster of today.

@@ -12,8 +12,7 @@ namespace {
 size_t HashOf(std::string_view text) { return std::hash<std::string_view>()(text); }
 
 uint8_t FlagsOfCopy(const Pod& pod) {
-  return (pod.promised ? Charge::kPromised : 0) | (pod.bound() ? Charge::kBound : 0) |
-         (pod.reserved ? Charge::kReserved : 0);
+  return (pod.promised ? Charge::kPromised : 0) | (pod.bound() ? Charge::kBound : 0);
 }
 
 }  // namespace
@@ -62,8 +61,7 @@ void Ledger::RemovePod(const Pod& pod, NodeId node) {
   Check(entry != pods_.end(), "a pod that leaves a node was charged");
   auto& charges = entry->second.charges;
   const auto found = std::ranges::find_if(std::views::reverse(charges), [&](const Charge& each) {
-    return each.node == node &&
-           (each.flags & (Charge::kPromised | Charge::kBound | Charge::kReserved)) == FlagsOfCopy(pod);
+    return each.node == node && (each.flags & (Charge::kPromised | Charge::kBound)) == FlagsOfCopy(pod);
   });
   Check(found != charges.rend(), "a pod that leaves a node was charged there");
   Count(*found, -1);
@@ -87,7 +85,6 @@ void Ledger::Count(const Charge& charge, int sign) {
       for (Account* account = charge.user; account != nullptr; account = account->parent) {
         Tally& tally = account->TallyOf(dimension);
         (charge.has(Charge::kPromised) ? tally.held : tally.used) += change;
-        if (charge.has(Charge::kReserved)) tally.reserved += change;
         if (charge.has(Charge::kTerminating)) tally.terminating += change;
         if (charge.has(Charge::kNonPreemptible)) tally.non_preemptible += change;
       }
@@ -96,7 +93,7 @@ void Ledger::Count(const Charge& charge, int sign) {
 }
 
 void Ledger::CountLevel(const Charge& charge, int sign) const {
-  if (charge.has(Charge::kReserved)) return;
+  if (charge.has(Charge::kPromised)) return;
   auto& levels = charge.user->queue->levels;
   Account::Level& level = levels[charge.priority];
   level.gpu += Sum(AmountIn(charge.amounts, GpuResource())) * sign;

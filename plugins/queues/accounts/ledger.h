@@ -13,10 +13,9 @@ struct Charge {
   enum Flag : uint8_t {
     kPromised = 1,
     kBound = 2,
-    kReserved = 4,
-    kTerminating = 8,
-    kNonPreemptible = 16,
-    kForeign = 32,  // The pod is another scheduler's.
+    kTerminating = 4,
+    kNonPreemptible = 8,
+    kForeign = 16,  // The pod is another scheduler's.
   };
 
   bool has(Flag flag) const { return (flags & flag) != 0; }

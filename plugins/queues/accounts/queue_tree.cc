@@ -30,7 +30,7 @@ void VisitBelow(Account& account, const std::function<void(Account&)>& visit) {
 void ResetSums(Account& account) {
   account.levels.clear();
   for (Tally& tally : account.tallies)
-    tally.used = tally.held = tally.reserved = tally.terminating = tally.non_preemptible = tally.waiting = 0;
+    tally.used = tally.held = tally.terminating = tally.non_preemptible = tally.waiting = 0;
   for (const auto& [name, member] : account.members) ResetSums(*member);
 }
 

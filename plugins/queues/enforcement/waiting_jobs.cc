@@ -12,6 +12,8 @@ namespace {
 constexpr size_t kFewWaiters = 64;
 // This is some tens of milliseconds.
 constexpr int64_t kStepsPerRetry = 500'000;
+// What a queue lacks of its guarantee covers each of many jobs, but only the first few get it.
+constexpr int kClaimsPerRetry = 4;
 
 // Returns the classes of nodes that the job's node selectors allow.
 absl::InlinedVector<PoolMask, 4> ClassesOf(const Job& job, const NodePools& pools) {
@@ -42,6 +44,7 @@ Prospects WaitingJobs::ProspectsOf(const Unit& unit) const {
       .has_victims = !queue.levels.empty() && queue.levels.begin()->first < unit.priority};
   if (const std::optional<Entitlement> entitlement =
           state_.rights.EntitlementOf(queue, job.least, ClassesOf(job, state_.pools), Use::kAllocated)) {
+    prospects.entitled = entitlement->queue;
     prospects.within_guarantee = !entitlement->by_fair_share;
     prospects.may_reclaim = state_.rights.Reclaims(queue);
   }
@@ -61,9 +64,20 @@ void WaitingJobs::Count(const Waiter& waiter, int sign) {
 }
 
 void WaitingJobs::Track(const Unit& unit, bool passed) {
+  const auto demand = [&] {
+    const auto found = waiters_.find(unit.arrival);
+    if (found == waiters_.end() || !found->second.passed)
+      return std::tuple<const Account*, PoolMask, Amounts>();
+    const auto& job = static_cast<const Job&>(*found->second.entry);
+    return std::tuple<const Account*, PoolMask, Amounts>(job.user, job.pools, job.all);
+  };
+  const auto before = demand();
+  const bool had_changed = changed_;
   Forget(unit);
-  if (!unit.entry || (unit.ready.empty() && Job::Of(unit).all.empty())) return;
-  Count(waiters_[unit.arrival] = {&unit, unit.entry, passed}, 1);
+  if (unit.entry && !(unit.ready.empty() && Job::Of(unit).all.empty()))
+    Count(waiters_[unit.arrival] = {&unit, unit.entry, passed}, 1);
+  // Most units are assessed again and again as they are.
+  changed_ = changed_ && (had_changed || demand() != before);
 }
 
 void WaitingJobs::Unblock(Waiter& waiter) {
@@ -81,7 +95,7 @@ void WaitingJobs::Forget(const Unit& unit) {
   waiters_.erase(found);
 }
 
-void WaitingJobs::Missed(const Unit& unit, const std::string& line, uint64_t steps) {
+void WaitingJobs::Missed(const Unit& unit, const std::string& line, std::optional<uint64_t> steps) {
   const auto found = waiters_.find(unit.arrival);
   if (found == waiters_.end()) return;
   Waiter& waiter = found->second;
@@ -91,8 +105,10 @@ void WaitingJobs::Missed(const Unit& unit, const std::string& line, uint64_t ste
   waiter.prospects = ProspectsOf(unit);
   waiter.blocker = job.blocker;
   waiter.line = std::hash<std::string>()(line.empty() ? unit.key : line);
-  waiter.steps = steps + std::exchange(job.extra_steps, 0);
-  waiter.tried_at = epoch_;
+  if (steps) {
+    waiter.steps = *steps + std::exchange(job.extra_steps, 0);
+    waiter.tried_at = epoch_;
+  }
   if (!waiter.blocker.empty()) blocked_by_[waiter.blocker].insert(unit.arrival);
 }
 
@@ -103,9 +119,11 @@ bool WaitingJobs::Sign(const Unit& unit, ShapeKey& key) const {
   const bool may_evict = prospects.may_reclaim || prospects.has_victims;
   const bool stands_apart = may_evict || prospects.within_guarantee || !job.blocker.empty();
   key.Add(CrossesQueues(unit), stands_apart);
+  // The teams of a department are alike in what they have by its rights.
+  const bool by_entitlement = prospects.entitled != nullptr && !prospects.has_victims && job.blocker.empty();
   if (stands_apart)
-    key.Add(unit.queue, job.blocker, job.over_quota, job.non_preemptible, prospects.within_guarantee,
-            prospects.may_reclaim);
+    key.Add(by_entitlement ? prospects.entitled->key : unit.queue, job.blocker, job.over_quota,
+            job.non_preemptible, prospects.within_guarantee, prospects.may_reclaim);
   return !job.over_quota || may_evict;
 }
 
@@ -142,17 +160,21 @@ void WaitingJobs::Review() {
     const Job& job = Job::Of(unit);
     const Prospects now = ProspectsOf(unit);
     const Prospects& before = waiter.prospects;
-    const bool has_gained = (now.within_guarantee && !before.within_guarantee) ||
-                            (now.may_reclaim && !before.may_reclaim) ||
-                            (now.has_victims && !before.has_victims);
+    const bool has_gained =
+        (now.within_guarantee && !before.within_guarantee) || (now.may_reclaim && !before.may_reclaim);
     // Its pods must not ask autoscalers for nodes, and its reservation must not outrank others'.
     const bool has_lost =
         (!now.within_limits && !job.over_quota) ||
-        (!now.within_guarantee && unit.within_guarantee && host_.internals().holds().HasPromises(unit.key));
-    if (has_gained || has_lost ||
-        (job.over_quota && waiters_.size() <= kFewWaiters && waiter.tried_at != epoch_)) {
+        (!now.within_guarantee && before.within_guarantee && host_.internals().holds().HasPromises(unit.key));
+    const bool are_few = waiters_.size() <= kFewWaiters;
+    if (has_lost || (has_gained && (are_few || job.over_quota)) ||
+        (job.over_quota && are_few && waiter.tried_at != epoch_)) {
       waiter.missed = false;
       host_.RequeueUnit(unit.key);
+    } else if (has_gained || now.within_guarantee != before.within_guarantee ||
+               (now.has_victims && !before.has_victims)) {
+      if (has_gained) waiter.tried_at = 0;
+      host_.internals().Reconsider(unit.key);
     }
   }
 }
@@ -181,13 +203,20 @@ bool WaitingJobs::RetryReclaims() {
                                       : host_.internals().order()(*a->unit, *b->unit);
   });
   budget_ = std::min(budget_ + kStepsPerRetry, kStepsPerRetry);
+  absl::flat_hash_map<const Account*, int> claims;
+  bool has_more = false;
   for (Waiter* waiter : due) {
     if (budget_ <= 0) return true;
+    const Account* entitled = waiters_.size() > kFewWaiters ? ProspectsOf(*waiter->unit).entitled : nullptr;
+    if (entitled != nullptr && ++claims[entitled] > kClaimsPerRetry) {
+      has_more = true;
+      continue;
+    }
     budget_ -= static_cast<int64_t>(waiter->steps);
     waiter->tried_at = epoch_;
     host_.internals().Hint(waiter->unit->key);
   }
-  return false;
+  return has_more;
 }
 
 }  // namespace muster::queues

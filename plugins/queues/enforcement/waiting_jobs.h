@@ -15,6 +15,8 @@ namespace muster::queues {
 // What sets a unit apart from look-alikes in other queues. Holds are left out, so it errs toward hope.
 struct Prospects {
   bool within_limits = true;
+  const Account* entitled =
+      nullptr;  // The queue or ancestor whose rights cover it. Use it only until the tree changes.
   bool within_guarantee = false;
   bool may_reclaim = false;
   bool has_victims = false;  // Its own queue has pods of lower priority.
@@ -32,7 +34,7 @@ class WaitingJobs {
 
   // See the methods of the same names in Quotas.
   void Track(const Unit& unit, bool passed);
-  void Missed(const Unit& unit, const std::string& line, uint64_t steps);
+  void Missed(const Unit& unit, const std::string& line, std::optional<uint64_t> steps);
   void Forget(const Unit& unit);
   bool Sign(const Unit& unit, ShapeKey& key) const;
 

@@ -114,12 +114,10 @@ FairOrder::Changes FairOrder::Settle(TimePoint now) {
     Age(*account, now);
     for (Tally& tally : account->tallies) {
       const int64_t taken = tally.taken();
-      shrunk = shrunk || taken < tally.settled_taken;
-      const auto before = std::tuple(tally.allocated, tally.settled_taken, tally.counted);
+      shrunk = shrunk || taken < tally.counted;
+      changed = changed || taken != tally.counted || tally.allocated != Saturated(tally.used);
       tally.allocated = Saturated(tally.used);
-      tally.settled_taken = taken;
-      tally.counted = Saturated(tally.used + tally.held - tally.reserved);
-      changed = changed || before != std::tuple(tally.allocated, tally.settled_taken, tally.counted);
+      tally.counted = taken;
     }
     changes.any = changes.any || changed;
     if (!changed || account->parent == nullptr) continue;

@@ -14,7 +14,7 @@ std::vector<Dimension> DimensionsToShow(const Account& queue) {
   std::vector<Dimension> shown;
   for (const Quota& quota : queue.quotas) shown.push_back(quota.of);
   for (const Tally& tally : queue.tallies) {
-    if ((tally.settled_taken > 0 || tally.waiting > 0) && queue.FindQuota(tally.of) == nullptr)
+    if ((tally.counted > 0 || tally.waiting > 0) && queue.FindQuota(tally.of) == nullptr)
       shown.push_back(tally.of);
   }
   std::ranges::sort(shown, {}, [](const Dimension& each) {
@@ -43,7 +43,7 @@ QueueStatus StatusOf(const Account& queue, const QueueTree& tree, FairShares& sh
         {.name = dimension.resource.text(),
          .pool = dimension.pool == kWholeCluster ? "" : tree.args().pools[dimension.pool].name,
          .allocated = whole(tally.allocated),
-         .held = whole(tally.settled_taken - tally.allocated),
+         .held = whole(tally.counted - tally.allocated),
          .waiting = whole(Saturated(tally.waiting)),
          .guaranteed = quota != nullptr ? whole(quota->guarantee) : 0,
          .fair_share = whole(shares.Of(queue, dimension).with_past),

@@ -93,6 +93,7 @@ class Sharing {
     }
     const size_t before = evicted_.size();
     world_.Run(span);
+    just_started_.clear();
     std::vector<size_t> reclaimed;
     for (const size_t id : alive_) Observe(id, reclaimed);
     INFO(absl::StrJoin(log_, "\n"));
@@ -118,12 +119,15 @@ class Sharing {
       log_.push_back(Cat("j", id, is_reclaimed ? " is reclaimed" : " is preempted"));
     }
     if (nodes != jobs_[id].nodes) log_.push_back(Cat("j", id, " runs on ", absl::StrJoin(nodes, ",")));
+    if (jobs_[id].nodes.empty() && !nodes.empty()) just_started_.insert(id);
     jobs_[id].nodes = std::move(nodes);
   }
 
-  bool IsNominatedWithin(int team) {
+  // The reclaimer is nominated, or has found other room since.
+  bool MayHaveReclaimer(int team) {
     return std::ranges::any_of(alive_, [&](size_t id) {
-      return model_.IsWithin(jobs_[id].team, team) && !PodOf(id, 0)->status().nominated_node_name().empty();
+      return model_.IsWithin(jobs_[id].team, team) && !evicted_.contains(id) &&
+             (just_started_.contains(id) || !PodOf(id, 0)->status().nominated_node_name().empty());
     });
   }
 
@@ -136,7 +140,7 @@ class Sharing {
     }
     for (int team = jobs_[victim].team; team != kNone; team = model_.teams[team].parent) {
       // Room that moves between a department's own teams is not lost to it.
-      if (!model_.teams[team].is_leaf && IsNominatedWithin(team)) break;
+      if (!model_.teams[team].is_leaf && MayHaveReclaimer(team)) break;
       CAPTURE(victim, team);
       REQUIRE(model_.UseOf(team, staying) >= model_.teams[team].guarantee);
     }
@@ -185,6 +189,7 @@ class Sharing {
   std::vector<Job> jobs_;
   std::set<size_t> alive_;
   std::set<size_t> evicted_;  // Their pods are terminating.
+  std::set<size_t> just_started_;
   std::vector<size_t> preempted_;
   std::vector<std::string> log_;
   int reclaims_ = 0;
