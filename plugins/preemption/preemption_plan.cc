@@ -63,6 +63,11 @@ PostFilterResult ResultOf(const PreemptionPlan& plan, const Unit& unit, const Vi
     const auto stays = [&](const PodPtr& pod) { return !pod->terminating && !evictor.IsLeaving(*pod); };
     kReclaimed.Add(static_cast<double>(std::ranges::count_if(plan.victims, stays)));
   }
+  // A victim whose bind has not been sent goes back to the queue, where its nomination would hold the room
+  // again.
+  for (const PodPtr& victim : plan.victims) {
+    if (!victim->bound() && !victim->nominated_node.empty()) result.nominations.push_back({victim, Symbol()});
+  }
   absl::flat_hash_set<Symbol> nodes;
   for (const Nomination& nomination : plan.nominations) {
     if (!nodes.insert(nomination.node).second) continue;

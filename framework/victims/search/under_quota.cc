@@ -49,9 +49,8 @@ VictimIds CandidatesForRelief(const Unit& unit, const VictimPolicy& policy, cons
   return sorted;
 }
 
-// Adds to `victims` those without which the unit would still be over its quota. False if all are too few.
-bool AddRelief(std::span<const VictimId> candidates, const VictimPool& pool, QuotaCheck& quota,
-               WhatIf& what_if, VictimIds& victims) {
+bool AddReliefInOrder(std::span<const VictimId> candidates, const VictimPool& pool, QuotaCheck& quota,
+                      WhatIf& what_if, VictimIds& victims) {
   Trial& trial = what_if.trial();
   const size_t start = trial.Checkpoint();
   VictimSet set(pool);
@@ -81,6 +80,20 @@ bool AddRelief(std::span<const VictimId> candidates, const VictimPool& pool, Quo
   }
   trial.RollBackTo(start);
   return is_enough;
+}
+
+// Adds to `victims` those without which the unit would still be over its quota. False if all are too few.
+bool AddRelief(VictimIds candidates, const VictimPool& pool, QuotaCheck& quota, WhatIf& what_if,
+               VictimIds& victims) {
+  if (AddReliefInOrder(candidates, pool, quota, what_if, victims)) return true;
+  // A small victim may have used up what its queue can give, where a large one would have been enough.
+  const auto size = [&](VictimId id) {
+    const Reclaim::Loss& loss = pool[id].loss;
+    return std::pair(loss.draws.empty() ? INT64_MAX : loss.draws[0].amount, id);
+  };
+  if (std::ranges::all_of(candidates, [&](VictimId id) { return pool[id].loss.draws.empty(); })) return false;
+  std::ranges::sort(candidates, std::greater(), size);
+  return AddReliefInOrder(candidates, pool, quota, what_if, victims);
 }
 
 }  // namespace

@@ -177,6 +177,17 @@ TEST_CASE("reclaim waits for a job's minimum runtime, and no longer") {
   CHECK(cluster.Evicted().size() == 2);
 }
 
+TEST_CASE("a large borrower goes where a small one would use up what its queue can give") {
+  SharedCluster cluster(4,
+                        "queues: [{name: top, limit: {gpu: 12}}, {name: a, parent: top, guarantee: {gpu: "
+                        "8}}, {name: b, parent: top, guarantee: {gpu: 4}}]");
+  cluster.Submit(1, "small", PodOf("b", 4));
+  cluster.Submit(1, "large", PodOf("b", 8));
+  cluster.Submit(1, "a", PodOf("a", 8));
+  CHECK(cluster.Settle() == Names{"large-0"});
+  CHECK(cluster.world.Bound("a") == 1);
+}
+
 TEST_CASE("reclaim spares the pods whose disruption budget is spent") {
   SharedCluster cluster(4, kTwoHalves);
   cluster.world.Put(BudgetFor("served"));

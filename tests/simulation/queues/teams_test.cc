@@ -158,6 +158,25 @@ class Sharing {
     return gpus;
   }
 
+  bool IsBehindGuaranteedReservation(size_t id) {
+    const std::string message = world_.Pod(Cat("j", id, "-0")).message;
+    return std::ranges::any_of(alive_, [&](size_t other) {
+      return jobs_[other].gpus() <= model_.teams[jobs_[other].team].guarantee &&
+             jobs_[other].team == jobs_[id].team &&
+             message.find(Cat("held for gang default/j", other, ".")) != std::string::npos;
+    });
+  }
+
+  std::string Messages() {
+    std::string all;
+    for (const size_t id : alive_) {
+      if (jobs_[id].nodes.empty())
+        all += Cat("\nj", id, " ", PodOf(id, 0)->status().nominated_node_name(), ": ",
+                   world_.Pod(Cat("j", id, "-0")).message);
+    }
+    return all;
+  }
+
   void PassUntilQuiet(Duration span) {
     for (int round = 0, quiet = 0; quiet < 3; ++round) {
       INFO(absl::StrJoin(log_, "\n"));
@@ -175,8 +194,9 @@ class Sharing {
       const Job& job = jobs_[id];
       const int use = model_.UseOf(job.team, jobs_) + ReservedBeside(id);
       if (!job.nodes.empty() || use + job.gpus() > model_.teams[job.team].guarantee) continue;
+      if (IsBehindGuaranteedReservation(id)) continue;
       ++judged_;
-      CAPTURE(id, world_.Pod(Cat("j", id, "-0")).message);
+      CAPTURE(id, Messages());
       REQUIRE_FALSE(model_.CouldReclaim(job, jobs_));
     }
     // Reservations that expire and past use that fades may still entitle a job.
@@ -212,6 +232,11 @@ TEST_CASE("teams keep their limits and guarantees, and evictions stop") {
   if (last - first < 50) return;
   CHECK(reclaims > 50);
   CHECK(judged > 5);
+}
+
+TEST_CASE("a borrower that is reclaimed between its plan and its binds loses its nominations") {
+  // Few seeds decide the two in one turn.
+  Sharing(2311).Run();
 }
 
 }  // namespace muster::test::teams
