@@ -19,6 +19,13 @@ namespace {
 // A healthy standby has seen every write that is older than this.
 constexpr Duration kRecent = std::chrono::seconds(15);
 
+// The statuses of groups and queues give no room away. Waiting for one that has been deleted since would take
+// until the deadline, as no list shows it.
+bool GivesRoom(const ResourceType& type) {
+  return type.plural != "podgroups" && type.plural != "compositepodgroups" && type.plural != "queues" &&
+         type.plural != "elasticquotas";
+}
+
 }  // namespace
 
 void Handover::Watch(WatchSpec spec, WatchHandler handler) {
@@ -61,7 +68,7 @@ void Handover::Send(ApiRequest request, ReplyHandler on_reply) {
   // A relist shows no event for an object that was written and deleted meanwhile.
   if (has_rested(kPods)) unseen_binds_.clear();
   if (has_rested(kResourceClaims)) unseen_claim_writes_.clear();
-  if (request.verb != Verb::kGet) written_at_[request.type] = now;
+  if (request.verb != Verb::kGet && GivesRoom(*request.type)) written_at_[request.type] = now;
   if (request.type == &kResourceClaims && request.subresource == "status") {
     SendClaimWrite(std::move(request), std::move(on_reply));
     return;

@@ -439,6 +439,17 @@ void Dispatcher::Reconsider(const std::string& key) {
   waits().Reshape(*queued, std::move(shape), NodeSet(context_.cluster.nodes()));
 }
 
+void Dispatcher::CountWaiting() {
+  Quotas& quotas = *context_.quotas.active;
+  units_.ForEach([&](QueuedUnit& queued) {
+    if (queued.state() != UnitState::kChanged || queued.own_members == 0) return;
+    Assessment assessment = Assess(queued, context_.holds);
+    queued.unit = std::move(assessment.unit);
+    quotas.Track(queued.unit, assessment.passed);
+  });
+  quotas.Settle();
+}
+
 void Dispatcher::AnnouncePromise(const Pod& pod, const Symbol& node) {
   OfferIfOverbooked(node, nullptr);
   waits().OnEvent({ClusterEvent::Kind::kPodAdded, &pod});

@@ -77,6 +77,8 @@ class Dispatcher final : public CommitListener {
   void RequeueAll();
   void Hint(const std::string& key);
   void Reconsider(const std::string& key);
+  // Tells the queues what waits in them. A leader does that as it assesses each unit.
+  void CountWaiting();
   void Regroup(const std::string& key) { units_.Regroup(key); }
   void RegroupUnitOf(const Pod& pod);
   void RegroupAll();

@@ -87,6 +87,7 @@ class Scheduler::Parts final : public SchedulerInternals {
   std::optional<SchedulerView> View() {
     if (!synced_) return std::nullopt;
     if (quotas_.installed != nullptr) quotas_.installed->Settle();
+    if (!leading_ && quotas_.active != nullptr) dispatcher_.CountWaiting();
     return SchedulerView{cluster_,  holds_,   pods_,      dispatcher_.units(), dispatcher_.order(),
                          profiles_, leading_, loop_.Now()};
   }

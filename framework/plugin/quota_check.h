@@ -42,6 +42,10 @@ class Reclaim {
 
   // Returns whether the pod runs on borrowed room that its queue can give up. `gang` is null for a lone pod.
   virtual bool MayTake(const Pod& pod, const Unit* gang) = 0;
+  // Returns whether the pod was started as preemptible, so that a later mark cannot shield what it borrowed.
+  virtual bool StartedPreemptible(const Pod& pod) const = 0;
+  // Whether MayTake has refused a job only because it is larger than what its queue can give up.
+  virtual bool has_met_a_floor() const = 0;
   // Call it for a pod that MayTake.
   virtual Loss LossOf(const Pod& pod) = 0;
   // LossOf may add to these.

@@ -29,7 +29,7 @@ struct QueueStatus {
   Symbol key;  // As in Unit::queue.
   Symbol parent;
   std::string problem;  // Why its jobs wait, whatever they ask for.
-  Symbol ns;            // The first namespace that may use it; empty if any may.
+  Symbol ns;            // The first namespace that it lists; empty if it names none.
   std::vector<Resource> resources;
 };
 
@@ -62,7 +62,7 @@ class Quotas {
 
   // Sets the queue of an assessed unit and of its placeholders. A rejection keeps the unit waiting.
   virtual Verdict Assign(Unit& unit) = 0;
-  // Brings Unit::within_guarantee and Unit::needs_to_borrow up to date.
+  // Brings what the unit says of its guarantee up to date.
   virtual void Refresh(Unit& unit) const = 0;
   // Follows a unit of the scheduler's own table from its assessment until Forget. `passed` is false if it may
   // not be tried.
@@ -78,6 +78,8 @@ class Quotas {
   virtual std::unique_ptr<QuotaCheck> OpenCheck(const Unit& unit) = 0;
   virtual QuotaCheck* CheckOf(const Unit& unit) const = 0;
 
+  // Returns whether the second queue is an ancestor of the first.
+  virtual bool IsBelow(const Symbol& queue, const Symbol& ancestor) const = 0;
   // Returns the queue of a pod that is on a node or waits for one; empty if it is in none.
   virtual Symbol QueueOf(const Pod& pod) = 0;
   // Returns whether the pod's job has yet to reach its minimum runtime. `gang` is null for a lone pod.

@@ -39,6 +39,7 @@ struct Unit {
   Symbol queue;
   std::shared_ptr<const QueueEntry> entry;
   bool within_guarantee = false;  // Its minimum fits in what its queue is guaranteed and does not use.
+  Symbol guaranteed_by;           // The queue or ancestor whose guarantee that is.
   bool needs_to_borrow = false;   // Its minimum is more than all that its queue is guaranteed.
 };
 

@@ -45,6 +45,10 @@ class UnitTable {
   void ForEach(Visit visit) const {
     for (const auto& [key, unit] : units_) visit(unit);
   }
+  template <typename Visit>
+  void ForEach(Visit visit) {
+    for (auto& [key, unit] : units_) visit(unit);
+  }
   // Returns the unit that the pod is a member of, or null.
   const QueuedUnit* FindUnitOf(const Pod& pod) const;
 

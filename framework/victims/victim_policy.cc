@@ -24,7 +24,8 @@ VictimPolicy::Answer VictimPolicy::MayEvict(const Pod& pod, const Unit* gang) co
   } else if (quotas != nullptr && !crosses_queues) {
     if (const Symbol own = quotas->QueueOf(pod); !own.empty() && own != queue) return Answer::kOtherQueue;
   }
-  if (protections->is_non_preemptible(pod)) return Answer::kNonPreemptible;
+  if (protections->is_non_preemptible(pod) && (reclaim == nullptr || !reclaim->StartedPreemptible(pod)))
+    return Answer::kNonPreemptible;
   const bool spared = !evicts_admitted && (protections->is_admitted(pod) ||
                                            (gang != nullptr && gang->gang && gang->gang->admitted));
   if (spared) return Answer::kAdmitted;

@@ -91,9 +91,14 @@ bool Grounds::Try(VictimPolicy policy, const VictimPool::Sources& sources, const
 
 std::string Grounds::WhyNone() const {
   if (!reclaim_) return std::string(WhyNotByPriority());
-  const std::string_view obstacle = WordsFor(reclaim_obstacle_);
-  return Cat("its queue may take back borrowed room, but ",
-             obstacle.empty() ? "evicting what other queues can give up would not make enough." : obstacle);
+  std::string_view obstacle = WordsFor(reclaim_obstacle_);
+  if (obstacle.empty()) {
+    obstacle =
+        reclaim_->has_met_a_floor()
+            ? "too little can be freed, as evicting some jobs would take their queues below their floors."
+            : "evicting what other queues can give up would not make enough.";
+  }
+  return Cat("its queue may take back borrowed room, but ", obstacle);
 }
 
 std::string_view Grounds::WhyNotByPriority() const {

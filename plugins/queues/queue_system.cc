@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "framework/plugin/scheduler_internals.h"
+#include "plugins/queues/definitions/resource_names.h"
 #include "plugins/queues/enforcement/assignment.h"
 #include "plugins/queues/fairness/history.h"
 #include "plugins/queues/status/queue_status.h"
@@ -17,6 +18,8 @@ constexpr Duration kSteadyingInterval = std::chrono::seconds(10);
 constexpr Duration kCleaningInterval = std::chrono::minutes(10);
 // This is about a millisecond's work.
 constexpr size_t kPodsPerSweep = 2000;
+// A rebuild counts every pod again, so changes to queues that follow each other share one.
+constexpr Duration kRestPerThousandPods = std::chrono::milliseconds(5);
 
 }  // namespace
 
@@ -31,7 +34,7 @@ QueueSystem::QueueSystem(PluginHost& host)
       order_(tree_, slot_.order_version),
       state_{host.cluster(), tree_,   pools_,  meter_,
              ledger_,        shares_, rights_, host.shared().Get<Evictor>(host)},
-      waiting_(host, tree_, state_),
+      waiting_(host, state_),
       min_runtime_(host.loop(), tree_,
                    [this] {
                      waiting_.NoteNewVictims(true);
@@ -99,7 +102,12 @@ void QueueSystem::OnObjectsChanged() {
 }
 
 void QueueSystem::Settle() {
-  if (std::exchange(must_rebuild_, false)) Rebuild();
+  // A search that is paused refers to the accounts as they are.
+  if (must_rebuild_ && is_active() && (!open_checks_.empty() || host_.loop().Now() < next_rebuild_)) {
+    TickSoon();
+  } else if (std::exchange(must_rebuild_, false)) {
+    Rebuild();
+  }
   if (!is_active()) return;
   if (std::exchange(must_rescale_, false)) Rescale();
   ledger_.DropRemoved();
@@ -138,8 +146,10 @@ void QueueSystem::Rebuild() {
   const bool counts_anew = meter_.Reset(tree_);
   if (is_active()) {
     ledger_.ChargeAll();
+    next_rebuild_ = host_.loop().Now() + kRestPerThousandPods * static_cast<int64_t>(ledger_.size() / 1000);
     tree_.ForEach([&](Account& account) { tree_.MarkDirty(account); });
     tree_.Scale(meter_.MeasureCluster());
+    WarnOfUnknownResources();
     must_rescale_ = false;
     order_.Settle(host_.loop().Now());
     order_.Refresh(host_.loop().Now());
@@ -147,6 +157,7 @@ void QueueSystem::Rebuild() {
     StartHistory();
     NoteChange();
   } else {
+    ledger_.DropRemoved();
     metrics_.Show({});
   }
   waiting_.OnRebuilt([&](const Unit& unit, bool passed) {
@@ -164,10 +175,25 @@ void QueueSystem::Rescale() {
   Capacities capacities = meter_.MeasureCluster();
   if (capacities == tree_.capacities()) return;
   tree_.Scale(std::move(capacities));
+  WarnOfUnknownResources();
   order_.Refresh(host_.loop().Now());
   // A Volcano queue's ceiling moves with the cluster.
   for (const Account* queue : tree_.defined()) waiting_.OnShrunk(*queue);
   NoteChange();
+}
+
+void QueueSystem::WarnOfUnknownResources() {
+  // A misspelt name would silently limit nothing. But the nodes may be yet to come, so it is no error.
+  if (tree_.CapacityOf({GpuResource()}) == 0) return;
+  for (const QueueSpec& spec : args_.queues) {
+    for (const Terms& terms : spec.terms) {
+      const auto capacity = tree_.capacities().find(Dimension{terms.of.resource});
+      if (capacity != tree_.capacities().end() && capacity->second == 0 &&
+          warned_of_.insert(terms.of.resource).second)
+        log::Warning("A queue names a resource that no node has",
+                     {{"queue", spec.key.text()}, {"resource", terms.of.resource.text()}});
+    }
+  }
 }
 
 void QueueSystem::FollowOrder() {
@@ -191,8 +217,9 @@ void QueueSystem::Tick() {
   }
   bool has_more = SweepSome();
   Settle();
+  if (!is_active()) return;
   if (now >= next_steadying_) FollowOrder();
-  if (now >= next_cleaning_) {
+  if (now >= next_cleaning_ && open_checks_.empty()) {
     next_cleaning_ = now + kCleaningInterval;
     shares_.Forget();
     tree_.DropIdle();
@@ -240,7 +267,9 @@ Verdict QueueSystem::Assign(Unit& unit) {
 }
 
 void QueueSystem::Refresh(Unit& unit) const {
-  unit.within_guarantee = unit.entry && waiting_.ProspectsOf(unit).within_guarantee;
+  const Prospects prospects = unit.entry ? waiting_.ProspectsOf(unit) : Prospects();
+  unit.within_guarantee = prospects.within_guarantee;
+  unit.guaranteed_by = prospects.within_guarantee ? prospects.entitled->key : Symbol();
   unit.needs_to_borrow = !unit.queue.empty() && unit.gang && waiting_.NeedsToBorrow(unit);
 }
 
@@ -276,6 +305,12 @@ QuotaCheck* QueueSystem::CheckOf(const Unit& unit) const {
 std::vector<PoolMask> QueueSystem::BarredClassesOf(const Pod& pod) const {
   // An earlier check is that of a search which is paused.
   return open_checks_.empty() ? std::vector<PoolMask>() : open_checks_.back()->BarredClassesOf(pod);
+}
+
+bool QueueSystem::IsBelow(const Symbol& queue, const Symbol& ancestor) const {
+  const Account* below = tree_.Find(queue);
+  const Account* above = tree_.Find(ancestor);
+  return below != nullptr && above != nullptr && below != above && below->IsWithin(*above);
 }
 
 Symbol QueueSystem::QueueOf(const Pod& pod) {

@@ -52,6 +52,7 @@ class QueueSystem final : public Quotas, public ClusterObserver {
   std::unique_ptr<QuotaCheck> OpenCheck(const Unit& unit) override;
   QuotaCheck* CheckOf(const Unit& unit) const override;
 
+  bool IsBelow(const Symbol& queue, const Symbol& ancestor) const override;
   Symbol QueueOf(const Pod& pod) override;
   bool IsTooYoung(const Pod& pod, const Unit* gang, const Symbol& preemptors_queue) override;
   int32_t LevelBelow(const Unit& unit) const override;
@@ -65,6 +66,7 @@ class QueueSystem final : public Quotas, public ClusterObserver {
   void Recharge(const Pod& pod, NodeId node);
   void Rebuild();
   void Rescale();
+  void WarnOfUnknownResources();
   void NoteChange();
   void TickSoon();
   void Tick();
@@ -95,6 +97,7 @@ class QueueSystem final : public Quotas, public ClusterObserver {
   ObjectStatus object_status_;
   std::vector<JobQuota*> open_checks_;
 
+  absl::flat_hash_set<Symbol> warned_of_;
   bool must_rebuild_ = true;
   bool must_rescale_ = false;
   // These say what the next tick has to do.
@@ -106,6 +109,7 @@ class QueueSystem final : public Quotas, public ClusterObserver {
   Timer tick_;
   TimePoint next_steadying_;
   TimePoint next_cleaning_;
+  TimePoint next_rebuild_;
 };
 
 }  // namespace muster::queues

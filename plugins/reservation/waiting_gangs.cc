@@ -4,8 +4,6 @@
 #include <bit>
 #include <ranges>
 
-#include "framework/plugin/quotas.h"
-
 namespace muster::reservation {
 namespace {
 
@@ -15,18 +13,12 @@ constexpr size_t kLookAhead = 16;
 const metrics::Counters kOutcomes("muster_reservation_outcomes_total",
                                   "Reservations that have ended, by how.", {"outcome"});
 
-// Returns whether the unit's guarantee goes before the holder's wish to borrow. In its own queue, a gang that
-// the guarantee could cover keeps its turn, or the queue's small jobs would starve it.
-bool HasBetterRight(const Unit& unit, const Unit& holder) {
-  return unit.within_guarantee &&
-         (unit.queue == holder.queue ? holder.needs_to_borrow
-                                     : !holder.within_guarantee && !CrossesQueues(holder));
-}
-
 }  // namespace
 
 WaitingGangs::WaitingGangs(PluginHost& host)
-    : host_(host), protections_(host.shared().Get<Protections>(host)) {
+    : host_(host),
+      protections_(host.shared().Get<Protections>(host)),
+      quotas_(host.shared().Get<QuotaSlot>(host)) {
   for (const char* outcome : {"bound", "nominated", "expired", "displaced", "dropped"})
     kOutcomes.With({outcome});
   host.shared().Get<QuotaSlot>(host).on_steady_order.emplace_back([this] { Resort(); });
@@ -194,6 +186,15 @@ bool WaitingGangs::YieldsTo(const std::string& key, const Unit& unit) const {
   const Waiter& holder = owner->second;
   return IsAhead(unit, holder) || (unit.arrival != reserving_ && HasBetterRight(unit, holder.unit)) ||
          holder.reservation->Lends(unit, protections_, host_);
+}
+
+bool WaitingGangs::HasBetterRight(const Unit& unit, const Unit& other) const {
+  if (!unit.within_guarantee || CrossesQueues(other)) return false;
+  // A gang that the guarantee could cover keeps its turn, or its queue's small jobs would starve it.
+  if (unit.queue == other.queue) return other.needs_to_borrow;
+  // A department's guarantee is no right against its own teams.
+  return !other.within_guarantee ||
+         (quotas_.active != nullptr && quotas_.active->IsBelow(unit.guaranteed_by, other.guaranteed_by));
 }
 
 bool WaitingGangs::IsAhead(const Unit& unit, const Waiter& holder) const {

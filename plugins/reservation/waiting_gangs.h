@@ -10,6 +10,7 @@
 #include "framework/holds/hold_ledger.h"
 #include "framework/plugin/cycle_points.h"
 #include "framework/plugin/queue_order.h"
+#include "framework/plugin/quotas.h"
 #include "framework/plugin/scheduler_internals.h"
 #include "plugins/reservation/reservation.h"
 
@@ -93,11 +94,14 @@ class WaitingGangs {
   bool Precedes(const Waiter* a, const Waiter* b) const;
   void Resort();
   bool YieldsTo(const std::string& key, const Unit& unit) const;
+  // Returns whether the unit's guarantee goes before the other's wish to borrow.
+  bool HasBetterRight(const Unit& unit, const Unit& other) const;
   bool IsAhead(const Unit& unit, const Waiter& holder) const;
   void Release(Waiter& waiter, std::string_view outcome);
 
   PluginHost& host_;
   const Protections& protections_;
+  const QuotaSlot& quotas_;
   absl::node_hash_map<std::string, Waiter> waiters_;
   std::vector<Waiter*> holders_;  // The waiters that have a reservation.
   std::set<Waiter*, Before> capped_{Before{this}};

@@ -63,7 +63,10 @@ def no_usage_left(control_plane):
 
 def test_a_rack_bound_gang_takes_back_one_rack_of_1024_gpus(control_plane, cluster, launch):
     nodes = [node(f"n-{i}", gpus=8, labels={RACK: f"r{i // 16}"}) for i in range(128)]
-    jobs = [pod(f"job-{i}", gpus=8, labels=of("bcd"[i % 3]), nodeName=f"n-{i}", terminationGracePeriodSeconds=0) for i in range(128)]
+    jobs = [
+        pod(f"job-{i}", gpus=8, labels=of("bcd"[i % 3]), nodeName=f"n-{i}", terminationGracePeriodSeconds=0)
+        for i in range(128)
+    ]
     cluster.api.create_in_parallel(nodes + jobs)
     queues = [{"name": name, "guarantee": {GPU: 256}} for name in "abcd"]
     launch.muster("--config", launch.config(profiles=profile(queues=queues)), port=(port := free_port()))
@@ -114,13 +117,24 @@ DIALECTS = {
         {"capability": {GPU: 24}},
     ),
     "kai": (
-        named("scheduling.run.ai/v2", "Queue", "team", spec={"resources": {"cpu": UNBOUNDED, "memory": UNBOUNDED, "gpu": {"quota": 8, "limit": 16}}}),
+        named(
+            "scheduling.run.ai/v2",
+            "Queue",
+            "team",
+            spec={"resources": {"cpu": UNBOUNDED, "memory": UNBOUNDED, "gpu": {"quota": 8, "limit": 16}}},
+        ),
         {"labels": {"kai.scheduler/queue": "team"}},
         "allocated",
         {"resources": {"gpu": {"limit": 24}}},
     ),
     "elasticquota": (
-        named("scheduling.x-k8s.io/v1alpha1", "ElasticQuota", "team", "default", spec={"min": {GPU: 16}, "max": {GPU: 24}}),
+        named(
+            "scheduling.x-k8s.io/v1alpha1",
+            "ElasticQuota",
+            "team",
+            "default",
+            spec={"min": {GPU: 16}, "max": {GPU: 24}},
+        ),
         {},
         "used",
         {"min": {GPU: 24}},
@@ -129,7 +143,9 @@ DIALECTS = {
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
-def test_their_queue_caps_its_pods_shows_its_use_and_may_change(control_plane, cluster, launch, create_queue, dialect):
+def test_their_queue_caps_its_pods_shows_its_use_and_may_change(
+    control_plane, cluster, launch, create_queue, dialect
+):
     queue, link, field, raised = DIALECTS[dialect]
     create_queue(queue)
     pods = [pod(f"p-{i}", gpus=8, **link) for i in range(3)]
@@ -140,6 +156,8 @@ def test_their_queue_caps_its_pods_shows_its_use_and_may_change(control_plane, c
     assert cluster.states(pods[2])[0].reason == "WaitingForQuota"
     said = explain("p-2", "--kubeconfig", control_plane.kubeconfig).out
     assert "waits for quota" in said and "Its queue:" in said
+    answer = json.loads(explain("p-2", "--kubeconfig", control_plane.kubeconfig, "-o", "json").out)
+    assert [each.get("waiting") for each in answer["queues"][0]["resources"] if "gpu" in each["name"]] == [8]
 
     def shows(amount):
         assert cluster.read(queue).get("status", {}).get(field, {}).get(GPU) == amount
@@ -155,7 +173,9 @@ def test_a_volcano_group_waits_outside_a_full_queue(cluster, launch, create_queu
     VOLCANO.install(cluster.api)
     create_queue(DIALECTS["volcano"][0])
     admitting = [{"name": "GangScheduling", "args": {"admitVolcanoGroups": True}}]
-    launch.muster("--config", launch.config(profiles=[{"schedulerName": "muster", "pluginConfig": admitting}]))
+    launch.muster(
+        "--config", launch.config(profiles=[{"schedulerName": "muster", "pluginConfig": admitting}])
+    )
     first, second = (VOLCANO.pod_group(name, queue="team", minResources={GPU: 16}) for name in "ab")
     cluster.create(first, second)
 
@@ -186,9 +206,14 @@ def test_the_example_holds_its_team_to_its_limit():
 def test_a_trace_reports_each_queue_and_user(launch):
     header = "submission_time,duration,num_gpu,queue,user\n"
     trace = launch.write("jobs.csv", f"{header}0,7200,16,b,u1\n3600,3600,8,a,u2\n")
-    config = launch.config(profiles=profile(queues=[{"name": "a", "namespaces": ["ml"], "guarantee": {GPU: 8}}, {"name": "b"}]))
+    config = launch.config(
+        profiles=profile(queues=[{"name": "a", "namespaces": ["ml"], "guarantee": {GPU: 8}}, {"name": "b"}])
+    )
     figures = simulate("-o", "json", "--trace", trace, "--config", config, objects=gpu_nodes(2)).json
-    shown = [(each["name"], each["gpuHours"], round(each["gpuHoursLost"]), each["evictions"]) for each in figures["queues"]]
+    shown = [
+        (each["name"], each["gpuHours"], round(each["gpuHoursLost"]), each["evictions"])
+        for each in figures["queues"]
+    ]
     assert shown == [("a", 8, 0, 0), ("b", 32, 16, 1)]
     assert [each["name"] for each in figures["users"]] == ["u1", "u2"]
     assert figures["queues"][0]["meanSeconds"] < 5

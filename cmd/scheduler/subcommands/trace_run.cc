@@ -98,7 +98,8 @@ absl::Status AssignNamespaces(const SchedulerView& view, std::vector<sim::TraceJ
                                             Quoted(job.queue), ", which is not defined",
                                             DidYouMean(job.queue, names)));
     }
-    if (!found->second->ns.empty()) job.ns = found->second->ns.text();
+    // No queue can list this name, as no namespace can have it.
+    job.ns = found->second->ns.empty() ? "Unlisted" : found->second->ns.text();
   }
   return absl::OkStatus();
 }

@@ -90,6 +90,7 @@ void VolcanoStatus::EnqueueSoon() {
 
 void VolcanoStatus::Enqueue() {
   std::vector<GroupPtr> groups;
+  groups.reserve(enqueued_groups_.size() + pending_groups_.size());
   for (const auto& [ns, name] : enqueued_groups_) groups.push_back(store_.Find(ns, name));
   for (const auto& [ns, name] : pending_groups_) {
     // A group with pods is enqueued by Report, whose patch this one must not replace.

@@ -52,10 +52,11 @@ KueueAdmissions::KueueAdmissions(PluginHost& host, const KueueWorkloads& workloa
       workloads_(workloads),
       claimants_(ClaimantFromWire, [this](const Claimant& pod, int sign) {
         Edit(pod.links, [&](Link& link) {
+          std::set<Age>& ages = pod.is_bound ? link.claimants : link.waiting;
           if (sign > 0) {
-            link.claimants.insert(pod.age);
+            ages.insert(pod.age);
           } else {
-            link.claimants.erase(pod.age);
+            ages.erase(pod.age);
           }
         });
       }) {
@@ -70,7 +71,7 @@ std::optional<KueueAdmissions::Claimant> KueueAdmissions::ClaimantFromWire(const
   const auto is_kueues = [](const k8s::StringEntry& entry) {
     return entry.key().starts_with("kueue.x-k8s.io/");
   };
-  if (wire.spec().node_name().empty() || meta.has_deletion_timestamp() ||
+  if (meta.has_deletion_timestamp() ||
       (std::ranges::none_of(meta.labels(), is_kueues) && std::ranges::none_of(meta.annotations(), is_kueues)))
     return std::nullopt;
   Pod pod{.ns = Symbol(meta.namespace_()),
@@ -81,7 +82,8 @@ std::optional<KueueAdmissions::Claimant> KueueAdmissions::ClaimantFromWire(const
     if (owner.controller()) pod.controller = {.uid = Symbol(owner.uid())};
   }
   if (!HasKueueMarks(pod)) return std::nullopt;
-  return Claimant{LinksOf(pod), {meta.creation_timestamp().seconds(), meta.uid()}};
+  return Claimant{
+      LinksOf(pod), {meta.creation_timestamp().seconds(), meta.uid()}, !wire.spec().node_name().empty()};
 }
 
 void KueueAdmissions::OnWorkloadChanged(const std::string& key) {
@@ -117,7 +119,8 @@ void KueueAdmissions::Edit(const std::vector<std::string>& links, const std::fun
     Link& link = links_[name];
     edit(link);
     link.first_beyond.reset();
-    if (link.admitted == 0 && link.claimants.empty()) links_.erase(name);
+    link.first_waiting_beyond.reset();
+    if (link.admitted == 0 && link.claimants.empty() && link.waiting.empty()) links_.erase(name);
   }
 }
 
@@ -129,10 +132,14 @@ bool KueueAdmissions::IsAdmitted(const Pod& pod) const {
     const auto found = links_.find(name);
     if (found == links_.end() || found->second.admitted == 0) return false;
     const Link& link = found->second;
-    if (std::ssize(link.claimants) + (pod.bound() ? 0 : 1) <= link.admitted) return true;
-    if (!pod.bound()) return false;
-    if (!link.first_beyond) link.first_beyond = *std::next(link.claimants.begin(), link.admitted);
-    return Age(pod.created_at, pod.uid) < *link.first_beyond;
+    const auto is_among_first = [&](const std::set<Age>& ages, int64_t count, std::optional<Age>& beyond) {
+      if (std::ssize(ages) <= count) return true;
+      if (!beyond) beyond = *std::next(ages.begin(), count);
+      return Age(pod.created_at, pod.uid) < *beyond;
+    };
+    if (pod.bound()) return is_among_first(link.claimants, link.admitted, link.first_beyond);
+    const int64_t left = link.admitted - std::ssize(link.claimants);
+    return left > 0 && (pod.expected || is_among_first(link.waiting, left, link.first_waiting_beyond));
   });
 }
 

@@ -30,10 +30,11 @@ class KueueAdmissions {
  private:
   // A pod's creation time and UID.
   using Age = std::pair<int64_t, std::string>;
-  // A pod on a node that has Kueue's marks.
+  // A pod that has Kueue's marks.
   struct Claimant {
     std::vector<std::string> links;
     Age age;
+    bool is_bound = false;
   };
   // The pods and Workloads that share a name or an owner.
   struct Link {
@@ -41,6 +42,9 @@ class KueueAdmissions {
     std::set<Age> claimants;
     // The oldest claimant that is one too many. It is found on demand.
     mutable std::optional<Age> first_beyond;
+    // The same for the pods without a node, which get what the others leave.
+    std::set<Age> waiting;
+    mutable std::optional<Age> first_waiting_beyond;
   };
   struct Grant {
     std::vector<std::string> links;

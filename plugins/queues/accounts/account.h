@@ -102,7 +102,8 @@ struct Account {
   std::string problem;  // Why the definition, or that of an ancestor, is invalid.
   std::vector<Quota> quotas;
   std::vector<Account*> subqueues;                                // In the order of their definitions.
-  std::shared_ptr<const absl::flat_hash_set<Symbol>> namespaces;  // Null if any may use it.
+  std::shared_ptr<const absl::flat_hash_set<Symbol>> namespaces;  // Null if it lists none.
+  bool is_open_to_others = true;  // The namespaces that no queue lists may use it.
   absl::btree_map<int32_t, Level> levels;
   bool has_rivals = false;  // Some queue is neither above nor below it.
   bool is_bounded = false;  // It or an ancestor has a limit.

@@ -80,12 +80,11 @@ void DemandMeter::Add(Amounts& amounts, const Symbol& resource, int64_t amount) 
   if (alias != aliases_.end() && counted_.contains(alias->second)) AddAmount(amounts, alias->second, amount);
 }
 
-void DemandMeter::AddDevices(const QuotaInputs::Devices& devices, bool are_its_accelerators,
-                             Amounts& amounts) const {
+void DemandMeter::AddDevices(const QuotaInputs::Devices& devices, Amounts& amounts) const {
   Add(amounts, DeviceResource(devices.device_class), devices.count);
   for (const auto& [name, amount] : devices.capacity)
     Add(amounts, DeviceResource(devices.device_class, name), amount);
-  if (are_its_accelerators && !NamesNoAccelerator(devices.device_class.text()))
+  if (!NamesNoAccelerator(devices.device_class.text()))
     AddAmount(amounts, GpuResource(), Saturated(Sum(devices.count) * kMilliPerDevice));
 }
 
@@ -93,15 +92,14 @@ Demand DemandMeter::Of(const Pod& pod, std::optional<NodeId> node) const {
   Demand demand;
   for (const auto& [resource, amount] : pod.spec.requests.amounts) Add(demand.own, resource, amount);
   Add(demand.own, PodsResource(), 1);
-  const bool requests_accelerators = accelerators_.FirstIn(pod.spec.requests.amounts) != nullptr;
-  if (requests_accelerators) AddAmount(demand.own, GpuResource(), accelerators_.TakenBy(pod, node));
+  if (accelerators_.FirstIn(pod.spec.requests.amounts) != nullptr)
+    AddAmount(demand.own, GpuResource(), accelerators_.TakenBy(pod, node));
   if (pod.spec.resource_claims.empty()) return demand;
   for (const QuotaInputs::Devices& devices : inputs_.devices_of(pod)) {
     if (!devices.shared_claim.empty() &&
         (demand.shared.empty() || demand.shared.back().first != devices.shared_claim))
       demand.shared.emplace_back(devices.shared_claim, Amounts());
-    AddDevices(devices, !requests_accelerators,
-               devices.shared_claim.empty() ? demand.own : demand.shared.back().second);
+    AddDevices(devices, devices.shared_claim.empty() ? demand.own : demand.shared.back().second);
   }
   return demand;
 }

@@ -62,7 +62,7 @@ class DemandMeter {
 
  private:
   void Add(Amounts& amounts, const Symbol& resource, int64_t amount) const;
-  void AddDevices(const QuotaInputs::Devices& devices, bool are_its_accelerators, Amounts& amounts) const;
+  void AddDevices(const QuotaInputs::Devices& devices, Amounts& amounts) const;
   void MeasureDevices(Capacities& capacities) const;
   void AddCapacity(Capacities& capacities, const Symbol& resource, PoolMask pools, int64_t amount) const;
 

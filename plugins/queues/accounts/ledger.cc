@@ -24,13 +24,21 @@ void Ledger::SetUser(Entry& entry, Account* user) {
 
 void Ledger::Identify(const Pod& pod, Entry& entry) {
   const bool is_foreign = !pod.queue && !sources_.profiles.contains(pod.spec.scheduler_name);
-  const Symbol key = sources_.membership.Of(pod, false).queue;
+  const bool has_just_started =
+      pod.bound() && entry.user != nullptr && std::ranges::any_of(entry.charges, [](const Charge& each) {
+        return !each.has(Charge::kPromised) && !each.has(Charge::kBound);
+      });
+  if (has_just_started) entry.started_in = entry.user->queue->key;
+  const Symbol key =
+      tree_.Find(entry.started_in) != nullptr ? entry.started_in : sources_.membership.Of(pod, false).queue;
   Account& queue = key.empty() && is_foreign ? tree_.foreign() : tree_.QueueOf(key);
   SetUser(entry, &tree_.UserOf(queue, pod.ns, key.empty() ? Symbol() : sources_.membership.UserOf(pod)));
   entry.priority = std::max(pod.spec.priority, sources_.protections.group_priority(pod));
   const bool is_protected =
       !key.empty() && (sources_.protections.is_non_preemptible(pod) || shielded_.contains(pod.uid));
-  entry.flags = (is_foreign ? Charge::kForeign : 0) | (is_protected ? Charge::kNonPreemptible : 0);
+  if (has_just_started) entry.started_preemptible = !key.empty() && !is_protected;
+  entry.flags = (is_foreign ? Charge::kForeign : 0) | (is_protected ? Charge::kNonPreemptible : 0) |
+                (entry.started_preemptible ? Charge::kStartedPreemptible : 0);
 }
 
 void Ledger::AddPod(const Pod& pod, NodeId node) {
@@ -92,24 +100,28 @@ void Ledger::Count(const Charge& charge, int sign) {
   }
 }
 
-void Ledger::CountLevel(const Charge& charge, int sign) const {
+void Ledger::CountLevel(const Charge& charge, int sign) {
   if (charge.has(Charge::kPromised)) return;
   auto& levels = charge.user->queue->levels;
   Account::Level& level = levels[charge.priority];
   level.gpu += Sum(AmountIn(charge.amounts, GpuResource())) * sign;
   level.cpu += Sum(AmountIn(charge.amounts, CpuResource())) * sign;
-  if ((level.pods += sign) == 0) levels.erase(charge.priority);
+  level.pods += sign;
+  if (level.pods == 0) levels.erase(charge.priority);
 }
 
 void Ledger::Clear() {
   for (auto& [hash, entry] : pods_) {
     for (const Charge& charge : entry.charges) --charge.user->charges;
     SetUser(entry, nullptr);
+    entry.charges.clear();
+    entry.is_listed = true;
   }
   for (const auto& [id, claim] : claims_) --claim.charge.user->charges;
-  pods_.clear();
   claims_.clear();
+  absl::erase_if(pods_, [](const auto& each) { return each.second.started_in.empty(); });
   removed_.clear();
+  for (const auto& [hash, entry] : pods_) removed_.push_back(hash);
 }
 
 void Ledger::ChargeAll() {

@@ -16,6 +16,7 @@ struct Charge {
     kTerminating = 4,
     kNonPreemptible = 8,
     kForeign = 16,  // The pod is another scheduler's.
+    kStartedPreemptible = 32,
   };
 
   bool has(Flag flag) const { return (flags & flag) != 0; }
@@ -76,6 +77,9 @@ class Ledger {
     size_t version = 0;
     int32_t priority = 0;
     uint8_t flags = 0;
+    // A pod that this process has started stays in its queue, and gains no shield, whatever its author edits.
+    Symbol started_in;
+    bool started_preemptible = false;
     bool is_listed = false;  // In `removed_`.
   };
 
@@ -87,7 +91,7 @@ class Ledger {
   void Identify(const Pod& pod, Entry& entry);
   static void SetUser(Entry& entry, Account* user);
   void Count(const Charge& charge, int sign);
-  void CountLevel(const Charge& charge, int sign) const;
+  static void CountLevel(const Charge& charge, int sign);
 
   QueueTree& tree_;
   Sources sources_;

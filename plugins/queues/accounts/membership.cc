@@ -13,8 +13,9 @@ bool IsDefault(const QueueName& named) {
          (named.dialect == QueueDialect::kKai && name == "default-queue");
 }
 
-bool MayUse(const Symbol& ns, const Account& queue) {
-  return !queue.namespaces || queue.namespaces->contains(ns);
+// A namespace that some queue lists could otherwise pass its limit through any queue that lists none.
+bool MayUse(const Symbol& ns, const Account& queue, const QueueTree& tree) {
+  return (queue.namespaces && queue.namespaces->contains(ns)) || (queue.is_open_to_others && !tree.Lists(ns));
 }
 
 Membership::Answer AnswerFor(const Account* queue, bool explain) {
@@ -61,6 +62,8 @@ Membership::Answer Membership::Of(const Pod& pod, bool explain) const {
   const std::optional<QueueName> named = NamedBy(pod);
   if (!named && tree_.empty()) return {};
   if (protections_.is_admitted(pod)) return {.is_kueues = true};
+  // A queue for all namespaces is not meant for the pods that the cluster cannot do without.
+  if (!named && pod.spec.priority >= kSystemCriticalPriority && !tree_.Lists(pod.ns)) return {};
   return Of(pod.ns, named, explain);
 }
 
@@ -75,7 +78,7 @@ const Account* Membership::Find(const QueueName& named) const {
   }
   if (name.empty() || name.find('/') != std::string::npos) return nullptr;
   const Account* found = tree_.Find(named.name);
-  for (const QueueDialect dialect : {kVolcano, kKai, kElasticQuota}) {
+  for (const QueueDialect dialect : {kVolcano, kKai}) {
     if (found == nullptr && named.dialect == kMuster) found = tree_.Find(KeyOf(dialect, name));
   }
   return found;
@@ -84,9 +87,17 @@ const Account* Membership::Find(const QueueName& named) const {
 Membership::Answer Membership::Of(const Symbol& ns, const std::optional<QueueName>& named,
                                   bool explain) const {
   const Account* home = tree_.HomeOf(ns);
-  if (!named || (IsDefault(*named) && home != nullptr)) return AnswerFor(home, explain);
+  const bool is_elastic = home != nullptr && home->spec->dialect == QueueDialect::kElasticQuota;
+  if (!named || is_elastic || (IsDefault(*named) && home != nullptr)) return AnswerFor(home, explain);
   const Account* queue = Find(*named);
-  if (queue != nullptr && MayUse(ns, *queue)) return AnswerFor(queue, explain);
+  // Other schedulers' default queues are for pods that have no other, by whichever label they are named.
+  if (queue != nullptr && home != nullptr && IsDefault({queue->spec->dialect, named->name}))
+    return AnswerFor(home, explain);
+  if (queue != nullptr && MayUse(ns, *queue, tree_)) {
+    Answer answer = AnswerFor(queue, explain);
+    if (!queue->subqueues.empty() && home != nullptr) answer.queue = home->key;
+    return answer;
+  }
   const bool means_nothing =
       queue == nullptr && named->dialect != QueueDialect::kMuster && !objects_.IsServed(named->dialect);
   if (IsDefault(*named) || means_nothing) return AnswerFor(home, explain);
@@ -112,7 +123,7 @@ std::string Membership::WhyMissing(const Symbol& ns, const QueueName& named) con
   for (const Account* queue : tree_.defined()) {
     if (names.size() == kMaxCompared) break;
     const std::string_view key = queue->key.text();
-    if (queue->spec->dialect == named.dialect && queue->subqueues.empty() && MayUse(ns, *queue))
+    if (queue->spec->dialect == named.dialect && queue->subqueues.empty() && MayUse(ns, *queue, tree_))
       names.push_back(key.substr(key.find('/') + 1));
   }
   return Cat(title, " does not exist", DidYouMean(named.name.text(), names));

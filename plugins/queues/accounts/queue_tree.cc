@@ -10,8 +10,9 @@
 namespace muster::queues {
 namespace {
 
-// Pods can invent users, so only so many idle ones are remembered below one account.
-constexpr size_t kMaxIdleMembers = 2000;
+// Pods can invent users, so a namespace has only so many in one queue, and of those only some may be idle.
+constexpr size_t kMaxUsers = 1000;
+constexpr size_t kMaxIdleMembers = 500;
 // A past use below this part of the cluster no longer matters.
 constexpr double kNegligibleShare = 1e-9;
 
@@ -59,6 +60,25 @@ void StateQuotas(Account& queue) {
             std::min(whole.guarantee + part.stated_guarantee, kMaxAmount);
     }
   }
+}
+
+struct Promised {
+  absl::flat_hash_map<Dimension, Sum> guaranteed;
+  absl::flat_hash_map<Dimension, Sum> by_profile;  // The part of that which the profile's queues have.
+  absl::flat_hash_map<Dimension, Sum> withheld;
+};
+
+Promised PromisedBelow(const Account& parent) {
+  Promised sums;
+  for (const Account* child : parent.subqueues) {
+    for (const Quota& quota : child->quotas) {
+      if (quota.guarantee != kUnlimited) sums.guaranteed[quota.of] += quota.guarantee;
+      if (child->spec->dialect == QueueDialect::kMuster) sums.by_profile[quota.of] += quota.guarantee;
+      const Terms* terms = child->spec->FindTerms(quota.of);
+      if (terms != nullptr && terms->withheld > 0) sums.withheld[quota.of] += terms->withheld;
+    }
+  }
+  return sums;
 }
 
 }  // namespace
@@ -122,7 +142,7 @@ void QueueTree::Link(Account& queue, Account& parent,
   queue.namespaces = spec.namespaces.empty() ? parent.namespaces
                                              : std::make_shared<absl::flat_hash_set<Symbol>>(
                                                    spec.namespaces.begin(), spec.namespaces.end());
-  if (queue.namespaces && queue.namespaces->contains(AnyNamespace())) queue.namespaces.reset();
+  queue.is_open_to_others = !queue.namespaces || queue.namespaces->contains(AnyNamespace());
   if (const auto below = children.find(queue.key); below != children.end()) {
     for (Account* child : below->second) Link(*child, queue, children);
   }
@@ -130,9 +150,10 @@ void QueueTree::Link(Account& queue, Account& parent,
 
 void QueueTree::NoteNamespaces(const std::vector<Account*>& queues) {
   homes_.clear();
-  // An ElasticQuota is the namespace's own, and a leaf's own list comes before an ancestor's.
+  // A leaf's own list comes before an ancestor's, and the profile before an object that a tenant may have
+  // made.
   const auto precedence = [](const Account& queue) {
-    return queue.spec->dialect == QueueDialect::kElasticQuota ? 0 : queue.subqueues.empty() ? 1 : 2;
+    return queue.spec->dialect == QueueDialect::kElasticQuota ? 2 : queue.subqueues.empty() ? 0 : 1;
   };
   for (const int wanted : {0, 1, 2}) {
     for (Account* queue : queues) {
@@ -183,34 +204,31 @@ void QueueTree::Scale(Capacities capacities) {
 }
 
 void QueueTree::ScaleChildren(const Account& parent) {
-  absl::flat_hash_map<Dimension, Sum> guaranteed;
-  absl::flat_hash_map<Dimension, Sum> withheld;
-  for (const Account* child : parent.subqueues) {
-    for (const Quota& quota : child->quotas) {
-      if (quota.guarantee != kUnlimited) guaranteed[quota.of] += quota.guarantee;
-      const Terms* terms = child->spec->FindTerms(quota.of);
-      if (terms != nullptr && terms->withheld > 0) withheld[quota.of] += terms->withheld;
-    }
-  }
-  const auto scaled = [&](const Dimension& dimension, int64_t amount) {
+  Promised promised = PromisedBelow(parent);
+  const auto scaled = [&](const Account& child, const Dimension& dimension, int64_t amount) {
     const Quota* above = parent.FindQuota(dimension);
     const auto capacity = capacities_.find(dimension);
-    const int64_t total = above != nullptr                ? above->guarantee
-                          : capacity != capacities_.end() ? capacity->second
-                                                          : kUnlimited;
-    const Sum wanted = guaranteed[dimension];
+    Sum total = above != nullptr                ? above->guarantee
+                : capacity != capacities_.end() ? capacity->second
+                                                : kUnlimited;
+    // Queue objects share what the profile's queues leave, so that no object can dilute those.
+    Sum wanted = promised.by_profile[dimension];
+    if (child.spec->dialect != QueueDialect::kMuster) {
+      total = std::max<Sum>(total - wanted, 0);
+      wanted = promised.guaranteed[dimension] - wanted;
+    }
     return amount == kUnlimited || wanted <= total ? amount
                                                    : static_cast<int64_t>(Sum(amount) * total / wanted);
   };
   for (Account* child : parent.subqueues) {
     for (Quota& quota : child->quotas) {
-      quota.guarantee = scaled(quota.of, quota.guarantee);
-      quota.floor = scaled(quota.of, quota.floor);
+      quota.guarantee = scaled(*child, quota.of, quota.guarantee);
+      quota.floor = scaled(*child, quota.of, quota.floor);
     }
     if (!child->is_valid() || child->spec->dialect != QueueDialect::kVolcano) continue;
-    for (const auto& [dimension, sum] : withheld) {
+    for (const auto& [dimension, sum] : promised.withheld) {
       const Terms* own = child->spec->FindTerms(dimension);
-      const int64_t others = scaled(dimension, Saturated(sum - (own != nullptr ? own->withheld : 0)));
+      const int64_t others = scaled(*child, dimension, Saturated(sum - (own != nullptr ? own->withheld : 0)));
       const Quota* above = parent.FindQuota(dimension);
       const int64_t total = std::min(above != nullptr ? above->limit : kUnlimited, CapacityOf(dimension));
       // On a cluster with none of the resource, the job must stay one for which an autoscaler buys nodes.
@@ -248,8 +266,8 @@ Account& QueueTree::QueueOf(const Symbol& key) {
 Account& QueueTree::MemberOf(Account& parent, Account::Kind kind, const Symbol& name) {
   std::unique_ptr<Account>& member = parent.members[name];
   if (member) return *member;
-  member =
-      std::make_unique<Account>(Account{.kind = kind, .key = name, .parent = &parent, .queue = parent.queue});
+  member = std::make_unique<Account>(Account{
+      .kind = kind, .key = name, .parent = &parent, .queue = parent.queue, .past_as_of = parent.past_as_of});
   member->standing.number = ++accounts_made_;
   parent.children.insert(std::ranges::upper_bound(parent.children, member->standing, {}, &Account::standing),
                          member.get());
@@ -264,8 +282,9 @@ Account& QueueTree::MemberOf(Account& parent, Account::Kind kind, const Symbol& 
 Account& QueueTree::UserOf(Account& queue, const Symbol& ns, const Symbol& user) {
   // Outside the queues, nobody takes turns.
   const bool has_users = !queue.key.empty();
-  return MemberOf(MemberOf(queue, Account::Kind::kNamespace, has_users ? ns : Symbol()), Account::Kind::kUser,
-                  has_users ? user : Symbol());
+  Account& of_namespace = MemberOf(queue, Account::Kind::kNamespace, has_users ? ns : Symbol());
+  const bool has_room = of_namespace.members.size() < kMaxUsers || of_namespace.members.contains(user);
+  return MemberOf(of_namespace, Account::Kind::kUser, has_users && has_room ? user : Symbol());
 }
 
 Account* QueueTree::HomeOf(const Symbol& ns) const {

@@ -43,6 +43,8 @@ class QueueTree {
   Account& UserOf(Account& queue, const Symbol& ns, const Symbol& user);
   // Returns the queue of the namespace's pods that name none; null if there is none.
   Account* HomeOf(const Symbol& ns) const;
+  // Whether some queue lists the namespace by its name.
+  bool Lists(const Symbol& ns) const { return homes_.contains(ns); }
 
   // Whether the queues of this dialect compete for the resource: some queue is guaranteed it.
   bool IsGoverned(QueueDialect dialect, const Symbol& resource) const {

@@ -59,12 +59,17 @@ class TreeCheck {
     return "";
   }
 
-  // Returns the nearest ancestor that states a guarantee, into which this queue's must fit.
+  // Returns the nearest ancestor that states a guarantee, or else the highest with a limit, into which this
+  // queue's must fit.
   std::pair<const QueueSpec*, int64_t> BoundOf(const QueueSpec& spec, const Dimension& dimension) const {
     for (const QueueSpec* above = ParentOf(spec); above != nullptr; above = ParentOf(*above)) {
       const Terms* terms = above->FindTerms(dimension);
       if (terms != nullptr && terms->guarantee > 0 && terms->guarantee != kUnlimited)
         return {above, terms->guarantee};
+      // The other schedulers let a limit cut the guarantees below it.
+      if (terms != nullptr && terms->limit != kUnlimited && spec.dialect == QueueDialect::kMuster &&
+          BoundOf(*above, dimension).first == nullptr)
+        return {above, terms->limit};
     }
     return {nullptr, 0};
   }

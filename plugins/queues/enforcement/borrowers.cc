@@ -30,7 +30,11 @@ Borrowers::Borrowers(const QuotaState& state, const Job& job, const Entitlement&
 }
 
 bool Borrowers::Lends(const Account& queue) const {
-  if (!state_.rights.Reclaims(queue) || queue.IsWithin(*entitlement_.queue)) return false;
+  // Jobs are not evicted where their own scheduler would not do so, unless the profile guarantees their room
+  // to others.
+  const bool may_lose = state_.rights.Reclaims(queue) ||
+                        (queue.is_valid() && job_.queue().spec->dialect == QueueDialect::kMuster);
+  if (!may_lose || queue.IsWithin(*entitlement_.queue)) return false;
   for (const Account* above = &queue; !job_.queue().IsWithin(*above); above = above->parent) {
     if (!above->spec->reclaimable) return false;
   }
@@ -52,7 +56,7 @@ bool Borrowers::SumsAllow() const {
                (evicted != evicted_.end() ? evicted->second : 0);
     for (const Account* queue : state_.tree.defined()) {
       if (room >= need.amount) break;
-      if (queue->subqueues.empty() && Lends(*queue))
+      if (!queue->levels.empty() && Lends(*queue))
         room += std::max<int64_t>(AllowanceOf(*queue, dimension).most, 0);
     }
     return room >= need.amount;
@@ -116,17 +120,21 @@ void Borrowers::AddDrawsOn(const Account& queue, const Charge& charge, const Amo
 }
 
 void Borrowers::AddDraws(const Charge& charge, Draws& draws) {
+  if (!charge.user->queue->spec) return;
   const Amounts amounts = state_.ledger.PartOf(charge);
   for (const Account* queue = charge.user->queue; !job_.queue().IsWithin(*queue); queue = queue->parent)
     AddDrawsOn(*queue, charge, amounts, draws);
 }
 
-bool Borrowers::AreAllowed(const Draws& draws) const {
+bool Borrowers::AreAllowed(const Draws& draws) {
   absl::flat_hash_map<uint32_t, int64_t> sums;
   return std::ranges::all_of(draws, [&](const Draw& draw) {
     const Allowance& allowance = allowances_[draw.allowance];
-    return allowance.borrowed > 0 &&
-           (draws.size() == 1 ? draw.amount : sums[draw.allowance] += draw.amount) <= allowance.most;
+    if (allowance.borrowed <= 0) return false;
+    const bool fits =
+        (draws.size() == 1 ? draw.amount : sums[draw.allowance] += draw.amount) <= allowance.most;
+    has_met_a_floor_ = has_met_a_floor_ || !fits;
+    return fits;
   });
 }
 
@@ -134,6 +142,11 @@ bool Borrowers::CanLoseAny(const Unit& gang) {
   const Group& root = gang.gang->root;
   const bool goes_whole = root.subgroups.empty() && root.disruption != Group::Disruption::kSingle &&
                           QuorumOf(*gang.gang, root).placed <= root.min_count;
+  const auto is_borrower = [&](const PodPtr& member) {
+    const Charge* charge = state_.ledger.Find(member->uid);
+    return charge != nullptr && !charge->has(Charge::kForeign) && Lends(*charge->user->queue);
+  };
+  if (std::ranges::none_of(gang.placed, is_borrower)) return false;
   if (!goes_whole) return true;
   Draws draws;
   for (const PodPtr& member : gang.placed) {
@@ -147,9 +160,14 @@ bool Borrowers::CanLoseAny(const Unit& gang) {
 bool Borrowers::MayTake(const Pod& pod, const Unit* gang) {
   if (state_.evictor.IsLeaving(pod)) return true;
   const Charge* charge = state_.ledger.Find(pod.uid);
-  // Another scheduler would only put its pod back.
-  if (charge == nullptr || charge->has(Charge::kForeign) || !Lends(*charge->user->queue)) return false;
-  if (gang != nullptr && gang->gang && !AreIndependent(*gang->gang)) {
+  if (charge == nullptr) return false;
+  const Account& queue = *charge->user->queue;
+  const bool is_in_gang = gang != nullptr && gang->gang && !AreIndependent(*gang->gang);
+  // Another scheduler would only put its pod back. But such a pod, or one in no queue, must not shield a
+  // gang.
+  const bool is_stray = charge->has(Charge::kForeign) || !queue.spec;
+  if ((is_stray && !is_in_gang) || (queue.spec && !Lends(queue))) return false;
+  if (is_in_gang) {
     const auto [known, is_new] = can_lose_any_.try_emplace(gang);
     if (is_new) known->second = CanLoseAny(*gang);
     if (!known->second) return false;
@@ -157,6 +175,11 @@ bool Borrowers::MayTake(const Pod& pod, const Unit* gang) {
   Draws draws;
   AddDraws(*charge, draws);
   return AreAllowed(draws);
+}
+
+bool Borrowers::StartedPreemptible(const Pod& pod) const {
+  const Charge* charge = state_.ledger.Find(pod.uid);
+  return charge != nullptr && charge->has(Charge::kStartedPreemptible);
 }
 
 Reclaim::Loss Borrowers::LossOf(const Pod& pod) {

@@ -16,6 +16,8 @@ class Borrowers final : public Reclaim {
   Borrowers(const QuotaState& state, const Job& job, const Entitlement& entitlement);
 
   bool MayTake(const Pod& pod, const Unit* gang) override;
+  bool StartedPreemptible(const Pod& pod) const override;
+  bool has_met_a_floor() const override { return has_met_a_floor_; }
   Loss LossOf(const Pod& pod) override;
   const std::vector<Allowance>& allowances() const override { return allowances_; }
   bool MayBeEnough() const override { return may_be_enough_; }
@@ -30,7 +32,7 @@ class Borrowers final : public Reclaim {
   std::optional<Dimension> MostBorrowed(const Account& queue, const Charge& charge, const Amounts& amounts);
   Allowance AllowanceOf(const Account& queue, const Dimension& dimension) const;
   uint32_t IndexOf(const Account& queue, const Dimension& dimension);
-  bool AreAllowed(const Draws& draws) const;
+  bool AreAllowed(const Draws& draws);
   bool CanLoseAny(const Unit& gang);
   bool SumsAllow() const;
 
@@ -42,6 +44,7 @@ class Borrowers final : public Reclaim {
   absl::flat_hash_map<std::pair<const Account*, Dimension>, uint32_t> indexes_;
   std::vector<Allowance> allowances_;
   absl::flat_hash_map<const Unit*, bool> can_lose_any_;
+  bool has_met_a_floor_ = false;
   bool may_be_enough_ = false;
 };
 

@@ -34,6 +34,22 @@ bool Suits(NodeId node, const Pod& pod, const QuotaState& state) {
          (pod.spec.resource_claims.empty() || state.meter.MayHaveDevicesFor(pod, node));
 }
 
+std::string AmountsOf(const Shortage& shortage, const std::vector<Pool>& pools) {
+  const Tally& tally = shortage.queue->Read(shortage.of);
+  const auto text = [&](Sum amount) { return AmountText(shortage.of.resource, Saturated(amount)); };
+  const std::string need = Cat("needs ", text(shortage.wanted), " ", DimensionText(shortage.of, pools));
+  const std::string& title = shortage.queue->spec ? shortage.queue->spec->title : shortage.queue->key.text();
+  if (shortage.of_non_preemptible) {
+    return Cat("it is not preemptible and ", need, ", but ", title, " is guaranteed ", text(shortage.bound),
+               ", of which such work uses ", text(tally.non_preemptible));
+  }
+  if (shortage.wanted > shortage.bound)
+    return Cat("it ", need, ", which is more than the limit of ", title, ", ", text(shortage.bound));
+  return Cat("it ", need, ", but ", title, " uses ", text(tally.used),
+             tally.held > 0 ? Cat(" and holds ", text(tally.held)) : "", " of its limit of ",
+             text(shortage.bound));
+}
+
 }  // namespace
 
 JobQuota::JobQuota(const QuotaState& state, const Unit& unit, std::vector<JobQuota*>& open)
@@ -99,6 +115,7 @@ std::optional<Shortage> JobQuota::ShortageInPools() {
     lacking -= std::min(room, lacking);
     if (!first) first = shortage;
   }
+  if (first) first->has_other_pools = largest.classes.size() > 1;
   return lacking > 0 ? first : std::nullopt;
 }
 
@@ -184,19 +201,11 @@ std::vector<PoolMask> JobQuota::BarredClassesOf(const Pod& pod) {
 }
 
 std::string WordsFor(const Shortage& shortage, const std::vector<Pool>& pools) {
-  const Tally& tally = shortage.queue->Read(shortage.of);
-  const auto text = [&](Sum amount) { return AmountText(shortage.of.resource, Saturated(amount)); };
-  const std::string need = Cat("needs ", text(shortage.wanted), " ", DimensionText(shortage.of, pools));
-  const std::string& title = shortage.queue->spec ? shortage.queue->spec->title : shortage.queue->key.text();
-  if (shortage.of_non_preemptible) {
-    return Cat("it is not preemptible and ", need, ", but ", title, " is guaranteed ", text(shortage.bound),
-               ", of which such work uses ", text(tally.non_preemptible));
-  }
-  if (shortage.wanted > shortage.bound)
-    return Cat("it ", need, ", which is more than the limit of ", title, ", ", text(shortage.bound));
-  return Cat("it ", need, ", but ", title, " uses ", text(tally.used),
-             tally.held > 0 ? Cat(" and holds ", text(tally.held)) : "", " of its limit of ",
-             text(shortage.bound));
+  const Terms* stated = shortage.queue->spec ? shortage.queue->spec->FindTerms(shortage.of) : nullptr;
+  const bool is_withheld =
+      !shortage.of_non_preemptible && (stated == nullptr || stated->limit > shortage.bound);
+  return Cat(AmountsOf(shortage, pools), is_withheld ? ", as the rest is withheld for other queues" : "",
+             shortage.has_other_pools ? ", and it has too little left on other nodes too" : "");
 }
 
 }  // namespace muster::queues

@@ -18,6 +18,24 @@ bool Guarantees(const Quota& quota, const Symbol& resource, PoolMask pools) {
          quota.stated_guarantee > 0;
 }
 
+// Whether both names may count the same accelerators: one is `gpu` or a device class.
+bool AreSynonyms(const Symbol& a, const Symbol& b) {
+  const auto is_general = [](const Symbol& name) { return name == GpuResource() || ClassOf(name); };
+  const auto is_accelerator = [](const Symbol& name) {
+    return IsDevice(name) && !NamesNoAccelerator(name.text());
+  };
+  return is_accelerator(a) && is_accelerator(b) && (is_general(a) || is_general(b));
+}
+
+// Queues may state their guarantees of the same devices under different names.
+bool IsGuaranteedByAnotherName(const Account& queue, const Symbol& resource, const Amounts& amounts,
+                               PoolMask pools) {
+  return std::ranges::any_of(queue.quotas, [&](const Quota& quota) {
+    const Symbol& other = quota.of.resource;
+    return Guarantees(quota, other, pools) && AmountIn(amounts, other) > 0 && AreSynonyms(resource, other);
+  });
+}
+
 }  // namespace
 
 std::pair<int64_t, Shortage> Rights::RoomUnderLimits(const Account& queue, const Amounts& each,
@@ -36,7 +54,7 @@ std::pair<int64_t, Shortage> Rights::RoomUnderLimits(const Account& queue, const
 }
 
 bool Rights::IsContestedDevice(const Account& queue, const Symbol& resource) const {
-  return IsDevice(resource) && tree_.IsGoverned(queue.spec->dialect, resource);
+  return queue.spec && IsDevice(resource) && tree_.IsGoverned(queue.spec->dialect, resource);
 }
 
 bool Rights::TakesContestedDevices(const Account& queue, const Amounts& amounts) const {
@@ -60,7 +78,9 @@ std::optional<Shortage> Rights::ShortageOfGuarantee(const Account& queue, const 
         return Shortage{&queue, quota.of, amount, quota.stated_guarantee, true};
     }
     is_guaranteed_any = is_guaranteed_any || is_guaranteed;
-    if (is_guaranteed || !tree_.IsGoverned(queue.spec->dialect, resource)) continue;
+    if (is_guaranteed || !tree_.IsGoverned(queue.spec->dialect, resource) ||
+        IsGuaranteedByAnotherName(queue, resource, amounts, pools))
+      continue;
     unguaranteed = Shortage{&queue, {resource}, amount, 0, true};
     if (IsDevice(resource)) return unguaranteed;
   }
@@ -76,7 +96,9 @@ bool Rights::IsWithinGuarantee(const Account& queue, const Amounts& amounts, Poo
       if (TakenIn(queue, quota.of, use) + amount > quota.guarantee) return false;
       is_guaranteed = true;
     }
-    if (!is_guaranteed && IsContestedDevice(queue, resource)) return false;
+    if (!is_guaranteed && IsContestedDevice(queue, resource) &&
+        !IsGuaranteedByAnotherName(queue, resource, amounts, pools))
+      return false;
     is_guaranteed_any = is_guaranteed_any || is_guaranteed;
   }
   return is_guaranteed_any;

@@ -20,6 +20,7 @@ struct Shortage {
   int64_t wanted = 0;
   int64_t bound = 0;
   bool of_non_preemptible = false;  // The bound is the guarantee, and not the limit.
+  bool has_other_pools = false;     // Part of the amount could go to nodes of other pools.
 };
 
 // What counts as a queue's use. Outside a decision, the room that is held includes the unit's own.

@@ -26,8 +26,7 @@ struct Prospects {
 // use can help, which no change to a node would.
 class WaitingJobs {
  public:
-  WaitingJobs(PluginHost& host, QueueTree& tree, const QuotaState& state)
-      : host_(host), tree_(tree), state_(state) {}
+  WaitingJobs(PluginHost& host, const QuotaState& state) : host_(host), state_(state) {}
 
   Prospects ProspectsOf(const Unit& unit) const;
   bool NeedsToBorrow(const Unit& unit) const;
@@ -72,7 +71,6 @@ class WaitingJobs {
   void Unblock(Waiter& waiter);
 
   PluginHost& host_;
-  QueueTree& tree_;
   const QuotaState& state_;
   absl::btree_map<uint64_t, Waiter> waiters_;  // By Unit::arrival.
   absl::flat_hash_map<Symbol, absl::btree_set<uint64_t>> blocked_by_;

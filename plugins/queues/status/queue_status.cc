@@ -12,6 +12,7 @@ namespace {
 
 std::vector<Dimension> DimensionsToShow(const Account& queue) {
   std::vector<Dimension> shown;
+  shown.reserve(queue.quotas.size() + queue.tallies.size());
   for (const Quota& quota : queue.quotas) shown.push_back(quota.of);
   for (const Tally& tally : queue.tallies) {
     if ((tally.counted > 0 || tally.waiting > 0) && queue.FindQuota(tally.of) == nullptr)
@@ -27,8 +28,10 @@ std::vector<Dimension> DimensionsToShow(const Account& queue) {
 
 QueueStatus StatusOf(const Account& queue, const QueueTree& tree, FairShares& shares) {
   QueueStatus status{.key = queue.key, .parent = queue.parent->key};
-  for (const Account* listing = &queue; queue.namespaces && status.ns.empty(); listing = listing->parent) {
-    if (!listing->spec->namespaces.empty()) status.ns = listing->spec->namespaces[0];
+  const Account* listing = &queue;
+  while (queue.namespaces && listing->spec->namespaces.empty()) listing = listing->parent;
+  for (const Symbol& ns : listing->spec->namespaces) {
+    if (status.ns.empty() && ns.text() != "*") status.ns = ns;
   }
   if (!queue.problem.empty() || queue.subqueues.empty()) status.problem = WhyClosed(queue);
   for (const Dimension& dimension : DimensionsToShow(queue)) {

@@ -18,6 +18,7 @@
 #include "sim/fake_api_server.h"
 #include "sim/virtual_loop.h"
 #include "tests/support/catch.h"
+#include "sim/builders.h"
 
 namespace muster::test {
 namespace {
@@ -183,6 +184,18 @@ TEST_CASE_METHOD(Deployment, "a new leader whose watch never shows the old one's
   standby.link.Deliver(1);
   loop.Advance(6s + Handover::kMaxWait);
   CHECK(standby.link.binds == 1);
+}
+
+TEST_CASE_METHOD(Deployment, "a leader's note leaves out the statuses of groups and queues") {
+  const ResourceType* type = GENERATE(&kVolcanoGroups, &kKaiQueues, &kElasticQuotas, &kVolumeClaims);
+  server.store().Put(*type, sim::Builder(*type, "default", "x").object());
+  Link link(server);
+  Handover handover(link, loop);
+  handover.Watch({.type = type}, [](const std::vector<WatchEvent>&) {});
+  handover.Send({.verb = Verb::kMergePatch, .type = type, .ns = "default", .name = "x", .patch = "{}"},
+                [](const ApiReply&) {});
+  loop.Advance(1s);
+  CHECK(handover.Note().empty() == (type != &kVolumeClaims));
 }
 
 TEST_CASE_METHOD(Deployment, "a leader's note covers its writes to claims, also when the reply is lost") {

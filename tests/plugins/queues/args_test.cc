@@ -35,6 +35,8 @@ TEST_CASE("a flaw in the queues stops the start with its file and line") {
       {"queues:\n- {name: p, guarantee: {gpu: 8}}\n- {name: a, parent: p, guarantee: {gpu: 6}}\n- {name: b, "
        "parent: p, guarantee: {gpu: 6}}",
        11, R"(the queues under queue "p" are guaranteed 12 gpu, which is more than that queue's 8)"},
+      {"queues:\n- {name: p, limit: {gpu: 8}}\n- {name: a, parent: p, guarantee: {gpu: 9}}", 10,
+       "guaranteed 9 gpu, which is more than that queue's 8"},
       {"queues:\n- name: a\n- name: a", 10, "expected a unique name"},
       {"queues:\n- name: a b", 9, "as in a label's value"},
       {"queues:\n- name: a\n  guarantee: {gpu: 9}\n  limit: {gpu: 8}", 10,

@@ -277,6 +277,46 @@ TEST_CASE("KAI's units are millicores and megabytes, and a limit that is left ou
   CHECK(cluster.world.Bound("gpu") == 0);
 }
 
+TEST_CASE("a namespace that the profile lists stays in its queue, whatever objects there are") {
+  SharedCluster cluster(4,
+                        "queues: [{name: a, namespaces: [default], limit: {gpu: 8}}, {name: open}, {name: "
+                        "rest, namespaces: ['*']}]");
+  cluster.world.Put(VolcanoQueue("default", "{}"));
+  cluster.world.Put(VolcanoQueue("other", "{}"));
+  cluster.world.Put(QuotaOfNamespace("default", 32, 32));
+  cluster.Submit(1, "first", PodOf("", 8));
+  for (const char* queue : {"default", "other", "open", "rest"}) cluster.Submit(1, queue, PodOf(queue, 8));
+  cluster.Submit(1, "annotated", OfVolcano("other", PodOf("", 8)));
+  CHECK(cluster.world.Bound() == 1);
+  CHECK(cluster.world.Pod("open-0").message == R"(namespace "default" may not use queue "open")");
+}
+
+TEST_CASE("objects neither dilute the profile's guarantees nor keep what they have borrowed of them") {
+  SharedCluster cluster(2, "queues: [{name: a, guarantee: {nvidia.com/gpu: 8}}]");
+  cluster.world.Put(QuotaOfNamespace("greedy", 1000, 1000));
+  cluster.world.Put(VolcanoQueue("v", "{}"));
+  cluster.Submit(2, "v", OfVolcano("v", PodOf("", 8)));
+  cluster.Submit(1, "a", PodOf("a", 8));
+  CHECK(cluster.Settle().size() == 1);
+  CHECK(cluster.world.Bound("a") == 1);
+  CHECK(QueueMetric("guaranteed", "a", "nvidia.com/gpu") == 8);
+  CHECK(QueueMetric("guaranteed", "elasticquota/greedy", "nvidia.com/gpu") == 8);
+}
+
+TEST_CASE("a group that is made non-preemptible after its start does not keep borrowed room") {
+  SharedCluster cluster(1, "queues: [{name: a, guarantee: {gpu: 8}}, {name: b}]");
+  const auto group = [](const std::string& kind) {
+    return Builder(kKaiGroups, "default", "g")
+        .Spec(Cat(R"({"minMember":1,"queue":"b","preemptibility":")", kind, "\"}"));
+  };
+  cluster.world.Put(group("preemptible"));
+  cluster.Submit(1, "b", PodOf("", 8).Annotations({{"pod-group-name", "g"}}));
+  cluster.world.Put(group("non-preemptible"));
+  cluster.world.Run(20s);
+  cluster.Submit(1, "a", PodOf("a", 8));
+  CHECK(cluster.Evicted() == Names{"b-0"});
+}
+
 TEST_CASE("an ElasticQuota takes back its min, and all together stay within the sum of them") {
   SharedCluster cluster(0, "");
   World& world = cluster.world;

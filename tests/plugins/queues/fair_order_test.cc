@@ -92,6 +92,25 @@ TEST_CASE("past use counts, also after a failover") {
   CHECK(cluster.world.Bound(winner) == 1);
 }
 
+TEST_CASE("an idle user's past use outlasts failovers on hosts that have been up for long") {
+  SharedCluster cluster(1, "queues: [{name: a}]");
+  cluster.world.Run(2400h);
+  cluster.Submit(1, "hog", PodOfUser("u1", 0, 8));
+  cluster.world.Run(10h);
+  cluster.Finish("hog-0");
+  cluster.Submit(1, "modest", PodOfUser("u2"));
+  cluster.world.Run(1h);
+  for (int i = 0; i < 2; ++i) {
+    cluster.world.Restart();
+    cluster.world.Run(2min);
+  }
+  cluster.Submit(1, "first", PodOfUser("u1", 0, 8));
+  cluster.Submit(1, "second", PodOfUser("u2", 0, 8));
+  cluster.Finish("modest-0");
+  cluster.world.Run(20s);
+  CHECK(cluster.world.Bound("second") == 1);
+}
+
 TEST_CASE("past use fades by half in a half-life") {
   SharedCluster cluster(1, "halfLife: 1h, queues: [{name: a}, {name: b}]");
   // Queue a ends at 8 * (1 - 1/4) * 1/2 = 3 GPUs, and b at half of what it uses.

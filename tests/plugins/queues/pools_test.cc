@@ -63,6 +63,15 @@ TEST_CASE("devices count by their class") {
   CHECK(world.Pod("p-2").reason == "WaitingForQuota");
 }
 
+TEST_CASE("a pod's claims count beside the accelerators that it requests") {
+  DeviceWorld world({8}, QueuesProfile("queues: [{name: a, namespaces: [default], limit: {gpu: 4}}]"));
+  world.PutUser(ClaimingPod("p", {"p"})
+                    .Spec(R"({"containers":[{"name":"c","resources":{"requests":{"nvidia.com/gpu":"1"}}}]})"),
+                Exactly(4));
+  world.Run();
+  CHECK_THAT(world.Pod("p").message, HasSubstring("it needs 5 gpu"));
+}
+
 TEST_CASE("a claim that pods share counts once") {
   DeviceWorld world({8},
                     QueuesProfile("queues: [{name: a, namespaces: [default], limit: {deviceclass/gpu: 4}}]"));

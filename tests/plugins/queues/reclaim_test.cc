@@ -177,6 +177,14 @@ TEST_CASE("reclaim waits for a job's minimum runtime, and no longer") {
   CHECK(cluster.Evicted().size() == 2);
 }
 
+TEST_CASE("a job that only a floor keeps from reclaiming is told so") {
+  SharedCluster cluster(4, kTwoHalves);
+  cluster.SubmitGang(4, "b", PodOf("b", 8));
+  cluster.Submit(1, "a", PodOf("a", 8));
+  CHECK(cluster.Settle().empty());
+  CHECK_THAT(cluster.world.Pod("a-0").message, HasSubstring("would take their queues below their floors"));
+}
+
 TEST_CASE("a large borrower goes where a small one would use up what its queue can give") {
   SharedCluster cluster(4,
                         "queues: [{name: top, limit: {gpu: 12}}, {name: a, parent: top, guarantee: {gpu: "

@@ -22,7 +22,8 @@ class Sharing {
         world_(Cat(
             "pluginConfig: [{name: TopologyPlacement, args: {levels: [", kRackOfNode,
             "]}}, {name: Queues, args: {reclaim: {muster: ", dice_.Percent(25) ? "FairShare" : "Guarantee",
-            "}, halfLife: 1h, queues: ", model_.Queues(), "}}]")) {
+            "}, halfLife: 1h, queues: ", model_.Queues(), "}}",
+            seed % 2 == 0 ? ", {name: GangScheduling, args: {reserveAfter: 0s}}" : "", "]")) {
     world_.server().DeletePodsGracefully();
     for (int node = 0; node < model_.nodes; ++node) {
       world_.Put(MakeNode(Cat("n-", node), {{"nvidia.com/gpu", Cat(kGpusPerNode)}})
@@ -146,24 +147,19 @@ class Sharing {
     }
   }
 
-  // Returns what the team's other jobs have reserved of its guarantee.
-  int ReservedBeside(size_t own) {
-    const int team = jobs_[own].team;
-    int gpus = 0;
-    for (const size_t id : alive_) {
-      if (id == own || jobs_[id].team != team || jobs_[id].gpus() > model_.teams[team].guarantee) continue;
-      if (world_.Pod(Cat("j", id, "-0")).message.find("Room is reserved") != std::string::npos)
-        gpus += jobs_[id].gpus();
-    }
-    return gpus;
-  }
-
-  bool IsBehindGuaranteedReservation(size_t id) {
-    const std::string message = world_.Pod(Cat("j", id, "-0")).message;
+  // Returns whether room is reserved for a job whose right to it is as good as this one's.
+  bool IsBehindReservation(size_t id) {
+    const int own = jobs_[id].team;
     return std::ranges::any_of(alive_, [&](size_t other) {
-      return jobs_[other].gpus() <= model_.teams[jobs_[other].team].guarantee &&
-             jobs_[other].team == jobs_[id].team &&
-             message.find(Cat("held for gang default/j", other, ".")) != std::string::npos;
+      if (other == id ||
+          world_.Pod(Cat("j", other, "-0")).message.find("Room is reserved") == std::string::npos)
+        return false;
+      const Job& job = jobs_[other];
+      if (job.team == own) return job.gpus() <= model_.teams[own].guarantee;
+      for (int team = job.team; !model_.IsWithin(own, team); team = model_.teams[team].parent) {
+        if (model_.UseOf(team, jobs_) + job.gpus() <= model_.teams[team].guarantee) return true;
+      }
+      return false;
     });
   }
 
@@ -192,9 +188,9 @@ class Sharing {
     INFO(absl::StrJoin(log_, "\n"));
     for (const size_t id : alive_) {
       const Job& job = jobs_[id];
-      const int use = model_.UseOf(job.team, jobs_) + ReservedBeside(id);
+      const int use = model_.UseOf(job.team, jobs_);
       if (!job.nodes.empty() || use + job.gpus() > model_.teams[job.team].guarantee) continue;
-      if (IsBehindGuaranteedReservation(id)) continue;
+      if (IsBehindReservation(id)) continue;
       ++judged_;
       CAPTURE(id, Messages());
       REQUIRE_FALSE(model_.CouldReclaim(job, jobs_));

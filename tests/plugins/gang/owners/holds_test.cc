@@ -106,6 +106,19 @@ TEST_CASE("a hold is renewed neither by members that request nothing nor by a re
   CHECK(FreeHosts(world) == 2);
 }
 
+TEST_CASE("a gang that has begun keeps its room although its queue is gone") {
+  World world("pluginConfig: [{name: Queues, args: {queues: [{name: a, guarantee: {gpu: 8}}, {name: b}]}}]");
+  PutHosts(world, 3);
+  PutStatefulSet(world, "OrderedReady");
+  const std::string now = absl::FormatTime(world.loop().WallNow(), absl::UTCTimeZone());
+  world.Put(OrderedPod(0)
+                .On("n-0")
+                .Labels({{"muster.sched/queue", "gone"}})
+                .Annotations({{"muster.sched/bound-at", now}}));
+  world.Run();
+  CHECK(FreeHosts(world) == 0);
+}
+
 TEST_CASE("a time of binding in the far future holds nothing") {
   World world;
   PutHosts(world, 3);
