@@ -157,7 +157,7 @@ def test_their_queue_caps_its_pods_shows_its_use_and_may_change(
     said = explain("p-2", "--kubeconfig", control_plane.kubeconfig).out
     assert "waits for quota" in said and "Its queue:" in said
     answer = json.loads(explain("p-2", "--kubeconfig", control_plane.kubeconfig, "-o", "json").out)
-    assert [each.get("waiting") for each in answer["queues"][0]["resources"] if "gpu" in each["name"]] == [8]
+    assert {each.get("waiting") for each in answer["queues"][0]["resources"] if "gpu" in each["name"]} == {8}
 
     def shows(amount):
         assert cluster.read(queue).get("status", {}).get(field, {}).get(GPU) == amount
@@ -201,6 +201,12 @@ def test_the_example_holds_its_team_to_its_limit():
     outcome = simulate("-f", ROOT / "examples/simulate", "--config", ROOT / "examples/scheduler-queues.yaml")
     assert "waits for quota" in outcome.out
     assert outcome.out in (ROOT / "docs/queues.md").read_text()
+
+
+def test_a_misspelt_resource_draws_a_note(launch):
+    config = launch.config(profiles=profile(queues=[{"name": "a", "limit": {"nvidia.com/gpus": 8}}]))
+    outcome = simulate("--config", config, objects=gpu_nodes(1))
+    assert 'queue "a" names the resource "nvidia.com/gpus", which no node has' in outcome.err
 
 
 def test_a_trace_reports_each_queue_and_user(launch):

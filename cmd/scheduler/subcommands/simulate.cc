@@ -110,6 +110,24 @@ std::optional<int> Fill(const SimulateArguments& arguments, const SchedulerConfi
   return std::nullopt;
 }
 
+// A misspelt name would limit nothing. The scheduler's own warning goes to its log, which is not shown here.
+void NoteUnknownResources(Sandbox& sandbox) {
+  const SchedulerView view = sandbox.View();
+  if (view.quotas() == nullptr || !sandbox.server.store().List(kDeviceClasses).empty()) return;
+  absl::flat_hash_set<std::string> known;
+  NodeSet(view.cluster.nodes()).ForEach([&](NodeId node) {
+    for (const ResourceAmount& each : view.cluster.node(node).allocatable) known.insert(each.name.text());
+  });
+  for (const QueueStatus& queue : view.quotas()->Describe()) {
+    for (const QueueStatus::Resource& each : queue.resources) {
+      if ((each.limit || each.waiting + each.allocated == 0) && each.name.find('/') != std::string::npos &&
+          known.insert(each.name).second)
+        console::Note(Cat("queue ", Quoted(queue.key.text()), " names the resource ", Quoted(each.name),
+                          ", which no node has"));
+    }
+  }
+}
+
 }  // namespace
 
 int RunSimulate(const std::vector<std::string>& arguments, const PluginCatalog& catalog) {
@@ -129,6 +147,7 @@ int RunSimulate(const std::vector<std::string>& arguments, const PluginCatalog& 
 
   Sandbox sandbox(*config);
   if (const std::optional<int> failed = Fill(*parsed, *config, sandbox)) return *failed;
+  NoteUnknownResources(sandbox);
   if (parsed->trace.empty()) return Conclude(*parsed, PlaceWaitingPods(sandbox), nullptr);
   const absl::StatusOr<TraceRun> run = ReplayTrace(*jobs, sandbox);
   return run.ok() ? Conclude(*parsed, *run, &run->history) : console::Fail(run.status(), console::kBadInput);
