@@ -48,8 +48,15 @@ int64_t Headroom::Column::OfOtherQueues(NodeId node, const Symbol& queue) {
 }
 
 const NodeSet& Headroom::Column::Open() {
-  if (std::exchange(open_version_, cluster_.version()) != cluster_.version())
-    open_ = NodeSet(cluster_.nodes()).Where([&](NodeId node) { return On(node) > 0; });
+  const std::optional<Journal::Position> seen = std::exchange(open_as_of_, cluster_.journal().position());
+  if (std::exchange(open_version_, cluster_.version()) == cluster_.version()) return open_;
+  const auto has_some = [&](NodeId node) { return cluster_.nodes().Test(node) && On(node) > 0; };
+  if (const auto changes = seen ? cluster_.journal().Since(*seen, cluster_.slots()) : std::nullopt) {
+    open_.Subtract(changes->any);
+    open_.Unite(changes->any.Where(has_some));
+  } else {
+    open_ = NodeSet(cluster_.nodes()).Where(has_some);
+  }
   return open_;
 }
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -49,6 +50,7 @@ class Headroom {
     NodeColumn<QueuedCell> queued_;
     NodeSet open_;
     uint64_t open_version_ = 0;
+    std::optional<Journal::Position> open_as_of_;
     uint64_t queues_version_ = 0;
   };
 

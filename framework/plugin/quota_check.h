@@ -67,6 +67,8 @@ class QuotaCheck {
   virtual void NoteVerdict() = 0;
   // Returns whether the pod counts toward a limit that the last Check found too low.
   virtual bool Relieves(const Pod& pod) const = 0;
+  // Returns whether the unit outranks any pod of its own queue.
+  virtual bool OutranksAnyInQueue() const = 0;
   // Returns whether room that is held for this queue counts toward the unit's quota.
   virtual bool SharesQuotaWith(const Symbol& queue) const = 0;
 

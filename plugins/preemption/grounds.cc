@@ -41,6 +41,8 @@ int32_t LowestPreemptingPriorityOf(const Unit& unit) {
 Grounds::Grounds(const Unit& unit, QuotaCheck* quota, bool over_quota)
     : unit_(unit), quota_(quota), over_quota_(over_quota) {
   if (quota != nullptr && MayPreempt(unit)) reclaim_ = quota->OpenReclaim();
+  // Evicting pods that are in no queue lifts no limit.
+  if (over_quota && quota != nullptr && !quota->OutranksAnyInQueue()) DropPriority();
 }
 
 NodeSet Grounds::WithoutQuota(absl::FunctionRef<NodeSet()> ask) {

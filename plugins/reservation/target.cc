@@ -79,7 +79,9 @@ void TargetFinder::Forecast(NodeId node, const absl::flat_hash_set<std::string>&
     } else {
       const double age = static_cast<double>(now_) - static_cast<double>(pod->started_at.value_or(now_));
       end.seconds = pod->spec.runs_to_completion ? std::max(age, kMinLeft) : kServiceLeft;
-      is_guess = !wants_accelerators_ || accelerators_.TakenBy(*pod, node) > 0;
+      // Asking without the node spares a look at its labels.
+      is_guess =
+          !wants_accelerators_ || accelerators_.TakenBy(*pod) > 0 || accelerators_.TakenBy(*pod, node) > 0;
     }
     is_guess ? guessed.push_back(end) : ends.push_back(end);
   }

@@ -78,6 +78,7 @@ struct Account {
   // Returns what the queue is guaranteed in its own right.
   int64_t OwnGuaranteeOf(const Dimension& dimension) const;
   bool IsWithin(const Account& ancestor) const;
+  bool HasPodsBelow(int32_t priority) const { return !levels.empty() && levels.begin()->first < priority; }
   bool is_valid() const { return spec && problem.empty(); }
 
   Kind kind = Kind::kQueue;

@@ -33,7 +33,7 @@ class AdmittedMinimums {
 bool MayMakeRoom(const GroupToAdmit& group, const Account& queue, const Amounts& amounts,
                  const Shortage& shortage, const QuotaState& state) {
   if (shortage.wanted > shortage.bound) return false;
-  if (!queue.levels.empty() && queue.levels.begin()->first < group.priority) return true;
+  if (queue.HasPodsBelow(group.priority)) return true;
   const std::vector<PoolMask> classes = state.pools.Classes();
   const std::optional<Entitlement> entitlement =
       state.rights.EntitlementOf(queue, amounts, classes, Use::kAllocatedOrHeld);

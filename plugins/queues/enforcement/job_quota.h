@@ -21,6 +21,7 @@ class JobQuota final : public QuotaCheck {
   Verdict Check() override;
   void NoteVerdict() override;
   bool Relieves(const Pod& pod) const override;
+  bool OutranksAnyInQueue() const override { return job_.queue().HasPodsBelow(unit_.priority); }
   bool SharesQuotaWith(const Symbol& queue) const override;
   std::unique_ptr<Reclaim> OpenReclaim() override;
   Bound SetBound(Bound bound) override { return std::exchange(bound_, bound); }

@@ -41,7 +41,7 @@ Prospects WaitingJobs::ProspectsOf(const Unit& unit) const {
   if (unit.queue.empty()) return {};
   Prospects prospects{
       .within_limits = Rights::RoomUnderLimits(queue, job.least, 0, Use::kAllocated).first > 0,
-      .has_victims = !queue.levels.empty() && queue.levels.begin()->first < unit.priority};
+      .has_victims = queue.HasPodsBelow(unit.priority)};
   if (const std::optional<Entitlement> entitlement =
           state_.rights.EntitlementOf(queue, job.least, ClassesOf(job, state_.pools), Use::kAllocated)) {
     prospects.entitled = entitlement->queue;
