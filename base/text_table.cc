@@ -36,6 +36,11 @@ std::string ReplaceControls(std::string_view text, Replacement replacement) {
   return shown;
 }
 
+size_t CharactersIn(std::string_view utf8) {
+  return std::ranges::count_if(utf8,
+                               [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; });
+}
+
 }  // namespace
 
 std::string Printable(std::string_view text) {
@@ -55,7 +60,7 @@ std::string AlignColumns(const std::vector<std::vector<std::string>>& rows, std:
   std::vector<size_t> widths;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], Printable(row[i]).size());
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], CharactersIn(Printable(row[i])));
   }
   std::string text;
   for (const auto& row : rows) {
@@ -63,7 +68,7 @@ std::string AlignColumns(const std::vector<std::vector<std::string>>& rows, std:
     for (size_t i = 0; i < row.size(); ++i) {
       const std::string cell = Printable(row[i]);
       line += cell;
-      if (i + 1 < row.size()) line.append(widths[i] - cell.size() + 2, ' ');
+      if (i + 1 < row.size()) line.append(widths[i] - CharactersIn(cell) + 2, ' ');
     }
     absl::StripTrailingAsciiWhitespace(&line);
     text.append(line).push_back('\n');
