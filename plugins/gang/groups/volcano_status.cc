@@ -101,7 +101,8 @@ void VolcanoStatus::Enqueue() {
     return named ? named->value : 0;
   };
   std::ranges::sort(groups, {}, [&](const GroupPtr& group) {
-    return std::tuple(-int64_t{priority_of(*group)}, group->created_at, std::string_view(group->uid));
+    return std::tuple(-int64_t{priority_of(*group)}, group->created_at, std::string_view(group->name),
+                      std::string_view(group->ns));
   });
   std::vector<GroupToAdmit> asking;
   asking.reserve(groups.size());

@@ -15,10 +15,10 @@
 #include "proto/lease.pb.h"
 #include "proto/node.pb.h"
 #include "proto/pod.pb.h"
+#include "sim/builders.h"
 #include "sim/fake_api_server.h"
 #include "sim/virtual_loop.h"
 #include "tests/support/catch.h"
-#include "sim/builders.h"
 
 namespace muster::test {
 namespace {
