@@ -8,6 +8,7 @@
 
 #include "base/spelling.h"
 #include "base/text.h"
+#include "plugins/queues/definitions/spec.h"
 #include "sim/input/expansion_budget.h"
 
 namespace muster {
@@ -82,13 +83,12 @@ std::string GroupsAsJson(const std::map<std::string, sim::GroupFigures>& groups)
 // Puts each job in a namespace that may use its queue.
 absl::Status AssignNamespaces(const SchedulerView& view, std::vector<sim::TraceJob>& jobs) {
   if (view.quotas() == nullptr) return absl::OkStatus();
-  const std::vector<QueueStatus> queues = view.quotas()->Describe();
+  const std::vector<QueueStatus> all = view.quotas()->Describe();
   absl::flat_hash_map<std::string_view, const QueueStatus*> by_name;
   std::vector<std::string_view> names;
-  names.reserve(queues.size());
-  for (const QueueStatus& queue : queues) {
-    const std::string_view key = queue.key.text();
-    by_name.try_emplace(names.emplace_back(key.substr(key.find('/') + 1)), &queue);
+  names.reserve(all.size());
+  for (const QueueStatus& queue : all) {
+    by_name.try_emplace(names.emplace_back(queues::NameIn(queue.key)), &queue);
   }
   for (sim::TraceJob& job : jobs) {
     if (job.queue.empty()) continue;

@@ -122,9 +122,8 @@ std::string Membership::WhyMissing(const Symbol& ns, const QueueName& named) con
   std::vector<std::string_view> names;
   for (const Account* queue : tree_.defined()) {
     if (names.size() == kMaxCompared) break;
-    const std::string_view key = queue->key.text();
     if (queue->spec->dialect == named.dialect && queue->subqueues.empty() && MayUse(ns, *queue, tree_))
-      names.push_back(key.substr(key.find('/') + 1));
+      names.push_back(NameIn(queue->key));
   }
   return Cat(title, " does not exist", DidYouMean(named.name.text(), names));
 }

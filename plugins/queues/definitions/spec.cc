@@ -21,6 +21,11 @@ Symbol KeyOf(QueueDialect dialect, std::string_view name) {
   return Symbol(Cat(kPrefixes[static_cast<size_t>(dialect)], name));
 }
 
+std::string_view NameIn(const Symbol& key) {
+  const std::string_view text = key.text();
+  return text.substr(text.find('/') + 1);
+}
+
 std::string TitleOf(QueueDialect dialect, std::string_view name) {
   constexpr auto kNouns =
       std::to_array<std::string_view>({"queue", "Volcano queue", "KAI queue", "ElasticQuota"});

@@ -75,6 +75,8 @@ struct QueueSpec {
 // Returns what identifies a queue among all dialects: "team-a" for one of the profile, and else such as
 // "volcano/team-a".
 Symbol KeyOf(QueueDialect dialect, std::string_view name);
+// Returns the name that KeyOf was given.
+std::string_view NameIn(const Symbol& key);
 // Returns such as `Volcano queue "team-a"`.
 std::string TitleOf(QueueDialect dialect, std::string_view name);
 

@@ -54,7 +54,6 @@ Prospects WaitingJobs::ProspectsOf(const Unit& unit) const {
 void WaitingJobs::Count(const Waiter& waiter, int sign) {
   if (!waiter.passed) return;
   const auto& job = static_cast<const Job&>(*waiter.entry);
-  changed_ = changed_ || !job.all.empty();
   for (const auto& [resource, amount] : job.all) {
     state_.meter.ForEachDimension(resource, job.pools, [&](const Dimension& dimension) {
       for (Account* queue = &job.queue(); queue != nullptr; queue = queue->parent)
@@ -63,21 +62,20 @@ void WaitingJobs::Count(const Waiter& waiter, int sign) {
   }
 }
 
+std::optional<WaitingJobs::Asked> WaitingJobs::AskedBy(const Unit& unit) const {
+  const auto found = waiters_.find(unit.arrival);
+  if (found == waiters_.end() || !found->second.passed) return std::nullopt;
+  const auto& job = static_cast<const Job&>(*found->second.entry);
+  return job.all.empty() ? std::nullopt : std::optional(Asked{job.user, job.pools, job.all});
+}
+
 void WaitingJobs::Track(const Unit& unit, bool passed) {
-  const auto demand = [&] {
-    const auto found = waiters_.find(unit.arrival);
-    if (found == waiters_.end() || !found->second.passed)
-      return std::tuple<const Account*, PoolMask, Amounts>();
-    const auto& job = static_cast<const Job&>(*found->second.entry);
-    return std::tuple<const Account*, PoolMask, Amounts>(job.user, job.pools, job.all);
-  };
-  const auto before = demand();
-  const bool had_changed = changed_;
-  Forget(unit);
+  const std::optional<Asked> before = AskedBy(unit);
+  Remove(unit);
   if (unit.entry && !(unit.ready.empty() && Job::Of(unit).all.empty()))
     Count(waiters_[unit.arrival] = {&unit, unit.entry, passed}, 1);
   // Most units are assessed again and again as they are.
-  changed_ = changed_ && (had_changed || demand() != before);
+  changed_ = changed_ || AskedBy(unit) != before;
 }
 
 void WaitingJobs::Unblock(Waiter& waiter) {
@@ -88,6 +86,11 @@ void WaitingJobs::Unblock(Waiter& waiter) {
 }
 
 void WaitingJobs::Forget(const Unit& unit) {
+  changed_ = changed_ || AskedBy(unit).has_value();
+  Remove(unit);
+}
+
+void WaitingJobs::Remove(const Unit& unit) {
   const auto found = waiters_.find(unit.arrival);
   if (found == waiters_.end()) return;
   Count(found->second, -1);

@@ -67,6 +67,11 @@ class WaitingJobs {
     uint64_t tried_at = 0;  // The `epoch_` of its last search.
   };
 
+  using Asked = std::tuple<const Account*, PoolMask, Amounts>;
+
+  // Returns nothing if the unit adds nothing to what waits.
+  std::optional<Asked> AskedBy(const Unit& unit) const;
+  void Remove(const Unit& unit);
   void Count(const Waiter& waiter, int sign);
   void Unblock(Waiter& waiter);
 

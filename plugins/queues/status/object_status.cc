@@ -46,8 +46,7 @@ std::vector<std::string> Differences(const AmountsByName& wanted, const ShownAmo
 std::vector<std::string> ChildrenOf(const Account& queue) {
   std::vector<std::string> names;
   names.reserve(queue.subqueues.size());
-  for (const Account* child : queue.subqueues)
-    names.push_back(child->key.text().substr(child->key.text().find('/') + 1));
+  for (const Account* child : queue.subqueues) names.emplace_back(NameIn(child->key));
   std::ranges::sort(names);
   return names;
 }
