@@ -11,6 +11,9 @@ class HoldLedger;
 class QueueOrder;
 struct LeaderElectionConfig;
 
+// While no more units wait than this, all their messages are kept current.
+inline constexpr size_t kShortBacklog = 64;
+
 // What the built-in plugins use of the scheduler beyond the plugin API. This header is not installed.
 class SchedulerInternals {
  public:

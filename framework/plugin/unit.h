@@ -38,9 +38,10 @@ struct Unit {
   // The key of the unit's queue; empty if it is in none. `entry` is null while there are no queues.
   Symbol queue;
   std::shared_ptr<const QueueEntry> entry;
-  bool within_guarantee = false;  // Its minimum fits in what its queue is guaranteed and does not use.
-  Symbol guaranteed_by;           // The queue or ancestor whose guarantee that is.
-  bool needs_to_borrow = false;   // Its minimum is more than all that its queue is guaranteed.
+  Symbol guaranteed_by;          // The queue or ancestor whose unused guarantee its minimum fits in, if any.
+  bool needs_to_borrow = false;  // Its minimum is more than all that its queue is guaranteed.
+
+  bool within_guarantee() const { return !guaranteed_by.empty(); }
 };
 
 // For some members, the node to try before all others.

@@ -3,12 +3,10 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "framework/plugin/scheduler_internals.h"
 
 namespace muster {
 namespace {
-
-// While no more units wait than this, all their messages are kept current.
-constexpr size_t kShortBacklog = 64;
 
 bool WasTried(const WaitIndex::Wait& wait) { return !wait.shape.kinds.empty(); }
 
@@ -179,7 +177,7 @@ bool WaitIndex::Consider(Line& line) {
   if (line.offers_seen < offers_.end()) {
     // Others of its queue may have used up the guarantee, by which reservations give way to it.
     if (const Quotas* quotas = line.profile->quotas->active;
-        quotas != nullptr && first.queued->unit.within_guarantee)
+        quotas != nullptr && first.queued->unit.within_guarantee())
       quotas->Refresh(first.queued->unit);
     const OfferCheck::Answer answer = check_.Run(
         {first.queued->unit, *line.profile, first.wait.shape, line.plugins, line.waiters.size() > 1},

@@ -268,7 +268,6 @@ Verdict QueueSystem::Assign(Unit& unit) {
 
 void QueueSystem::Refresh(Unit& unit) const {
   const Prospects prospects = unit.entry ? waiting_.ProspectsOf(unit) : Prospects();
-  unit.within_guarantee = prospects.within_guarantee;
   unit.guaranteed_by = prospects.within_guarantee ? prospects.entitled->key : Symbol();
   unit.needs_to_borrow = !unit.queue.empty() && unit.gang && waiting_.NeedsToBorrow(unit);
 }

@@ -189,11 +189,11 @@ bool WaitingGangs::YieldsTo(const std::string& key, const Unit& unit) const {
 }
 
 bool WaitingGangs::HasBetterRight(const Unit& unit, const Unit& other) const {
-  if (!unit.within_guarantee || CrossesQueues(other)) return false;
+  if (!unit.within_guarantee() || CrossesQueues(other)) return false;
   // A gang that the guarantee could cover keeps its turn, or its queue's small jobs would starve it.
   if (unit.queue == other.queue) return other.needs_to_borrow;
   // A department's guarantee is no right against its own teams.
-  return !other.within_guarantee ||
+  return !other.within_guarantee() ||
          (quotas_.active != nullptr && quotas_.active->IsBelow(unit.guaranteed_by, other.guaranteed_by));
 }
 
@@ -213,7 +213,7 @@ bool WaitingGangs::IsAhead(const Unit& unit, const Waiter& holder) const {
 
 std::string WaitingGangs::WhileReserving(const Unit& unit, WhatIf& what_if,
                                          absl::FunctionRef<std::string()> search) {
-  if (!unit.within_guarantee) return search();
+  if (!unit.within_guarantee()) return search();
   const std::optional<uint64_t> outer = std::exchange(reserving_, unit.arrival);
   const ClusterState& cluster = what_if.cluster();
   for (const Waiter* holder : holders_) {

@@ -8,8 +8,6 @@
 namespace muster::queues {
 namespace {
 
-// While no more units wait than this, the amounts in their messages are kept current.
-constexpr size_t kFewWaiters = 64;
 // This is some tens of milliseconds.
 constexpr int64_t kStepsPerRetry = 500'000;
 // What a queue lacks of its guarantee covers each of many jobs, but only the first few get it.
@@ -169,7 +167,7 @@ void WaitingJobs::Review() {
     const bool has_lost =
         (!now.within_limits && !job.over_quota) ||
         (!now.within_guarantee && before.within_guarantee && host_.internals().holds().HasPromises(unit.key));
-    const bool are_few = waiters_.size() <= kFewWaiters;
+    const bool are_few = waiters_.size() <= kShortBacklog;
     if (has_lost || (has_gained && (are_few || job.over_quota)) ||
         (job.over_quota && are_few && waiter.tried_at != epoch_)) {
       waiter.missed = false;
@@ -210,7 +208,7 @@ bool WaitingJobs::RetryReclaims() {
   bool has_more = false;
   for (Waiter* waiter : due) {
     if (budget_ <= 0) return true;
-    const Account* entitled = waiters_.size() > kFewWaiters ? ProspectsOf(*waiter->unit).entitled : nullptr;
+    const Account* entitled = waiters_.size() > kShortBacklog ? ProspectsOf(*waiter->unit).entitled : nullptr;
     if (entitled != nullptr && ++claims[entitled] > kClaimsPerRetry) {
       has_more = true;
       continue;
