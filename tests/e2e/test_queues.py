@@ -109,6 +109,23 @@ def test_past_use_outlives_its_leader(cluster, launch):
     assert [call for call in cluster.calls() if call.code in (401, 403)] == []
 
 
+@pytest.mark.parametrize("nodes", [1, 2])
+def test_explain_without_the_profile_gives_no_advice_against_a_quota(control_plane, cluster, launch, nodes):
+    config = launch.config(profiles=profile(queues=[{"name": "a", "limit": {GPU: 8}}]))
+    launch.muster("--config", config)
+    first, second = (pod(name, gpus=8, labels=of("a")) for name in ("first", "second"))
+    cluster.create(*gpu_nodes(nodes), first)
+    cluster.await_bound(first)
+    cluster.create(second)
+    cluster.await_message([second], "uses 8 of its limit of 8")
+    asking = ("second", "--kubeconfig", control_plane.kubeconfig)
+    said = explain(*asking).out
+    assert "waits for quota" in said and "uses 8 of its limit of 8" in said
+    assert "no trial was run" in said and "What would help" not in said
+    said = explain(*asking, "--config", config).out
+    assert "waits for quota" in said and "Its queue:" in said and "no trial was run" not in said
+
+
 DIALECTS = {
     "volcano": (
         named("scheduling.volcano.sh/v1beta1", "Queue", "team", spec={"capability": {GPU: 16}}),
