@@ -6,6 +6,8 @@
 #include <rapidjson/stringbuffer.h>
 #include <rapidjson/writer.h>
 
+#include "base/code_points.h"
+
 namespace muster {
 
 std::string Quoted(std::string_view text) {
@@ -16,7 +18,7 @@ std::string Truncated(std::string_view text, size_t limit) {
   constexpr std::string_view kEllipsis = " ...";
   if (text.size() <= limit) return std::string(text);
   size_t end = limit > kEllipsis.size() ? limit - kEllipsis.size() : 0;
-  while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xC0U) == 0x80U) --end;
+  while (end > 0 && !StartsCodePoint(text[end])) --end;
   return Cat(text.substr(0, end), kEllipsis);
 }
 

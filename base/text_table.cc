@@ -7,6 +7,7 @@
 #include <rapidjson/encodings.h>
 #include <rapidjson/memorystream.h>
 
+#include "base/code_points.h"
 #include "base/text.h"
 
 namespace muster {
@@ -36,11 +37,6 @@ std::string ReplaceControls(std::string_view text, Replacement replacement) {
   return shown;
 }
 
-size_t CharactersIn(std::string_view utf8) {
-  return std::ranges::count_if(utf8,
-                               [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; });
-}
-
 }  // namespace
 
 std::string Printable(std::string_view text) {
@@ -60,7 +56,8 @@ std::string AlignColumns(const std::vector<std::vector<std::string>>& rows, std:
   std::vector<size_t> widths;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], CharactersIn(Printable(row[i])));
+    for (size_t i = 0; i < row.size(); ++i)
+      widths[i] = std::max(widths[i], CountCodePoints(Printable(row[i])));
   }
   std::string text;
   for (const auto& row : rows) {
@@ -68,7 +65,7 @@ std::string AlignColumns(const std::vector<std::vector<std::string>>& rows, std:
     for (size_t i = 0; i < row.size(); ++i) {
       const std::string cell = Printable(row[i]);
       line += cell;
-      if (i + 1 < row.size()) line.append(widths[i] - CharactersIn(cell) + 2, ' ');
+      if (i + 1 < row.size()) line.append(widths[i] - CountCodePoints(cell) + 2, ' ');
     }
     absl::StripTrailingAsciiWhitespace(&line);
     text.append(line).push_back('\n');

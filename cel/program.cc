@@ -6,8 +6,8 @@
 #include <absl/container/inlined_vector.h>
 
 #include "base/check.h"
+#include "base/code_points.h"
 #include "base/text.h"
-#include "cel/code_points.h"
 #include "cel/evaluator.h"
 #include "cel/syntax/lexer.h"
 #include "cel/syntax/parser.h"

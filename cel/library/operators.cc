@@ -3,7 +3,7 @@
 
 #include <absl/numeric/int128.h>
 
-#include "cel/code_points.h"
+#include "base/code_points.h"
 #include "cel/compare.h"
 #include "cel/library/function.h"
 

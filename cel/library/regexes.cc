@@ -5,7 +5,7 @@
 
 #include <re2/re2.h>
 
-#include "cel/code_points.h"
+#include "base/code_points.h"
 #include "cel/library/function.h"
 #include "cel/limits.h"
 

@@ -6,7 +6,7 @@
 
 #include <absl/strings/ascii.h>
 
-#include "cel/code_points.h"
+#include "base/code_points.h"
 #include "cel/library/function.h"
 #include "cel/logic.h"
 

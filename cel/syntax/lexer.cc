@@ -7,8 +7,8 @@
 
 #include <absl/strings/ascii.h>
 
+#include "base/code_points.h"
 #include "base/text.h"
-#include "cel/code_points.h"
 
 namespace muster::cel {
 namespace {

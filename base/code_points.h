@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <string_view>
 
-// CEL measures strings in code points. These never read outside `text`, even if it is not UTF-8.
-namespace muster::cel {
+// These measure text in code points, and never read outside it, even if it is not UTF-8.
+namespace muster {
 
 inline bool StartsCodePoint(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; }
 
@@ -21,4 +21,4 @@ inline std::string_view FirstCodePoints(std::string_view text, size_t count) {
   return text.substr(0, end);
 }
 
-}  // namespace muster::cel
+}  // namespace muster
