@@ -16,11 +16,6 @@ constexpr size_t kMaxIdleMembers = 500;
 // A past use below this part of the cluster no longer matters.
 constexpr double kNegligibleShare = 1e-9;
 
-const Symbol& AnyNamespace() {
-  static const Symbol kAny("*");
-  return kAny;
-}
-
 void VisitBelow(Account& account, const std::function<void(Account&)>& visit) {
   for (Account* child : account.children) {
     visit(*child);

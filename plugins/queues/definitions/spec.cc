@@ -16,6 +16,11 @@ const Terms* QueueSpec::FindTerms(const Dimension& dimension) const {
   return found != terms.end() ? &*found : nullptr;
 }
 
+const Symbol& AnyNamespace() {
+  static const Symbol kAny("*");
+  return kAny;
+}
+
 Symbol KeyOf(QueueDialect dialect, std::string_view name) {
   constexpr auto kPrefixes = std::to_array<std::string_view>({"", "volcano/", "kai/", "elasticquota/"});
   return Symbol(Cat(kPrefixes[static_cast<size_t>(dialect)], name));

@@ -72,6 +72,9 @@ struct QueueSpec {
   std::string problem;  // Why the definition is invalid; empty if it is valid.
 };
 
+// Returns the entry of `namespaces` that stands for all those that no queue lists.
+const Symbol& AnyNamespace();
+
 // Returns what identifies a queue among all dialects: "team-a" for one of the profile, and else such as
 // "volcano/team-a".
 Symbol KeyOf(QueueDialect dialect, std::string_view name);

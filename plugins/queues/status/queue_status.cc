@@ -31,7 +31,7 @@ QueueStatus StatusOf(const Account& queue, const QueueTree& tree, FairShares& sh
   const Account* listing = &queue;
   while (queue.namespaces && listing->spec->namespaces.empty()) listing = listing->parent;
   for (const Symbol& ns : listing->spec->namespaces) {
-    if (status.ns.empty() && ns.text() != "*") status.ns = ns;
+    if (status.ns.empty() && ns != AnyNamespace()) status.ns = ns;
   }
   if (!queue.problem.empty() || queue.subqueues.empty()) status.problem = WhyClosed(queue);
   for (const Dimension& dimension : DimensionsToShow(queue)) {
