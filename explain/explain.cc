@@ -176,11 +176,12 @@ absl::StatusOr<v1::ExplainResponse> Explain(const SchedulerView& view, const Cal
   response.mutable_gates()->Add(subject->gates.begin(), subject->gates.end());
   response.set_reported(subject->reported);
   Plan plan;
-  // Trials without the queue that holds the job would advise what cannot help.
-  const bool lacks_its_queue = !caller.knows_profile && subject->unit.queue.empty() &&
-                               subject->summary.state() == v1::Gang::WAITING_FOR_QUOTA;
+  // A copy of the cluster may lack the queue that holds the job, and its trials would advise what cannot
+  // help.
+  const bool lacks_its_queue =
+      !view.leading && subject->unit.queue.empty() && subject->summary.state() == v1::Gang::WAITING_FOR_QUOTA;
   if (subject->may_be_tried && lacks_its_queue) {
-    response.add_caveats("Its queue is set in the scheduler's profile, so no trial was run.");
+    response.add_caveats("Its queue is not known here, so no trial was run.");
   } else if (subject->may_be_tried && caller.knows_room) {
     plan = TryOut(trials, *subject, response);
     ListAhead(trials, *subject, response);

@@ -23,8 +23,6 @@ struct Caller {
   std::optional<std::string> only_namespace;
   // This is false if nodes or pods are hidden from the view. A trial would mislead then, so none is run.
   bool knows_room = true;
-  // This is false if the view's profile only stands in for the scheduler's.
-  bool knows_profile = true;
   // No trial takes more steps than this, and none begins once so many are spent in all.
   uint64_t steps = Cycle::kDefaultStepBudget;
 };

@@ -7,7 +7,7 @@ import pytest
 from api import PODS, collection_of, eventually
 from cluster import LEASES
 from commands import explain, simulate
-from control_plane import ROOT
+from control_plane import RBAC, ROOT, rule
 from crds import ANY_OBJECT, CRDS, VOLCANO, install_crd
 from objects import GPU, gang, gpu_nodes, named, node, pod
 from processes import free_port
@@ -184,6 +184,24 @@ def test_their_queue_caps_its_pods_shows_its_use_and_may_change(
     cluster.await_bound(*pods)
     eventually(lambda: shows("24"))
     assert [call for call in cluster.calls() if call.code in (400, 401, 403, 422)] == []
+
+
+def test_explain_gives_no_advice_against_a_quota_that_the_user_may_not_list(
+    control_plane, cluster, launch, create_queue
+):
+    create_queue(DIALECTS["elasticquota"][0])
+    pods = [pod(f"p-{i}", gpus=8) for i in range(3)]
+    cluster.create(*gpu_nodes(4), *pods)
+    launch.muster()
+    cluster.await_message(pods[2:], "uses 16 of its limit of 16")
+    rules = [rule("", kind, "list") for kind in ("nodes", "pods")]
+    control_plane.admin.create(named(f"{RBAC}/v1", "ClusterRole", "sees-room", rules=rules))
+    reader = control_plane.service_account("sees-room")
+    control_plane.grant("sees-room", "system:serviceaccount:kube-system:sees-room")
+    for flags in [(), ("--config", launch.config(profiles=profile()))]:
+        said = explain("p-2", "--kubeconfig", launch.kubeconfig(reader), *flags).out
+        assert "waits for quota" in said and "uses 16 of its limit of 16" in said
+        assert "Its queue is not known here" in said and "elasticquotas" in said
 
 
 def test_a_volcano_group_waits_outside_a_full_queue(cluster, launch, create_queue):

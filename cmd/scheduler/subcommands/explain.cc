@@ -58,8 +58,7 @@ absl::StatusOr<v1::ExplainResponse> AskCopy(const ExplainArguments& arguments, c
     return absl::PermissionDeniedError(
         Cat(hidden.status().message(), "; with --scheduler-address, the right to get pods there is enough"));
   if (!hidden.ok()) return hidden.status();
-  auto answer = explain::Explain(
-      sandbox.View(), {.knows_room = !hidden->room(), .knows_profile = !arguments.config.empty()}, request);
+  auto answer = explain::Explain(sandbox.View(), {.knows_room = !hidden->room()}, request);
   if (!answer.ok() || answer->gang().state() == v1::Gang::PLACED) return answer;
 
   if (!hidden->resources.empty()) {
