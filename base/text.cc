@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <absl/strings/escaping.h>
+#include <absl/strings/str_split.h>
 #include <rapidjson/encodings.h>
 #include <rapidjson/memorystream.h>
 #include <rapidjson/stringbuffer.h>
@@ -24,6 +25,13 @@ std::string Truncated(std::string_view text, size_t limit) {
 
 std::string Counted(int64_t count, std::string_view noun) {
   return Cat(count, " ", noun, count == 1 ? "" : "s");
+}
+
+std::map<std::string, std::string> FieldsOf(std::string_view text) {
+  std::map<std::string, std::string> fields;
+  for (const absl::string_view field : absl::StrSplit(ToAbsl(text), ' '))
+    fields.insert(std::pair<std::string, std::string>(absl::StrSplit(field, absl::MaxSplits('=', 1))));
+  return fields;
 }
 
 std::string JsonString(std::string_view text) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -34,6 +35,9 @@ std::string Truncated(std::string_view text, size_t limit);
 
 // Returns a count with its noun, as in "1 pod" or "2 pods".
 std::string Counted(int64_t count, std::string_view noun);
+
+// Splits text such as "v=1 kind=bound" into its keys and values.
+std::map<std::string, std::string> FieldsOf(std::string_view text);
 
 // Returns `text` as a JSON string, quotes included.
 std::string JsonString(std::string_view text);

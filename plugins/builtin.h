@@ -53,8 +53,10 @@ PluginInfo QueuesInfo();
 }  // namespace queues
 
 namespace reservation {
-// Keeps later pods off the room that a long-waiting gang needs.
+// Plans when the first waiting jobs start, and keeps later pods off their room.
 GangExtension::Info ReservationsInfo();
+// Keeps jobs off nodes whose maintenance they would run into.
+PluginInfo NodeMaintenanceInfo();
 }  // namespace reservation
 
 namespace topology {

@@ -74,6 +74,7 @@ absl::StatusOr<std::vector<sim::JobOutcome>> Run(const Contestant& contestant,
   if (!config.ok()) return config.status();
   // Events wake what can start. Trying the whole queue again every five minutes for months only costs time.
   config->max_unschedulable_wait = std::chrono::hours(24);
+  config->plan_interval = sim::kPlanIntervalOfReplays;
   test::World world(*std::move(config));
   // Nobody reads them.
   world.Inject([](const ApiRequest& request) {

@@ -27,6 +27,7 @@ PluginCatalog BuiltinPlugins() {
                         ImageLocalityInfo(),
                         DefaultBinderInfo(),
                         NodeDeclaredFeaturesInfo(),
+                        reservation::NodeMaintenanceInfo(),
                         gang::GangSchedulingInfo(reservation::ReservationsInfo()),
                         topology::TopologyPlacementInfo()};
   for (PluginInfo& plugin : catalog) plugin.on_by_default = true;

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "base/unix_time.h"
 #include "framework/plugin/profile.h"
 
 namespace muster {
@@ -49,6 +50,7 @@ struct Committer::Commit {
   const Profile* profile = nullptr;
   bool is_gang = false;
   std::string group_uid;
+  BindingAnnotations annotations;
   size_t needed = 1;
   // When the members were last known to fit, as a value of RoomCheck::now.
   uint64_t fitted_at = 0;
@@ -62,21 +64,23 @@ struct Committer::Commit {
   bool advance_posted = false;
 };
 
-uint64_t Committer::Start(const Unit& unit, const Profile& profile, Plan plan, size_t needed) {
+uint64_t Committer::Start(const Unit& unit, const Profile& profile, Plan plan, size_t needed,
+                          const BindingAnnotations& annotations) {
   if (needed > 0) {
-    Open(unit, profile, std::move(plan), needed);
+    Open(unit, profile, std::move(plan), needed, annotations);
     return commits_opened_;
   }
   // Members beyond the minimum do not wait for each other.
   for (Assignment& assignment : plan) {
     Plan single;
     single.push_back(std::move(assignment));
-    Open(unit, profile, std::move(single), 1);
+    Open(unit, profile, std::move(single), 1, annotations);
   }
   return 0;
 }
 
-void Committer::Open(const Unit& unit, const Profile& profile, Plan plan, size_t needed) {
+void Committer::Open(const Unit& unit, const Profile& profile, Plan plan, size_t needed,
+                     const BindingAnnotations& annotations) {
   const auto commit = std::make_shared<Commit>(Commit{.serial = ++commits_opened_,
                                                       .unit_key = unit.key,
                                                       .ns = plan.front().pod->ns,
@@ -84,6 +88,7 @@ void Committer::Open(const Unit& unit, const Profile& profile, Plan plan, size_t
                                                       .profile = &profile,
                                                       .is_gang = unit.gang.has_value(),
                                                       .group_uid = unit.gang ? unit.gang->group_uid : "",
+                                                      .annotations = annotations,
                                                       .needed = needed,
                                                       .fitted_at = room_.now()});
   commits_.emplace(commit->serial, commit);
@@ -322,13 +327,12 @@ void Committer::DropThoseWithoutRoom(const CommitPtr& commit) {
 }
 
 void Committer::Bind(const CommitPtr& commit) {
-  const auto annotations = std::make_shared<BindingAnnotations>();
+  const auto annotations = std::make_shared<BindingAnnotations>(std::move(commit->annotations));
   if (commit->is_gang) {
     const absl::Time now = loop_.WallNow();
     annotations->emplace_back(kCommitAnnotation,
                               Cat(absl::Hex(absl::ToUnixMicros(now)), "-", commit->serial));
-    annotations->emplace_back(kBoundAtAnnotation,
-                              absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", now, absl::UTCTimeZone()));
+    annotations->emplace_back(kBoundAtAnnotation, FormatRfc3339(absl::ToUnixSeconds(now)));
     if (!commit->group_uid.empty()) annotations->emplace_back(kGroupUidAnnotation, commit->group_uid);
   }
   for (Member& member : commit->members) {

@@ -31,7 +31,8 @@ class Committer {
 
   // Holds the plan's room at once. `needed` is how many of the plan's members must succeed together. Returns
   // the commit's number, or 0 if `needed` is 0 and the members are committed independently.
-  uint64_t Start(const Unit& unit, const Profile& profile, Plan plan, size_t needed);
+  uint64_t Start(const Unit& unit, const Profile& profile, Plan plan, size_t needed,
+                 const BindingAnnotations& annotations);
 
   // These affect only pods whose binds have not been sent.
   bool Withdraw(const Pod& pod, const std::string& why);
@@ -53,7 +54,8 @@ class Committer {
   struct Commit;
   using CommitPtr = std::shared_ptr<Commit>;
 
-  void Open(const Unit& unit, const Profile& profile, Plan plan, size_t needed);
+  void Open(const Unit& unit, const Profile& profile, Plan plan, size_t needed,
+            const BindingAnnotations& annotations);
   void Reserve(const CommitPtr& commit, size_t member);
   void Permit(const CommitPtr& commit, size_t member);
   void PreBind(const CommitPtr& commit, size_t member, size_t position);

@@ -52,6 +52,8 @@ struct SchedulerConfig {
   Duration max_backoff = std::chrono::seconds(10);
   // A waiting unit is tried again after this long even if no event woke it.
   Duration max_unschedulable_wait = std::chrono::minutes(5);
+  // The least time between two passes over the whole plan.
+  Duration plan_interval = std::chrono::seconds(1);
   bool delay_cache_until_active = false;
   bool forbid_pod_deletion = false;
   LeaderElectionConfig leader_election;

@@ -24,7 +24,7 @@ void HoldLedger::Set(Hold hold) {
   if (added.purpose == Hold::Purpose::kAssumed) return;
 
   promised_by_node_[added.node].push_back(&added);
-  ++promises_by_owner_[added.owner];
+  if (added.purpose != Hold::Purpose::kReservation) ++promises_by_owner_[added.owner];
   if (added.is_placeholder()) {
     placeholders_[{added.owner, added.purpose}][uid] = &added;
   } else {
@@ -39,7 +39,8 @@ void HoldLedger::Release(const std::string& pod_uid, const Symbol& taken) {
   const Hold& hold = entry.mapped().hold;
   if (hold.purpose != Hold::Purpose::kAssumed) {
     ++promises_ended_;
-    if (--promises_by_owner_.at(hold.owner) == 0) promises_by_owner_.erase(hold.owner);
+    if (hold.purpose != Hold::Purpose::kReservation && --promises_by_owner_.at(hold.owner) == 0)
+      promises_by_owner_.erase(hold.owner);
     if (const auto lot = placeholders_.find({hold.owner, hold.purpose}); lot != placeholders_.end()) {
       lot->second.erase(pod_uid);
       if (lot->second.empty()) placeholders_.erase(lot);

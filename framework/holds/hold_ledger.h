@@ -29,7 +29,7 @@ class HoldLedger {
     on_missing_ = std::move(listener);
   }
 
-  // Assumes or nominates one pod, in place of its earlier hold.
+  // Holds room for one pod, in place of its earlier hold.
   void Set(Hold hold);
   // Ends the pod's hold, if it has one. `taken` names the node that the pod really is on now.
   void Release(const std::string& pod_uid, const Symbol& taken = {});
@@ -43,8 +43,11 @@ class HoldLedger {
   std::vector<Hold> HoldsOf(const std::string& owner, Hold::Purpose purpose) const;
   // Returns the holds on the node that are not assumed. The span is valid until the ledger changes.
   std::span<const Hold* const> PromisedOn(const Symbol& node) const;
-  // Whether the unit with this key has a hold that is not assumed.
+  // Whether the unit with this key has a hold that is neither assumed nor a reservation.
   bool HasPromises(const std::string& owner) const { return promises_by_owner_.contains(owner); }
+  bool HasReservation(const std::string& owner) const {
+    return !placeholders_.empty() && placeholders_.contains({owner, Hold::Purpose::kReservation});
+  }
   bool has_placeholders() const { return !placeholders_.empty(); }
   size_t size() const { return entries_.size(); }
   // Counts the promises that have ended or been replaced so far.

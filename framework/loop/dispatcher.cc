@@ -42,7 +42,7 @@ Dispatcher::Dispatcher(const SchedulerConfig& config, std::span<const std::uniqu
           profiles, [this](QueuedUnit& queued) { queue_.MarkChanged(queued); },
           [this](QueuedUnit& queued) {
             if (&queued == decisions_.paused()) {
-              Discard(decisions_.Abort());
+              decisions_.Abort();
               context_.loop.Post([this] { AfterPause(); });
             }
             Abandon(queued);
@@ -80,7 +80,11 @@ void Dispatcher::Turn() {
 bool Dispatcher::DecideUnits() {
   uint64_t steps = 0;
   // Refreshes wait for leisure, but a loop that has none must not starve them.
-  if (context_.may_decide() && !queue_.empty()) queue_.WakeForRefresh();
+  Planner* planner = context_.planner;
+  if (context_.may_decide() && !queue_.empty()) {
+    queue_.WakeForRefresh();
+    if (planner != nullptr && !withdrawing_) planner->Advance();
+  }
   while (context_.may_decide() && !withdrawing_) {
     if (Quotas* quotas = context_.quotas.active) quotas->Settle();
     while (QueuedUnit* changed = queue_.TakeChanged()) {
@@ -100,12 +104,20 @@ bool Dispatcher::DecideUnits() {
     const bool may_go_on = !queue_.empty() && (queue_.by_namespace().AnyOutranks(committer_.backlog()) ||
                                                waits().holds_up_other_namespaces());
     if (queue_.WakeNext(!may_go_on)) continue;
+    if (const uint64_t planned = planner != nullptr ? planner->Settle(queue_.next()) : 0; planned > 0) {
+      steps += planned;
+      continue;
+    }
     if (may_go_on) {
       steps += 1 + Decide(*queue_.Pop());
       continue;
     }
     if (!queue_.empty()) break;
     queue_.NoteProgress();
+    if (const uint64_t planned = planner != nullptr ? planner->Advance() : 0; planned > 0) {
+      steps += planned;
+      continue;
+    }
     if (decisions_.paused() != nullptr || !queue_.WakeForRefresh()) break;
     steps += kStepsPerRefresh;
   }
@@ -131,7 +143,6 @@ void Dispatcher::ResumeDecision() {
     if (is_outdated) waits().Hint(*queued);
     if (paused_unit_changed_) queue_.MarkChanged(*queued);
   } else {
-    Discard(*std::move(decision));
     RequeueUnit(key);
   }
   AfterPause();
@@ -182,13 +193,6 @@ bool Dispatcher::Withdraw(const Pod& pod, const std::string& why) {
     });
   }
   return true;
-}
-
-void Dispatcher::Discard(Decision decision) {
-  for (HoldUpdate& update : decision.holds) {
-    if (update.purpose == Hold::Purpose::kReservation)
-      context_.holds.Replace(update.owner, update.purpose, std::move(update.holds));
-  }
 }
 
 void Dispatcher::AfterPause() {
@@ -244,12 +248,14 @@ void Dispatcher::Reassess(QueuedUnit& queued) {
     return;
   }
   Assessment assessment = Assess(queued, context_.holds);
+  if (context_.planner != nullptr) context_.planner->Unlist(queued.unit);
   queued.unit = std::move(assessment.unit);
   queued.profile = assessment.profile;
   queued.meter.Assessed(queued.unit, assessment.passed, context_.loop.Now());
   const bool must_hold_room = queued.is_gang && stages_.Review(queued.unit, assessment.gang_verdict);
   UpdateNominations(queued.unit);
   if (Quotas* quotas = context_.quotas.installed) quotas->Track(queued.unit, assessment.passed);
+  if (context_.planner != nullptr) context_.planner->Track(queued.unit, assessment.passed);
   if (queued.is_gang) Announce(queued, assessment.gang_verdict);
   // A plugin has requeued the unit meanwhile, so it is assessed again before it is queued.
   if (queued.state() == UnitState::kChanged) return;
@@ -301,6 +307,7 @@ void Dispatcher::ForgetGang(const QueuedUnit& queued) {
 void Dispatcher::Abandon(QueuedUnit& queued) {
   pacer_.Forget(queued);
   if (Quotas* quotas = context_.quotas.installed) quotas->Forget(queued.unit);
+  if (context_.planner != nullptr) context_.planner->Forget(queued.unit);
   if (!queued.is_gang) return;
   queued.meter = {};
   stages_.BridgeGap(queued.unit.key);
@@ -336,7 +343,7 @@ void Dispatcher::CarryOut(QueuedUnit& queued, Decision decision, TimePoint began
   if (decision.awaits_advice) {
     queue_.Wait(queued, {});
   } else if (decision.plan.empty() || !decision.rejections.empty()) {
-    if (!decision.plan.empty()) HoldPlaceholders(queued.unit, *queued.profile, decision.plan);
+    if (!decision.plan.empty()) HoldPlaceholders(queued.unit, decision.plan);
     HandleFailure(queued, std::move(decision));
   } else {
     Commit(queued, std::move(decision.plan));
@@ -344,12 +351,11 @@ void Dispatcher::CarryOut(QueuedUnit& queued, Decision decision, TimePoint began
   waits().EndTurn(queued);
 }
 
-void Dispatcher::HoldPlaceholders(const Unit& unit, const Profile& profile, Plan& plan) {
+void Dispatcher::HoldPlaceholders(const Unit& unit, Plan& plan) {
   std::vector<Symbol> nodes;
   for (const Assignment& assignment : plan) {
     if (!context_.holds.PromisedOn(assignment.node_name).empty()) nodes.push_back(assignment.node_name);
   }
-  if (unit.gang) profile.gangs->Planned(unit, plan);
   stages_.HoldFor(unit, plan);
   for (const Symbol& node : nodes) stages_.Recheck(node, &unit);
   if (plan.empty() && unit.placed.empty()) stages_.Release(unit.key);
@@ -358,7 +364,9 @@ void Dispatcher::HoldPlaceholders(const Unit& unit, const Profile& profile, Plan
 void Dispatcher::Commit(QueuedUnit& queued, Plan plan) {
   pacer_.Discard(queued);
   const auto planned = static_cast<size_t>(std::ranges::count(plan, false, &Assignment::of_later_stage));
-  HoldPlaceholders(queued.unit, *queued.profile, plan);
+  const BindingAnnotations annotations =
+      context_.planner != nullptr ? context_.planner->Starting(queued.unit, plan) : BindingAnnotations();
+  HoldPlaceholders(queued.unit, plan);
   if (plan.empty()) {
     queue_.Wait(queued, {});
     return;
@@ -373,8 +381,9 @@ void Dispatcher::Commit(QueuedUnit& queued, Plan plan) {
     // A promised pod is in the way for good, but one that runs may be evicted or waited for.
     if (context_.holds.Find(assignment.pod->uid) != nullptr) waits().Offer(assignment.node);
   }
-  const uint64_t commit = committer_.Start(queued.unit, *queued.profile, std::move(plan),
-                                           NeededOf(queued.unit, pods.size(), planned - pods.size()));
+  const uint64_t commit =
+      committer_.Start(queued.unit, *queued.profile, std::move(plan),
+                       NeededOf(queued.unit, pods.size(), planned - pods.size()), annotations);
   for (const PodPtr& pod : pods) {
     waits().OnEvent({ClusterEvent::Kind::kPodAdded, pod.get()});
     if (const Hold* hold = context_.holds.Find(pod->uid)) OfferIfOverbooked(hold->node, pod.get());
@@ -391,7 +400,6 @@ void Dispatcher::HandleFailure(QueuedUnit& queued, Decision decision) {
   const bool erred = std::ranges::any_of(decision.rejections, [](const Rejection& rejection) {
     return rejection.code == Verdict::Code::kError;
   });
-  const bool had_promises = context_.holds.HasPromises(queued.unit.key);
   for (const auto& [pod, node] : decision.nominations) {
     context_.reporter.Nominate(*pod, node);
     HoldNomination(pod, node);
@@ -414,11 +422,11 @@ void Dispatcher::HandleFailure(QueuedUnit& queued, Decision decision) {
     queue_.CountMiss(queued, decision.steps);
     UnitShape shape = ShapeOf(queued.unit, *queued.profile, context_.cluster, context_.holds);
     if (Quotas* quotas = context_.quotas.active) quotas->Missed(queued.unit, shape.key, decision.steps);
+    const Verdict::Code code =
+        decision.rejections.empty() ? Verdict::Code::kInvalid : decision.rejections[0].code;
+    if (context_.planner != nullptr && code != Verdict::Code::kInvalid)
+      context_.planner->Missed(queued.unit, shape.key, code == Verdict::Code::kOverQuota);
     queue_.Wait(queued, {std::move(shape), std::move(decision.awaited_plugins)});
-    // A gang that has just given up its nominations may reserve room instead.
-    if (queued.is_gang && had_promises && !decision.nominations.empty() &&
-        !context_.holds.HasPromises(queued.unit.key))
-      waits().Hint(queued);
   }
   if (!decision.victims.empty()) {
     context_.evictor.Evict(std::move(decision.victims), PreemptionCause(queued.unit, decision.nominations,
@@ -437,6 +445,11 @@ void Dispatcher::Reconsider(const std::string& key) {
   UnitShape shape = ShapeOf(queued->unit, *queued->profile, context_.cluster, context_.holds);
   quotas.Missed(queued->unit, shape.key, std::nullopt);
   waits().Reshape(*queued, std::move(shape), NodeSet(context_.cluster.nodes()));
+}
+
+void Dispatcher::Offer(const NodeSet& nodes) {
+  cycle_.ForgetMisses();
+  nodes.ForEach([&](NodeId node) { waits().Offer(node); });
 }
 
 void Dispatcher::CountWaiting() {
@@ -486,6 +499,7 @@ void Dispatcher::OnPodChanged(const PodPtr& before, const PodPtr& after) {
     }
   }
   if (before && !after) stages_.OnPodGone(*before);
+  if (context_.planner != nullptr) context_.planner->OnPodChanged(before, after);
   units_.Update(before, after);
 }
 

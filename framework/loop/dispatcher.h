@@ -36,6 +36,7 @@ class Dispatcher final : public CommitListener {
     const Protections& protections;
     const VictimPolicies& victim_policies;
     const QuotaSlot& quotas;
+    Planner* planner;  // It may be null.
     // Says whether a unit may be decided now. Call Wake() when that may have turned true.
     std::function<bool()> may_decide;
     // From a call with true until one with false, no Node object may change.
@@ -77,6 +78,10 @@ class Dispatcher final : public CommitListener {
   void RequeueAll();
   void Hint(const std::string& key);
   void Reconsider(const std::string& key);
+  void Offer(const NodeSet& nodes);
+  void TryOut(const Unit& unit, uint64_t steps, absl::FunctionRef<void(WhatIf&)> trials) {
+    cycle_.TryOut(unit, *units_.Find(unit.key)->profile, steps, trials);
+  }
   // Tells the queues what waits in them. A leader does that as it assesses each unit.
   void CountWaiting();
   void Regroup(const std::string& key) { units_.Regroup(key); }
@@ -91,6 +96,7 @@ class Dispatcher final : public CommitListener {
   WaitIndex& waits() { return queue_.waits(); }
   const QueueOrder& order() const { return queue_.order(); }
   const UnitTable& units() const { return units_; }
+  Planner* planner() const { return context_.planner; }
   void OnDecision(DecisionListener listener) { on_decision_ = std::move(listener); }
   void StopWaitingAtPermit() { committer_.StopWaiting(); }
   bool commits_idle() const { return committer_.idle() && binder_.idle(); }
@@ -105,8 +111,6 @@ class Dispatcher final : public CommitListener {
   // Decides units until none is left or the turn is over, and returns whether it has decided any.
   bool DecideUnits();
   void ResumeDecision();
-  // Carries out nothing of a decision but the changes to reservations, which their plugin has made already.
-  void Discard(Decision decision);
   void AfterPause();
   bool MayStillEvict(const QueuedUnit& queued, const Decision& decision);
   // Carries out the calls of RegroupUnitOf and RegroupAll.
@@ -125,7 +129,7 @@ class Dispatcher final : public CommitListener {
   void CarryOut(QueuedUnit& queued, Decision decision, TimePoint began);
   void Commit(QueuedUnit& queued, Plan plan);
   // Takes the placeholders out of the plan, and holds their room.
-  void HoldPlaceholders(const Unit& unit, const Profile& profile, Plan& plan);
+  void HoldPlaceholders(const Unit& unit, Plan& plan);
   void HandleFailure(QueuedUnit& queued, Decision decision);
   void AnnouncePromise(const Pod& pod, const Symbol& node);
   void CountIfOurBind(const Pod& pod, const Symbol& node);

@@ -38,10 +38,10 @@ std::optional<Decision> LongDecision::Resume() {
   return std::move(decision_);
 }
 
-Decision LongDecision::Abort() {
+void LongDecision::Abort() {
   slicer_.Abort();
   paused_ = nullptr;
-  return std::move(decision_);
+  decision_ = {};
 }
 
 bool LongDecision::MayOvertake(const QueuedUnit& queued) const {

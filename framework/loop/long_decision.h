@@ -8,7 +8,7 @@
 
 namespace muster {
 
-// Decides units so that a large gang's search for victims, or for room to reserve, goes on over several
+// Decides units so that a large gang's search for victims goes on over several
 // turns. Only one decision is paused at a time. Meanwhile the units that fit, and can take nothing from that
 // gang, are decided as usual, and no Node object may change.
 class LongDecision {
@@ -24,8 +24,7 @@ class LongDecision {
   std::optional<Decision> Start(QueuedUnit& queued);
   // Runs another slice of the paused decision. Returns nothing if it has paused again.
   std::optional<Decision> Resume();
-  // Ends the paused decision. Only its changes to holds are of use.
-  Decision Abort();
+  void Abort();
 
   // The unit whose decision is paused, or null.
   QueuedUnit* paused() const { return paused_; }

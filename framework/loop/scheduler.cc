@@ -21,6 +21,7 @@ class Scheduler::Parts final : public SchedulerInternals {
   Parts(const SchedulerConfig& config, const Options& options, EventLoop& loop, ApiServer& api)
       : loop_(loop),
         election_(config.leader_election),
+        plan_interval_(config.plan_interval),
         api_(api, [this](const std::string& ns) { dispatcher_.OnRoomForBinds(ns); }),
         cluster_(options.seed),
         holds_(cluster_, loop, [this](const Hold& hold) { feed_.OnHoldFreed(hold); }),
@@ -37,8 +38,8 @@ class Scheduler::Parts final : public SchedulerInternals {
         dispatcher_(config, profiles_,
                     {loop, api_, cluster_, pods_, holds_, events_, reporter_, evictor_,
                      shared_.Get<Protections>(hosts_.front()), shared_.Get<VictimPolicies>(hosts_.front()),
-                     quotas_, [this] { return MayDecide(); }, [this](bool still) { KeepNodesStill(still); },
-                     options.steps_per_slice}),
+                     quotas_, shared_.Get<PlanSlot>(hosts_.front()).installed, [this] { return MayDecide(); },
+                     [this](bool still) { KeepNodesStill(still); }, options.steps_per_slice}),
         feed_(cluster_, holds_, dispatcher_) {
     if (config.forbid_pod_deletion) evictor_.Forbid();
   }
@@ -52,6 +53,7 @@ class Scheduler::Parts final : public SchedulerInternals {
       if (&type != &kPods && &type != &kNodes) {
         dispatcher_.OnObjectsChanged();
         if (quotas_.active != nullptr) quotas_.active->OnObjectsChanged();
+        if (Planner* planner = dispatcher_.planner()) planner->OnObjectsChanged();
       }
       synced_ = watches_.synced();
       if (synced_ && quotas_.installed != nullptr) quotas_.installed->Settle();
@@ -72,12 +74,15 @@ class Scheduler::Parts final : public SchedulerInternals {
 
   void Drain(Task on_done) {
     if (leading_ && quotas_.active != nullptr) quotas_.active->Drain();
+    Planner* planner = dispatcher_.planner();
+    if (leading_ && planner != nullptr) planner->Drain();
     draining_ = true;
     scheduling_ = false;
     leading_ = false;
     dispatcher_.StopWaitingAtPermit();
     const bool idle = dispatcher_.commits_idle() && status_.idle() && events_.idle() &&
-                      (quotas_.active == nullptr || quotas_.active->idle());
+                      (quotas_.active == nullptr || quotas_.active->idle()) &&
+                      (planner == nullptr || planner->idle());
     drain_timer_ =
         idle ? loop_.After(Duration::zero(), std::move(on_done))
              : loop_.After(std::chrono::milliseconds(20),
@@ -96,6 +101,7 @@ class Scheduler::Parts final : public SchedulerInternals {
 
   HoldLedger& holds() override { return holds_; }
   const LeaderElectionConfig& election() const override { return election_; }
+  Duration plan_interval() const override { return plan_interval_; }
   const QueueOrder& order() const override { return dispatcher_.order(); }
   bool HasNoGangs() const override { return !dispatcher_.units().has_gangs(); }
   void Regroup(const std::string& key) override { dispatcher_.Regroup(key); }
@@ -108,6 +114,11 @@ class Scheduler::Parts final : public SchedulerInternals {
   void ForgetMisses() override {
     dispatcher_.OnObjectsChanged();
     dispatcher_.Wake();
+  }
+  void Offer(const NodeSet& nodes) override { dispatcher_.Offer(nodes); }
+  void Wake() override { dispatcher_.Wake(); }
+  void TryOut(const Unit& unit, uint64_t steps, absl::FunctionRef<void(WhatIf&)> trials) override {
+    dispatcher_.TryOut(unit, steps, trials);
   }
   void RequeueUsersOf(const Symbol& volume) override { dispatcher_.waits().RequeueUsersOf(volume); }
   bool Withdraw(const Pod& pod, const std::string& why) override { return dispatcher_.Withdraw(pod, why); }
@@ -192,6 +203,7 @@ class Scheduler::Parts final : public SchedulerInternals {
 
   EventLoop& loop_;
   LeaderElectionConfig election_;
+  Duration plan_interval_;
   InFlightBinds api_;
   ClusterState cluster_;
   HoldLedger holds_;

@@ -3,11 +3,15 @@
 #include <algorithm>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/strings/str_split.h>
 
 #include "base/text.h"
+#include "base/unix_time.h"
 #include "framework/model/limits.h"
 #include "framework/model/requests.h"
+#include "proto/entries.h"
 #include "proto/node.pb.h"
+#include "proto/plan_note.h"
 #include "proto/pod.pb.h"
 
 namespace muster {
@@ -164,6 +168,7 @@ PodSpec SpecFromWire(const k8s::PodSpec& wire, const Symbol& ns) {
       .workload_ref = {Symbol(wire.workload_ref().name()), Symbol(wire.workload_ref().pod_group()),
                        Symbol(wire.workload_ref().pod_group_replica_key())},
       .deadline_seconds = wire.active_deadline_seconds(),
+      .grace_seconds = wire.termination_grace_period_seconds(),
       .runs_to_completion = wire.restart_policy() == "Never" || wire.restart_policy() == "OnFailure"};
   for (const auto& spread : wire.topology_spread_constraints()) spec.spread.push_back(SpreadFromWire(spread));
   if (!wire.tolerations().empty()) spec.tolerations.Edit().reserve(wire.tolerations().size());
@@ -177,6 +182,33 @@ PodSpec SpecFromWire(const k8s::PodSpec& wire, const Symbol& ns) {
   }
   for (const auto& gate : wire.scheduling_gates()) spec.gates.emplace_back(gate.name());
   return spec;
+}
+
+void TakePlanNote(Pod& pod) {
+  static const Symbol kKey(kPlanAnnotation);
+  const Symbol* note = pod.annotations.Find(kKey);
+  if (note == nullptr) return;
+  pod.plan_note = *note;
+  std::vector<Labels::Entry> others = pod.annotations.entries();
+  std::erase_if(others, [](const Labels::Entry& each) { return each.key == kKey; });
+  pod.annotations = Labels(std::move(others));
+}
+
+void ReadMaintenance(const std::string& text, Node& node) {
+  const std::pair<std::string, std::string> times = absl::StrSplit(text, absl::MaxSplits('/', 1));
+  const std::optional<int64_t> start = ParseRfc3339(times.first);
+  const std::optional<int64_t> end = ParseRfc3339(times.second);
+  if (start && end && *start < *end) {
+    node.maintenance = {*start, *end};
+    return;
+  }
+  const std::string cause = times.second.empty() ? Cat(Quoted(text), " has no end")
+                            : !start ? Cat("its start, ", Quoted(times.first), ", is no RFC 3339 time")
+                            : !end   ? Cat("its end, ", Quoted(times.second), ", is no RFC 3339 time")
+                                     : "its end is not after its start";
+  node.maintenance_defect =
+      Symbol(Cat("annotation muster.sched/maintenance has no effect: ", cause,
+                 R"(; expected START/END, such as "2027-03-01T08:00:00Z/2027-03-01T12:00:00Z")"));
 }
 
 }  // namespace
@@ -211,6 +243,7 @@ Pod PodFromWire(const k8s::Pod& wire) {
           .annotations = LabelsFromWire(meta.annotations()),
           .node_name = Symbol(wire.spec().node_name()),
           .nominated_node = Symbol(wire.status().nominated_node_name())};
+  TakePlanNote(pod);
   pod.spec = SpecFromWire(wire.spec(), pod.ns);
   pod.spec.volumes = VolumesFromWire(wire);
   pod.spec.resource_claims = ClaimsFromWire(wire);
@@ -231,6 +264,7 @@ Pod PodFromWire(const k8s::Pod& wire) {
     }
     if (condition.type() != "PodScheduled") continue;
     pod.scheduled = {Symbol(condition.status()), Symbol(condition.reason()), Symbol(condition.message())};
+    if (condition.status() == "True") pod.scheduled_at = condition.last_transition_time().seconds();
   }
   return pod;
 }
@@ -242,6 +276,8 @@ Node NodeFromWire(const k8s::Node& wire) {
             .unschedulable = wire.spec().unschedulable(),
             .allocatable = AllocatableFromWire(wire),
             .declared_features = SymbolsFromWire(wire.status().declared_features())};
+  if (const std::string* window = FindEntry(wire.metadata().annotations(), "muster.sched/maintenance"))
+    ReadMaintenance(*window, node);
   for (const auto& image : wire.status().images()) {
     for (const std::string& name : image.names()) node.images.push_back({Symbol(name), image.size_bytes()});
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,14 @@ struct NodeImage {
   int64_t bytes = 0;
 };
 
+// The time in which a node is out of service, in Unix seconds.
+struct MaintenanceWindow {
+  bool operator==(const MaintenanceWindow&) const = default;
+
+  int64_t start = 0;
+  int64_t end = 0;
+};
+
 // What scheduling reads of a Node. Heartbeats and conditions are left out, so they change nothing.
 struct Node {
   bool operator==(const Node&) const = default;
@@ -29,6 +38,8 @@ struct Node {
   ResourceList allocatable;
   std::vector<NodeImage> images;  // One entry for each name of an image.
   std::vector<Symbol> declared_features;
+  std::optional<MaintenanceWindow> maintenance;
+  Symbol maintenance_defect;  // Says why the annotation of the window cannot be read.
 };
 using NodePtr = std::shared_ptr<const Node>;
 

@@ -1,5 +1,7 @@
 #include "framework/model/pod.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 
 namespace muster {
@@ -10,6 +12,12 @@ bool Pod::is_node_agent() const {
   static const Symbol kDaemonSet("DaemonSet");
   static const Symbol kNode("Node");
   return controller && (controller->kind == kDaemonSet || controller->kind == kNode);
+}
+
+int64_t Pod::StartOr(int64_t now) const {
+  if (!bound()) return now;
+  const int64_t start = started_at.value_or(std::max(scheduled_at, created_at));
+  return start > 0 ? start : now;
 }
 
 bool SameSchedulingInputs(const Pod& a, const Pod& b) {

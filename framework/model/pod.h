@@ -81,6 +81,7 @@ struct PodSpec {
   WorkloadRef workload_ref;
   // spec.activeDeadlineSeconds; 0 if there is none.
   int64_t deadline_seconds = 0;
+  int64_t grace_seconds = 0;        // spec.terminationGracePeriodSeconds.
   bool runs_to_completion = false;  // The restartPolicy is Never or OnFailure.
 };
 
@@ -115,6 +116,10 @@ struct Pod {
   bool bound() const { return !node_name.empty(); }
   // Whether the pod belongs to a DaemonSet or mirrors a static pod, and so can run on no other node.
   bool is_node_agent() const;
+  // Returns when the pod began to take its room, in Unix seconds; `now` if it has no node yet.
+  int64_t StartOr(int64_t now) const;
+  // Returns the pod with all its requests, of which a placeholder may hold only a part.
+  const Pod& unreduced() const { return whole ? *whole : *this; }
 
   Symbol ns;
   std::string name;
@@ -131,8 +136,11 @@ struct Pod {
   Symbol nominated_node;
   Condition scheduled;                // PodScheduled.
   std::optional<int64_t> started_at;  // Unix seconds.
-  int64_t grace_ends_at = 0;          // The deletionTimestamp of a terminating pod, in Unix seconds.
-  bool preempted = false;             // A scheduler has marked the pod as a preemption victim.
+  int64_t scheduled_at = 0;           // When PodScheduled became True; 0 if that is not known.
+  // The annotation of a PlanNote. It is not among `annotations`, because it says nothing of the pod.
+  Symbol plan_note;
+  int64_t grace_ends_at = 0;  // The deletionTimestamp of a terminating pod, in Unix seconds.
+  bool preempted = false;     // A scheduler has marked the pod as a preemption victim.
   // This copy is on a node only to hold promised room (see Hold), and the pod may never run there.
   bool promised = false;
   // A placeholder, with a UID of its own, for a pod that is expected but does not exist yet.
@@ -140,6 +148,7 @@ struct Pod {
   // The pod is made up for a dry run. Its claims from templates need not exist; all else it names must.
   bool imagined = false;
   std::vector<std::shared_ptr<const Pick>> picks;  // Set only on the copy in a plan.
+  std::shared_ptr<const Pod> whole;                // See unreduced().
   // Set on a placeholder whose own marks may not lead to its gang's queue; see Unit::queue.
   std::optional<Symbol> queue;
   // Set if a field could not be read, or is beyond a limit of limits.h. Such a pod is never placed.

@@ -103,6 +103,17 @@ void Cycle::Explore(const Unit& unit, const Profile& profile,
   explore(context);
 }
 
+void Cycle::TryOut(const Unit& unit, const Profile& profile, uint64_t steps,
+                   absl::FunctionRef<void(WhatIf&)> trials) {
+  Gang lone;
+  if (!unit.gang) lone.Add({.pod = unit.ready[0]});
+  Explore(unit, profile, [&](SearchContext& context) {
+    context.last_step = picker_.steps() + steps;
+    TrialWhatIf what_if(context, unit, unit.gang ? *unit.gang : lone);
+    trials(what_if);
+  });
+}
+
 bool Cycle::Consult(const Unit& unit, const Profile& profile) {
   for (const auto& hook : profile.advisors) {
     bool content = true;

@@ -47,6 +47,9 @@ class Cycle {
 
   // Runs `explore` on the cluster as Decide would see it, without advisors or PostFilter, for explanations.
   void Explore(const Unit& unit, const Profile& profile, absl::FunctionRef<void(SearchContext&)> explore);
+  // Does the same through a WhatIf, whose searches share so many `steps`.
+  void TryOut(const Unit& unit, const Profile& profile, uint64_t steps,
+              absl::FunctionRef<void(WhatIf&)> trials);
   // Says whose holds keep the unit waiting; empty if it would not fit without them either.
   std::string BlameHolds(const Unit& unit, const Gang& gang, const Profile& profile);
   // Returns the steps that all searches have taken so far.

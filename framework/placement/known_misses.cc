@@ -18,9 +18,10 @@ std::string HoldBlame::SayTo(const Unit& unit) const {
   // Through a rule between pods, a hold can keep others off nodes besides its own.
   const bool may_know = ns == unit.ready[0]->ns;
   return Cat("Room that would do is held for ",
-             ns.empty() ? "another gang"
-             : may_know ? title
-                        : "a gang of another namespace",
+             ns.empty()                  ? "another job"
+             : may_know                  ? title
+             : title.starts_with("pod ") ? "a pod of another namespace"
+                                         : "a gang of another namespace",
              ".");
 }
 
@@ -64,6 +65,7 @@ std::optional<Decision> KnownMisses::Repeat(const Unit& unit, const Profile& pro
   if (found == by_shape_.end() || !QueueOrder(*profile.queue_sort)(found->second.unit, unit))
     return std::nullopt;
   const Miss& miss = found->second;
+  if (miss.blame && unit.run.seconds < miss.unit.run.seconds) return std::nullopt;
   std::vector<Verdict> verdicts;
   for (size_t i = 0; i < miss.verdicts.size(); ++i) {
     std::optional<Verdict> verdict = profile.post_filter[i]->Repeat(unit, miss.verdicts[i]);

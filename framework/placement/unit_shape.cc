@@ -46,9 +46,8 @@ class ShapeBuilder {
     for (const Symbol& id : prepared.OpenChoices())
       key_.Add(true, choices_.try_emplace(id, choices_.size()).first->second);
     key_.Add(false);
-    // Holds yield to some pods by their deadline or their owner.
-    key_.Add(kind, pod->spec.priority, pod->spec.may_preempt, pod->spec.deadline_seconds,
-             pod->is_node_agent());
+    // Holds yield to some pods by their owner.
+    key_.Add(kind, pod->spec.priority, pod->spec.may_preempt, pod->is_node_agent());
   }
 
   void AddGang(const Gang& gang) {
@@ -79,7 +78,8 @@ class ShapeBuilder {
     sign(profile_.post_filter);
     if (const Quotas* quotas = profile_.quotas->active) shape_.nodes_can_help = quotas->Sign(unit, key_);
     shape_.has_promises = holds.HasPromises(unit.key);
-    if (shareable_ && shape_.is_signed && !shape_.has_promises && unit.placed.empty())
+    if (shareable_ && shape_.is_signed && !shape_.has_promises && !holds.HasReservation(unit.key) &&
+        unit.placed.empty())
       shape_.key = key_.Compact();
     return std::move(shape_);
   }

@@ -8,8 +8,8 @@
 
 namespace muster {
 
-// What a unit asks for. Of two units with the same key, the one behind in the queue fits, preempts or
-// reserves only if the one ahead does.
+// What a unit asks for. Of two units with the same key, the one behind in the queue fits or preempts only if
+// the one ahead does, or if it is shorter and may use reserved room.
 struct UnitShape {
   // Members that the filters treat alike.
   struct Kind {

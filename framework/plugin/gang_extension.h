@@ -21,11 +21,6 @@ class GangExtension : public PostFilterPlugin {
     std::vector<std::string_view> arg_names;
     std::function<Factory(const Field& args)> configure;
   };
-
-  // See the methods of the same names in GangPlugin.
-  virtual void Assessed(const Unit& unit, const Verdict& verdict) = 0;
-  virtual void Planned(const Unit& unit, const Plan& plan) = 0;
-  virtual void Forget(const std::string& key) = 0;
 };
 
 }  // namespace muster

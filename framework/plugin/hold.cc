@@ -26,7 +26,7 @@ HoldUpdate PlaceholderHolds(const Unit& unit, Hold::Purpose purpose, std::span<c
                             .node = node,
                             .priority = unit.priority,
                             .queue = unit.queue,
-                            .title = unit.gang->title,
+                            .title = unit.gang ? unit.gang->title : Cat("pod ", unit.ready[0]->Key()),
                             .pod_exists = !assignment.pod->expected});
   }
   return update;

@@ -16,11 +16,11 @@ struct Hold {
   enum class Purpose : uint8_t {
     kAssumed,     // The pod is between Reserve and the watch event that shows it bound.
     kNomination,  // The pod has status.nominatedNodeName.
-    // The remaining purposes hold placeholder pods for a gang, and show in no pod's status.
+    // The remaining purposes hold placeholder pods, and show in no pod's status.
     kLaterStage,   // The gang has started, and these members do not exist yet.
     kStageGap,     // The gang is between two stages, and has no pod for a moment.
     kPreemption,   // Evictions are clearing the room for members that do not exist yet.
-    kReservation,  // The gang has waited long, and is waiting for the room to drain.
+    kReservation,  // The unit is planned, and waits for the room to drain.
   };
 
   // An assumed pod counts against every unit. Any other hold is a promise, which counts only against other
@@ -51,7 +51,7 @@ struct HoldUpdate {
   std::vector<Hold> holds;
 };
 
-// Returns holds that keep the room of `plan` for a waiting gang, with a placeholder for each member.
+// Returns holds that keep the room of `plan` for a waiting unit, with a placeholder for each member.
 HoldUpdate PlaceholderHolds(const Unit& unit, Hold::Purpose purpose, std::span<const Assignment> plan);
 
 }  // namespace muster

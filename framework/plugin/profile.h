@@ -13,6 +13,7 @@
 #include "framework/plugin/advice_points.h"
 #include "framework/plugin/commit_points.h"
 #include "framework/plugin/cycle_points.h"
+#include "framework/plugin/planning.h"
 #include "framework/plugin/queue_points.h"
 #include "framework/plugin/quotas.h"
 #include "framework/plugin/verdict.h"
@@ -49,6 +50,7 @@ struct Profile {
   QueueSortPlugin* queue_sort = nullptr;
   const Accelerators* accelerators = nullptr;
   const QuotaSlot* quotas = nullptr;
+  const PlanSlot* plans = nullptr;
   std::vector<Hook<PreEnqueuePlugin>> pre_enqueue;
   std::vector<Hook<PlacementGeneratePlugin>> placement_generate;
   std::vector<Hook<AdvisorPlugin>> advisors;

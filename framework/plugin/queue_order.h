@@ -12,14 +12,8 @@ inline constexpr int32_t kSystemCriticalPriority = 2'000'000'000;
 
 // Where one user of one queue stands in the fair order. Lower numbers go first.
 struct FairTurn {
-  struct Place {
-    uint32_t queue = 0;
-    uint32_t user = 0;
-  };
-
-  Place now;
-  // This follows `now` only every few seconds, for the choices that are costly to revise.
-  Place steady;
+  uint32_t queue = 0;
+  uint32_t user = 0;
 };
 
 // What the Queues plugin has noted of a unit. It derives from this.
@@ -60,11 +54,7 @@ class QueueOrder {
     uint32_t user = 0;
   };
 
-  explicit QueueOrder(const QueueSortPlugin& sort, FairTurn::Place FairTurn::* place = &FairTurn::now)
-      : sort_(&sort), place_(place) {}
-
-  // Returns the order by FairTurn::steady.
-  QueueOrder Steady() const { return QueueOrder(*sort_, &FairTurn::steady); }
+  explicit QueueOrder(const QueueSortPlugin& sort) : sort_(&sort) {}
 
   // Returns whether `a` goes before `b`.
   bool operator()(const Unit& a, const Unit& b) const {
@@ -79,7 +69,7 @@ class QueueOrder {
   Rank RankOf(const Unit& unit) const {
     using enum Rank::Tier;
     if (!unit.entry) return {};
-    const FairTurn::Place& place = (*unit.entry->turn).*place_;
+    const FairTurn& place = *unit.entry->turn;
     if (unit.queue.empty()) return {CrossesQueues(unit) ? kCritical : kOrdinary, place.queue};
     return {unit.half_bound() ? kHalfBound : kOrdinary, place.queue, -int64_t{unit.priority}, place.user};
   }
@@ -90,7 +80,6 @@ class QueueOrder {
   }
 
   const QueueSortPlugin* sort_;
-  FairTurn::Place FairTurn::* place_;
 };
 
 }  // namespace muster

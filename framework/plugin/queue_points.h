@@ -26,8 +26,6 @@ class GangPlugin : public virtual Plugin {
   virtual Verdict Describe(const Unit& unit, Gang& gang) const = 0;
   // Called when the leader has assessed a gang of this profile: whenever a member comes, goes or changes.
   virtual void Assessed(const Unit& /*unit*/, const Verdict& /*verdict*/) {}
-  // Called before the gang's plan goes to Reserve. Assessed follows once the plan is bound or has failed.
-  virtual void Planned(const Unit& /*unit*/, const Plan& /*plan*/) {}
   // Called when the gang has reached its minimum (kSuccess), or has not for the reason that its pods show.
   virtual void Report(const Unit& unit, const Verdict& outcome) = 0;
   // Called when the gang has no ready or placed member of this profile any more.

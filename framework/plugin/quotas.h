@@ -80,6 +80,10 @@ class Quotas {
 
   // Returns whether the second queue is an ancestor of the first.
   virtual bool IsBelow(const Symbol& queue, const Symbol& ancestor) const = 0;
+  // Returns whether the jobs of `queue` use the quota that the unit waits for.
+  virtual bool UsesQuotaOf(const Symbol& queue, const Unit& waiting) const = 0;
+  // Returns the time limit that the pod's queue gives to jobs which state none.
+  virtual std::optional<Duration> DefaultTimeLimitOf(const Pod& pod) = 0;
   // Returns the queue of a pod that is on a node or waits for one; empty if it is in none.
   virtual Symbol QueueOf(const Pod& pod) = 0;
   // Returns whether the pod's job has yet to reach its minimum runtime. `gang` is null for a lone pod.
@@ -102,12 +106,11 @@ struct QuotaSlot {
 
   Quotas* installed = nullptr;  // Null if no profile runs the plugin.
   Quotas* active = nullptr;     // The same while there is any queue; else null.
-  uint64_t order_version = 0;   // It changes with any FairTurn::now.
+  uint64_t order_version = 0;   // It changes with any FairTurn.
   uint64_t membership_version =
       0;  // It changes whenever a pod that stays on its node may have changed queues.
 
-  // These are called after FairTurn::steady has changed, and after queues or their use have.
-  std::vector<std::function<void()>> on_steady_order;
+  // These are called after queues or their use have changed.
   std::vector<std::function<void()>> on_change;
 };
 

@@ -2,6 +2,10 @@
 
 #include <string>
 
+#include <absl/functional/function_ref.h>
+
+#include "base/event_loop.h"
+#include "framework/cluster/node_set.h"
 #include "framework/plugin/host.h"
 #include "framework/plugin/unit.h"
 
@@ -9,6 +13,8 @@ namespace muster {
 
 class HoldLedger;
 class QueueOrder;
+class WhatIf;
+struct Unit;
 struct LeaderElectionConfig;
 
 // While no more units wait than this, all their messages are kept current.
@@ -21,6 +27,7 @@ class SchedulerInternals {
 
   virtual HoldLedger& holds() = 0;
   virtual const LeaderElectionConfig& election() const = 0;
+  virtual Duration plan_interval() const = 0;
   // Not while plugins are constructed.
   virtual const QueueOrder& order() const = 0;
   // Whether PluginHost::GangOf is null for every pod.
@@ -41,6 +48,12 @@ class SchedulerInternals {
   virtual void Reconsider(const std::string& key) = 0;
   // Call this when a decision may come out differently although no object has changed. It schedules a turn.
   virtual void ForgetMisses() = 0;
+  // Call this when reserved room on these nodes is open to more units than before.
+  virtual void Offer(const NodeSet& nodes) = 0;
+  // Schedules a turn, in which the Planner is called.
+  virtual void Wake() = 0;
+  // Runs trials of at most so many `steps` for a unit of the table that has ready pods. Not during a trial.
+  virtual void TryOut(const Unit& unit, uint64_t steps, absl::FunctionRef<void(WhatIf&)> trials) = 0;
   // Tries again the waiting units with a pod that uses this PodVolume::id, whichever plugin rejected them.
   virtual void RequeueUsersOf(const Symbol& volume) = 0;
   // Sends a pod that has a place, but whose bind has not been sent, back to the queue. Returns false for any

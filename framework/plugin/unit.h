@@ -16,6 +16,17 @@ namespace muster {
 
 struct QueueEntry;
 
+// How long a unit will take its room, grace period included.
+struct RunLength {
+  bool is_limit = false;
+  // The limit, or else the mean of what similar jobs have run.
+  int64_t seconds = 0;
+  int64_t deadline = INT64_MAX;  // With a limit, it also ends by this Unix time.
+  // Without one, these name the jobs that are most like it, and all those of its size.
+  uint64_t kind = 0;
+  uint64_t size = 0;
+};
+
 // What is queued and decided as one: a gang, or a lone pod as a gang of one. Terminating pods are in no list.
 struct Unit {
   // Returns whether the unit has members on nodes, but fewer than its minimum or with stages still to come.
@@ -34,6 +45,7 @@ struct Unit {
   uint64_t arrival = UINT64_MAX;  // Numbers the units in the order in which this process first saw them.
   bool has_later_stages = false;
   std::optional<int64_t> started_at;  // The earliest start of `placed`, in Unix seconds.
+  RunLength run;
 
   // The key of the unit's queue; empty if it is in none. `entry` is null while there are no queues.
   Symbol queue;

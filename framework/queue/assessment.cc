@@ -186,12 +186,13 @@ Assessment Assess(const QueuedUnit& queued, const HoldLedger& holds) {
                   : KeepBackIncompleteSubgroups(*unit.gang, assessment);
   }
   if (verdict.code == Verdict::Code::kWait) verdict = BlameRefusedMember(unit, std::move(verdict));
-  if (Quotas* quotas = profile.quotas->installed) {
-    // Waiting for more members would not help a gang that its queue refuses.
-    Verdict refusal = quotas->Assign(unit);
+  // Waiting for more members would not help a gang that is refused.
+  const auto heed = [&](Verdict refusal) {
     if (!refusal.passed() && (verdict.passed() || verdict.code == Verdict::Code::kWait))
       verdict = std::move(refusal);
-  }
+  };
+  if (Quotas* quotas = profile.quotas->installed) heed(quotas->Assign(unit));
+  if (const Planner* planner = profile.plans->installed) heed(planner->Measure(unit));
   assessment.passed = verdict.passed();
   if (!assessment.passed && !unit.ready.empty()) {
     if (queued.is_gang) assessment.conditions.push_back({unit.ready[0], profile.gangs.index});

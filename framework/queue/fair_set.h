@@ -51,6 +51,18 @@ class FairSet {
     return front_.front();
   }
 
+  // Returns the first `count` items, in order. `count` is at most `look_ahead`.
+  std::vector<T*> Front(size_t count) const {
+    count = std::min(count, size_);
+    if (count == 0) return {};
+    if (lanes_.size() == 1) {
+      const auto first = lanes_.begin()->second.items.begin();
+      return {first, std::next(first, static_cast<ptrdiff_t>(count))};
+    }
+    if (front_.size() < count || front_version_ != *version_) FindFront();
+    return {front_.begin(), front_.begin() + static_cast<ptrdiff_t>(count)};
+  }
+
   // Visits every item, in no particular order.
   template <typename Visit>
   void ForEach(Visit visit) const {
@@ -86,7 +98,7 @@ class FairSet {
     std::vector<std::pair<std::pair<QueueOrder::Rank::Tier, uint32_t>, const Lane*>> heads;
     heads.reserve(lanes_.size());
     for (const auto& [turn, lane] : lanes_)
-      heads.push_back({{lane.tier, turn != nullptr ? turn->now.queue : 0}, &lane});
+      heads.push_back({{lane.tier, turn != nullptr ? turn->queue : 0}, &lane});
     const auto last = heads.begin() + static_cast<ptrdiff_t>(std::min(look_ahead_, heads.size()) - 1);
     std::ranges::nth_element(heads, last, {}, [](const auto& head) { return head.first; });
     const auto bound = last->first;

@@ -6,7 +6,7 @@
 
 namespace muster {
 
-// Says whether some nodes that have changed could help a waiting unit: to fit, to preempt or to reserve. It
+// Says whether some nodes that have changed could help a waiting unit: to fit or to preempt. It
 // errs only toward yes. Sums of resources rule out most units; the filters run for the rest.
 class OfferCheck {
  public:

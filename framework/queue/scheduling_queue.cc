@@ -119,9 +119,7 @@ QueuedUnit* SchedulingQueue::Pop() {
   return &unit;
 }
 
-bool SchedulingQueue::WakeNext(bool out_of_turn) {
-  return waits_.WakeNext(out_of_turn || empty() ? nullptr : &active_.First()->unit);
-}
+bool SchedulingQueue::WakeNext(bool out_of_turn) { return waits_.WakeNext(out_of_turn ? nullptr : next()); }
 
 bool SchedulingQueue::WakeForRefresh() {
   if (to_refresh_.empty()) return false;

@@ -60,6 +60,8 @@ class SchedulingQueue {
   void DelayAssessment(QueuedUnit& unit) const;
 
   bool empty() const { return active_.empty(); }
+  // Returns the unit that Pop would, or null.
+  const Unit* next() const { return empty() ? nullptr : &active_.First()->unit; }
   // The active units and those in backoff, numbered by arrival.
   const PerNamespaceQueues& by_namespace() const { return by_namespace_; }
   const QueueOrder& order() const { return order_; }

@@ -13,7 +13,18 @@ bool WasTried(const WaitIndex::Wait& wait) { return !wait.shape.kinds.empty(); }
 }  // namespace
 
 bool WaitIndex::Before::operator()(const Line* a, const Line* b) const {
+  if (a->listed_as == b->listed_as) return a->whole == nullptr && b->whole != nullptr;
   return order.Before(*a->listed_as, a->rank, *b->listed_as, b->rank);
+}
+
+bool WaitIndex::Shorter::operator()(const Waiter* a, const Waiter* b) const {
+  const auto key = [](const Unit& unit) { return std::tie(unit.run.seconds, unit.created_at, unit.arrival); };
+  return key(a->queued->unit) < key(b->queued->unit);
+}
+
+bool WaitIndex::Line::has_many_lengths() const {
+  return !by_length.empty() &&
+         (*by_length.begin())->queued->unit.run.seconds != (*by_length.rbegin())->queued->unit.run.seconds;
 }
 
 void WaitIndex::Add(QueuedUnit& unit, Wait wait) {
@@ -26,12 +37,20 @@ void WaitIndex::Add(QueuedUnit& unit, Wait wait) {
   for (const WaitCondition& condition : waiter.wait.conditions) Listen(line, condition.plugin);
   Unlist(line);
   line.waiters.Insert(&waiter);
-  if (&line.first() == &waiter) {
-    // It has just been tried, and those behind it would do no better.
-    if (IsDue(line)) RefreshIfFew(line, &unit);
-    line.offers_seen = offers_.end();
-    line.hinted = false;
-    line.late_hint.Cancel();
+  line.by_length.insert(&waiter);
+  if (!line.shortest && line.has_many_lengths()) {
+    line.shortest = std::make_unique<Line>(Line{.profile = line.profile,
+                                                .waiters = {order_, order_version_, 1},
+                                                .whole = &line,
+                                                .offers_seen = line.offers_seen});
+  }
+  if (&line.first() == &waiter && IsDue(line)) RefreshIfFew(line, &unit);
+  for (Line* speaker : {&line, line.shortest.get()}) {
+    if (speaker == nullptr || &speaker->first() != &waiter) continue;
+    // It has just been tried, and those that it speaks for would do no better.
+    speaker->offers_seen = offers_.end();
+    speaker->hinted = false;
+    speaker->late_hint.Cancel();
   }
   Relist(line);
 }
@@ -83,6 +102,7 @@ void WaitIndex::Remove(QueuedUnit& unit) {
   Line& line = *waiter.line;
   Unlist(line);
   line.waiters.Erase(&waiter);
+  line.by_length.erase(&waiter);
   waiters_.erase(found);
   Relist(line);
 }
@@ -108,10 +128,15 @@ void WaitIndex::EndTurn(const QueuedUnit& unit) {
   const auto turn = woken_for_.extract(&unit);
   if (!turn) return;
   turn.mapped()->woken = nullptr;
-  Relist(*turn.mapped());
+  Relist(turn.mapped()->root());
 }
 
 void WaitIndex::Unlist(Line& line) {
+  UnlistOne(line);
+  if (line.shortest) UnlistOne(*line.shortest);
+}
+
+void WaitIndex::UnlistOne(Line& line) {
   if (!line.place) return;
   if (next_ == *line.place) ++next_;
   in_order_.erase(*line.place);
@@ -119,13 +144,17 @@ void WaitIndex::Unlist(Line& line) {
 }
 
 void WaitIndex::Relist(Line& line) {
-  if (line.woken != nullptr) return;
-  if (line.waiters.empty()) {
+  if (!line.waiters.empty()) {
+    ListOne(line);
+    if (line.has_many_lengths()) ListOne(*line.shortest);
+  } else if (line.woken == nullptr && (!line.shortest || line.shortest->woken == nullptr)) {
     for (const size_t plugin : line.plugins) by_plugin_[&line.profile->plugins[plugin]].erase(&line);
     lines_.erase(lines_.find(line.key));
-    return;
   }
-  if (!WasTried(line.first().wait)) return;
+}
+
+void WaitIndex::ListOne(Line& line) {
+  if (line.woken != nullptr || !WasTried(line.first().wait)) return;
   if (!line.place) {
     NoteRank(line);
     line.place = in_order_.insert(&line).first;
@@ -158,7 +187,7 @@ bool WaitIndex::WakeNext(const Unit* limit) {
     QueuedUnit& first = *line.first().queued;
     if (limit != nullptr && order_(*limit, first.unit)) return false;
     if (!Consider(line)) continue;
-    Unlist(line);
+    UnlistOne(line);
     line.woken = &first;
     woken_for_[&first] = &line;
     listener_.wake(first);
@@ -169,19 +198,21 @@ bool WaitIndex::WakeNext(const Unit* limit) {
 }
 
 bool WaitIndex::holds_up_other_namespaces() const {
-  return std::ranges::any_of(woken_for_, [](const auto& turn) { return turn.second->spans_namespaces; });
+  return std::ranges::any_of(woken_for_,
+                             [](const auto& turn) { return turn.second->root().spans_namespaces; });
 }
 
 bool WaitIndex::Consider(Line& line) {
   const Waiter& first = line.first();
+  if (line.whole != nullptr && (&first == &line.whole->first() || !holds_.has_placeholders())) return false;
   if (line.offers_seen < offers_.end()) {
     // Others of its queue may have used up the guarantee, by which reservations give way to it.
     if (const Quotas* quotas = line.profile->quotas->active;
         quotas != nullptr && first.queued->unit.within_guarantee())
       quotas->Refresh(first.queued->unit);
-    const OfferCheck::Answer answer = check_.Run(
-        {first.queued->unit, *line.profile, first.wait.shape, line.plugins, line.waiters.size() > 1},
-        offers_.Since(line.offers_seen));
+    const OfferCheck::Answer answer = check_.Run({first.queued->unit, *line.profile, first.wait.shape,
+                                                  line.root().plugins, line.root().waiters.size() > 1},
+                                                 offers_.Since(line.offers_seen));
     if (answer == OfferCheck::Answer::kWorthTrying) return true;
     line.offers_seen = offers_.end();
     if (answer == OfferCheck::Answer::kOutdated) line.hinted = true;
@@ -219,7 +250,8 @@ void WaitIndex::Hint(Line& line) {
     return;
   }
   line.hinted = true;
-  Relist(line);
+  if (line.shortest) line.shortest->hinted = true;
+  Relist(line.root());
 }
 
 void WaitIndex::HintAll(const Profile::Instance& plugin, absl::FunctionRef<bool(const Pod&)> helps) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -20,6 +21,9 @@ namespace muster {
 
 // Wakes the waiting units that a change can help, each when its turn has come. Units of one shape form a
 // line, and only its first is asked or woken. The next follows unless that one comes back to the line.
+//
+// Reserved room is lent by the length of a run. So a line whose units differ in that has a second speaker,
+// its shortest, which has a Line of its own to remember what it has been offered.
 class WaitIndex {
  public:
   // What a unit waits for.
@@ -42,6 +46,7 @@ class WaitIndex {
   WaitIndex(EventLoop& loop, ClusterState& cluster, const HoldLedger& holds, QueueOrder order,
             const uint64_t& order_version, Listener listener)
       : loop_(loop),
+        holds_(holds),
         order_(order),
         order_version_(order_version),
         listener_(std::move(listener)),
@@ -84,19 +89,27 @@ class WaitIndex {
     const Unit& operator()(const Waiter* waiter) const { return waiter->queued->unit; }
   };
 
+  struct Shorter {
+    bool operator()(const Waiter* a, const Waiter* b) const;
+  };
   struct Before {
     bool operator()(const Line* a, const Line* b) const;
     QueueOrder order;
   };
   using Lines = std::set<Line*, Before>;
   struct Line {
-    const Waiter& first() const { return *waiters.First(); }
+    const Waiter& first() const { return whole != nullptr ? **whole->by_length.begin() : *waiters.First(); }
+    Line& root() { return whole != nullptr ? *whole : *this; }
+    bool has_many_lengths() const;
 
     std::string key;
     const Profile* profile = nullptr;
     FairSet<Waiter, UnitOf> waiters;
     Symbol ns;                    // That of the unit that began it.
     std::vector<size_t> plugins;  // Those that any of its waiters has awaited.
+    std::set<const Waiter*, Shorter> by_length;
+    std::unique_ptr<Line> shortest;
+    Line* whole = nullptr;  // Set in a `shortest`, which has no waiters or plugins of its own.
     OfferLog::Position offers_seen = 0;
     bool spans_namespaces = false;
     bool hinted = false;
@@ -115,6 +128,9 @@ class WaitIndex {
   // A line is taken out of `in_order_` while its first waiter changes. Relist drops one that has ended.
   void Unlist(Line& line);
   void Relist(Line& line);
+  // These two do that for one speaker.
+  void UnlistOne(Line& line);
+  void ListOne(Line& line);
   void NoteRank(Line& line) const;
   // Sorts the lines again if the fair order has changed.
   void Resort();
@@ -126,6 +142,7 @@ class WaitIndex {
   void RefreshIfFew(const Line& line, const QueuedUnit* except) const;
 
   EventLoop& loop_;
+  const HoldLedger& holds_;
   QueueOrder order_;
   const uint64_t& order_version_;
   uint64_t sorted_at_ = 0;

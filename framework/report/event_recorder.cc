@@ -24,16 +24,18 @@ constexpr size_t kMaxInstanceLength = 128;
 const metrics::Counters kDroppedEvents("muster_events_dropped_total",
                                        "Kubernetes events that were never written.");
 
-std::string EventName(std::string_view pod_name, int64_t unix_nanos) {
+std::string EventName(std::string_view name, int64_t unix_nanos) {
   const std::string suffix = Cat(".", absl::Hex(unix_nanos));
-  pod_name = pod_name.substr(0, kMaxNameLength - suffix.size());
-  return Cat(pod_name.substr(0, pod_name.find_last_not_of(".-") + 1), suffix);
+  name = name.substr(0, kMaxNameLength - suffix.size());
+  return Cat(name.substr(0, name.find_last_not_of(".-") + 1), suffix);
 }
 
-void ReferToPod(const Symbol& ns, const std::string& name, const std::string& uid, const std::string& version,
-                k8s::ObjectReference& reference) {
+std::string NamespaceOfEvent(const Symbol& ns) { return ns.empty() ? "default" : ns.text(); }
+
+void ReferTo(const Symbol& ns, const std::string& name, const std::string& uid, const std::string& version,
+             k8s::ObjectReference& reference) {
   reference.set_api_version("v1");
-  reference.set_kind("Pod");
+  reference.set_kind(ns.empty() ? "Node" : "Pod");
   reference.set_namespace_(ns.text());
   reference.set_name(name);
   reference.set_uid(uid);
@@ -43,28 +45,38 @@ void ReferToPod(const Symbol& ns, const std::string& name, const std::string& ui
 }  // namespace
 
 void EventRecorder::Record(const Kind& kind, const Pod& pod, std::string_view note, PodPtr related) {
+  Enqueue({.kind = &kind,
+           .reporter = (related ? *related : pod).spec.scheduler_name,
+           .ns = pod.ns,
+           .name = pod.name,
+           .uid = pod.uid,
+           .version = pod.resource_version,
+           .related = std::move(related)},
+          note);
+}
+
+void EventRecorder::Record(const Kind& kind, const Node& node, const Symbol& reporter,
+                           std::string_view note) {
+  Enqueue({.kind = &kind, .reporter = reporter, .name = node.name.text(), .uid = node.uid}, note);
+}
+
+void EventRecorder::Enqueue(Entry entry, std::string_view note) {
   if (queue_.size() >= limit_) {
     Drop("too many are queued");
     return;
   }
   // The time is part of the Event's name, so no two events may share it.
   last_unix_nanos_ = std::max(last_unix_nanos_ + 1, absl::ToUnixNanos(loop_.WallNow()));
-  queue_.push_back({.kind = &kind,
-                    .reporter = (related ? *related : pod).spec.scheduler_name,
-                    .ns = pod.ns,
-                    .note = Symbol(Truncated(Printable(note), kMaxNoteLength)),
-                    .unix_nanos = last_unix_nanos_,
-                    .pod_name = pod.name,
-                    .pod_uid = pod.uid,
-                    .pod_version = pod.resource_version,
-                    .related = std::move(related)});
+  entry.unix_nanos = last_unix_nanos_;
+  entry.note = Symbol(Truncated(Printable(note), kMaxNoteLength));
+  queue_.push_back(std::move(entry));
   Pump();
 }
 
 Object EventRecorder::ToEvent(const Entry& entry) const {
   auto event = NewArenaObject<896>(k8s::Event::default_instance());
-  event->mutable_metadata()->set_namespace_(entry.ns.text());
-  event->mutable_metadata()->set_name(EventName(entry.pod_name, entry.unix_nanos));
+  event->mutable_metadata()->set_namespace_(NamespaceOfEvent(entry.ns));
+  event->mutable_metadata()->set_name(EventName(entry.name, entry.unix_nanos));
   event->mutable_event_time()->set_seconds(entry.unix_nanos / 1'000'000'000);
   event->mutable_event_time()->set_nanos(
       static_cast<int32_t>(entry.unix_nanos % 1'000'000'000 / 1000 * 1000));
@@ -74,10 +86,9 @@ Object EventRecorder::ToEvent(const Entry& entry) const {
   event->set_reason(std::string(entry.kind->reason));
   event->set_action(std::string(entry.kind->action));
   event->set_note(entry.note.text());
-  ReferToPod(entry.ns, entry.pod_name, entry.pod_uid, entry.pod_version, *event->mutable_regarding());
+  ReferTo(entry.ns, entry.name, entry.uid, entry.version, *event->mutable_regarding());
   if (const PodPtr& related = entry.related) {
-    ReferToPod(related->ns, related->name, related->uid, related->resource_version,
-               *event->mutable_related());
+    ReferTo(related->ns, related->name, related->uid, related->resource_version, *event->mutable_related());
   }
   return event;
 }
@@ -88,7 +99,7 @@ void EventRecorder::Pump() {
     ApiRequest request{.verb = Verb::kCreate,
                        .lane = Lane::kEvent,
                        .type = &kEvents,
-                       .ns = entry.ns.text(),
+                       .ns = NamespaceOfEvent(entry.ns),
                        .body = ToEvent(entry)};
     ++in_flight_;
     api_.Send(std::move(request), [this, entry = std::move(entry)](const ApiReply& reply) mutable {

@@ -4,13 +4,14 @@
 #include <string>
 
 #include "base/event_loop.h"
+#include "framework/model/node.h"
 #include "framework/model/pod.h"
 #include "proto/api_server.h"
 
 namespace muster {
 
-// Writes Events about pods, a few at a time and at the lowest priority. Under load they are delayed. They are
-// dropped, and counted, only beyond the queue's limit or after repeated failures.
+// Writes Events about pods and nodes, a few at a time and at the lowest priority. Under load they are
+// delayed. They are dropped, and counted, only beyond the queue's limit or after repeated failures.
 class EventRecorder {
  public:
   // The constant fields of an Event, with upstream's values.
@@ -29,6 +30,7 @@ class EventRecorder {
 
   // `kind` must outlive the recorder. The reporter is the scheduler of `related`, or else of `pod`.
   void Record(const Kind& kind, const Pod& pod, std::string_view note, PodPtr related = nullptr);
+  void Record(const Kind& kind, const Node& node, const Symbol& reporter, std::string_view note);
 
   bool idle() const { return queue_.empty() && in_flight_ == 0; }
   uint64_t dropped() const { return dropped_; }
@@ -38,16 +40,17 @@ class EventRecorder {
   struct Entry {
     const Kind* kind = nullptr;
     Symbol reporter;
-    Symbol ns;
+    Symbol ns;  // Empty for a node.
     Symbol note;
     int failures = 0;
     int64_t unix_nanos = 0;
-    std::string pod_name;
-    std::string pod_uid;
-    std::string pod_version;
+    std::string name;
+    std::string uid;
+    std::string version;
     PodPtr related;
   };
 
+  void Enqueue(Entry entry, std::string_view note);
   Object ToEvent(const Entry& entry) const;
   void Pump();
   void OnReply(Entry entry, const ApiReply& reply);

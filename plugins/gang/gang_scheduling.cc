@@ -129,9 +129,7 @@ class GangScheduling final : public GangPlugin,
     groups_.Assessed(unit);
     quotas_.Assessed(unit, verdict);
     life_.Assessed(unit, verdict);
-    extension_->Assessed(unit, verdict);
   }
-  void Planned(const Unit& unit, const Plan& plan) override { extension_->Planned(unit, plan); }
 
   void Report(const Unit& unit, const Verdict& outcome) override {
     const Pod& sample =
@@ -145,14 +143,12 @@ class GangScheduling final : public GangPlugin,
     groups_.Forget(key);
     quotas_.Forget(key);
     life_.Forget(key);
-    extension_->Forget(key);
   }
 
   PostFilterResult PostFilter(const Unit& unit, const Diagnosis& diagnosis, WhatIf& what_if) override {
     return extension_->PostFilter(unit, diagnosis, what_if);
   }
 
-  Outlook OutlookOf(const Unit& unit) const override { return extension_->OutlookOf(unit); }
   bool SignUnit(const Unit& unit, ShapeKey& key) const override { return extension_->SignUnit(unit, key); }
   std::optional<Verdict> Repeat(const Unit& unit, const Verdict& earlier) override {
     return extension_->Repeat(unit, earlier);

@@ -14,7 +14,6 @@ namespace muster::queues {
 namespace {
 
 constexpr Duration kTickDelay = std::chrono::seconds(1);
-constexpr Duration kSteadyingInterval = std::chrono::seconds(10);
 constexpr Duration kCleaningInterval = std::chrono::minutes(10);
 // This is about a millisecond's work.
 constexpr size_t kPodsPerSweep = 2000;
@@ -41,7 +40,9 @@ QueueSystem::QueueSystem(PluginHost& host)
                      host_.internals().ForgetMisses();
                      if (waiting_.RetryReclaims()) TickSoon();
                    }),
-      history_(host, {.write =
+      history_(host, {.name = "usage",
+                      .title = "the queues' past use",
+                      .write =
                           [this] {
                             order_.Refresh(host_.loop().Now());
                             return WriteHistory(tree_, host_.loop().WallNow());
@@ -52,7 +53,6 @@ QueueSystem::QueueSystem(PluginHost& host)
                             absl::Status read = ReadHistory(text, host_.loop().WallNow(), tree_);
                             order_.Refresh(host_.loop().Now());
                             shares_.Forget();
-                            FollowOrder();
                             return read;
                           }}),
       object_status_(host) {
@@ -62,6 +62,8 @@ QueueSystem::QueueSystem(PluginHost& host)
 void QueueSystem::AddProfile(const Symbol& scheduler_name, const QueueArgs* args) {
   profiles_.insert(scheduler_name);
   if (args != nullptr) args_ = *args;
+  has_default_limits_ = std::ranges::any_of(
+      args_.queues, [](const QueueSpec& each) { return each.default_time_limit.has_value(); });
 }
 
 void QueueSystem::StartLeading() {
@@ -153,7 +155,6 @@ void QueueSystem::Rebuild() {
     must_rescale_ = false;
     order_.Settle(host_.loop().Now());
     order_.Refresh(host_.loop().Now());
-    FollowOrder();
     StartHistory();
     NoteChange();
   } else {
@@ -196,12 +197,6 @@ void QueueSystem::WarnOfUnknownResources() {
   }
 }
 
-void QueueSystem::FollowOrder() {
-  next_steadying_ = host_.loop().Now() + kSteadyingInterval;
-  if (!order_.Steady()) return;
-  for (const auto& listener : slot_.on_steady_order) listener();
-}
-
 void QueueSystem::TickSoon() {
   if (!tick_.pending()) tick_ = host_.loop().After(kTickDelay, [this] { Tick(); });
 }
@@ -218,7 +213,6 @@ void QueueSystem::Tick() {
   bool has_more = SweepSome();
   Settle();
   if (!is_active()) return;
-  if (now >= next_steadying_) FollowOrder();
   if (now >= next_cleaning_ && open_checks_.empty()) {
     next_cleaning_ = now + kCleaningInterval;
     shares_.Forget();
@@ -238,7 +232,7 @@ void QueueSystem::Tick() {
     }
     has_more = waiting_.RetryReclaims() || has_more;
   }
-  if (has_more || !order_.is_steady()) TickSoon();
+  if (has_more) TickSoon();
 }
 
 bool QueueSystem::SweepSome() {
@@ -269,7 +263,7 @@ Verdict QueueSystem::Assign(Unit& unit) {
 void QueueSystem::Refresh(Unit& unit) const {
   const Prospects prospects = unit.entry ? waiting_.ProspectsOf(unit) : Prospects();
   unit.guaranteed_by = prospects.within_guarantee ? prospects.entitled->key : Symbol();
-  unit.needs_to_borrow = !unit.queue.empty() && unit.gang && waiting_.NeedsToBorrow(unit);
+  unit.needs_to_borrow = !unit.queue.empty() && waiting_.NeedsToBorrow(unit);
 }
 
 void QueueSystem::Track(const Unit& unit, bool passed) {
@@ -310,6 +304,18 @@ bool QueueSystem::IsBelow(const Symbol& queue, const Symbol& ancestor) const {
   const Account* below = tree_.Find(queue);
   const Account* above = tree_.Find(ancestor);
   return below != nullptr && above != nullptr && below != above && below->IsWithin(*above);
+}
+
+bool QueueSystem::UsesQuotaOf(const Symbol& queue, const Unit& waiting) const {
+  if (queue == waiting.queue || !waiting.entry) return queue == waiting.queue;
+  const Symbol& blocker = Job::Of(waiting).blocker;
+  return !blocker.empty() && (queue == blocker || IsBelow(queue, blocker));
+}
+
+std::optional<Duration> QueueSystem::DefaultTimeLimitOf(const Pod& pod) {
+  const Account* queue = has_default_limits_ ? tree_.Find(QueueOf(pod)) : nullptr;
+  while (queue != nullptr && queue->spec && !queue->spec->default_time_limit) queue = queue->parent;
+  return queue != nullptr && queue->spec ? queue->spec->default_time_limit : std::nullopt;
 }
 
 Symbol QueueSystem::QueueOf(const Pod& pod) {

@@ -3,13 +3,13 @@
 #include <memory>
 #include <vector>
 
+#include "framework/plugin/lease_store.h"
 #include "framework/plugin/quotas.h"
 #include "plugins/queues/enforcement/admission.h"
 #include "plugins/queues/enforcement/job_quota.h"
 #include "plugins/queues/enforcement/min_runtime.h"
 #include "plugins/queues/enforcement/waiting_jobs.h"
 #include "plugins/queues/fairness/fair_order.h"
-#include "plugins/queues/fairness/history_store.h"
 #include "plugins/queues/status/object_status.h"
 #include "plugins/queues/status/queue_metrics.h"
 
@@ -53,6 +53,8 @@ class QueueSystem final : public Quotas, public ClusterObserver {
   QuotaCheck* CheckOf(const Unit& unit) const override;
 
   bool IsBelow(const Symbol& queue, const Symbol& ancestor) const override;
+  bool UsesQuotaOf(const Symbol& queue, const Unit& waiting) const override;
+  std::optional<Duration> DefaultTimeLimitOf(const Pod& pod) override;
   Symbol QueueOf(const Pod& pod) override;
   bool IsTooYoung(const Pod& pod, const Unit* gang, const Symbol& preemptors_queue) override;
   int32_t LevelBelow(const Unit& unit) const override;
@@ -72,13 +74,13 @@ class QueueSystem final : public Quotas, public ClusterObserver {
   void Tick();
   // Counts some more pods again, in case the objects behind them have changed. Returns whether any are left.
   bool SweepSome();
-  void FollowOrder();
   void StartHistory();
 
   PluginHost& host_;
   QuotaSlot& slot_;
   const Protections& protections_;
   QueueArgs args_;
+  bool has_default_limits_ = false;
   absl::flat_hash_set<Symbol> profiles_;
   QueueObjects objects_;
   QueueTree tree_{args_};
@@ -92,7 +94,7 @@ class QueueSystem final : public Quotas, public ClusterObserver {
   QuotaState state_;
   WaitingJobs waiting_;
   MinRuntime min_runtime_;
-  HistoryStore history_;
+  LeaseStore history_;
   QueueMetrics metrics_;
   ObjectStatus object_status_;
   std::vector<JobQuota*> open_checks_;
@@ -107,7 +109,6 @@ class QueueSystem final : public Quotas, public ClusterObserver {
   size_t nodes_to_sweep_ = 0;
   size_t next_to_sweep_ = 0;
   Timer tick_;
-  TimePoint next_steadying_;
   TimePoint next_cleaning_;
   TimePoint next_rebuild_;
 };

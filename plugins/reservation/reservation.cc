@@ -2,86 +2,148 @@
 
 #include <algorithm>
 
+#include "framework/model/requests.h"
+#include "framework/plugin/scheduler_internals.h"
+
 namespace muster::reservation {
 namespace {
 
 const metrics::Gauge kReservations =
-    metrics::Gauges("muster_reservations", "Gangs that have reserved room.").With();
+    metrics::Gauges("muster_reservations", "Jobs that have reserved room.").With();
 const metrics::Gauge kReservedPods =
     metrics::Gauges("muster_reserved_pods", "Members for which room is reserved.").With();
 
-// Returns the pod as the watch shows it now; null if it has ended.
-PodPtr CurrentVersionOf(const Pod& pod, const PluginHost& host) {
-  PodPtr current = host.FindPod(pod.ns, pod.name);
-  return current && current->uid == pod.uid ? current : nullptr;
-}
+// A job without a limit may put a bound at risk only while that is this far off.
+constexpr int64_t kFarOffSeconds = int64_t{4} * 3600;
+// It may overrun a guessed start by this share of the time until then, on average.
+constexpr double kMostOverrun = 0.5;
+constexpr double kLeastOverrun = 0.01;
+// Between those two, the share is this time divided by what the planned job has waited.
+constexpr double kPatienceSeconds = 3600;
 
 }  // namespace
 
-Reservation::Reservation() : counted_(kReservations, 1), pods_(kReservedPods) {}
+Reservation::Reservation(PluginHost& host, const Estimator& estimator, std::string owner,
+                         std::function<bool(const Unit&)> yields_to)
+    : host_(host),
+      ledger_(host.internals().holds()),
+      estimator_(estimator),
+      owner_(std::move(owner)),
+      yields_to_(std::move(yields_to)),
+      counted_(kReservations, 1),
+      pods_(kReservedPods) {}
 
-void Reservation::Adopt(const Target& target, TimePoint now) {
-  assignments = target.assignments;
-  for (Assignment& assignment : assignments) assignment.states.clear();
-  nodes.clear();
-  absl::flat_hash_set<NodeId> seen;
-  for (const Assignment& assignment : target.assignments) {
-    if (seen.insert(assignment.node).second) nodes.push_back(assignment.node_name);
-  }
+void Reservation::Take(const Unit& unit, const Target& target, Terms terms) {
+  const int64_t now = estimator_.now();
+  // A guess drifts, and each offer costs a look at every line of waiting units.
+  const bool lends_more =
+      (target_.rests_on_limits && !target.rests_on_limits) ||
+      terms.horizon - offered_horizon_ > std::max<int64_t>(offered_horizon_ - now, 0) / 10;
+  if (lends_more || terms.horizon < offered_horizon_) offered_horizon_ = terms.horizon;
+  const bool is_new = by_node_.empty();
+  target_ = target;
+  terms_ = std::move(terms);
+  blockers_.clear();
+  for (const EndIndex::Entry& each : target.blockers) blockers_.insert(each.pod->uid);
   pods_.Set(static_cast<double>(target.assignments.size()));
-  blockers = target.blockers;
-  if (blockers.size() < fewest_blockers_) {
-    fewest_blockers_ = blockers.size();
-    progress_at = now;
-    moved = false;
+
+  by_node_.clear();
+  std::vector<Symbol> names;
+  for (Hold& hold : PlaceholderHolds(unit, Hold::Purpose::kReservation, target.assignments).holds) {
+    hold.owner = owner_;
+    hold.purpose = Hold::Purpose::kReservation;
+    hold.yields_to = yields_to_;
+    std::vector<Hold>& on_node = by_node_[hold.node];
+    if (on_node.empty()) names.push_back(hold.node);
+    on_node.push_back(std::move(hold));
+  }
+  std::vector<Hold> holds;
+  std::vector<NodeId> opened;
+  for (const Symbol& name : names) {
+    const std::optional<NodeId> node = host_.cluster().Find(name);
+    for (Hold& hold : Reduced(name, by_node_[name])) {
+      if (node && !is_new && (lends_more || Shrinks(hold))) opened.push_back(*node);
+      holds.push_back(std::move(hold));
+    }
+  }
+  ledger_.Replace(owner_, Hold::Purpose::kReservation, std::move(holds));
+  if (!opened.empty()) host_.internals().Offer(NodeSet(opened));
+}
+
+void Reservation::Lift(Plan plan) {
+  for (Assignment& each : plan) each.states.clear();
+  target_ = {.assignments = std::move(plan)};
+  terms_.horizon = 0;
+  by_node_.clear();
+  ledger_.Replace(owner_, Hold::Purpose::kReservation, {});
+}
+
+void Reservation::Refit(const Symbol& node) {
+  const auto whole = by_node_.find(node);
+  const std::optional<NodeId> id = host_.cluster().Find(node);
+  if (whole == by_node_.end() || !id) return;
+  for (Hold& hold : Reduced(node, whole->second)) {
+    const Hold* held = ledger_.Find(hold.pod->uid);
+    if (held != nullptr && held->pod->spec.requests == hold.pod->spec.requests) continue;
+    if (Shrinks(hold)) host_.internals().Offer(NodeSet(*id));
+    ledger_.Set(std::move(hold));
   }
 }
 
-void Reservation::Poll(PluginHost& host) {
-  const size_t ended =
-      std::erase_if(blockers, [&](const PodPtr& pod) { return !CurrentVersionOf(*pod, host); });
-  if (ended == 0) return;
-  fewest_blockers_ = std::min(fewest_blockers_, blockers.size());
-  progress_at = host.loop().Now();
-  moved = false;
+bool Reservation::Shrinks(const Hold& hold) const {
+  const Hold* held = ledger_.Find(hold.pod->uid);
+  return held != nullptr &&
+         std::ranges::any_of(held->pod->spec.requests.amounts, [&](const ResourceAmount& each) {
+           return AmountOf(hold.pod->spec.requests.amounts, each.name) < each.amount;
+         });
 }
 
-bool Reservation::Lends(const Unit& unit, const Protections& protections, PluginHost& host) const {
-  if (unit.ready.empty()) return false;
-  // Node agents and pinned pods could run nowhere else.
-  if (std::ranges::all_of(unit.ready, &Pod::is_node_agent) ||
-      std::ranges::any_of(unit.ready, [&](const PodPtr& pod) { return protections.is_pinned(*pod); }))
-    return true;
-  if (policy && policy->MayEvictAllOf(unit)) return true;
-  return EndsBeforeBlockers(unit, host);
+bool Reservation::IsShared(const Symbol& node) const {
+  return std::ranges::any_of(ledger_.PromisedOn(node),
+                             [&](const Hold* each) { return each->owner != owner_; });
 }
 
-bool Reservation::EndsBeforeBlockers(const Unit& unit, PluginHost& host) const {
-  // Members that are still to come have no deadline that has begun.
-  if (unit.needed > unit.ready.size()) return false;
-  const int64_t now = absl::ToUnixSeconds(host.loop().WallNow());
-  int64_t ends_by = now;
-  for (const PodPtr& pod : unit.ready) {
-    const std::optional<int64_t> deadline = DeadlineOf(*pod, now);
-    if (!deadline) return false;
-    ends_by = std::max(ends_by, *deadline);
+std::vector<Hold> Reservation::Reduced(const Symbol& name, std::vector<Hold> holds) const {
+  const std::optional<NodeId> node = host_.cluster().Find(name);
+  // Two jobs must not count on the same pods' room.
+  if (!node || (!terms_.is_first && IsShared(name))) return holds;
+  const int64_t now = estimator_.now();
+  absl::flat_hash_map<Symbol, int64_t> given_up;
+  for (const PodPtr& pod : host_.cluster().pods(*node)) {
+    if (pod->promised) continue;
+    if (!blockers_.contains(pod->uid)) {
+      const End end = estimator_.EndOf(*pod, now);
+      if (!end.is_limit || end.at > terms_.horizon) continue;
+    }
+    for (const auto& [resource, amount] : pod->spec.requests.amounts)
+      given_up[resource] = std::min(given_up[resource] + amount, kMaxAmount);
   }
-  // The blockers are looked up afresh, because one may have ended without waking the gang.
-  int64_t clear_by = now;
-  for (const PodPtr& blocker : blockers) {
-    const PodPtr pod = CurrentVersionOf(*blocker, host);
-    if (!pod || pod->terminating) continue;
-    const std::optional<int64_t> deadline = DeadlineOf(*pod, now);
-    if (!deadline) return false;
-    clear_by = std::max(clear_by, *deadline);
+  if (given_up.empty()) return holds;
+  for (Hold& hold : holds) {
+    ResourceList amounts = hold.pod->spec.requests.amounts;
+    for (auto& [resource, amount] : amounts) {
+      const int64_t covered = std::min(amount, given_up[resource]);
+      amount -= covered;
+      given_up[resource] -= covered;
+    }
+    auto reduced = std::make_shared<Pod>(*hold.pod);
+    SetRequests(*reduced, std::move(amounts));
+    reduced->whole = std::move(hold.pod);
+    hold.pod = std::move(reduced);
   }
-  return ends_by <= clear_by;
+  return holds;
 }
 
-bool Reservation::AwaitsOnlyJobs() const {
-  return !blockers.empty() && std::ranges::all_of(blockers, [](const PodPtr& pod) {
-    return pod->spec.runs_to_completion || pod->spec.deadline_seconds > 0;
-  });
+bool Reservation::IsShortEnough(const Unit& unit, int64_t waited) const {
+  const int64_t now = estimator_.now();
+  if (unit.run.is_limit) return estimator_.EndOf(unit.run, now) <= terms_.horizon;
+  const int64_t left = terms_.horizon - now;
+  if (unit.run.seconds >= kNever || left <= 0 || !target_.is_known()) return false;
+  const double overrun = estimator_.forecaster().MeanOverrun(unit.run, left);
+  if (target_.rests_on_limits) return left > kFarOffSeconds && overrun == 0;
+  const double share = std::clamp(kPatienceSeconds / static_cast<double>(std::max<int64_t>(waited, 1)),
+                                  kLeastOverrun, kMostOverrun);
+  return overrun <= share * static_cast<double>(left);
 }
 
 }  // namespace muster::reservation

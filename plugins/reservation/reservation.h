@@ -1,50 +1,64 @@
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <string_view>
 #include <vector>
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
 #include "base/metrics.h"
-#include "framework/plugin/queue_order.h"
-#include "plugins/reservation/target.h"
+#include "framework/holds/hold_ledger.h"
+#include "plugins/reservation/search/start_search.h"
 
 namespace muster::reservation {
 
-// Room that one gang has reserved: what it waits for, and who may use the room meanwhile.
-struct Reservation {
-  Reservation();
+// The room that one job has reserved, as holds in the ledger, and who may use it until the job starts.
+class Reservation {
+ public:
+  struct Terms {
+    // Room is lent to jobs that end by this Unix time.
+    int64_t horizon = 0;
+    bool is_first = false;
+    std::optional<VictimPolicy> policy;  // Set if the job preempts.
+  };
 
-  // Moves the reservation to `target`. That is progress if it has fewer blockers than any target before.
-  void Adopt(const Target& target, TimePoint now);
-  // Forgets the blockers that have ended, which is progress.
-  void Poll(PluginHost& host);
-  // Returns whether the unit may run in the reserved room, though it is behind the gang in the queue.
-  bool Lends(const Unit& unit, const Protections& protections, PluginHost& host) const;
-  // Whether each blocker is sure to end by itself.
-  bool AwaitsOnlyJobs() const;
+  // `yields_to` becomes that of the holds.
+  Reservation(PluginHost& host, const Estimator& estimator, std::string owner,
+              std::function<bool(const Unit&)> yields_to);
 
-  Plan assignments;
-  std::vector<Symbol> nodes;
-  std::vector<PodPtr> blockers;
-  std::optional<VictimPolicy> policy;  // Set if the gang preempts.
-  // The room of the gang's last plan, until the gang next fails to fit.
-  std::optional<HoldUpdate> planned;
-  bool has_failed = false;  // Whether a plan has failed to commit. Only the first counts as progress.
-  int64_t made_at = 0;      // In Unix seconds.
-  // The turns that were ahead of the gang's then, of units that cannot reserve.
-  absl::flat_hash_set<const FairTurn*> turns_ahead;
-  TimePoint progress_at;
-  size_t nodes_held = 0;    // How many its holds were on when they were last set.
-  size_t cluster_size = 0;  // When the cap last allowed it.
-  // Whether the reservation has moved since its last progress.
-  bool moved = false;
+  // Holds the target's room, and offers what that opens to other units.
+  void Take(const Unit& unit, const Target& target, Terms terms);
+  // Holds the same room again, after Lift.
+  void Restore(const Unit& unit) { Take(unit, Target(target_), terms_); }
+  // Ends the holds, and remembers `plan` as the room.
+  void Lift(Plan plan);
+  // Adapts the holds on a node whose pods have changed.
+  void Refit(const Symbol& node);
+
+  // Whether the unit is expected to be gone in time. `waited` is how long the owner has waited, in seconds.
+  bool IsShortEnough(const Unit& unit, int64_t waited) const;
+  const Terms& terms() const { return terms_; }
+  size_t node_count() const { return by_node_.size(); }
 
  private:
-  // Returns whether the unit's pods and the blockers all have deadlines, and the last is a blocker's.
-  bool EndsBeforeBlockers(const Unit& unit, PluginHost& host) const;
+  // Returns the holds for a node, less what the pods that leave in time will give up.
+  std::vector<Hold> Reduced(const Symbol& name, std::vector<Hold> holds) const;
+  bool IsShared(const Symbol& node) const;
+  // Returns whether the ledger holds more of some resource than this does.
+  bool Shrinks(const Hold& hold) const;
 
-  size_t fewest_blockers_ = SIZE_MAX;
+  PluginHost& host_;
+  HoldLedger& ledger_;
+  const Estimator& estimator_;
+  std::string owner_;
+  std::function<bool(const Unit&)> yields_to_;
+  Target target_;
+  Terms terms_;
+  int64_t offered_horizon_ = 0;
+  absl::flat_hash_set<std::string> blockers_;               // Their UIDs.
+  absl::flat_hash_map<Symbol, std::vector<Hold>> by_node_;  // With all their requests.
   metrics::GaugePart counted_;
   metrics::GaugePart pods_;
 };

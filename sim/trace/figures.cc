@@ -64,7 +64,26 @@ Waits WaitsOf(std::vector<Duration>& waits) {
   const auto percentile = [&](size_t percent) { return waits[((waits.size() * percent) + 99) / 100 - 1]; };
   Duration mean{};
   for (const Duration wait : waits) mean += wait / std::ssize(waits);
-  return {waits.size(), mean, percentile(50), percentile(99)};
+  return {waits.size(), mean, percentile(50), percentile(99), waits.back()};
+}
+
+Estimates EstimatesOf(std::span<const JobOutcome> outcomes) {
+  Estimates estimates;
+  std::vector<Duration> errors;
+  for (const JobOutcome& outcome : outcomes) {
+    if (!outcome.estimate || outcome.runs.empty()) continue;
+    const Duration start = outcome.runs[0].start;
+    errors.push_back(std::chrono::abs(start - outcome.estimate->start));
+    estimates.late += start > outcome.estimate->start ? 1 : 0;
+    estimates.bounds += outcome.bound ? 1 : 0;
+    estimates.bounds_missed += outcome.bound && start > *outcome.bound ? 1 : 0;
+  }
+  if (errors.empty()) return estimates;
+  const Waits spread = WaitsOf(errors);
+  estimates.jobs = spread.jobs;
+  estimates.median_error = spread.median;
+  estimates.mean_error = spread.mean;
+  return estimates;
 }
 
 double GpuHoursLost(const TraceJob& job, const JobOutcome& outcome) {
@@ -154,13 +173,22 @@ std::string FiguresAsText(const Figures& figures) {
       "  racks per multi-node gang  %.3f (least possible %.3f)\n"
       "  GPUs allocated             %.1f%%; while jobs wait (%.0f%% of the time) %.1f%%\n"
       "  evictions %d, jobs unfinished %d\n"
-      "   GPUs    jobs   hours waited: mean   median      p99\n",
+      "   GPUs    jobs   hours waited: mean   median      p99  longest\n",
       figures.racks_per_gang, figures.least_racks_per_gang, 100 * figures.allocation,
       100 * figures.time_with_jobs_waiting, 100 * figures.allocation_while_jobs_wait, figures.evictions,
       figures.unfinished);
   for (const auto& [gpus, waits] : figures.waits_by_gpus) {
-    absl::StrAppendFormat(&text, "  %5d %7d %20.2f %8.2f %8.2f\n", gpus, waits.jobs, HoursIn(waits.mean),
-                          HoursIn(waits.median), HoursIn(waits.p99));
+    absl::StrAppendFormat(&text, "  %5d %7d %20.2f %8.2f %8.2f %8.2f\n", gpus, waits.jobs,
+                          HoursIn(waits.mean), HoursIn(waits.median), HoursIn(waits.p99),
+                          HoursIn(waits.longest));
+  }
+  if (const Estimates& each = figures.estimates; each.jobs > 0) {
+    absl::StrAppendFormat(
+        &text,
+        "  first expected starts %d, of which too early %d; hours off: mean %.2f, median %.2f\n"
+        "  bounds %d, of which missed %d\n",
+        each.jobs, each.late, HoursIn(each.mean_error), HoursIn(each.median_error), each.bounds,
+        each.bounds_missed);
   }
   return Cat(text, GroupsAsText("queue", figures.by_queue), GroupsAsText("user", figures.by_user));
 }
@@ -180,6 +208,7 @@ Figures FiguresOf(std::span<const TraceJob> jobs, const TraceCluster& cluster,
     figures.unfinished += outcome.finished ? 0 : 1;
     figures.gpu_hours_lost += GpuHoursLost(jobs[job], outcome);
   }
+  figures.estimates = EstimatesOf(outcomes);
   figures.by_queue = FiguresBy(&TraceJob::queue, jobs, outcomes);
   figures.by_user = FiguresBy(&TraceJob::user, jobs, outcomes);
   for (auto& [gpus, of_size] : waits) figures.waits_by_gpus[gpus] = WaitsOf(of_size);

@@ -14,6 +14,18 @@ struct Waits {
   // By nearest rank, so the 99th percentile of up to 99 jobs is the longest.
   Duration median{};
   Duration p99{};
+  Duration longest{};
+};
+
+// How the first expected start of each job compares with its start.
+struct Estimates {
+  size_t jobs = 0;
+  size_t late = 0;  // How many started after it.
+  // Of the distance between the two, either way.
+  Duration median_error{};
+  Duration mean_error{};
+  size_t bounds = 0;  // How many jobs were given a bound at some time, and how many started after one.
+  size_t bounds_missed = 0;
 };
 
 // How the jobs of one queue or user have fared.
@@ -38,6 +50,7 @@ struct Figures {
   double allocation_while_jobs_wait = 0;
   double time_with_jobs_waiting = 0;
   std::map<int64_t, Waits> waits_by_gpus;
+  Estimates estimates;
   size_t evictions = 0;
   size_t unfinished = 0;
   double gpu_hours_lost = 0;

@@ -4,7 +4,10 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "base/go_duration.h"
 #include "base/text.h"
+#include "proto/entries.h"
+#include "proto/plan_note.h"
 #include "proto/pod.pb.h"
 
 namespace muster::sim {
@@ -25,6 +28,7 @@ class Replayer {
         options_(options),
         client_(server.Connect()),
         began_(loop.Now()),
+        wall_began_(loop.WallNow()),
         outcomes_(jobs.size()) {}
 
   std::vector<JobOutcome> Run() {
@@ -86,6 +90,8 @@ class Replayer {
     builder.Namespace(spec.ns);
     if (!spec.queue.empty()) builder.Labels({{"muster.sched/queue", spec.queue}});
     if (!spec.user.empty()) builder.Labels({{"muster.sched/user", spec.user}});
+    if (spec.time_limit > Duration::zero())
+      builder.Annotations({{"muster.sched/time-limit", FormatGoDuration(spec.time_limit)}});
     if (count > 1) builder.Gang(name, count);
     if (options_.decorate) options_.decorate(spec, count, builder);
     k8s::Pod pod = dynamic_cast<const k8s::Pod&>(builder.object());
@@ -117,7 +123,18 @@ class Replayer {
       Submit(job);
     } else if (!pod.spec().node_name().empty() && !std::exchange(found->second.bound, true)) {
       OnBound(job, pod);
+    } else if (const std::string* note = FindEntry(pod.metadata().annotations(), kPlanAnnotation)) {
+      OnNote(outcomes_[job], *note);
     }
+  }
+
+  void OnNote(JobOutcome& outcome, const std::string& text) const {
+    const std::optional<PlanNote> note = outcome.runs.empty() ? PlanNote::Parse(text) : std::nullopt;
+    if (!note || !note->expected_start) return;
+    const Duration start =
+        absl::ToChronoNanoseconds(absl::FromUnixSeconds(*note->expected_start) - wall_began_);
+    if (!outcome.estimate) outcome.estimate = {now(), start, note->is_bound};
+    if (note->is_bound) outcome.bound = std::min(start, outcome.bound.value_or(start));
   }
 
   void OnBound(size_t job, const k8s::Pod& pod) {
@@ -157,6 +174,7 @@ class Replayer {
   const ReplayOptions& options_;
   std::unique_ptr<ApiServer> client_;
   TimePoint began_;
+  absl::Time wall_began_;
   std::vector<JobOutcome> outcomes_;
   absl::flat_hash_map<std::string, size_t> host_indexes_;
   absl::flat_hash_map<size_t, LiveJob> live_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -11,6 +12,10 @@
 
 namespace muster::sim {
 
+// The first job is planned anew at every change, as ever. Doing so for all the others would be most of a
+// replay.
+inline constexpr Duration kPlanIntervalOfReplays = std::chrono::minutes(10);
+
 // One stretch in which a job had all its pods bound.
 struct JobRun {
   Duration start{};
@@ -19,7 +24,17 @@ struct JobRun {
   std::vector<size_t> hosts;
 };
 
+// An expected start that a job's pods showed.
+struct Estimate {
+  Duration made{};
+  Duration start{};
+  bool is_bound = false;
+};
+
 struct JobOutcome {
+  // The first estimate and the earliest bound, before its first run.
+  std::optional<Estimate> estimate;
+  std::optional<Duration> bound;
   // All but the last were cut short by an eviction, after which the job began anew.
   std::vector<JobRun> runs;
   bool finished = false;

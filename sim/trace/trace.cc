@@ -9,6 +9,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "base/go_duration.h"
 #include "base/text.h"
 #include "base/text_file.h"
 #include "sim/trace/csv_table.h"
@@ -21,6 +22,7 @@ constexpr auto kSubmittedNames = std::to_array<std::string_view>({"submission_ti
 constexpr auto kDurationNames = std::to_array<std::string_view>({"duration"});
 constexpr auto kGpuNames = std::to_array<std::string_view>({"num_gpu", "num_gpus", "gpus"});
 constexpr auto kPriorityNames = std::to_array<std::string_view>({"priority"});
+constexpr auto kLimitNames = std::to_array<std::string_view>({"time_limit"});
 constexpr auto kQueueNames = std::to_array<std::string_view>({"queue"});
 constexpr auto kUserNames = std::to_array<std::string_view>({"user"});
 constexpr auto kHostNames = std::to_array<std::string_view>({"host", "hostname", "node", "ip"});
@@ -32,6 +34,15 @@ constexpr int64_t kMaxGpus = 1'000'000;
 
 Duration FromSeconds(double seconds) {
   return std::chrono::round<Duration>(std::chrono::duration<double>(seconds));
+}
+
+// A limit is in seconds, or has units as the annotation does.
+Duration ReadLimit(CsvTable& table, size_t row, size_t column) {
+  const std::string cell = table.OptionalText(row, column);
+  if (cell.empty()) return {};
+  const std::optional<Duration> with_units = ParseGoDuration(cell);
+  if (with_units && *with_units >= Duration::zero()) return *with_units;
+  return FromSeconds(table.Number(row, column, 0, kLatestSubmission));
 }
 
 // Returns the cell, and records an error if an earlier row had the same in that column.
@@ -53,6 +64,7 @@ absl::StatusOr<std::vector<TraceJob>> ParseJobs(std::string_view text, const std
   const size_t gpus = table->Require(kGpuNames);
   const std::optional<size_t> id = table->Find(kIdNames);
   const std::optional<size_t> priority = table->Find(kPriorityNames);
+  const std::optional<size_t> limit = table->Find(kLimitNames);
   const std::optional<size_t> queue = table->Find(kQueueNames);
   const std::optional<size_t> user = table->Find(kUserNames);
 
@@ -64,6 +76,7 @@ absl::StatusOr<std::vector<TraceJob>> ParseJobs(std::string_view text, const std
                  .duration = FromSeconds(table->Number(row, duration, 0, kMaxJobDuration)),
                  .gpus = table->Whole(row, gpus, 0, kMaxGpus)};
     if (priority) job.priority = static_cast<int32_t>(table->Whole(row, *priority, INT32_MIN, INT32_MAX));
+    if (limit) job.time_limit = ReadLimit(*table, row, *limit);
     if (queue) job.queue = table->OptionalText(row, *queue);
     if (user) job.user = table->OptionalText(row, *user);
     jobs.push_back(std::move(job));

@@ -18,6 +18,7 @@ struct TraceJob {
   Duration duration{};
   int64_t gpus = 0;
   int32_t priority = 0;
+  Duration time_limit{};  // Zero for none.
   // Either may be empty.
   std::string queue;
   std::string user;
@@ -42,8 +43,8 @@ struct TraceCluster {
 };
 
 // CSV with the columns submission_time and duration, in seconds, num_gpu, and optionally job_id, priority,
-// queue and user. The jobs come in the order of their submission. An error reads `SOURCE:LINE: column:
-// problem`.
+// time_limit, queue and user. The jobs come in the order of their submission. An error reads `SOURCE:LINE:
+// column: problem`.
 absl::StatusOr<std::vector<TraceJob>> ParseJobs(std::string_view text, const std::string& source);
 absl::StatusOr<std::vector<TraceJob>> ReadJobs(const std::string& path);
 

@@ -13,6 +13,7 @@
 #include "proto/kinds/kinds.h"
 #include "proto/pod.pb.h"
 #include "sim/input/loader.h"
+#include "sim/trace/replay.h"
 
 namespace muster {
 namespace {
@@ -145,6 +146,7 @@ int RunSimulate(const std::vector<std::string>& arguments, const PluginCatalog& 
   // Events wake whatever can start, so trying the whole queue again now and then would only cost time.
   config->max_unschedulable_wait = std::chrono::hours(24);
 
+  if (!parsed->trace.empty()) config->plan_interval = sim::kPlanIntervalOfReplays;
   Sandbox sandbox(*config);
   if (const std::optional<int> failed = Fill(*parsed, *config, sandbox)) return *failed;
   NoteUnknownResources(sandbox);

@@ -65,7 +65,15 @@ double SecondsIn(Duration span) { return std::chrono::duration<double>(span).cou
 
 std::string WaitsAsJson(const sim::Waits& waits) {
   return Cat(R"("jobs": )", waits.jobs, R"(, "meanSeconds": )", SecondsIn(waits.mean),
-             R"(, "medianSeconds": )", SecondsIn(waits.median), R"(, "p99Seconds": )", SecondsIn(waits.p99));
+             R"(, "medianSeconds": )", SecondsIn(waits.median), R"(, "p99Seconds": )", SecondsIn(waits.p99),
+             R"(, "maxSeconds": )", SecondsIn(waits.longest));
+}
+
+std::string EstimatesAsJson(const sim::Estimates& estimates) {
+  return Cat(R"({"jobs": )", estimates.jobs, R"(, "late": )", estimates.late, R"(, "meanErrorSeconds": )",
+             SecondsIn(estimates.mean_error), R"(, "medianErrorSeconds": )",
+             SecondsIn(estimates.median_error), R"(, "bounds": )", estimates.bounds, R"(, "boundsMissed": )",
+             estimates.bounds_missed, "}");
 }
 
 std::string GroupsAsJson(const std::map<std::string, sim::GroupFigures>& groups) {
@@ -134,7 +142,7 @@ absl::StatusOr<TraceRun> ReplayTrace(std::vector<sim::TraceJob> jobs, Sandbox& s
             if (arrived == jobs.size()) run.overview = explain::TakeOverview(sandbox.View());
           }};
   sandbox.server.SetFaults([](const ApiRequest& request) {
-    return request.lane == Lane::kEvent ? sim::Fault{.reply = ApiReply{.code = 201}} : sim::Fault{};
+    return request.type == &kEvents ? sim::Fault{.reply = ApiReply{.code = 201}} : sim::Fault{};
   });
   sandbox.scheduler.StartScheduling();
   const std::vector<sim::JobOutcome> outcomes =
@@ -166,6 +174,7 @@ std::string TraceRun::AsJson() const {
              ",\n  \"racksPerGang\": ", figures.racks_per_gang,
              ",\n  \"leastRacksPerGang\": ", figures.least_racks_per_gang, ",\n  \"waits\": [",
              absl::StrJoin(waits, ","), "\n  ],\n  \"gpuHoursLost\": ", figures.gpu_hours_lost,
+             ",\n  \"estimates\": ", EstimatesAsJson(figures.estimates),
              ",\n  \"queues\": ", GroupsAsJson(figures.by_queue),
              ",\n  \"users\": ", GroupsAsJson(figures.by_user), "\n}\n");
 }

@@ -80,6 +80,13 @@ Job::Job(const k8s::Job& wire)
     backoff_limit_per_index = wire.spec().backoff_limit_per_index();
     if (!wire.spec().has_backoff_limit()) backoff_limit = INT32_MAX;
   }
+  // The start time may be seen after the first pods. Only an edit, such as a resume, makes it differ from the
+  // creation.
+  const int64_t start = wire.status().has_start_time() ? wire.status().start_time().seconds()
+                        : edited                       ? 0
+                                                       : created_at;
+  if (wire.spec().has_active_deadline_seconds() && !suspended && start > 0)
+    deadline = start + std::clamp<int64_t>(wire.spec().active_deadline_seconds(), 0, INT32_MAX);
   if (const std::string* label = FindEntry(wire.metadata().labels(), Keys().job_set_attempt.text()))
     attempt = Symbol(*label);
   if (!failed && Wanted(0) > 0) NameGangs(wire.spec().template_().metadata());

@@ -63,6 +63,17 @@ KueueWorkload::State StateOf(const k8s::KueueWorkload::Status& status) {
   return state;
 }
 
+std::optional<int64_t> DeadlineOf(const k8s::KueueWorkload& wire) {
+  const k8s::KueueWorkload::Status& status = wire.status();
+  const auto admitted = std::ranges::find(status.conditions(), "Admitted", &k8s::Condition::type);
+  if (!wire.spec().has_maximum_execution_time_seconds() || admitted == status.conditions().end() ||
+      admitted->status() != "True" || !admitted->has_last_transition_time())
+    return std::nullopt;
+  return admitted->last_transition_time().seconds() + wire.spec().maximum_execution_time_seconds() -
+         std::max(status.accumulated_past_execution_time_seconds(),
+                  status.accumulated_past_exexcution_time_seconds());
+}
+
 void ReadTemplate(const k8s::PodTemplate& wire, const std::string& ns, KueuePodSet& set) {
   set.pod = std::make_shared<const k8s::PodTemplate>(wire);
   k8s::Pod marks;
@@ -77,6 +88,7 @@ KueueWorkload KueueWorkloadFromWire(const k8s::KueueWorkload& wire) {
   const k8s::ObjectMeta& meta = wire.metadata();
   KueueWorkload workload{{meta, wire.spec().SerializeAsString() + wire.status().SerializeAsString()},
                          StateOf(wire.status())};
+  workload.deadline = DeadlineOf(wire);
   for (const k8s::OwnerReference& owner : meta.owner_references()) {
     workload.owner_kind = owner.kind();
     workload.owner_uids.push_back(owner.uid());

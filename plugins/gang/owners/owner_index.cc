@@ -27,7 +27,7 @@ constexpr size_t kMaxOwnerDepth = 3;
 
 bool IsMark(std::string_view key) {
   return key.starts_with("muster.sched/") || key == Keys().volcano_min_member.text() ||
-         key == Keys().kai_min_member.text();
+         key == Keys().kai_min_member.text() || key == "kueue.x-k8s.io/max-exec-time-seconds";
 }
 
 Labels MarksFromWire(const google::protobuf::RepeatedPtrField<k8s::StringEntry>& wire) {

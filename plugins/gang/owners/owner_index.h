@@ -33,6 +33,7 @@ struct OwnerObject {
   // The labels and annotations that count as if its pods had them.
   Labels label_marks;
   Labels marks;
+  std::optional<int64_t> deadline;      // When its pods are ended, in Unix seconds.
   std::vector<std::string> gang_links;  // See GangLinksOf.
   size_t digest = 0;                    // It changes with all that is read of the object.
 };

@@ -1,9 +1,11 @@
 #include "plugins/gang/owners/owners.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "base/text.h"
+#include "framework/plugin/planning.h"
 #include "plugins/gang/dialects/well_known_keys.h"
 #include "plugins/gang/owners/readers.h"
 
@@ -17,6 +19,16 @@ Owners::Owners(PluginHost& host) : index_(host) {
               own(ReadMpiJobs(index_, admission_)), own(ReadSparkApplications(index_, admission_)),
               own(ReadVolcanoJobs(index_, admission_))};
   of_parts_ = {&jobs_, own(ReadDeployments(index_)), &stateful_sets_, &kueue_jobs_};
+  host.shared().Get<PlanSlot>(host).deadline_of_owners = [this](const Pod& pod) {
+    std::optional<int64_t> deadline;
+    const std::array<const OwnerObject*, 2> owners{jobs_.watch().Find(pod.ns, pod.controller),
+                                                   workloads_.Of(pod)};
+    for (const OwnerObject* owner : owners) {
+      if (owner != nullptr && owner->deadline)
+        deadline = std::min(*owner->deadline, deadline.value_or(INT64_MAX));
+    }
+    return deadline;
+  };
 }
 
 const OwnerReader* Owners::ReaderOf(const Pod& pod, std::string& id) const {

@@ -193,7 +193,7 @@ void ResourceQuotaLedger::Assessed(const Unit& unit, const Verdict& verdict) {
   } else {
     account.over_since.reset();
     using enum Hold::Purpose;
-    for (const Hold::Purpose purpose : {kLaterStage, kStageGap, kPreemption, kReservation}) {
+    for (const Hold::Purpose purpose : {kLaterStage, kStageGap, kPreemption}) {
       std::vector<Hold> holds = host_.internals().holds().HoldsOf(unit.key, purpose);
       if (std::erase_if(holds, std::mem_fn(&Hold::for_missing_pod)) > 0)
         host_.internals().holds().Replace(unit.key, purpose, std::move(holds));

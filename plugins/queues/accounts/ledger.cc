@@ -46,8 +46,8 @@ void Ledger::AddPod(const Pod& pod, NodeId node) {
   const size_t version = HashOf(pod.resource_version) + (pod.queue ? pod.queue->id() : 0) + pod.spec.priority;
   if (std::exchange(entry.version, version) != version || entry.user == nullptr) Identify(pod, entry);
 
-  Demand demand =
-      sources_.meter.Of(pod, sources_.cluster.nodes().Test(node) ? std::optional(node) : std::nullopt);
+  Demand demand = sources_.meter.Of(pod.unreduced(),
+                                    sources_.cluster.nodes().Test(node) ? std::optional(node) : std::nullopt);
   Charge& charge = entry.charges.emplace_back(Charge{
       entry.user, node, entry.priority, sources_.pools.Of(node),
       static_cast<uint8_t>(entry.flags | FlagsOfCopy(pod) | (pod.terminating ? Charge::kTerminating : 0)),

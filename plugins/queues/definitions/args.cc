@@ -98,8 +98,8 @@ void ReadTermsOfPools(const Field& field, const std::vector<Pool>& pools, QueueS
 
 QueueSpec ReadQueue(const Field& field, const std::vector<Pool>& pools) {
   static const LazyRE2 kNamespace{"[*]|[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"};
-  field.AllowOnly(
-      {"name", "parent", "namespaces", "guarantee", "limit", "weight", "floor", "pools", "minRuntime"});
+  field.AllowOnly({"name", "parent", "namespaces", "guarantee", "limit", "weight", "floor", "pools",
+                   "minRuntime", "defaultTimeLimit"});
   const std::string name = ReadName(field["name"]);
   QueueSpec spec{.key = Symbol(name),
                  .parent = Symbol(ScalarText(field["parent"])),
@@ -112,6 +112,10 @@ QueueSpec ReadQueue(const Field& field, const std::vector<Pool>& pools) {
     if (!RE2::FullMatch(ns, *kNamespace))
       item.Fail(Cat(R"(expected a namespace's name, or "*", found )", Quoted(ns)));
     spec.namespaces.emplace_back(ns);
+  }
+  if (const Field limit = field["defaultTimeLimit"]; limit.present()) {
+    spec.default_time_limit = limit.GoDuration({});
+    if (spec.default_time_limit <= Duration::zero()) limit.Fail(R"(expected a time above 0, such as "24h")");
   }
   if (field["minRuntime"].present())
     spec.reclaim_min_runtime = spec.preempt_min_runtime = ReadSpan(field["minRuntime"], {});

@@ -67,6 +67,7 @@ struct QueueSpec {
   bool reclaimable = true;
   std::optional<Duration> reclaim_min_runtime;
   std::optional<Duration> preempt_min_runtime;
+  std::optional<Duration> default_time_limit;
   int64_t created_at = 0;
   bool closed = false;
   std::string problem;  // Why the definition is invalid; empty if it is valid.

@@ -155,6 +155,7 @@ void WaitingJobs::OnRebuilt(absl::FunctionRef<bool(const Unit&, bool passed)> is
 }
 
 void WaitingJobs::Review() {
+  const HoldLedger& holds = host_.internals().holds();
   for (auto& [arrival, waiter] : waiters_) {
     if (!waiter.missed) continue;
     const Unit& unit = *waiter.unit;
@@ -164,9 +165,9 @@ void WaitingJobs::Review() {
     const bool has_gained =
         (now.within_guarantee && !before.within_guarantee) || (now.may_reclaim && !before.may_reclaim);
     // Its pods must not ask autoscalers for nodes, and its reservation must not outrank others'.
-    const bool has_lost =
-        (!now.within_limits && !job.over_quota) ||
-        (!now.within_guarantee && before.within_guarantee && host_.internals().holds().HasPromises(unit.key));
+    const bool has_lost = (!now.within_limits && !job.over_quota) ||
+                          (!now.within_guarantee && before.within_guarantee &&
+                           (holds.HasPromises(unit.key) || holds.HasReservation(unit.key)));
     const bool are_few = waiters_.size() <= kShortBacklog;
     if (has_lost || (has_gained && (are_few || job.over_quota)) ||
         (job.over_quota && are_few && waiter.tried_at != epoch_)) {

@@ -160,9 +160,9 @@ void FairOrder::Refresh(TimePoint now) {
 }
 
 void FairOrder::Number(Account& account, uint32_t& next_queue) {
-  if (std::exchange(account.place.now.queue, next_queue) != next_queue) {
+  if (std::exchange(account.place.queue, next_queue) != next_queue) {
     ++version_;
-    for (FairTurn* turn : account.turns) turn->now.queue = next_queue;
+    for (FairTurn* turn : account.turns) turn->queue = next_queue;
   }
   ++next_queue;
   if (account.kind == Account::Kind::kQueue && account.subqueues.empty()) return;
@@ -176,21 +176,10 @@ void FairOrder::NumberUsers(const Account& queue) {
   for (const Account* ns : queue.children) {
     if (ns->kind != Account::Kind::kNamespace) continue;
     for (const Account* user : ns->children) {
-      if (std::exchange(user->turn->now.user, next) != next) ++version_;
+      if (std::exchange(user->turn->user, next) != next) ++version_;
       ++next;
     }
   }
-}
-
-bool FairOrder::Steady() {
-  if (std::exchange(steady_at_, version_) == version_) return false;
-  bool changed = false;
-  tree_.ForEach([&](Account& account) {
-    FairTurn& turn = account.turn ? *account.turn : account.place;
-    changed = changed || turn.steady.queue != turn.now.queue || turn.steady.user != turn.now.user;
-    turn.steady = turn.now;
-  });
-  return changed;
 }
 
 }  // namespace muster::queues

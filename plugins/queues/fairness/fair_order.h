@@ -24,9 +24,6 @@ class FairOrder {
   Changes Settle(TimePoint now);
   // Brings every account's past use up to `now`, and sorts them all.
   void Refresh(TimePoint now);
-  // Sets each FairTurn::steady to its `now`. Returns whether that has changed any.
-  bool Steady();
-  bool is_steady() const { return steady_at_ == version_; }
 
  private:
   void Age(Account& account, TimePoint now) const;
@@ -38,7 +35,6 @@ class FairOrder {
 
   QueueTree& tree_;
   uint64_t& version_;
-  uint64_t steady_at_ = 0;
   TimePoint refreshed_at_;
 };
 

@@ -37,8 +37,7 @@ TEST_CASE("a fair set's first item is the first in queue order, however the turn
   for (int step = 0; step < 5000; ++step) {
     Unit* unit = !plain.empty() && dice.Percent(30) ? set.First() : &units[dice.Below(60)];
     if (dice.Percent(10)) {
-      turns[dice.Below(12)]->now = {static_cast<uint32_t>(dice.Below(4)),
-                                    static_cast<uint32_t>(dice.Below(3))};
+      *turns[dice.Below(12)] = {static_cast<uint32_t>(dice.Below(4)), static_cast<uint32_t>(dice.Below(3))};
       ++version;
     } else if (plain.erase(unit) > 0) {
       set.Erase(unit);

@@ -8,18 +8,21 @@
 
 #include "framework/plugin/host.h"
 
-namespace muster::queues {
+namespace muster {
 
-// Keeps the past use in an annotation of a Lease of its own, beside the leader's. Nothing is written before
+// Keeps a history in an annotation of a Lease of its own, beside the leader's. Nothing is written before
 // what is there has been read.
-class HistoryStore {
+class LeaseStore {
  public:
   struct Content {
+    // The Lease's name ends in "-NAME", and the annotation is muster.sched/NAME.
+    std::string name;
+    std::string title;  // What the log calls it.
     std::function<std::string()> write;
     std::function<absl::Status(const std::string&)> read;
   };
 
-  HistoryStore(PluginHost& host, Content content) : host_(host), content_(std::move(content)) {}
+  LeaseStore(PluginHost& host, Content content) : host_(host), content_(std::move(content)) {}
 
   // Reads the history, once. Call it on the leader.
   void Start();
@@ -37,6 +40,7 @@ class HistoryStore {
   void OnSaved(const ApiReply& reply);
   void SaveAfter(Duration delay);
   void Warn(std::string_view what, const std::string& why);
+  std::string annotation() const { return "muster.sched/" + content_.name; }
   ApiRequest RequestFor(Verb verb) const;
 
   PluginHost& host_;
@@ -54,4 +58,4 @@ class HistoryStore {
   TimePoint next_warning_;
 };
 
-}  // namespace muster::queues
+}  // namespace muster

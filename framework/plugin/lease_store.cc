@@ -1,4 +1,4 @@
-#include "plugins/queues/fairness/history_store.h"
+#include "framework/plugin/lease_store.h"
 
 #include "base/log.h"
 #include "base/text.h"
@@ -7,10 +7,9 @@
 #include "proto/entries.h"
 #include "proto/lease.pb.h"
 
-namespace muster::queues {
+namespace muster {
 namespace {
 
-constexpr const char* kUsageAnnotation = "muster.sched/usage";
 constexpr Duration kMaxWaitForHistory = std::chrono::seconds(2);
 constexpr Duration kSaveDelay = std::chrono::seconds(2);
 // A large history is saved less often, so that it costs etcd no more than about 4 KB a second.
@@ -20,58 +19,59 @@ constexpr Duration kRetryDelay = std::chrono::seconds(10);
 
 }  // namespace
 
-ApiRequest HistoryStore::RequestFor(Verb verb) const {
+ApiRequest LeaseStore::RequestFor(Verb verb) const {
   const LeaderElectionConfig& election = host_.internals().election();
   return {.verb = verb,
           .type = &kLeases,
           .ns = election.resource_namespace,
-          .name = Cat(election.resource_name, "-usage"),
+          .name = Cat(election.resource_name, "-", content_.name),
           .decode_reply = true};
 }
 
-void HistoryStore::Start() {
+void LeaseStore::Start() {
   if (std::exchange(has_started_, true)) return;
   patience_ = host_.loop().After(kMaxWaitForHistory, [this] { host_.internals().ForgetMisses(); });
   Load();
 }
 
-void HistoryStore::Load() {
+void LeaseStore::Load() {
   ApiRequest request = RequestFor(Verb::kGet);
   request.lane = Lane::kBind;
   host_.api().Send(std::move(request), [this](const ApiReply& reply) { OnLoaded(reply); });
 }
 
-void HistoryStore::OnLoaded(const ApiReply& reply) {
+void LeaseStore::OnLoaded(const ApiReply& reply) {
   patience_.Cancel();
   host_.internals().ForgetMisses();
   if (reply.code != 404 && (!reply.ok() || !reply.object)) {
-    Warn("Cannot read the queues' past use; it counts from now", reply.message);
+    Warn(Cat("Cannot read ", content_.title, "; it counts from now"), reply.message);
     next_ = host_.loop().After(reply.refused() ? kSaveInterval : kRetryDelay, [this] { Load(); });
     return;
   }
   lease_ = reply.ok() ? reply.object : nullptr;
-  const std::string* text = lease_ ? FindEntry(MetaOf(*lease_).annotations(), kUsageAnnotation) : nullptr;
+  const std::string* text = lease_ ? FindEntry(MetaOf(*lease_).annotations(), annotation()) : nullptr;
   const absl::Status read = text != nullptr ? content_.read(*text) : absl::OkStatus();
   // What a later release has stored is left for it.
   may_write_ = !absl::IsUnimplemented(read);
   if (!read.ok())
-    Warn("The queues' stored past use is not understood; it counts from now", std::string(read.message()));
+    Warn(Cat("Cannot understand what is stored of ", content_.title, "; it counts from now"),
+         std::string(read.message()));
   if (has_changed_) SaveAfter(kSaveDelay);
 }
 
-void HistoryStore::NoteChange(bool goes_on) {
+void LeaseStore::NoteChange(bool goes_on) {
   has_changed_ = true;
   goes_on_ = goes_on;
   SaveAfter(kSaveDelay + (kDelayPerByte * static_cast<int64_t>(last_size_)));
 }
 
-void HistoryStore::SaveAfter(Duration delay) {
+void LeaseStore::SaveAfter(Duration delay) {
   if (!may_write_ || is_saving_ || (next_.pending() && next_at_ <= host_.loop().Now() + delay)) return;
   next_at_ = host_.loop().Now() + delay;
   next_ = host_.loop().After(delay, [this] { SaveNow(); });
 }
 
-void HistoryStore::SaveNow() {
+void LeaseStore::SaveNow() {
   if (!may_write_ || is_saving_ || !host_.leading()) return;
   next_.Cancel();
   ApiRequest request = RequestFor(lease_ ? Verb::kUpdate : Verb::kCreate);
@@ -80,7 +80,7 @@ void HistoryStore::SaveNow() {
   lease->mutable_metadata()->set_namespace_(request.ns);
   lease->mutable_metadata()->set_name(request.name);
   const std::string text = content_.write();
-  SetEntry(*lease->mutable_metadata()->mutable_annotations(), kUsageAnnotation, text);
+  SetEntry(*lease->mutable_metadata()->mutable_annotations(), annotation(), text);
   last_size_ = text.size();
   has_changed_ = false;
   is_saving_ = true;
@@ -89,7 +89,7 @@ void HistoryStore::SaveNow() {
   host_.api().Send(std::move(request), [this](const ApiReply& reply) { OnSaved(reply); });
 }
 
-void HistoryStore::OnSaved(const ApiReply& reply) {
+void LeaseStore::OnSaved(const ApiReply& reply) {
   is_saving_ = false;
   if (reply.ok()) {
     if (reply.object) lease_ = reply.object;
@@ -98,17 +98,17 @@ void HistoryStore::OnSaved(const ApiReply& reply) {
     return;
   }
   // The Lease may have changed or gone, also by this write, so it is read again.
-  if (reply.code != 404 && reply.code != 409) Warn("Cannot store the queues' past use", reply.message);
+  if (reply.code != 404 && reply.code != 409) Warn(Cat("Cannot store ", content_.title), reply.message);
   has_changed_ = true;
   may_write_ = false;
   next_ = host_.loop().After(reply.code == 403 ? kSaveInterval : kRetryDelay, [this] { Load(); });
 }
 
-void HistoryStore::Warn(std::string_view what, const std::string& why) {
+void LeaseStore::Warn(std::string_view what, const std::string& why) {
   if (host_.loop().Now() < next_warning_) return;
   next_warning_ = host_.loop().Now() + std::chrono::hours(1);
   const ApiRequest request = RequestFor(Verb::kGet);
   log::Warning(what, {{"lease", Cat(request.ns, "/", request.name)}, {"why", why}});
 }
 
-}  // namespace muster::queues
+}  // namespace muster

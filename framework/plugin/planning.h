@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "framework/plugin/commit_points.h"
+#include "framework/plugin/unit.h"
+
+namespace muster {
+
+class PluginHost;
+
+// Lays the first waiting units of all profiles over the future, and reserves room for them. Only Measure may
+// be called during a trial.
+class Planner {
+ public:
+  virtual ~Planner() = default;
+
+  // Sets Unit::run of an assessed unit. A rejection keeps the unit waiting.
+  virtual Verdict Measure(Unit& unit) const = 0;
+
+  // These follow the units of the scheduler's own table, whose addresses stay valid until Forget. A unit may
+  // change only between Unlist and Track. `passed` is false if it may not be tried.
+  virtual void Unlist(const Unit& unit) = 0;
+  virtual void Track(const Unit& unit, bool passed) = 0;
+  // The unit has found no room, or no quota. `shape` is its UnitShape::key.
+  virtual void Missed(const Unit& unit, const std::string& shape, bool over_quota) = 0;
+  // The plan is about to be committed. Returns what its Bindings are to carry.
+  virtual BindingAnnotations Starting(const Unit& unit, const Plan& plan) = 0;
+  virtual void Forget(const Unit& unit) = 0;
+
+  // These report changes as a Mirror does.
+  virtual void OnPodChanged(const PodPtr& before, const PodPtr& after) = 0;
+  virtual void OnNodeChanged() = 0;
+  virtual void OnObjectsChanged() = 0;
+
+  // Brings the reservations up to date before `next` is decided; it is null if no unit is active. This and
+  // Advance return the steps that they took, and 0 if they changed nothing.
+  virtual uint64_t Settle(const Unit* next) = 0;
+  // Does a slice of the planning that can wait.
+  virtual uint64_t Advance() = 0;
+
+  // Saves what a new leader needs.
+  virtual void Drain() = 0;
+  virtual bool idle() const = 0;
+};
+
+// Where the framework finds the Planner, and the planner what other plugins know. This is one of the
+// SharedParts.
+struct PlanSlot {
+  explicit PlanSlot(PluginHost& /*host*/) {}
+
+  Planner* installed = nullptr;  // Null if no profile runs the plugin.
+  // Returns when an owner of the pod will end it, in Unix seconds; nothing if none will.
+  std::function<std::optional<int64_t>(const Pod&)> deadline_of_owners = [](const Pod&) {
+    return std::nullopt;
+  };
+};
+
+}  // namespace muster

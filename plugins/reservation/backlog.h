@@ -1,0 +1,114 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/container/btree_map.h>
+#include <absl/container/node_hash_map.h>
+
+#include "framework/queue/fair_set.h"
+#include "plugins/reservation/args.h"
+#include "plugins/reservation/reservation.h"
+#include "proto/plan_note.h"
+
+namespace muster::reservation {
+
+// A job that has found no room or no quota.
+struct Waiter {
+  const Unit* unit = nullptr;
+  const Args* args = nullptr;
+  TimePoint since;
+  bool over_quota = false;
+  std::string shape;  // Its UnitShape::key.
+  // Set while it is left out of the plan, because it has no start.
+  std::optional<StartSearch::Miss> miss;
+  bool is_starting = false;  // Its pods are on their way to their nodes.
+
+  std::optional<Reservation> reservation;
+  bool is_inherited = false;  // An earlier leader had reserved for it, and this one has yet to.
+  // The fair order changes with every bind, and reservations would keep displacing each other. So with
+  // queues, a job keeps its place from when it first reserves. This is that time, in Unix microseconds.
+  std::optional<int64_t> turn;
+  // These three are for a reservation whose start is not known.
+  std::optional<TimePoint> stalled_since;
+  size_t fewest_blockers = SIZE_MAX;
+  TimePoint rests_until;
+
+  std::optional<int64_t> bound;  // The start that it was promised.
+  std::optional<PlanNote> note;  // What its pods show, or are about to.
+  int64_t position_on_all = 0;   // The last that was written to all of them.
+  bool is_new = true;            // It may have joined after the present pass began.
+  std::string sentence;          // What their message says of its reservation.
+  Timer timer;                   // Changes the sentence.
+
+ private:
+  friend class Backlog;
+
+  std::optional<uint64_t> lane_;  // Set while it is listed.
+};
+
+// The waiters of all profiles, in the order in which they are planned.
+class Backlog {
+ public:
+  // How many of the first jobs are planned.
+  static constexpr size_t kDepth = 32;
+
+  explicit Backlog(PluginHost& host);
+
+  Waiter* Find(uint64_t arrival);
+  const Waiter* Find(uint64_t arrival) const;
+  Waiter& Add(const Unit& unit);
+  void Remove(Waiter& waiter);
+  bool empty() const { return waiters_.empty(); }
+
+  // Only a listed waiter is planned. Its unit and `over_quota` must not change meanwhile.
+  void List(Waiter& waiter);
+  void Unlist(Waiter& waiter);
+  static bool IsListed(const Waiter& waiter) { return waiter.lane_.has_value(); }
+  // The plan keeps looking at a waiter that has a reservation, a turn or a note, however far back it is.
+  void Follow(Waiter& waiter) { followed_[waiter.unit->arrival] = &waiter; }
+  // Returns those, and stops following the others.
+  std::vector<Waiter*> Followed();
+
+  // Returns whether the unit's turn is before the waiter's.
+  bool IsAhead(const Unit& unit, const Waiter& waiter) const;
+  // Returns the first of those that wait for nodes; null if there is none.
+  Waiter* Head();
+  // Returns the first few of them.
+  std::vector<Waiter*> Front();
+  // Returns those that are planned after `front`: the first of each kind of node that it leaves out, and the
+  // first that wait for each queue's quota.
+  std::vector<Waiter*> Beyond(std::span<Waiter* const> front);
+  // Returns each one's position among the listed waiters of its queue.
+  std::vector<int64_t> PositionsOf(std::span<Waiter* const> planned) const;
+
+  size_t size() const { return waiters_.size(); }
+  // Visits all waiters, in no particular order.
+  template <typename Visit>
+  void ForEach(Visit visit) {
+    for (auto& [arrival, waiter] : waiters_) visit(waiter);
+  }
+
+ private:
+  struct UnitOf {
+    const Unit& operator()(const Waiter* waiter) const { return *waiter->unit; }
+  };
+  using Ordered = FairSet<Waiter, UnitOf>;
+
+  Ordered NewSet(size_t look_ahead) const;
+  // Sorts by queue order, and by turns where those decide.
+  void Sort(std::vector<Waiter*>& waiters) const;
+  void AddThoseWithTurns(bool over_quota, std::vector<Waiter*>& waiters);
+
+  PluginHost& host_;
+  const QuotaSlot& quotas_;
+  const Accelerators& accelerators_;
+  absl::node_hash_map<uint64_t, Waiter> waiters_;  // By Unit::arrival.
+  absl::btree_map<uint64_t, Waiter*> followed_;
+  std::optional<Ordered> for_nodes_;
+  // Those that ask for the same kind of node, or wait for the quota of one queue.
+  absl::node_hash_map<uint64_t, Ordered> lanes_;
+};
+
+}  // namespace muster::reservation

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include "framework/plugin/host.h"
+
+namespace muster::reservation {
+
+// Writes the plan's notes to pods, in the lowest lane and at a fixed greatest rate. The first pod of every
+// job goes before any job's second, so a large gang keeps no other job from being told.
+class NoteWriter {
+ public:
+  explicit NoteWriter(PluginHost& host) : host_(host) {}
+
+  // Has one job's pods show `text`, or no note if that is empty. It replaces what was not written yet.
+  void Show(std::span<const PodPtr> pods, const Symbol& text);
+
+ private:
+  struct Wish {
+    Symbol ns;
+    std::string name;
+    Symbol text;
+    int failures = 0;
+    bool is_first = false;
+  };
+
+  void Pump();
+  void Send(const std::string& uid, Wish wish);
+
+  PluginHost& host_;
+  absl::flat_hash_map<std::string, Wish> wishes_;  // By the pod's UID.
+  std::deque<std::string> firsts_;
+  std::deque<std::string> others_;
+  absl::flat_hash_set<std::string> in_flight_;
+  TimePoint booked_until_;
+  Timer next_;
+  bool has_warned_ = false;
+};
+
+}  // namespace muster::reservation

@@ -1,0 +1,152 @@
+#include "plugins/reservation/plan_pass.h"
+
+#include <algorithm>
+
+#include "framework/plugin/scheduler_internals.h"
+#include "plugins/reservation/overstays.h"
+
+namespace muster::reservation {
+namespace {
+
+// One job's search gets about a tenth of a second, and more for each member.
+constexpr uint64_t kStepsPerSearch = 4'000'000;
+constexpr uint64_t kSearchStepsPerMember = 4'000;
+constexpr uint64_t kStepsToEnlist = 300;
+
+bool Overlap(NodeSet some, const NodeSet& others) {
+  some.Intersect(others);
+  return !some.empty();
+}
+
+}  // namespace
+
+PlanPass::PlanPass(const Parts& parts) : parts_(parts) {}
+
+void PlanPass::Enlist(std::span<Waiter* const> waiters) {
+  for (const Waiter* waiter : waiters) {
+    if (enlisted_.insert(waiter->unit->arrival).second) to_plan_.push_back(waiter->unit->arrival);
+  }
+}
+
+Waiter* PlanPass::NextWaiter() {
+  while (true) {
+    if (to_plan_.empty() && std::exchange(has_dropped_, false)) {
+      const std::vector<Waiter*> front = parts_.backlog.Front();
+      Enlist(front);
+      has_dropped_ = !to_plan_.empty();
+      if (to_plan_.empty()) Enlist(parts_.backlog.Beyond(front));
+    }
+    if (to_plan_.empty()) return nullptr;
+    Waiter* waiter = parts_.backlog.Find(to_plan_.front());
+    to_plan_.pop_front();
+    if (waiter != nullptr && Backlog::IsListed(*waiter)) return waiter;
+  }
+}
+
+uint64_t PlanPass::Next() {
+  Waiter* waiter = NextWaiter();
+  return waiter == nullptr ? 0 : kStepsToEnlist + PlanFor(*waiter);
+}
+
+std::vector<const PlanPass::Job*> PlanPass::AheadOf(const Waiter& waiter) const {
+  std::vector<const Job*> ahead;
+  for (const Job& job : jobs_) {
+    const Waiter* other = parts_.backlog.Find(job.arrival);
+    if (other == nullptr || !Backlog::IsListed(*other)) continue;
+    // A job that waits for quota stands only behind its own queue's, and before no other.
+    if (waiter.over_quota
+            ? other->unit->queue == waiter.unit->queue && parts_.backlog.IsAhead(*other->unit, waiter)
+            : !job.over_quota)
+      ahead.push_back(&job);
+  }
+  return ahead;
+}
+
+RoomKeeper::Standing PlanPass::StandingOf(const Job& job, std::span<const Job* const> ahead) const {
+  RoomKeeper::Standing standing{.nodes = job.nodes.Count()};
+  NodeSet taken;
+  for (const Job* other : ahead) {
+    const Waiter& waiter = *parts_.backlog.Find(other->arrival);
+    standing.is_contested = standing.is_contested || Overlap(job.nodes, other->suitable);
+    if (waiter.reservation) standing.nodes_reserved += waiter.reservation->node_count();
+    if (!other->is_booked || !(other->waits || waiter.reservation)) continue;
+    if (!job.over_quota && !Overlap(other->nodes, job.suitable)) continue;
+    taken.Unite(other->nodes);
+    standing.holders_ahead += waiter.reservation || waiter.turn ? 1 : 0;
+  }
+  standing.nodes_ahead = taken.Count();
+  return standing;
+}
+
+uint64_t PlanPass::PlanFor(Waiter& waiter) {
+  const Unit& unit = *waiter.unit;
+  const int64_t now = parts_.estimator.now();
+  uint64_t steps = parts_.ends.Update(now);
+  const std::vector<const Job*> ahead = AheadOf(waiter);
+  std::vector<const Booking*> bookings;
+  for (const Job* other : ahead) {
+    if (other->is_booked) bookings.push_back(&other->booking);
+  }
+  std::optional<VictimPolicy> policy = parts_.policies.Of(unit);
+  const std::vector<NodeId> with_windows = parts_.windows.Nodes();
+  const uint64_t budget =
+      kStepsPerSearch + (unit.gang ? kSearchStepsPerMember * unit.gang->members.size() : 0);
+
+  Job job{.arrival = unit.arrival, .over_quota = waiter.over_quota};
+  std::optional<Target> target;
+  StartSearch::Miss miss{};
+  bool lacks_only_overstays = false;
+  parts_.keeper.SetPlanning(true);
+  parts_.host.internals().TryOut(unit, budget, [&](WhatIf& what_if) {
+    StartSearch search(
+        unit, policy,
+        {parts_.host, parts_.estimator, parts_.ends, parts_.headroom, with_windows, bookings, now}, what_if,
+        budget);
+    target = search.Find();
+    if (!target) miss = search.WhyNot();
+    lacks_only_overstays = target && AwaitsOnlyOverstays(*target) && search.LacksOnlyBlockers(*target);
+    job.suitable = search.suitable();
+    steps += search.steps();
+  });
+  parts_.keeper.SetPlanning(false);
+  if (!target) {
+    parts_.drop(waiter, miss);
+    has_dropped_ = true;
+    return steps;
+  }
+
+  for (const Assignment& each : target->assignments) job.nodes.Add(each.node);
+  for (const Job* other : ahead) {
+    if (other->is_booked && !other->ends_by_limits && Overlap(job.nodes, other->nodes))
+      target->rests_on_limits = false;
+  }
+  review_at_ =
+      std::min(review_at_, parts_.keeper.Keep(waiter, *target, StandingOf(job, ahead), std::move(policy)));
+  if (waiter.reservation) {
+    for (const EndIndex::Entry& each : target->blockers)
+      review_at_ = std::min(review_at_, each.end.review_at);
+  }
+  if (waiter.reservation && lacks_only_overstays &&
+      !EvictOverstays(unit, *target, parts_.estimator.limits(), parts_.evictor, parts_.host)) {
+    job.nodes.ForEach([&](NodeId node) { parts_.ends.Outdate(node); });
+    review_at_ = now;
+  }
+
+  job.waits = target->start > now;
+  if (job.waits) review_at_ = std::min(review_at_, target->start);
+  job.is_booked = waiter.rests_until <= parts_.host.loop().Now() && !parts_.keeper.IsNominated(unit);
+  job.ends_by_limits = target->rests_on_limits && unit.run.is_limit;
+  job.booking.start = std::min(target->start, kNever);
+  job.booking.end = target->is_known() ? std::min(parts_.estimator.EndOf(unit.run, target->start), 2 * kNever)
+                                       : target->start + 1;
+  for (const Hold& hold : PlaceholderHolds(unit, Hold::Purpose::kReservation, target->assignments).holds) {
+    auto promised = std::make_shared<Pod>(*hold.pod);
+    promised->promised = true;
+    job.booking.pods.emplace_back(std::move(promised), hold.node);
+  }
+  has_first_ = has_first_ || (job.is_booked && (job.waits || waiter.reservation));
+  jobs_.push_back(std::move(job));
+  return steps;
+}
+
+}  // namespace muster::reservation

@@ -1,0 +1,267 @@
+#include "plugins/reservation/room_keeper.h"
+
+#include <algorithm>
+
+#include "base/go_duration.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "framework/plugin/scheduler_internals.h"
+
+namespace muster::reservation {
+namespace {
+
+// By default a job waits this long before it reserves on a guess. Most waits end sooner by themselves.
+constexpr Duration kWaitBeforeGuessing = std::chrono::minutes(5);
+// Draining idles accelerators, so a job behind the first reserves only for a start that is this near.
+constexpr int64_t kNearSeconds = 3600;
+constexpr size_t kMaxHoldersAhead = 8;
+// A promise that is not near stands, and its slack is lent, until the wait could be cut by this factor.
+constexpr int64_t kCutWorthANewBound = 2;
+// The pause after an expiry is bounded, because even services that outlasted earlier reservations may end.
+constexpr int kMaxRestInTimeouts = 36;
+
+constexpr std::string_view kReservedForIt = " is reserved for it";
+constexpr std::string_view kCapped = "Gangs ahead of it have reserved as much of the cluster as is allowed.";
+constexpr std::string_view kExpired =
+    "Its reservation expired, as no pod in its way ended; it reserves again later.";
+
+const metrics::Counters kOutcomes("muster_reservation_outcomes_total",
+                                  "Reservations that have ended, by how.", {"outcome"});
+
+std::string_view WordsFor(StartSearch::Miss miss) {
+  using enum StartSearch::Miss;
+  return miss == kGaveUp      ? "The search for room to reserve gave up at its work limit."
+         : miss == kNeverFits ? "It would not fit even on an empty cluster, so no room is reserved for it."
+                              : "The room that it could reserve is held for others.";
+}
+
+bool Overbooks(const Pod& pod, NodeId node, const ClusterState& cluster, int64_t alike) {
+  return !pod.picks.empty() || !pod.spec.host_ports.empty() ||
+         std::ranges::any_of(pod.spec.requests.amounts, [&](const ResourceAmount& each) {
+           return cluster.resources()[each.name].Free(node) / alike < each.amount;
+         });
+}
+
+}  // namespace
+
+RoomKeeper::RoomKeeper(PluginHost& host, Backlog& backlog, const Estimator& estimator)
+    : host_(host),
+      backlog_(backlog),
+      estimator_(estimator),
+      protections_(host.shared().Get<Protections>(host)),
+      quotas_(host.shared().Get<QuotaSlot>(host)) {
+  for (const char* outcome : {"bound", "nominated", "expired", "displaced", "dropped"})
+    kOutcomes.With({outcome});
+}
+
+bool RoomKeeper::ShowsReservation(const Pod& pod) {
+  const std::string& message = pod.scheduled.message.text();
+  return message.find(kReservedForIt) != std::string::npos &&
+         message.find(WordsFor(StartSearch::Miss::kNeverFits)) == std::string::npos;
+}
+
+bool RoomKeeper::IsNominated(const Unit& unit) const {
+  const HoldLedger& holds = host_.internals().holds();
+  return std::ranges::any_of(unit.ready, [&](const PodPtr& pod) { return holds.Find(pod->uid) != nullptr; });
+}
+
+int64_t RoomKeeper::UnixTimeOf(TimePoint time) const {
+  const absl::Time wall = host_.loop().WallNow() + absl::FromChrono(time - host_.loop().Now());
+  return absl::ToUnixSeconds(wall - absl::Nanoseconds(1)) + 1;
+}
+
+std::optional<TimePoint> RoomKeeper::DueAt(const Waiter& waiter, const Target* target) const {
+  const Args& args = *waiter.args;
+  if (args.after == Duration::zero()) return std::nullopt;
+  if (waiter.reservation || waiter.is_inherited) return TimePoint();
+  if (!args.is_enabled) return std::nullopt;
+  // Room that is about to be free anyway needs no reservation.
+  const bool rests_on_limits =
+      target != nullptr && target->rests_on_limits &&
+      (target->blockers.empty() ||
+       !std::ranges::all_of(target->blockers, [](const auto& each) { return each.pod->terminating; }));
+  return std::max(
+      waiter.since + args.after.value_or(rests_on_limits ? Duration::zero() : kWaitBeforeGuessing),
+      waiter.rests_until);
+}
+
+std::optional<TimePoint> RoomKeeper::ExpiryOf(Waiter& waiter, const Target& target) const {
+  if (target.is_known() && target.start > estimator_.now()) {
+    waiter.stalled_since.reset();
+    return std::nullopt;
+  }
+  if (!waiter.stalled_since || target.blockers.size() < waiter.fewest_blockers) {
+    waiter.stalled_since = host_.loop().Now();
+    waiter.fewest_blockers = target.blockers.size();
+  }
+  return *waiter.stalled_since + waiter.args->timeout;
+}
+
+int64_t RoomKeeper::Keep(Waiter& waiter, const Target& target, const Standing& standing,
+                         std::optional<VictimPolicy> policy) {
+  const int64_t now = estimator_.now();
+  const int64_t left = target.start - now;
+  const auto refrain = [&](std::string_view outcome, std::string_view sentence, int64_t review_at) {
+    Release(waiter, outcome);
+    Say(waiter, Cat(sentence));
+    return review_at;
+  };
+  waiter.timer.Cancel();
+  const std::optional<TimePoint> due = DueAt(waiter, &target);
+  if (IsNominated(*waiter.unit)) return refrain("nominated", "", kNever);
+  if (!due || (left <= 0 && !waiter.reservation)) return refrain("dropped", "", kNever);
+  if (host_.loop().Now() < *due)
+    return refrain("dropped", host_.loop().Now() < waiter.rests_until ? kExpired : "", UnixTimeOf(*due));
+
+  const bool is_first = standing.nodes_ahead == 0;
+  // A job that is larger than all those ahead would take longer to drain for than they do.
+  const bool is_large = standing.nodes > standing.nodes_ahead && !waiter.over_quota;
+  if (!is_first && !is_large && left > kNearSeconds * (waiter.reservation ? 2 : 1))
+    return refrain("displaced", "", target.start - kNearSeconds);
+  const size_t cap = host_.cluster().nodes().count() * static_cast<size_t>(waiter.args->max_percent) / 100;
+  const bool is_capped = waiter.args->max_percent < 100 && !waiter.over_quota &&
+                         standing.nodes_reserved > 0 && standing.nodes_reserved + standing.nodes > cap;
+  if (is_capped) return refrain("displaced", kCapped, kNever);
+  if (standing.holders_ahead >= kMaxHoldersAhead) return refrain("displaced", "", kNever);
+
+  const std::optional<TimePoint> expiry = ExpiryOf(waiter, target);
+  if (expiry && host_.loop().Now() >= *expiry) {
+    Expire(waiter);
+    return UnixTimeOf(waiter.rests_until);
+  }
+  if (expiry || standing.is_contested || waiter.over_quota || !target.rests_on_limits) {
+    waiter.bound.reset();
+  } else if (waiter.bound.value_or(0) < target.start || left <= kNearSeconds ||
+             *waiter.bound - now > kCutWorthANewBound * left) {
+    waiter.bound = target.start;
+  }
+  const int64_t horizon = left <= 0 ? 0 : expiry ? UnixTimeOf(*expiry) : waiter.bound.value_or(target.start);
+  Reserve(waiter, target, {horizon, is_first, std::move(policy)});
+  if (expiry) return UnixTimeOf(*expiry);
+  return horizon > target.start
+             ? std::min(target.start - kNearSeconds,
+                        target.start - ((horizon - target.start) / (kCutWorthANewBound - 1)) + 1)
+             : kNever;
+}
+
+void RoomKeeper::Reserve(Waiter& waiter, const Target& target, Reservation::Terms terms) {
+  const Unit& unit = *waiter.unit;
+  if (!waiter.reservation) {
+    log::Info(
+        "Reserving room",
+        {{"unit", unit.key}, {"pods", target.assignments.size()}, {"blockers", target.blockers.size()}});
+    waiter.reservation.emplace(host_, estimator_, unit.key, [this, &waiter](const Unit& other) {
+      return Yields(waiter, other) != Answer::kNo;
+    });
+    holders_[unit.key] = &waiter;
+    backlog_.Follow(waiter);
+    // A unit with holds of its own speaks for no look-alike.
+    host_.RequeueUnit(unit.key);
+  }
+  if (unit.entry && !waiter.turn)
+    waiter.turn = last_turn_ = std::max(last_turn_ + 1, absl::ToUnixMicros(host_.loop().WallNow()));
+  waiter.is_inherited = false;
+  waiter.reservation->Take(unit, target, std::move(terms));
+  Say(waiter, waiter.over_quota
+                  ? Cat("Quota", kReservedForIt, ".")
+                  : Cat("Room", kReservedForIt, " on ", waiter.reservation->node_count(), " node(s)."));
+}
+
+void RoomKeeper::Expire(Waiter& waiter) {
+  const Duration timeout = waiter.args->timeout;
+  const Duration rest = std::clamp(host_.loop().Now() - waiter.since, timeout, kMaxRestInTimeouts * timeout);
+  log::Info("A reservation has expired", {{"unit", waiter.unit->key}, {"rest", FormatGoDuration(rest)}});
+  waiter.rests_until = host_.loop().Now() + rest;
+  waiter.turn.reset();
+  Release(waiter, "expired");
+  Say(waiter, Cat(kExpired));
+}
+
+void RoomKeeper::KeepNone(Waiter& waiter, StartSearch::Miss why) {
+  waiter.turn.reset();
+  const std::optional<TimePoint> due = DueAt(waiter, nullptr);
+  Release(waiter, why == StartSearch::Miss::kHeldForOthers ? "displaced" : "dropped");
+  // For a lone pod, or for quota, the reasons before it have said that already.
+  const bool is_told = due && waiter.unit->gang && !waiter.over_quota;
+  Say(waiter, is_told && *due <= host_.loop().Now() ? Cat(WordsFor(why)) : "");
+  if (is_told && *due > host_.loop().Now())
+    waiter.timer = host_.loop().After(*due - host_.loop().Now(),
+                                      [this, &waiter, why] { Say(waiter, Cat(WordsFor(why))); });
+}
+
+void RoomKeeper::Displace(Waiter& waiter) {
+  if (!waiter.reservation) return;
+  Release(waiter, "displaced");
+  Say(waiter, "");
+}
+
+void RoomKeeper::Release(Waiter& waiter, std::string_view outcome) {
+  waiter.is_inherited = false;
+  waiter.bound.reset();
+  if (!waiter.reservation) return;
+  kOutcomes.With({outcome}).Add();
+  waiter.reservation->Lift({});
+  waiter.reservation.reset();
+  waiter.stalled_since.reset();
+  holders_.erase(waiter.unit->key);
+}
+
+void RoomKeeper::Say(Waiter& waiter, std::string sentence) {
+  if (std::exchange(waiter.sentence, sentence) != sentence) host_.RequeueUnit(waiter.unit->key);
+}
+
+void RoomKeeper::Refit(const Symbol& node) {
+  std::vector<Waiter*> owners;
+  for (const Hold* hold : host_.internals().holds().PromisedOn(node)) {
+    if (hold->purpose != Hold::Purpose::kReservation) continue;
+    if (Waiter* owner = holders_.at(hold->owner); std::ranges::count(owners, owner) == 0)
+      owners.push_back(owner);
+  }
+  for (Waiter* owner : owners) owner->reservation->Refit(node);
+}
+
+RoomKeeper::Answer RoomKeeper::Yields(const Waiter& holder, const Unit& unit) const {
+  if (is_planning_ || backlog_.IsAhead(unit, holder) || HasBetterRight(unit, *holder.unit))
+    return Answer::kForItsRights;
+  // A queue that is at its limit must not keep nodes from the others.
+  if (holder.over_quota &&
+      (quotas_.active == nullptr || !quotas_.active->UsesQuotaOf(unit.queue, *holder.unit)))
+    return Answer::kForItsRights;
+  if (unit.ready.empty()) return Answer::kNo;
+  const Reservation& reservation = *holder.reservation;
+  // Node agents and pinned pods could run nowhere else.
+  if (std::ranges::all_of(unit.ready, &Pod::is_node_agent) ||
+      std::ranges::any_of(unit.ready, [&](const PodPtr& pod) { return protections_.is_pinned(*pod); }) ||
+      (reservation.terms().policy && reservation.terms().policy->MayEvictAllOf(unit)))
+    return Answer::kForItsRights;
+  const auto waited = std::chrono::duration_cast<std::chrono::seconds>(host_.loop().Now() - holder.since);
+  return reservation.IsShortEnough(unit, waited.count()) ? Answer::kForItsLength : Answer::kNo;
+}
+
+bool RoomKeeper::HasBetterRight(const Unit& unit, const Unit& other) const {
+  if (!unit.within_guarantee() || CrossesQueues(other)) return false;
+  // A job that the guarantee could cover keeps its turn, or its queue's small jobs would starve it.
+  if (unit.queue == other.queue) return other.needs_to_borrow;
+  // A department's guarantee is no right against its own teams.
+  return !other.within_guarantee() ||
+         (quotas_.active != nullptr && quotas_.active->IsBelow(unit.guaranteed_by, other.guaranteed_by));
+}
+
+bool RoomKeeper::Backfills(const Unit& unit, const Plan& plan) const {
+  absl::flat_hash_set<std::string_view> lenders;
+  for (const auto& [key, holder] : holders_) {
+    if (key == unit.key || Yields(*holder, unit) != Answer::kForItsLength) continue;
+    if (holder->over_quota) return true;
+    lenders.insert(key);
+  }
+  if (lenders.empty()) return false;
+  absl::flat_hash_map<NodeId, int64_t> members;
+  for (const Assignment& each : plan) ++members[each.node];
+  return std::ranges::any_of(plan, [&](const Assignment& each) {
+    return std::ranges::any_of(host_.internals().holds().PromisedOn(each.node_name),
+                               [&](const Hold* hold) { return lenders.contains(hold->owner); }) &&
+           Overbooks(*each.pod, each.node, host_.cluster(), members[each.node]);
+  });
+}
+
+}  // namespace muster::reservation

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <absl/container/btree_map.h>
+
+#include "plugins/reservation/backlog.h"
+
+namespace muster::reservation {
+
+// Decides which planned jobs reserve their room, to whom it yields, and what their pods are told of that.
+class RoomKeeper {
+ public:
+  // How a job stands to those that are planned before it.
+  struct Standing {
+    // Those whose room it could use: how many nodes they are planned on, and how many have reserved.
+    size_t nodes_ahead = 0;
+    size_t holders_ahead = 0;
+    size_t nodes_reserved = 0;  // By all of them.
+    bool is_contested = false;  // One of them could use its room.
+    size_t nodes = 0;           // Its own.
+  };
+
+  RoomKeeper(PluginHost& host, Backlog& backlog, const Estimator& estimator);
+
+  // Whether a pod's message says that an earlier leader has reserved room for it.
+  static bool ShowsReservation(const Pod& pod);
+  // Whether a preemption is making room for the unit.
+  bool IsNominated(const Unit& unit) const;
+
+  // Makes, moves or ends the waiter's reservation. Returns the Unix time at which to decide that again.
+  int64_t Keep(Waiter& waiter, const Target& target, const Standing& standing,
+               std::optional<VictimPolicy> policy);
+  void KeepNone(Waiter& waiter, StartSearch::Miss why);
+  // Call this for a waiter that is no longer among the first.
+  void Displace(Waiter& waiter);
+  void Release(Waiter& waiter, std::string_view outcome);
+  // Adapts the reservations on a node whose pods have changed.
+  void Refit(const Symbol& node);
+
+  // Whether the plan takes room or quota that is lent to the unit only for its short run.
+  bool Backfills(const Unit& unit, const Plan& plan) const;
+  // While this is set, every reservation yields. The plan has its own account of them.
+  void SetPlanning(bool is_planning) { is_planning_ = is_planning; }
+
+ private:
+  enum class Answer : uint8_t { kNo, kForItsRights, kForItsLength };
+
+  Answer Yields(const Waiter& holder, const Unit& unit) const;
+  // Returns whether the unit's guarantee goes before the other's wish to borrow.
+  bool HasBetterRight(const Unit& unit, const Unit& other) const;
+  // Returns when the waiter may first reserve; nothing for never.
+  std::optional<TimePoint> DueAt(const Waiter& waiter, const Target* target) const;
+  // Returns when a reservation expires; nothing while it knows what it waits for.
+  std::optional<TimePoint> ExpiryOf(Waiter& waiter, const Target& target) const;
+  void Expire(Waiter& waiter);
+  void Reserve(Waiter& waiter, const Target& target, Reservation::Terms terms);
+  void Say(Waiter& waiter, std::string sentence);
+  int64_t UnixTimeOf(TimePoint time) const;
+
+  PluginHost& host_;
+  Backlog& backlog_;
+  const Estimator& estimator_;
+  const Protections& protections_;
+  const QuotaSlot& quotas_;
+  absl::btree_map<std::string, Waiter*> holders_;  // By Unit::key.
+  int64_t last_turn_ = 0;
+  bool is_planning_ = false;
+};
+
+}  // namespace muster::reservation

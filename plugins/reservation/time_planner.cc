@@ -1,0 +1,370 @@
+#include "plugins/reservation/time_planner.h"
+
+#include <algorithm>
+
+#include "framework/plugin/scheduler_internals.h"
+
+namespace muster::reservation {
+namespace {
+
+// A step takes about 30 ns. So the first job gets 5% of the loop's time, and the whole plan 2%.
+constexpr Duration kPausePerUrgentStep = std::chrono::nanoseconds(600);
+constexpr Duration kMostSavedForFirst = std::chrono::seconds(3);
+constexpr Duration kPausePerLeisureStep = std::chrono::nanoseconds(1500);
+constexpr uint64_t kStepsPerSlice = 20'000;
+constexpr uint64_t kStepsPerListing = 20;
+// Owners' statuses change all the time, and seldom help a job that fits nowhere.
+constexpr Duration kRetryAfterObjects = std::chrono::seconds(30);
+
+const metrics::Counter kBackfills =
+    metrics::Counters("muster_backfills_total", "Jobs that started in reserved room, as they end in time.")
+        .With();
+
+bool IsPlannable(const Unit& unit) { return unit.needed > 0 && !unit.ready.empty(); }
+
+bool ShowsWaitForQuota(const Pod& pod) { return pod.scheduled.reason.text() == kWaitingForQuota; }
+
+auto TermsOf(const Unit& unit) {
+  return std::tuple(unit.needed, unit.gang ? unit.gang->members.size() : 0, unit.priority, unit.queue,
+                    unit.run.is_limit && unit.run.deadline >= kNever ? unit.run.seconds : int64_t{0});
+}
+
+}  // namespace
+
+TimePlanner::Request::Request(const Unit& unit) : pods(unit.ready), terms(TermsOf(unit)) {}
+
+bool TimePlanner::Request::IsAsFor(const Unit& unit) const {
+  return terms == TermsOf(unit) && std::ranges::equal(pods, unit.ready, [](const PodPtr& a, const PodPtr& b) {
+           return a == b || (a->uid == b->uid && SameSchedulingInputs(*a, *b));
+         });
+}
+
+TimePlanner::TimePlanner(PluginHost& host)
+    : host_(host),
+      estimator_(host.shared().Get<Estimator>(host)),
+      ends_(host.cluster(), estimator_, Accelerators::Of(host)),
+      headroom_(host.cluster()),
+      backlog_(host),
+      keeper_(host, backlog_, estimator_),
+      notes_(host, backlog_),
+      parts_{host,
+             backlog_,
+             keeper_,
+             estimator_,
+             ends_,
+             headroom_,
+             host.shared().Get<MaintenanceWindows>(host),
+             host.shared().Get<VictimPolicies>(host),
+             host.shared().Get<Evictor>(host),
+             [this](Waiter& waiter, StartSearch::Miss why) { Drop(waiter, why); }} {
+  host.shared().Get<PlanSlot>(host).installed = this;
+}
+
+std::string TimePlanner::SentenceFor(const Unit& unit) const {
+  const Waiter* waiter = backlog_.Find(unit.arrival);
+  return waiter != nullptr ? waiter->sentence : "";
+}
+
+Waiter* TimePlanner::Join(const Unit& unit) {
+  if (Waiter* known = backlog_.Find(unit.arrival)) return known;
+  const auto args = IsPlannable(unit) ? args_.find(unit.ready[0]->spec.scheduler_name) : args_.end();
+  if (args == args_.end()) return nullptr;
+  estimator_.forecaster().StartStoring();
+  Waiter& waiter = backlog_.Add(unit);
+  waiter.args = args->second;
+  waiter.since = host_.loop().Now();
+  const Pod& pod = *unit.ready[0];
+  // An earlier leader found no room for it either, so a restart does not cost it its turn.
+  if (unit.created_at > 0 && (pod.scheduled.reason.text() == "Unschedulable" || ShowsWaitForQuota(pod)))
+    waiter.since -= std::chrono::seconds(
+        std::clamp<int64_t>(estimator_.now() - unit.created_at, 0, int64_t{365} * 24 * 3600));
+  if (!pod.plan_note.empty()) {
+    waiter.note = PlanNote::Parse(pod.plan_note.text()).value_or(PlanNote());
+    backlog_.Follow(waiter);
+  }
+  // The pod's owner can write its annotations, but not its message.
+  if (!RoomKeeper::ShowsReservation(pod)) return &waiter;
+  has_inherited_ = waiter.is_inherited = true;
+  waiter.over_quota = ShowsWaitForQuota(pod);
+  if (waiter.note && waiter.note->is_bound) waiter.bound = waiter.note->expected_start;
+  if (unit.entry) {
+    const int64_t now = absl::ToUnixMicros(host_.loop().WallNow());
+    waiter.turn = std::clamp(waiter.note ? waiter.note->turn.value_or(now) : now,
+                             std::clamp<int64_t>(unit.created_at, 0, estimator_.now()) * 1'000'000, now);
+  }
+  backlog_.Follow(waiter);
+  return &waiter;
+}
+
+void TimePlanner::Leave(Waiter& waiter, std::string_view outcome) {
+  keeper_.Release(waiter, outcome);
+  notes_.Hide(waiter);
+  dropped_.erase(waiter.unit->arrival);
+  backlog_.Remove(waiter);
+  Outdate(false);
+  if (backlog_.empty()) notes_.Publish({});
+}
+
+void TimePlanner::Unlist(const Unit& unit) {
+  Waiter* waiter = backlog_.Find(unit.arrival);
+  if (waiter == nullptr) return;
+  backlog_.Unlist(*waiter);
+  unlisted_.emplace(unit);
+}
+
+void TimePlanner::Track(const Unit& unit, bool passed) {
+  const std::optional<Request> before = std::exchange(unlisted_, std::nullopt);
+  const auto is_bad = [&](const PodPtr& pod) { return !estimator_.limits().Of(*pod).defect.empty(); };
+  if (!passed && std::ranges::any_of(unit.ready, is_bad)) {
+    with_bad_limits_.insert(unit.key);
+  } else if (!with_bad_limits_.empty()) {
+    with_bad_limits_.erase(unit.key);
+  }
+  const bool waits = passed && IsPlannable(unit);
+  Waiter* waiter =
+      waits && RoomKeeper::ShowsReservation(*unit.ready[0]) ? Join(unit) : backlog_.Find(unit.arrival);
+  if (!waits) {
+    if (waiter != nullptr) Leave(*waiter, passed ? "bound" : "dropped");
+    for (const std::vector<PodPtr>* pods : {&unit.ready, &unit.blocked}) {
+      if (!pods->empty() && !pods->front()->plan_note.empty()) notes_.Hide(*pods);
+    }
+  }
+  if (!waits || waiter == nullptr) return;
+  const bool has_changed = !before || !before->IsAsFor(unit);
+  if (has_changed && waiter->miss) {
+    waiter->miss.reset();
+    dropped_.erase(unit.arrival);
+  }
+  if (!waiter->miss) backlog_.List(*waiter);
+  if (has_changed && before) notes_.Repeat(*waiter);
+  const bool has_failed = std::exchange(waiter->is_starting, false);
+  if (keeper_.IsNominated(unit)) keeper_.Release(*waiter, "nominated");
+  // Its plan has failed at Reserve, Permit or PreBind. It keeps that room while it tries again.
+  if (has_failed && waiter->reservation) waiter->reservation->Restore(unit);
+  if (has_changed || has_failed) Outdate(waiter->reservation || unit.arrival == planned_head_);
+}
+
+void TimePlanner::Missed(const Unit& unit, const std::string& shape, bool over_quota) {
+  const bool is_new = backlog_.Find(unit.arrival) == nullptr;
+  Waiter* waiter = Join(unit);
+  if (waiter == nullptr) return;
+  const bool is_nominated = keeper_.IsNominated(unit);
+  if (is_nominated && waiter->reservation) {
+    keeper_.Release(*waiter, "nominated");
+    waiter->sentence.clear();
+    Outdate(true);
+  }
+  waiter->shape = shape;
+  if (!is_new && waiter->over_quota == over_quota) return;
+  backlog_.Unlist(*waiter);
+  waiter->over_quota = over_quota;
+  waiter->miss.reset();
+  dropped_.erase(unit.arrival);
+  if (const auto known = misses_by_shape_.find(shape); known != misses_by_shape_.end()) {
+    Drop(*waiter, known->second);
+    return;
+  }
+  backlog_.List(*waiter);
+  Outdate(waiter->reservation.has_value());
+}
+
+void TimePlanner::Drop(Waiter& waiter, StartSearch::Miss why) {
+  const auto drop = [&](Waiter& each) {
+    backlog_.Unlist(each);
+    each.miss = why;
+    dropped_.insert(each.unit->arrival);
+    keeper_.KeepNone(each, why);
+    notes_.Hide(each);
+  };
+  drop(waiter);
+  if (why != StartSearch::Miss::kNeverFits)
+    retry_dropped_at_ = std::min(
+        retry_dropped_at_,
+        host_.loop().Now() + (why == StartSearch::Miss::kGaveUp ? kRetryAfterObjects : Duration::zero()));
+  if (waiter.shape.empty() || !misses_by_shape_.try_emplace(waiter.shape, why).second) return;
+  backlog_.ForEach([&](Waiter& other) {
+    if (Backlog::IsListed(other) && other.shape == waiter.shape) drop(other);
+  });
+}
+
+uint64_t TimePlanner::RetryDropped() {
+  if (host_.loop().Now() < retry_dropped_at_) return 0;
+  retry_dropped_at_ = TimePoint::max();
+  misses_by_shape_.clear();
+  const size_t count = dropped_.size();
+  for (const uint64_t arrival : std::exchange(dropped_, {})) {
+    Waiter& waiter = *backlog_.Find(arrival);
+    waiter.miss.reset();
+    if (!waiter.is_starting) backlog_.List(waiter);
+  }
+  return kStepsPerListing * count;
+}
+
+BindingAnnotations TimePlanner::Starting(const Unit& unit, const Plan& plan) {
+  if (backlog_.empty()) return {};
+  const bool backfills = keeper_.Backfills(unit, plan);
+  if (Waiter* waiter = backlog_.Find(unit.arrival)) {
+    backlog_.Unlist(*waiter);
+    waiter->is_starting = true;
+    // The commit holds the room, and the reservation moves there in case that fails.
+    if (waiter->reservation) waiter->reservation->Lift(MinimumOf(unit, plan));
+  }
+  const HoldLedger& holds = host_.internals().holds();
+  Outdate(std::ranges::any_of(
+      plan, [&](const Assignment& each) { return !holds.PromisedOn(each.node_name).empty(); }));
+  if (!backfills) return {};
+  kBackfills.Add();
+  return estimator_.limits().Backfill(plan, estimator_.now());
+}
+
+void TimePlanner::Forget(const Unit& unit) {
+  if (!with_bad_limits_.empty()) with_bad_limits_.erase(unit.key);
+  if (Waiter* waiter = backlog_.Find(unit.arrival)) Leave(*waiter, waiter->is_starting ? "bound" : "dropped");
+}
+
+void TimePlanner::OnPodChanged(const PodPtr& before, const PodPtr& after) {
+  estimator_.forecaster().OnPodChanged(before, after);
+  if (before && !after) estimator_.limits().ForgetBackfill(*before);
+  if (after && after->bound() && !after->plan_note.empty() && args_.contains(after->spec.scheduler_name) &&
+      (!before || !before->bound() || before->plan_note != after->plan_note)) {
+    // A replica that does not lead must not gather these for ever.
+    constexpr size_t kMaxNotesToHide = 10'000;
+    if (started_with_notes_.size() < kMaxNotesToHide) started_with_notes_.push_back(after);
+  }
+  const Pod& pod = after ? *after : *before;
+  if (!pod.bound()) return;
+  const bool was_bound = before && before->bound();
+  const bool has_changed = !after || !was_bound || !SameSchedulingInputs(*before, *after);
+  if (!has_changed && before->started_at == after->started_at) return;
+  if (const std::optional<NodeId> node = has_changed ? std::nullopt : host_.cluster().Find(pod.node_name))
+    ends_.Outdate(*node);
+  if (backlog_.empty()) return;
+  const bool is_reserved = !host_.internals().holds().PromisedOn(pod.node_name).empty();
+  if (is_reserved && has_changed) nodes_to_refit_.push_back(pod.node_name);
+  Outdate(is_reserved || (was_bound && has_changed));
+}
+
+void TimePlanner::OnNodeChanged() {
+  retry_dropped_at_ = TimePoint();
+  Outdate(true);
+}
+
+void TimePlanner::OnObjectsChanged() {
+  if (!dropped_.empty())
+    retry_dropped_at_ = std::min(retry_dropped_at_, host_.loop().Now() + kRetryAfterObjects);
+  Outdate(false);
+  // The limit may be an owner's.
+  if (!with_bad_limits_.empty() && !recheck_limits_.pending()) {
+    recheck_limits_ = host_.loop().After(
+        std::chrono::seconds(1) + (std::chrono::milliseconds(10) * std::ssize(with_bad_limits_)), [this] {
+          for (const std::string& key : with_bad_limits_) host_.RequeueUnit(key);
+        });
+  }
+}
+
+void TimePlanner::Outdate(bool first_too) {
+  if (backlog_.empty()) return;
+  first_is_outdated_ = first_is_outdated_ || first_too;
+  is_outdated_ = true;
+  WakeAt(next_pass_at_);
+}
+
+void TimePlanner::WakeAt(TimePoint time) {
+  if (wake_.pending() && wake_at_ <= time) return;
+  wake_at_ = time;
+  wake_ = host_.loop().After(std::max(time, host_.loop().Now()) - host_.loop().Now(),
+                             [this] { host_.internals().Wake(); });
+}
+
+uint64_t TimePlanner::Settle(const Unit* next) {
+  if (!started_with_notes_.empty()) notes_.Hide(std::exchange(started_with_notes_, {}));
+  uint64_t steps = 0;
+  for (const Symbol& node : std::exchange(nodes_to_refit_, {})) {
+    keeper_.Refit(node);
+    ++steps;
+  }
+  const Waiter* head = backlog_.Head();
+  if (!has_inherited_) {
+    if (head == nullptr || (!first_is_outdated_ && head->unit->arrival == planned_head_)) return steps;
+    if (next != nullptr && (next == head->unit || backlog_.IsAhead(*next, *head))) return steps;
+    if (first_booked_until_ > host_.loop().Now()) {
+      WakeAt(first_booked_until_);
+      return steps;
+    }
+  }
+  return steps + PlanFirst();
+}
+
+uint64_t TimePlanner::PlanFirst() {
+  // A pass that is under way has built on a first job that may have moved.
+  pass_.reset();
+  const bool plans_all = std::exchange(has_inherited_, false);
+  first_is_outdated_ = false;
+  PlanPass pass(parts_);
+  uint64_t steps = 1;
+  first_booked_until_ = std::max(first_booked_until_, host_.loop().Now() - kMostSavedForFirst);
+  while (!(pass.has_first() && !plans_all)) {
+    const uint64_t more = pass.Next();
+    steps += more;
+    first_booked_until_ += kPausePerUrgentStep * static_cast<int64_t>(more);
+    if (more == 0 || first_booked_until_ > host_.loop().Now() + kMostSavedForFirst) break;
+  }
+  const Waiter* head = backlog_.Head();
+  planned_head_ = head != nullptr ? head->unit->arrival : 0;
+  first_review_ = ReviewAt(pass.review_at());
+  Outdate(false);
+  return steps;
+}
+
+uint64_t TimePlanner::Advance() {
+  uint64_t steps = 0;
+  if (!pass_) {
+    if (!is_outdated_ || backlog_.empty() || !estimator_.forecaster().store().ready()) return 0;
+    if (host_.loop().Now() < next_pass_at_) {
+      WakeAt(next_pass_at_);
+      return 0;
+    }
+    is_outdated_ = false;
+    ends_.OutdateSome();
+    steps = 1 + RetryDropped();
+    pass_steps_ = 0;
+    pass_.emplace(parts_);
+  }
+  uint64_t more = 1;
+  while (more > 0 && steps < kStepsPerSlice) steps += more = pass_->Next();
+  pass_steps_ += steps;
+  if (more == 0) Finish();
+  return steps + 1;
+}
+
+Timer TimePlanner::ReviewAt(int64_t time) {
+  if (time >= kNever) return {};
+  // A time that has come already must not keep the loop busy.
+  const absl::Duration left =
+      absl::FromUnixSeconds(std::max(time, estimator_.now() + 1)) - host_.loop().WallNow();
+  return host_.loop().After(absl::ToChronoNanoseconds(std::min(left, absl::Hours(24))), [this] {
+    Outdate(true);
+    host_.internals().Wake();
+  });
+}
+
+void TimePlanner::Finish() {
+  const TimePoint now = host_.loop().Now();
+  absl::flat_hash_set<uint64_t> planned;
+  for (const PlanPass::Job& job : pass_->jobs()) planned.insert(job.arrival);
+  for (Waiter* waiter : backlog_.Followed()) {
+    if (!waiter->is_starting && !planned.contains(waiter->unit->arrival)) keeper_.Displace(*waiter);
+  }
+  TimePoint review_at = notes_.Publish(pass_->jobs()).value_or(TimePoint::max());
+  if (!dropped_.empty() && retry_dropped_at_ > now) review_at = std::min(review_at, retry_dropped_at_);
+  review_ = ReviewAt(pass_->review_at());
+  pass_.reset();
+  pass_steps_ += kStepsPerListing * backlog_.size() / 4;
+  next_pass_at_ = now + std::max(host_.internals().plan_interval(),
+                                 kPausePerLeisureStep * static_cast<int64_t>(pass_steps_));
+  again_ = review_at == TimePoint::max() ? Timer()
+                                         : host_.loop().After(review_at - now, [this] { Outdate(false); });
+  if (is_outdated_) WakeAt(next_pass_at_);
+}
+
+}  // namespace muster::reservation
