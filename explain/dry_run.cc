@@ -55,7 +55,7 @@ absl::StatusOr<Pod> ModelOf(const v1::DryRunRequest& request, int index, int64_t
     return absl::InvalidArgumentError(Cat(where, ": expected a PodTemplateSpec"));
   const absl::StatusOr<Field> source = Field::Parse(json, where);
   if (!source.ok()) return source.status();
-  const sim::ObjectStore no_classes(nullptr);
+  const sim::ObjectStore no_classes(nullptr, nullptr);
   k8s::Pod wire = sim::Admission(no_classes).Apply(*source, request.namespace_());
   sim::Admission::MergeLabelKeys(*source, wire);
   if (!source->status().ok()) return source->status();

@@ -80,6 +80,9 @@ void ListAhead(const TrialRunner& trials, const UnitCopy& subject, v1::ExplainRe
     gang.clear_name();
     gang.clear_message();
     gang.clear_queue();
+    gang.clear_position();
+    gang.clear_expected_start();
+    gang.clear_start_is_bound();
   }
 }
 

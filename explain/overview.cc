@@ -4,6 +4,8 @@
 #include <set>
 
 #include "base/natural_order.h"
+#include "base/text.h"
+#include "base/unix_time.h"
 #include "explain/places.h"
 #include "explain/queue_summary.h"
 #include "explain/unit_copy.h"
@@ -99,12 +101,16 @@ Overview::NodeUsage UsageOfNode(const SchedulerView& view, NodeId id, const Acce
                            .resource = accelerators.ResourceOn(id).text(),
                            .capacity = accelerators.On(id),
                            .cordoned = node.unschedulable};
+  host.maintenance = node.maintenance ? Cat(FormatRfc3339(node.maintenance->start), " to ",
+                                            FormatRfc3339(node.maintenance->end))
+                                      : node.maintenance_defect.text();
   host.has_accelerators = host.capacity > 0;
   if (!host.has_accelerators) host.capacity = AmountOf(node.allocatable, CpuResource());
   std::map<std::pair<bool, int>, int64_t> amounts;
   for (const PodPtr& pod : view.cluster.pods(id)) {
-    const int64_t amount = host.has_accelerators ? accelerators.TakenBy(*pod, id)
-                                                 : AmountOf(pod->spec.requests.amounts, CpuResource());
+    const int64_t amount = host.has_accelerators
+                               ? accelerators.TakenBy(pod->unreduced(), id)
+                               : AmountOf(pod->unreduced().spec.requests.amounts, CpuResource());
     if (amount <= 0) continue;
     const auto gang = indexes.find(pod->promised ? view.holds.Find(pod->uid)->owner : view.units.KeyOf(*pod));
     int64_t& sum = amounts[{pod->promised, gang == indexes.end() ? Overview::kLonePods : gang->second.index}];

@@ -35,6 +35,7 @@ struct Overview {
     std::string resource;
     int64_t capacity = 0;
     bool cordoned = false;
+    std::string maintenance;  // Its window, or why that cannot be read; empty if it has none.
     std::vector<Portion> portions;
   };
 

@@ -6,7 +6,9 @@
 #include <absl/strings/str_join.h>
 
 #include "base/text.h"
+#include "base/unix_time.h"
 #include "framework/queue/assessment.h"
+#include "proto/plan_note.h"
 
 namespace muster::explain {
 namespace {
@@ -104,6 +106,13 @@ void Summarize(const PodPtr& sample, const HoldLedger& holds, UnitCopy& subject)
   summary.set_placed(Count32(unit.placed.size()));
   summary.set_nodes(Count32(nodes.size()));
   summary.set_queue(unit.queue.text());
+  if (const auto note = waiting.empty() ? std::nullopt : PlanNote::Parse(waiting[0]->plan_note.text())) {
+    summary.set_position(Count32(note->position));
+    if (note->expected_start) summary.set_expected_start(FormatRfc3339(*note->expected_start));
+    summary.set_start_is_bound(note->is_bound);
+    // A copy of the cluster may lack the queues.
+    if (unit.queue.empty()) summary.set_queue(RepairedUtf8(note->queue));
+  }
   if (summary.state() != v1::Gang::WAITING) return;
   summary.set_message(subject.reported);
   if (waiting[0]->scheduled.reason.text() == kWaitingForQuota) summary.set_state(v1::Gang::WAITING_FOR_QUOTA);

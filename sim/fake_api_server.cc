@@ -78,9 +78,10 @@ class FakeApiServer::Client final : public ApiServer {
 };
 
 FakeApiServer::FakeApiServer(EventLoop& loop)
-    : loop_(loop), store_([this](const ResourceType& type, const Object& before, const Object& after) {
-        OnChange(type, before, after);
-      }) {}
+    : loop_(loop),
+      store_([this](const ResourceType& type, const Object& before,
+                    const Object& after) { OnChange(type, before, after); },
+             [&loop] { return absl::ToUnixSeconds(loop.WallNow()); }) {}
 
 FakeApiServer::~FakeApiServer() = default;
 

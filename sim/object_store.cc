@@ -142,6 +142,7 @@ ApiReply ObjectStore::Bind(const ApiRequest& request, const Object& current) {
   k8s::PodCondition& scheduled = *status.add_conditions();
   scheduled.set_type("PodScheduled");
   scheduled.set_status("True");
+  scheduled.mutable_last_transition_time()->set_seconds(now_());
   scheduled.set_reason("");
   scheduled.set_message("");
   JoinByType(*status.mutable_conditions());

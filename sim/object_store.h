@@ -17,7 +17,9 @@ class ObjectStore {
   // `before` is null for a new object and `after` for a deleted one.
   using Listener = std::function<void(const ResourceType&, const Object& before, const Object& after)>;
 
-  explicit ObjectStore(Listener listener) : listener_(std::move(listener)) {}
+  // `now` returns the Unix time.
+  ObjectStore(Listener listener, std::function<int64_t()> now)
+      : listener_(std::move(listener)), now_(std::move(now)) {}
 
   // Stores a copy without any check, as a controller or user would. It keeps the UID of the object that it
   // replaces, or gets a new one, unless it has its own.
@@ -51,6 +53,7 @@ class ObjectStore {
   ApiReply Patch(const ApiRequest& request, const Object& current);
 
   Listener listener_;
+  std::function<int64_t()> now_;
   std::map<const ResourceType*, std::map<std::string, Object, std::less<>>> objects_;
   uint64_t version_ = 0;
   std::function<int64_t()> grace_period_end_;

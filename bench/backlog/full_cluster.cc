@@ -54,16 +54,24 @@ Builder GpuNode(int index) {
 }
 
 FullCluster::FullCluster(int nodes, Backlog backlog) : world(ProfileFor(nodes, backlog)) {
+  // The limits have dice of their own, so that all else is as without them.
+  Dice limits(2);
+  const auto with_limit = [&](Builder pod, int age) {
+    if (backlog == Backlog::kWithLimits)
+      pod.Annotations({{"muster.sched/time-limit", Cat(age + 600 + limits.Below(100'000), "s")}});
+    return pod;
+  };
   for (int i = 0; i < nodes; ++i) {
     const std::string node = Cat("n-", i);
     world.Put(GpuNode(i));
     world.Put(MakePod(Cat("agent-", i), {{"cpu", "100m"}}).On(node));
-    world.Put(MakePod(Cat("run-", i), {{"cpu", "8"}, {"nvidia.com/gpu", "8"}})
+    const int age = dice_.Below(100'000);
+    world.Put(with_limit(MakePod(Cat("run-", i), {{"cpu", "8"}, {"nvidia.com/gpu", "8"}}), age)
                   .Priority(100)
                   .Labels({{kQueueLabel, Cat("team-", i % kTeams)}})
                   .On(node)
                   .Spec(kRunsToCompletion)
-                  .Status(Cat(R"({"startTime": )", TimeAgo(world, dice_.Below(100'000)), "}")));
+                  .Status(Cat(R"({"startTime": )", TimeAgo(world, age), "}")));
     busy_.push_back(i);
   }
   const int gangs = 2 * nodes;
@@ -84,7 +92,7 @@ FullCluster::FullCluster(int nodes, Backlog backlog) : world(ProfileFor(nodes, b
           {{request == 0 ? "muster.sched/preferred-topology" : "muster.sched/required-topology",
             request == 1 ? kBlockLabel : kRackLabel}});
     }
-    world.PutMany(size, Cat("g", gang), member);
+    world.PutMany(size, Cat("g", gang), with_limit(member, 0));
   }
 }
 

@@ -23,6 +23,7 @@ enum class Backlog : uint8_t {
   kInQueues,  // As kMixed, but each job is in one of 1,000 queues in three levels, which evict nothing for
               // each other.
   kInQueuesThatReclaim,
+  kWithLimits,  // As kMixed, but every job has a time limit of its own.
 };
 
 // Every node runs a job that takes all its GPUs, and an agent that most gangs outrank. For each node, two

@@ -103,8 +103,8 @@ void SmallPodAmongFreedNodes(benchmark::State& state, Backlog backlog) {
   ShowAgainstTarget(state, "p99_ms", 1000 * waits[(waits.size() - 1) * 99 / 100], 50);
 }
 
-// Each of these is timed with 1,000 queues and with none, in turns.
-void WithQueues(benchmark::State& state, Backlog backlog, double (*seconds_of)(FullCluster&)) {
+// Each of these is timed with 1,000 queues, or with time limits, and with none, in turns.
+void AgainstNone(benchmark::State& state, Backlog backlog, double (*seconds_of)(FullCluster&)) {
   // The other cases have changed the clusters that they share.
   static std::optional<Backlog> of;
   static std::optional<FullCluster> with;
@@ -118,7 +118,8 @@ void WithQueues(benchmark::State& state, Backlog backlog, double (*seconds_of)(F
   const int binds = with->world.Requests("binding");
   const int binds_without = without->world.Requests("binding");
   RaceInTurns(
-      state, "times_none", 1.5, [&] { return seconds_of(*with); }, [&] { return seconds_of(*without); });
+      state, "times_none", backlog == Backlog::kWithLimits ? 2 : 1.5, [&] { return seconds_of(*with); },
+      [&] { return seconds_of(*without); });
   state.counters["binds"] = with->world.Requests("binding") - binds;
   state.counters["binds_with_none"] = without->world.Requests("binding") - binds_without;
   state.counters["reclaimed"] = metrics::Read("muster_reclaimed_pods_total", {}) - reclaimed;
@@ -151,13 +152,13 @@ bool RegisterBacklogCases() {
           ->Unit(benchmark::kMillisecond);
     }
   }
-  for (const auto& [kind, backlog] : {std::pair("order_and_limits", Backlog::kInQueues),
-                                      std::pair("reclaim", Backlog::kInQueuesThatReclaim)}) {
+  for (const auto& [kind, backlog] : {std::pair("WithQueues/order_and_limits", Backlog::kInQueues),
+                                      std::pair("WithQueues/reclaim", Backlog::kInQueuesThatReclaim),
+                                      std::pair("WithTimeLimits", Backlog::kWithLimits)}) {
     for (const auto& [name, seconds_of, iterations] : {std::tuple("NewLeader", &SecondsOfNewLeader, 2),
                                                        std::tuple("UnreadLabel", &SecondsOfUnreadLabel, 200),
                                                        std::tuple("FreedNode", &SecondsOfFreedNode, 100)}) {
-      benchmark::RegisterBenchmark(Cat("WithQueues/", name, "/", kind).c_str(), &WithQueues, backlog,
-                                   seconds_of)
+      benchmark::RegisterBenchmark(Cat(kind, "/", name).c_str(), &AgainstNone, backlog, seconds_of)
           ->UseManualTime()
           ->Iterations(iterations)
           ->Unit(benchmark::kMillisecond);

@@ -9,7 +9,9 @@
 #include <absl/strings/str_join.h>
 
 #include "base/text.h"
+#include "bench/replay/backfill.h"
 #include "bench/replay/contestants.h"
+#include "bench/replay/helios.h"
 #include "bench/replay/teams.h"
 #include "proto/event.pb.h"
 
@@ -22,6 +24,8 @@ struct Settings {
   size_t racks = 0;
   double compress = 1;
   bool teams = false;
+  bool easy = false;
+  unsigned seed = 1;
   std::vector<std::string> only;
   std::vector<std::string> profiles;
 };
@@ -89,18 +93,22 @@ int Main(int argc, char** argv) {
   app.add_option("--profile", settings.profiles, "Run a profile of your own, given as YAML")
       ->allow_extra_args(false);
   app.add_flag("--teams", settings.teams, "Replay two teams of the Helios trace instead, apart and sharing");
+  app.add_flag("--easy", settings.easy,
+               "Replay Helios and ElasticFlow at several loads instead, against EASY backfill");
+  app.add_option("--seed", settings.seed, "Of the limits that --easy models")->default_val(1);
   CLI11_PARSE(app, argc, argv);
 
   const char* data = std::getenv("MUSTER_DATA_DIR");
-  if ((settings.teams || settings.jobs.empty() || settings.cluster.empty()) &&
+  if ((settings.teams || settings.easy || settings.jobs.empty() || settings.cluster.empty()) &&
       (data == nullptr || *data == '\0')) {
     std::cout << "Skipping the trace replay: set MUSTER_DATA_DIR, or give --jobs and --cluster.\n";
     return 0;
   }
   if (settings.jobs.empty()) settings.jobs = Cat(data, "/traces/elasticflow-cluster04.csv");
   if (settings.cluster.empty()) settings.cluster = Cat(data, "/traces/lingjun-topology.csv");
-  const absl::Status status =
-      settings.teams ? ReplayTeams(Cat(data, "/traces/helios-venus-2vc-sept2020.csv")) : RunAll(settings);
+  const absl::Status status = settings.easy    ? ReplayAgainstEasy(Cat(data, "/traces"), settings.seed)
+                              : settings.teams ? ReplayTeams(Cat(data, "/traces/", kHeliosFile))
+                                               : RunAll(settings);
   if (!status.ok()) std::cerr << status.message() << '\n';
   return status.ok() ? 0 : 1;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_join.h>
@@ -106,6 +107,7 @@ class Page {
     if (history != nullptr) Trace(*history);
     Teams();
     Queue();
+    Maintenance();
     Nodes();
     Gangs();
     Put("</main></body></html>\n");
@@ -157,7 +159,7 @@ class Page {
     Put("<figure><pre>", Escaped(sim::FiguresAsText(history.figures)), "</pre></figure>");
   }
 
-  void Row(const v1::Gang& gang, int index, const std::string& last) {
+  void Row(const v1::Gang& gang, int index, const std::vector<std::string>& last) {
     const std::string name = Escaped(Cat(gang.namespace_(), "/", gang.name()));
     Put("<tr><td>",
         index == Overview::kLonePods
@@ -165,7 +167,9 @@ class Page {
             : Cat(R"(<a href="#g)", index, R"("><i class="key g)", index, R"("></i>)", name, "</a>"),
         gang.queue().empty() ? "" : Cat(" <small>", Escaped(gang.queue()), "</small>"), "</td><td>",
         gang.placed(), " of ", gang.members(), "</td><td>", gang.priority(), "</td><td>",
-        WordsFor(gang.state()), "</td><td>", Escaped(last), "</td></tr>\n");
+        WordsFor(gang.state()), "</td>");
+    for (const std::string& cell : last) Put("<td>", Escaped(cell), "</td>");
+    Put("</tr>\n");
   }
 
   void OpenTable(std::string_view id, std::string_view heading, size_t shown, size_t all,
@@ -206,8 +210,21 @@ class Page {
 
   void Queue() {
     if (overview_.queue.empty()) return;
-    OpenTable("queue", "Queue", overview_.queue.size(), overview_.queue_length, "Why");
-    for (const auto& [gang, index] : overview_.queue) Row(gang, index, gang.message());
+    OpenTable("queue", "Queue", overview_.queue.size(), overview_.queue_length, "Expected start</th><th>Why");
+    for (const auto& [gang, index] : overview_.queue)
+      Row(gang, index, {ExpectedStartOf(gang), gang.message()});
+    Put("</table></div>");
+  }
+
+  void Maintenance() {
+    std::map<std::string, std::vector<std::string>> by_window;
+    for (const NodeUsage& host : overview_.hosts) {
+      if (!host.maintenance.empty()) by_window[host.maintenance].push_back(host.name);
+    }
+    if (by_window.empty()) return;
+    Put(R"(<h2>Maintenance</h2><div class="scroll"><table id="maintenance"><tr><th>Window</th><th>Nodes</th></tr>)");
+    for (const auto& [window, names] : by_window)
+      Put("<tr><td>", Escaped(window), "</td><td>", Escaped(absl::StrJoin(names, " ")), "</td></tr>\n");
     Put("</table></div>");
   }
 
@@ -220,7 +237,7 @@ class Page {
     for (int index = 0; index < std::ssize(overview_.gangs) && shown < kMaxGangRows; ++index) {
       const v1::Gang& gang = overview_.gangs[index];
       if (gang.placed() == 0) continue;
-      Row(gang, index, Cat(gang.nodes()));
+      Row(gang, index, {Cat(gang.nodes())});
       ++shown;
     }
     Put("</table></div>");
@@ -260,6 +277,7 @@ class Page {
                           !host.has_accelerators  ? "cpu"
                           : host.resource.empty() ? "devices"
                                                   : host.resource);
+    if (!host.maintenance.empty()) tip += Cat("\nmaintenance: ", host.maintenance);
     std::string cells;
     double used = 0;
     double overlaid = 0;

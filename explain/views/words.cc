@@ -42,6 +42,9 @@ std::string Headline(const v1::ExplainResponse& explanation) {
     text +=
         Cat("  The scheduler ", adds ? "adds" : "last said", ": ", Printable(reported.substr(rest)), "\n");
   }
+  if (gang.position() > 0)
+    text += Cat("  It is number ", gang.position(), " in its queue; expected start: ", ExpectedStartOf(gang),
+                ".\n");
   return text;
 }
 
@@ -155,6 +158,11 @@ std::string_view WordsFor(v1::Gang::State state) {
     default:
       return "unknown";
   }
+}
+
+std::string ExpectedStartOf(const v1::Gang& gang) {
+  if (gang.expected_start().empty()) return gang.position() > 0 ? "unknown" : "";
+  return Cat(gang.expected_start(), gang.start_is_bound() ? " (bound)" : " (guess)");
 }
 
 std::vector<std::string> CellsOf(const v1::Queue::Resource& resource) {

@@ -12,6 +12,8 @@ namespace muster::explain {
 
 // Returns the state in words, such as "gated" or "waits for room".
 std::string_view WordsFor(v1::Gang::State state);
+// Returns such as "2027-01-31T17:00:00Z (bound)"; empty for a gang that is not in the plan.
+std::string ExpectedStartOf(const v1::Gang& gang);
 
 std::string AsText(const v1::ExplainResponse& explanation);
 

@@ -1,6 +1,7 @@
 #include "plugins/reservation/room_keeper.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/go_duration.h"
 #include "base/log.h"
@@ -17,6 +18,9 @@ constexpr int64_t kNearSeconds = 3600;
 constexpr size_t kMaxHoldersAhead = 8;
 // A promise that is not near stands, and its slack is lent, until the wait could be cut by this factor.
 constexpr int64_t kCutWorthANewBound = 2;
+// Where jobs use little of their limits, a far start will come early anyway, and so will the ends of those
+// that backfill. The promise is then later by up to this share of the wait, so that more of them may.
+constexpr double kMostSlack = 0.5;
 // The pause after an expiry is bounded, because even services that outlasted earlier reservations may end.
 constexpr int kMaxRestInTimeouts = 36;
 
@@ -129,19 +133,22 @@ int64_t RoomKeeper::Keep(Waiter& waiter, const Target& target, const Standing& s
     Expire(waiter);
     return UnixTimeOf(waiter.rests_until);
   }
-  if (expiry || standing.is_contested || waiter.over_quota || !target.rests_on_limits) {
-    waiter.bound.reset();
-  } else if (waiter.bound.value_or(0) < target.start || left <= kNearSeconds ||
-             *waiter.bound - now > kCutWorthANewBound * left) {
-    waiter.bound = target.start;
-  }
+  const bool is_sure = !expiry && !standing.is_contested && !waiter.over_quota && target.rests_on_limits;
+  waiter.bound = is_sure ? std::optional(BoundFor(target.start, waiter.bound)) : std::nullopt;
   const int64_t horizon = left <= 0 ? 0 : expiry ? UnixTimeOf(*expiry) : waiter.bound.value_or(target.start);
   Reserve(waiter, target, {horizon, is_first, std::move(policy)});
   if (expiry) return UnixTimeOf(*expiry);
-  return horizon > target.start
-             ? std::min(target.start - kNearSeconds,
-                        target.start - ((horizon - target.start) / (kCutWorthANewBound - 1)) + 1)
-             : kNever;
+  return horizon > target.start ? target.start - kNearSeconds : kNever;
+}
+
+int64_t RoomKeeper::BoundFor(int64_t start, std::optional<int64_t> promised) const {
+  const int64_t now = estimator_.now();
+  const int64_t far_part = start - now - kNearSeconds;
+  if (far_part <= 0) return start;
+  const double slack = kMostSlack * (1 - estimator_.forecaster().UseOfLimits());
+  const int64_t bound = start + std::llround(slack * static_cast<double>(far_part));
+  return promised && *promised >= start && *promised - now <= kCutWorthANewBound * (bound - now) ? *promised
+                                                                                                 : bound;
 }
 
 void RoomKeeper::Reserve(Waiter& waiter, const Target& target, Reservation::Terms terms) {

@@ -54,6 +54,8 @@ class RoomKeeper {
   std::optional<TimePoint> DueAt(const Waiter& waiter, const Target* target) const;
   // Returns when a reservation expires; nothing while it knows what it waits for.
   std::optional<TimePoint> ExpiryOf(Waiter& waiter, const Target& target) const;
+  // Returns the start to promise, for the earliest that limits allow and an earlier promise.
+  int64_t BoundFor(int64_t start, std::optional<int64_t> promised) const;
   void Expire(Waiter& waiter);
   void Reserve(Waiter& waiter, const Target& target, Reservation::Terms terms);
   void Say(Waiter& waiter, std::string sentence);

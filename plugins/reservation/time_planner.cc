@@ -223,8 +223,7 @@ void TimePlanner::Forget(const Unit& unit) {
 }
 
 void TimePlanner::OnPodChanged(const PodPtr& before, const PodPtr& after) {
-  estimator_.forecaster().OnPodChanged(before, after);
-  if (before && !after) estimator_.limits().ForgetBackfill(*before);
+  estimator_.OnPodChanged(before, after);
   if (after && after->bound() && !after->plan_note.empty() && args_.contains(after->spec.scheduler_name) &&
       (!before || !before->bound() || before->plan_note != after->plan_note)) {
     // A replica that does not lead must not gather these for ever.

@@ -53,6 +53,11 @@ class BareEngine final : private PluginHost, private SchedulerInternals {
   void Hint(const std::string& /*key*/) override {}
   void Reconsider(const std::string& /*key*/) override {}
   void ForgetMisses() override {}
+  Duration plan_interval() const override { return {}; }
+  void Offer(const NodeSet& /*nodes*/) override {}
+  void Wake() override {}
+  void TryOut(const Unit& /*unit*/, uint64_t /*steps*/,
+              absl::FunctionRef<void(WhatIf&)> /*trials*/) override {}
   void RegroupUnitOf(const Pod& /*pod*/) override {}
   void RegroupAll() override {}
   void RequeueGangs() override {}

@@ -255,11 +255,11 @@ absl::StatusOr<std::vector<std::string>> NormalizeArguments(const CLI::App& app,
     if (argument == "--" && i + 1 == arguments.size()) break;
     if (!argument.starts_with('-') || argument == "-" || argument == "--") {
       const bool after_switch = !normal.empty() && app.get_option_no_throw(normal.back()) != nullptr;
-      return absl::InvalidArgumentError(Cat("unexpected argument ", Quoted(argument), "; ",
-                                            after_switch
-                                                ? Cat("a value for ", normal.back(), " goes after \"=\"")
-                                                : Cat("muster takes only flags, or first explain or simulate",
-                                                      DidYouMean(argument, {"explain", "simulate"}))));
+      return absl::InvalidArgumentError(
+          Cat("unexpected argument ", Quoted(argument), "; ",
+              after_switch ? Cat("a value for ", normal.back(), " goes after \"=\"")
+                           : Cat("muster takes only flags, or first explain, queue or simulate",
+                                 DidYouMean(argument, {"explain", "queue", "simulate"}))));
     }
     if (argument.size() > 2 && argument.starts_with("-v") && absl::ascii_isdigit(argument[2]))
       argument.insert(2, "=");
@@ -324,6 +324,7 @@ absl::StatusOr<Flags> ParseFlags(const std::vector<std::string>& arguments) {
   Flags flags;
   CLI::App app(
       "Muster is a Kubernetes scheduler that binds gangs of pods all or nothing.\n\n"
+      "  muster queue                   lists the jobs, with their places and expected starts\n"
       "  muster explain POD|gang/NAME   says why it waits, and what would help\n"
       "  muster simulate -f FILE...     schedules what is in the files, with no cluster\n",
       "muster");

@@ -128,6 +128,21 @@ absl::StatusOr<ExplainArguments> ParseExplainArguments(const std::vector<std::st
   return parsed;
 }
 
+absl::StatusOr<QueueArguments> ParseQueueArguments(const std::vector<std::string>& arguments) {
+  QueueArguments parsed;
+  SubcommandParser parser(
+      "queue", "Lists the jobs that wait, with their places and expected starts, and those that run.",
+      parsed);
+  parser.app().add_flag("-A,--all-namespaces", parsed.all_namespaces, "List the jobs of every namespace");
+  parser.app().add_flag("-w,--watch", parsed.watch, "List them again whenever something changes");
+  parser.Text("--scheduler-name", "NAME", parsed.scheduler_name, "The pods' schedulerName, if not muster");
+  if (absl::Status status = parser.Parse(arguments, "Default: the context's, or else default"); !status.ok())
+    return status;
+  if (!parsed.config.empty() && !parsed.scheduler_name.empty())
+    return absl::InvalidArgumentError("--scheduler-name cannot go with --config, whose profiles have names");
+  return parsed;
+}
+
 absl::StatusOr<SimulateArguments> ParseSimulateArguments(const std::vector<std::string>& arguments) {
   SimulateArguments parsed;
   SubcommandParser parser("simulate",

@@ -31,6 +31,12 @@ struct ExplainArguments : CommonArguments {
   bool skip_verification = false;
 };
 
+struct QueueArguments : CommonArguments {
+  bool all_namespaces = false;
+  bool watch = false;
+  std::string scheduler_name;
+};
+
 struct SimulateArguments : CommonArguments {
   std::vector<std::string> files;
   bool from_cluster = false;
@@ -40,6 +46,7 @@ struct SimulateArguments : CommonArguments {
 };
 
 absl::StatusOr<ExplainArguments> ParseExplainArguments(const std::vector<std::string>& arguments);
+absl::StatusOr<QueueArguments> ParseQueueArguments(const std::vector<std::string>& arguments);
 absl::StatusOr<SimulateArguments> ParseSimulateArguments(const std::vector<std::string>& arguments);
 
 }  // namespace muster

@@ -22,12 +22,9 @@ class Copier {
     if (!api.ok()) return api.status();
     api_ = *std::move(api);
     ResetTimeout();
-    // Watches would retry for ever, so one GET first checks that the server is there and knows us.
-    api_->Send({.type = &kNamespaces, .name = "default"}, [this](const ApiReply& reply) {
-      if (reply.code == 0) {
-        End(absl::UnavailableError(Cat("cannot reach ", cluster_.server, ": ", reply.message)));
-      } else if (reply.code == 401) {
-        End(absl::UnauthenticatedError(Cat(cluster_.server, " does not accept your credentials")));
+    Greet(*api_, cluster_, [this](const absl::Status& greeted) {
+      if (!greeted.ok()) {
+        End(greeted);
       } else {
         for (const WatchSpec& spec : server_.watches()) lists_.try_emplace(spec.type);
         for (const ResourceType* type : options_.further_types) lists_.try_emplace(type);
@@ -114,6 +111,21 @@ class Copier {
 };
 
 }  // namespace
+
+std::string NamespaceToUse(const CommonArguments& arguments, const kube::ClusterConfig& cluster) {
+  return !arguments.ns.empty() ? RepairedUtf8(arguments.ns) : !cluster.ns.empty() ? cluster.ns : "default";
+}
+
+void Greet(ApiServer& api, const kube::ClusterConfig& cluster,
+           std::function<void(const absl::Status&)> done) {
+  api.Send({.type = &kNamespaces, .name = "default"}, [&cluster,
+                                                       done = std::move(done)](const ApiReply& reply) {
+    done(reply.code == 0 ? absl::UnavailableError(Cat("cannot reach ", cluster.server, ": ", reply.message))
+         : reply.code == 401
+             ? absl::UnauthenticatedError(Cat(cluster.server, " does not accept your credentials"))
+             : absl::OkStatus());
+  });
+}
 
 absl::StatusOr<HiddenResources> CopyCluster(const kube::ClusterConfig& cluster, const CopyOptions& options,
                                             sim::FakeApiServer& server) {

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "cmd/scheduler/subcommands/arguments.h"
 #include "kube/config/kubeconfig.h"
 #include "sim/fake_api_server.h"
 
@@ -24,6 +25,12 @@ struct CopyOptions {
   std::string fallback_namespace;
   Duration timeout{};  // How long to wait for the API server's next response.
 };
+
+// Returns the namespace of -n, or else of the context, or else "default".
+std::string NamespaceToUse(const CommonArguments& arguments, const kube::ClusterConfig& cluster);
+
+// Watches would retry for ever, so this first checks by one GET that the server is there and knows the user.
+void Greet(ApiServer& api, const kube::ClusterConfig& cluster, std::function<void(const absl::Status&)> done);
 
 // Lists the cluster's objects once, and puts them into `server`. Blocks, and only reads.
 absl::StatusOr<HiddenResources> CopyCluster(const kube::ClusterConfig& cluster, const CopyOptions& options,

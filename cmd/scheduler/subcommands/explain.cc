@@ -85,9 +85,7 @@ int RunExplain(const std::vector<std::string>& arguments, const PluginCatalog& c
   if (!cluster.ok()) return console::Fail(cluster.status(), console::kBadInput);
 
   v1::ExplainRequest request;
-  request.set_namespace_(!parsed->ns.empty()    ? RepairedUtf8(parsed->ns)
-                         : !cluster->ns.empty() ? cluster->ns
-                                                : "default");
+  request.set_namespace_(NamespaceToUse(*parsed, *cluster));
   parsed->is_gang ? request.set_gang(RepairedUtf8(parsed->name))
                   : request.set_pod(RepairedUtf8(parsed->name));
   const auto answer = parsed->scheduler_address.empty() ? AskCopy(*parsed, *config, *cluster, request)

@@ -9,10 +9,12 @@ namespace muster {
 std::optional<int> RunSubcommand(std::string_view program, const std::vector<std::string>& arguments,
                                  const PluginCatalog& catalog) {
   const std::string name = arguments.empty() ? "" : arguments[0];
-  if (name == "explain" || name == "simulate") {
-    // The scheduler's own log would be about a cluster that exists only in memory.
+  if (name == "explain" || name == "queue" || name == "simulate") {
+    // The scheduler's own log would be about a cluster that it does not schedule.
     log::Configure(log::Format::kText, -1);
-    return (name == "explain" ? RunExplain : RunSimulate)({arguments.begin() + 1, arguments.end()}, catalog);
+    return (name == "explain" ? RunExplain
+            : name == "queue" ? RunQueue
+                              : RunSimulate)({arguments.begin() + 1, arguments.end()}, catalog);
   }
   if (!program.ends_with("kubectl-muster")) return std::nullopt;
   const bool wants_help = name == "-h" || name == "--help" || name == "help";
@@ -20,8 +22,9 @@ std::optional<int> RunSubcommand(std::string_view program, const std::vector<std
     std::cout << "muster " << Version() << '\n';
     return 0;
   }
-  (wants_help ? std::cout : std::cerr) << "Usage:\n  kubectl muster explain POD|gang/NAME [FLAGS]\n  kubectl "
-                                          "muster simulate -f FILE... [FLAGS]\nEach has --help.\n";
+  (wants_help ? std::cout : std::cerr)
+      << "Usage:\n  kubectl muster queue [FLAGS]\n  kubectl muster explain POD|gang/NAME [FLAGS]\n  kubectl "
+         "muster simulate -f FILE... [FLAGS]\nEach has --help.\n";
   return wants_help ? 0 : console::kBadInput;
 }
 

@@ -14,6 +14,15 @@ Estimator::Estimator(PluginHost& host)
       limits_(host),
       forecaster_(host) {}
 
+void Estimator::OnPodChanged(const PodPtr& before, const PodPtr& after) {
+  if (forecaster_.OnPodChanged(before, after)) {
+    const int64_t start = before->StartOr(now());
+    if (const int64_t stop = limits_.Of(*before).EndFrom(start); stop < kNever && stop > start)
+      forecaster_.AddUseOfLimit(static_cast<double>(now() - start) / static_cast<double>(stop - start));
+  }
+  if (before && !after) limits_.ForgetBackfill(*before);
+}
+
 Verdict Estimator::Measure(Unit& unit) const {
   if (unit.ready.empty()) return Verdict::Success();
   // Members that are still to come have no start from which a limit could count.

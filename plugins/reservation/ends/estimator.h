@@ -28,6 +28,8 @@ class Estimator {
   int64_t trial_time() const { return trial_time_.value_or(now()); }
   void SetTrialTime(std::optional<int64_t> time) { trial_time_ = time; }
 
+  void OnPodChanged(const PodPtr& before, const PodPtr& after);
+
   // See Planner::Measure.
   Verdict Measure(Unit& unit) const;
   // Returns when a unit that starts at `start` will have left.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <numeric>
 
 #include "framework/plugin/host.h"
@@ -13,6 +14,8 @@ constexpr size_t kFewestRunsToJudgeBy = 3;
 // One run of this length is added to every kind, so that little evidence lends no room for a near start.
 constexpr int64_t kAssumedRun = 3600;
 constexpr int64_t kShortestGuess = 600;
+// This kind holds thousandths of a limit in place of seconds.
+constexpr uint64_t kUseOfLimits = 0;
 constexpr Duration kSaveEvery = std::chrono::minutes(5);
 
 // This is FNV-1a. The kinds are stored, so their hash must be the same in every process.
@@ -58,32 +61,43 @@ Forecaster::Job Forecaster::JobOf(const Pod& pod) const {
   return {author, std::min(accelerators_.TakenBy(pod), kMaxAmount), 1};
 }
 
-void Forecaster::OnPodChanged(const PodPtr& before, const PodPtr& after) {
+bool Forecaster::OnPodChanged(const PodPtr& before, const PodPtr& after) {
   const std::optional<JobKey> left = before ? KeyOf(*before) : std::nullopt;
   const std::optional<JobKey> joined = after ? KeyOf(*after) : std::nullopt;
-  if (before && before->bound() && !after) OnPodEnded(*before);
-  if (left == joined) return;
+  const bool has_ended = before && before->bound() && !after && OnPodEnded(*before);
+  if (left == joined) return has_ended;
   if (left && --gangs_.at(*left).running == 0) gangs_.erase(*left);
   if (joined) gangs_[*joined].Add(JobOf(*after));
+  return has_ended;
 }
 
-void Forecaster::OnPodEnded(const Pod& pod) {
-  if (!pod.spec.runs_to_completion) return;
+bool Forecaster::OnPodEnded(const Pod& pod) {
+  if (!pod.spec.runs_to_completion) return false;
   if (const std::optional<JobKey> key = KeyOf(pod)) {
     Job& gang = gangs_.at(*key);
     gang.was_evicted = gang.was_evicted || pod.preempted;
-    if (gang.running > 1 || gang.was_evicted) return;
+    if (gang.running > 1 || gang.was_evicted) return false;
   }
-  if (pod.preempted) return;
+  if (pod.preempted) return false;
   const int64_t now = absl::ToUnixSeconds(host_.loop().WallNow());
   const RunLength run = LengthOf(pod);
   history_.Add(run.kind, now - pod.StartOr(now));
   history_.Add(run.size, now - pod.StartOr(now));
-  if (next_save_.pending()) return;
+  if (next_save_.pending()) return true;
   next_save_ = host_.loop().After(kSaveEvery, [this] {
     if (host_.leading()) store_.Start();
     store_.NoteChange(false);
   });
+  return true;
+}
+
+void Forecaster::AddUseOfLimit(double share) {
+  history_.Add(kUseOfLimits, std::lround(1000 * std::min(share, 1.0)));
+}
+
+double Forecaster::UseOfLimits() const {
+  const std::span<const uint32_t> uses = history_.Of(kUseOfLimits);
+  return uses.size() < RunHistory::kMaxRuns / 2 ? 1 : uses[uses.size() / 2] / 1000.0;
 }
 
 RunLength Forecaster::LengthOf(const Job& job) const {

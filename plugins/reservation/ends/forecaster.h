@@ -20,7 +20,8 @@ class Forecaster {
  public:
   explicit Forecaster(PluginHost& host);
 
-  void OnPodChanged(const PodPtr& before, const PodPtr& after);
+  // Returns whether the change has ended a job by itself.
+  bool OnPodChanged(const PodPtr& before, const PodPtr& after);
 
   // These return a length without a limit, for pods that start together and for one that is on a node.
   RunLength LengthOf(std::span<const PodPtr> pods) const;
@@ -29,6 +30,11 @@ class Forecaster {
   int64_t TotalAfter(const RunLength& run, int64_t age) const;
   // Returns by how many seconds such a job runs past `allowed`, on average.
   double MeanOverrun(const RunLength& run, int64_t allowed) const;
+
+  // Notes how much of its limit a pod has used, and returns the median of the last ones; 1 while they are
+  // few.
+  void AddUseOfLimit(double share);
+  double UseOfLimits() const;
 
   // Reads what earlier leaders stored, and from then on stores. Call it on the leader.
   void StartStoring() { store_.Start(); }
@@ -52,7 +58,7 @@ class Forecaster {
   Job JobOf(const Pod& pod) const;
   RunLength LengthOf(const Job& job) const;
   std::span<const uint32_t> RunsLike(const RunLength& run, int64_t age) const;
-  void OnPodEnded(const Pod& pod);
+  bool OnPodEnded(const Pod& pod);
 
   PluginHost& host_;
   const Accelerators& accelerators_;

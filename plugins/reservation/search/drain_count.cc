@@ -130,7 +130,7 @@ std::vector<NodeId> DrainCount::Settle(int64_t time) {
     if (std::ranges::max(room.slots) > 0)
       helping.emplace_back(room.since, what_if_->cluster().tie_break(node), node);
   }
-  std::ranges::sort(helping);
+  std::ranges::sort(helping, std::greater());
   std::vector<NodeId> nodes;
   nodes.reserve(helping.size());
   for (const auto& each : helping) nodes.push_back(std::get<NodeId>(each));

@@ -30,8 +30,7 @@ class DrainCount {
   void CountClosure(NodeId node, int sign);
 
   // Takes in the changes, as of `time`. Returns the nodes that would take a member within a bound of the unit
-  // where enough might fit; none if there is no such bound. Those that have had their room longest come
-  // first.
+  // where enough might fit; none if there is no such bound. Those whose room came last are first.
   std::vector<NodeId> Settle(int64_t time);
   // Returns the first of `nodes` that are enough.
   NodeSet Fewest(std::span<const NodeId> nodes) const;

@@ -115,16 +115,10 @@ std::optional<Target> StartSearch::Sweep(int64_t& time, bool& is_hopeless) {
     is_hopeless = time == kEndOfTime;
     if (is_hopeless) return std::nullopt;
   }
-  // If limits say when the room is free, taking the last of it leaves the least idle. A forecast may be
-  // wrong, so then what is free already is kept.
+  // Taking the room that comes free last leaves the least of it idle.
   const NodeSet all(helping);
-  const NodeSet first = count_->Fewest(helping);
-  std::ranges::reverse(helping);
   const NodeSet last = count_->Fewest(helping);
   std::optional<Target> target = TryAt(time, LeaversOf(last, time), &last);
-  if (first != last && (!target || !target->rests_on_limits)) {
-    if (std::optional<Target> other = TryAt(time, LeaversOf(first, time), &first)) return other;
-  }
   return target || all == last ? target : TryAt(time, LeaversOf(all, time), &all);
 }
 
