@@ -66,13 +66,13 @@ RoomKeeper::Standing PlanPass::StandingOf(const Job& job, std::span<const Job* c
   RoomKeeper::Standing standing{.nodes = job.nodes.Count()};
   NodeSet taken;
   for (const Job* other : ahead) {
-    const Waiter& waiter = *parts_.backlog.Find(other->arrival);
+    Waiter& waiter = *parts_.backlog.Find(other->arrival);
     standing.is_contested = standing.is_contested || Overlap(job.nodes, other->suitable);
     if (waiter.reservation) standing.nodes_reserved += waiter.reservation->node_count();
     if (!other->is_booked || !(other->waits || waiter.reservation)) continue;
     if (!job.over_quota && !Overlap(other->nodes, job.suitable)) continue;
     taken.Unite(other->nodes);
-    standing.holders_ahead += waiter.reservation || waiter.turn ? 1 : 0;
+    standing.rivals.push_back(&waiter);
   }
   standing.nodes_ahead = taken.Count();
   return standing;
@@ -96,7 +96,7 @@ uint64_t PlanPass::PlanFor(Waiter& waiter) {
   std::optional<Target> target;
   StartSearch::Miss miss{};
   bool lacks_only_overstays = false;
-  parts_.keeper.SetPlanning(true);
+  parts_.slot.is_planning = true;
   parts_.host.internals().TryOut(unit, budget, [&](WhatIf& what_if) {
     StartSearch search(
         unit, policy,
@@ -108,7 +108,7 @@ uint64_t PlanPass::PlanFor(Waiter& waiter) {
     job.suitable = search.suitable();
     steps += search.steps();
   });
-  parts_.keeper.SetPlanning(false);
+  parts_.slot.is_planning = false;
   if (!target) {
     parts_.drop(waiter, miss);
     has_dropped_ = true;

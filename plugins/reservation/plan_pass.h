@@ -16,6 +16,7 @@ class PlanPass {
  public:
   struct Parts {
     PluginHost& host;
+    PlanSlot& slot;
     Backlog& backlog;
     RoomKeeper& keeper;
     Estimator& estimator;

@@ -13,6 +13,8 @@ const metrics::Gauge kReservations =
 const metrics::Gauge kReservedPods =
     metrics::Gauges("muster_reserved_pods", "Members for which room is reserved.").With();
 
+// Room that is idle for less than this is not worth the risk of a job without a limit.
+constexpr int64_t kLeastSecondsToLend = 1800;
 // A job without a limit may put a bound at risk only while that is this far off.
 constexpr int64_t kFarOffSeconds = int64_t{4} * 3600;
 // It may overrun a guessed start by this share of the time until then, on average.
@@ -30,6 +32,7 @@ Reservation::Reservation(PluginHost& host, const Estimator& estimator, std::stri
       estimator_(estimator),
       owner_(std::move(owner)),
       yields_to_(std::move(yields_to)),
+      made_at_(estimator.now()),
       counted_(kReservations, 1),
       pods_(kReservedPods) {}
 
@@ -43,6 +46,7 @@ void Reservation::Take(const Unit& unit, const Target& target, Terms terms) {
   const bool is_new = by_node_.empty();
   target_ = target;
   terms_ = std::move(terms);
+  firm_horizon_ = FirmHorizon();
   blockers_.clear();
   for (const EndIndex::Entry& each : target.blockers) blockers_.insert(each.pod->uid);
   pods_.Set(static_cast<double>(target.assignments.size()));
@@ -70,10 +74,23 @@ void Reservation::Take(const Unit& unit, const Target& target, Terms terms) {
   if (!opened.empty()) host_.internals().Offer(NodeSet(opened));
 }
 
+int64_t Reservation::FirmHorizon() const {
+  if (target_.blockers.empty()) return terms_.horizon;
+  const int64_t now = estimator_.now();
+  int64_t last = 0;
+  for (const auto& [end, pod] : target_.blockers) {
+    const int64_t start = pod->StartOr(now);
+    // A guest that has far outlasted its like says that the start is further off than it seemed.
+    if (end.is_limit || start <= made_at_ || now - start > 2 * estimator_.forecaster().LengthOf(*pod).seconds)
+      last = std::max(last, end.at);
+  }
+  return std::min(last, terms_.horizon);
+}
+
 void Reservation::Lift(Plan plan) {
   for (Assignment& each : plan) each.states.clear();
   target_ = {.assignments = std::move(plan)};
-  terms_.horizon = 0;
+  terms_.horizon = firm_horizon_ = 0;
   by_node_.clear();
   ledger_.Replace(owner_, Hold::Purpose::kReservation, {});
 }
@@ -137,8 +154,8 @@ std::vector<Hold> Reservation::Reduced(const Symbol& name, std::vector<Hold> hol
 bool Reservation::IsShortEnough(const Unit& unit, int64_t waited) const {
   const int64_t now = estimator_.now();
   if (unit.run.is_limit) return estimator_.EndOf(unit.run, now) <= terms_.horizon;
-  const int64_t left = terms_.horizon - now;
-  if (unit.run.seconds >= kNever || left <= 0 || !target_.is_known()) return false;
+  const int64_t left = firm_horizon_ - now;
+  if (unit.run.seconds >= kNever || left < kLeastSecondsToLend || !target_.is_known()) return false;
   const double overrun = estimator_.forecaster().MeanOverrun(unit.run, left);
   if (target_.rests_on_limits) return left > kFarOffSeconds && overrun == 0;
   const double share = std::clamp(kPatienceSeconds / static_cast<double>(std::max<int64_t>(waited, 1)),

@@ -45,6 +45,7 @@ class Reservation {
  private:
   // Returns the holds for a node, less what the pods that leave in time will give up.
   std::vector<Hold> Reduced(const Symbol& name, std::vector<Hold> holds) const;
+  int64_t FirmHorizon() const;
   bool IsShared(const Symbol& node) const;
   // Returns whether the ledger holds more of some resource than this does.
   bool Shrinks(const Hold& hold) const;
@@ -56,6 +57,9 @@ class Reservation {
   std::function<bool(const Unit&)> yields_to_;
   Target target_;
   Terms terms_;
+  int64_t made_at_;
+  // The horizon for jobs without a limit. If their own ends could move it, a stream of them would never stop.
+  int64_t firm_horizon_ = 0;
   int64_t offered_horizon_ = 0;
   absl::flat_hash_set<std::string> blockers_;               // Their UIDs.
   absl::flat_hash_map<Symbol, std::vector<Hold>> by_node_;  // With all their requests.

@@ -13,9 +13,11 @@ namespace {
 
 // By default a job waits this long before it reserves on a guess. Most waits end sooner by themselves.
 constexpr Duration kWaitBeforeGuessing = std::chrono::minutes(5);
+// Quota that is kept idle is a loss to the job's own team, so on a guess it is kept only against starvation.
+constexpr Duration kWaitBeforeGuessingAtQuota = std::chrono::hours(2);
 // Draining idles accelerators, so a job behind the first reserves only for a start that is this near.
 constexpr int64_t kNearSeconds = 3600;
-constexpr size_t kMaxHoldersAhead = 8;
+constexpr int kMaxFixedRivals = 8;
 // A promise that is not near stands, and its slack is lent, until the wait could be cut by this factor.
 constexpr int64_t kCutWorthANewBound = 2;
 // Where jobs use little of their limits, a far start will come early anyway, and so will the ends of those
@@ -53,7 +55,8 @@ RoomKeeper::RoomKeeper(PluginHost& host, Backlog& backlog, const Estimator& esti
       backlog_(backlog),
       estimator_(estimator),
       protections_(host.shared().Get<Protections>(host)),
-      quotas_(host.shared().Get<QuotaSlot>(host)) {
+      quotas_(host.shared().Get<QuotaSlot>(host)),
+      plans_(host.shared().Get<PlanSlot>(host)) {
   for (const char* outcome : {"bound", "nominated", "expired", "displaced", "dropped"})
     kOutcomes.With({outcome});
 }
@@ -84,9 +87,9 @@ std::optional<TimePoint> RoomKeeper::DueAt(const Waiter& waiter, const Target* t
       target != nullptr && target->rests_on_limits &&
       (target->blockers.empty() ||
        !std::ranges::all_of(target->blockers, [](const auto& each) { return each.pod->terminating; }));
-  return std::max(
-      waiter.since + args.after.value_or(rests_on_limits ? Duration::zero() : kWaitBeforeGuessing),
-      waiter.rests_until);
+  Duration wait = args.after.value_or(rests_on_limits ? Duration::zero() : kWaitBeforeGuessing);
+  if (waiter.over_quota && !rests_on_limits) wait = std::max(wait, kWaitBeforeGuessingAtQuota);
+  return std::max(waiter.since + wait, waiter.rests_until);
 }
 
 std::optional<TimePoint> RoomKeeper::ExpiryOf(Waiter& waiter, const Target& target) const {
@@ -117,16 +120,13 @@ int64_t RoomKeeper::Keep(Waiter& waiter, const Target& target, const Standing& s
   if (host_.loop().Now() < *due)
     return refrain("dropped", host_.loop().Now() < waiter.rests_until ? kExpired : "", UnixTimeOf(*due));
 
-  const bool is_first = standing.nodes_ahead == 0;
-  // A job that is larger than all those ahead would take longer to drain for than they do.
-  const bool is_large = standing.nodes > standing.nodes_ahead && !waiter.over_quota;
-  if (!is_first && !is_large && left > kNearSeconds * (waiter.reservation ? 2 : 1))
-    return refrain("displaced", "", target.start - kNearSeconds);
+  const bool is_first = standing.rivals.empty();
+  if (!is_first && !MayReserveBehind(waiter, standing, left))
+    return refrain("displaced", "", left > kNearSeconds ? target.start - kNearSeconds : kNever);
   const size_t cap = host_.cluster().nodes().count() * static_cast<size_t>(waiter.args->max_percent) / 100;
   const bool is_capped = waiter.args->max_percent < 100 && !waiter.over_quota &&
                          standing.nodes_reserved > 0 && standing.nodes_reserved + standing.nodes > cap;
   if (is_capped) return refrain("displaced", kCapped, kNever);
-  if (standing.holders_ahead >= kMaxHoldersAhead) return refrain("displaced", "", kNever);
 
   const std::optional<TimePoint> expiry = ExpiryOf(waiter, target);
   if (expiry && host_.loop().Now() >= *expiry) {
@@ -136,9 +136,29 @@ int64_t RoomKeeper::Keep(Waiter& waiter, const Target& target, const Standing& s
   const bool is_sure = !expiry && !standing.is_contested && !waiter.over_quota && target.rests_on_limits;
   waiter.bound = is_sure ? std::optional(BoundFor(target.start, waiter.bound)) : std::nullopt;
   const int64_t horizon = left <= 0 ? 0 : expiry ? UnixTimeOf(*expiry) : waiter.bound.value_or(target.start);
+  // Those that are before it now stay so.
+  for (Waiter* rival : standing.rivals) {
+    if (!waiter.turn) GiveTurn(*rival);
+  }
+  GiveTurn(waiter);
   Reserve(waiter, target, {horizon, is_first, std::move(policy)});
   if (expiry) return UnixTimeOf(*expiry);
   return horizon > target.start ? target.start - kNearSeconds : kNever;
+}
+
+bool RoomKeeper::MayReserveBehind(const Waiter& waiter, const Standing& standing, int64_t left) {
+  const auto is_fixed = [&](const Waiter* rival) { return rival->reservation || waiter.unit->entry; };
+  if (waiter.over_quota || std::ranges::count_if(standing.rivals, is_fixed) > kMaxFixedRivals) return false;
+  // A job that is larger than all its rivals takes longer to drain for than they do.
+  if (standing.nodes > standing.nodes_ahead) return true;
+  // With queues a reservation fixes the order, so there are as few as can be.
+  return !waiter.unit->entry && left <= kNearSeconds * (waiter.reservation ? 2 : 1);
+}
+
+void RoomKeeper::GiveTurn(Waiter& waiter) {
+  if (!waiter.unit->entry || waiter.turn) return;
+  waiter.turn = last_turn_ = std::max(last_turn_ + 1, absl::ToUnixMicros(host_.loop().WallNow()));
+  backlog_.Follow(waiter);
 }
 
 int64_t RoomKeeper::BoundFor(int64_t start, std::optional<int64_t> promised) const {
@@ -165,8 +185,6 @@ void RoomKeeper::Reserve(Waiter& waiter, const Target& target, Reservation::Term
     // A unit with holds of its own speaks for no look-alike.
     host_.RequeueUnit(unit.key);
   }
-  if (unit.entry && !waiter.turn)
-    waiter.turn = last_turn_ = std::max(last_turn_ + 1, absl::ToUnixMicros(host_.loop().WallNow()));
   waiter.is_inherited = false;
   waiter.reservation->Take(unit, target, std::move(terms));
   Say(waiter, waiter.over_quota
@@ -228,7 +246,8 @@ void RoomKeeper::Refit(const Symbol& node) {
 }
 
 RoomKeeper::Answer RoomKeeper::Yields(const Waiter& holder, const Unit& unit) const {
-  if (is_planning_ || backlog_.IsAhead(unit, holder) || HasBetterRight(unit, *holder.unit))
+  // The plan has its own account of the reservations.
+  if (plans_.is_planning || backlog_.IsAhead(unit, holder) || HasBetterRight(unit, *holder.unit))
     return Answer::kForItsRights;
   // A queue that is at its limit must not keep nodes from the others.
   if (holder.over_quota &&

@@ -14,12 +14,11 @@ class RoomKeeper {
  public:
   // How a job stands to those that are planned before it.
   struct Standing {
-    // Those whose room it could use: how many nodes they are planned on, and how many have reserved.
-    size_t nodes_ahead = 0;
-    size_t holders_ahead = 0;
-    size_t nodes_reserved = 0;  // By all of them.
-    bool is_contested = false;  // One of them could use its room.
-    size_t nodes = 0;           // Its own.
+    std::vector<Waiter*> rivals;  // Those that are planned on nodes which it could use.
+    size_t nodes_ahead = 0;       // How many nodes those are planned on.
+    size_t nodes_reserved = 0;    // By all that are before it.
+    bool is_contested = false;    // One of them could use its room.
+    size_t nodes = 0;             // Its own.
   };
 
   RoomKeeper(PluginHost& host, Backlog& backlog, const Estimator& estimator);
@@ -41,8 +40,6 @@ class RoomKeeper {
 
   // Whether the plan takes room or quota that is lent to the unit only for its short run.
   bool Backfills(const Unit& unit, const Plan& plan) const;
-  // While this is set, every reservation yields. The plan has its own account of them.
-  void SetPlanning(bool is_planning) { is_planning_ = is_planning; }
 
  private:
   enum class Answer : uint8_t { kNo, kForItsRights, kForItsLength };
@@ -56,6 +53,9 @@ class RoomKeeper {
   std::optional<TimePoint> ExpiryOf(Waiter& waiter, const Target& target) const;
   // Returns the start to promise, for the earliest that limits allow and an earlier promise.
   int64_t BoundFor(int64_t start, std::optional<int64_t> promised) const;
+  // Whether a job may reserve although its rivals go first.
+  static bool MayReserveBehind(const Waiter& waiter, const Standing& standing, int64_t left);
+  void GiveTurn(Waiter& waiter);
   void Expire(Waiter& waiter);
   void Reserve(Waiter& waiter, const Target& target, Reservation::Terms terms);
   void Say(Waiter& waiter, std::string sentence);
@@ -66,9 +66,9 @@ class RoomKeeper {
   const Estimator& estimator_;
   const Protections& protections_;
   const QuotaSlot& quotas_;
+  const PlanSlot& plans_;
   absl::btree_map<std::string, Waiter*> holders_;  // By Unit::key.
   int64_t last_turn_ = 0;
-  bool is_planning_ = false;
 };
 
 }  // namespace muster::reservation

@@ -48,6 +48,7 @@ TimePlanner::TimePlanner(PluginHost& host)
       keeper_(host, backlog_, estimator_),
       notes_(host, backlog_),
       parts_{host,
+             host.shared().Get<PlanSlot>(host),
              backlog_,
              keeper_,
              estimator_,

@@ -8,6 +8,7 @@
 #include <absl/container/node_hash_map.h>
 
 #include "framework/plugin/host.h"
+#include "framework/plugin/planning.h"
 #include "plugins/dra/inventory/inventory.h"
 
 namespace muster::dra {
@@ -28,7 +29,8 @@ class Ledger {
     Ledger& ledger_;
   };
 
-  Ledger(Inventory& inventory, PluginHost& host) : inventory_(inventory), host_(host) {}
+  Ledger(Inventory& inventory, PluginHost& host)
+      : inventory_(inventory), host_(host), plans_(host.shared().Get<PlanSlot>(host)) {}
 
   // `claim` is null once it is deleted.
   void SetClaim(const Symbol& id, ClaimPtr claim, Inventory::Effect& effect);
@@ -57,9 +59,10 @@ class Ledger {
   NodeSet NodesWithBarePromises() const;
   uint64_t promise_stamp() const { return promise_stamp_; }
 
-  // Returns kSoon inside a trial that has removed a running pod, to show what an eviction would free.
+  // Returns kSoon inside a trial that has removed a running pod, or is about a later time.
   View view() const {
-    return any_leaving() && (looking_ahead_ > 0 || !lifted_.empty()) ? View::kSoon : View::kNow;
+    return any_leaving() && (looking_ahead_ > 0 || plans_.is_planning || !lifted_.empty()) ? View::kSoon
+                                                                                           : View::kNow;
   }
 
  private:
@@ -93,6 +96,7 @@ class Ledger {
 
   Inventory& inventory_;
   PluginHost& host_;
+  const PlanSlot& plans_;
   absl::node_hash_map<Symbol, Entry> entries_;
   // The UIDs of the pods that a trial has taken off their nodes.
   absl::flat_hash_set<std::string> lifted_;

@@ -65,6 +65,7 @@ End Estimator::EndOf(const Pod& running, int64_t now) const {
     if (now > start + backfilled->seconds)
       return {.at = now + grace + 1, .is_limit = true, .overstays = true};
     stop = std::min(stop, start + backfilled->seconds);
+    if (now == stop) return {.at = now + grace + 1, .is_limit = true, .review_at = now + 1};
   }
   if (stop < kNever && now < stop + grace)
     return {.at = stop + grace, .is_limit = true, .review_at = now <= stop ? stop + 1 : stop + grace};

@@ -72,7 +72,7 @@ bool Forecaster::OnPodChanged(const PodPtr& before, const PodPtr& after) {
 }
 
 bool Forecaster::OnPodEnded(const Pod& pod) {
-  if (!pod.spec.runs_to_completion) return false;
+  if (!pod.spec.runs_to_completion || pod.StartOr(0) == 0) return false;
   if (const std::optional<JobKey> key = KeyOf(pod)) {
     Job& gang = gangs_.at(*key);
     gang.was_evicted = gang.was_evicted || pod.preempted;

@@ -112,7 +112,8 @@ TEST_CASE("an idle user's past use outlasts failovers on hosts that have been up
 }
 
 TEST_CASE("past use fades by half in a half-life") {
-  SharedCluster cluster(1, "halfLife: 1h, queues: [{name: a}, {name: b}]");
+  SharedCluster cluster(1, "halfLife: 1h, queues: [{name: a}, {name: b}]", 2,
+                        "{name: GangScheduling, args: {reserveAfter: 0s}}");
   // Queue a ends at 8 * (1 - 1/4) * 1/2 = 3 GPUs, and b at half of what it uses.
   const auto [gpus_of_b, winner] = GENERATE(table<int, std::string>({{5, "b"}, {7, "a"}}));
   cluster.Submit(1, "first", PodOf("a", 8));

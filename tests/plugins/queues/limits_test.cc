@@ -19,7 +19,7 @@ TEST_CASE("a queue stops at its limit, says so, and goes on when it uses less") 
   CHECK(QueueMetric("limit", "a", "nvidia.com/gpu") == 64);
 }
 
-TEST_CASE("a gang that passes its limit binds no member, and reserves nothing") {
+TEST_CASE("a gang that passes its limit binds no member, and keeps no room from others") {
   SharedCluster cluster(6, "queues: [{name: a, limit: {gpu: 40}}, {name: b}]");
   cluster.Submit(2, "first", PodOf("a", 8));
   cluster.SubmitGang(4, "train", PodOf("a", 8, 0));
@@ -29,6 +29,9 @@ TEST_CASE("a gang that passes its limit binds no member, and reserves nothing") 
   CHECK_THAT(cluster.world.Pod("train-0").message,
              HasSubstring(R"(needs 32 gpu, but queue "a" uses 16 of its limit of 40)"));
   CHECK(QueueMetric("held", "a") == 0);
+  // After a long wait it keeps its quota from its own queue's small jobs, and still no nodes from other
+  // queues.
+  cluster.world.Run(GENERATE(0h, 2h));
   cluster.Submit(4, "other", PodOf("b", 8));
   CHECK(cluster.world.Bound("other") == 4);
 }

@@ -38,7 +38,7 @@ TEST_CASE("a job stays off a node whose window it would reach, and is planned fo
     CHECK(cluster.Admits(OfDaemonSet(GpuPod("", 0, 0))));
     world.Run(3570s);
     CHECK(world.Bound("long") == 0);
-    world.Run(10s);
+    world.Run(13s);
   }
   SECTION("a window that is put off frees the node at once") {
     SetWindow(world, 0, 9000, 9900);

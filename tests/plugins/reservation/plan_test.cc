@@ -181,12 +181,12 @@ TEST_CASE("each planned job starts after those ahead of it, or in a gap before t
   CHECK(plan() == wanted);
 
   SECTION("and neither time nor a new leader changes that") {
-    const int writes = cluster.world.Requests("status");
+    const int writes = cluster.world.Requests("note");
     cluster.world.Run(40s);
     cluster.world.Restart();
     cluster.world.Run(40s);
     CHECK(plan() == wanted);
-    CHECK(cluster.world.Requests("status") == writes);
+    CHECK(cluster.world.Requests("note") == writes);
   }
   SECTION("and the notes follow the plan, and go when a job starts") {
     cluster.world.DeletePod("late");

@@ -75,7 +75,7 @@ struct Reserving : GpuCluster {
 
 }  // namespace
 
-TEST_CASE("a large gang starts when the last pod that ran at reservation time ends") {
+TEST_CASE("a large gang starts when the pods that ran at reservation time, and their guests, have ended") {
   const bool reserves = GENERATE(true, false);
   const bool jobs = GENERATE(true, false);
   CAPTURE(reserves, jobs);
@@ -109,7 +109,9 @@ TEST_CASE("a large gang starts when the last pod that ran at reservation time en
     CHECK(world.Pod("big-0").nominated.empty());
     if (world.Bound("big") == 4) started = minute;
   }
-  CHECK(started == last_end_when_reserved);
+  // A wrong guess may let jobs in, but their own ends let in no more.
+  CHECK(started >= last_end_when_reserved);
+  CHECK(started <= last_end_when_reserved + (jobs ? 32 : 0));
   CHECK((started > 0) == reserves);
 }
 
@@ -149,6 +151,8 @@ TEST_CASE("a reservation survives a plan that fails before its binds") {
     point.clear();
     world.Run(15s);
     CHECK(world.Bound("big") == 2);
+    world.DeletePod("small");
+    world.Run();
   }
   SECTION("but no longer than reserveTimeout") {
     world.Run(2min);
@@ -186,7 +190,6 @@ TEST_CASE_METHOD(Reserving, "a reservation lets in what cannot delay the gang, o
     CHECK_FALSE(Admits(OfKueueJob(JobPod("", 1, 4), "job")));
     CHECK_FALSE(Admits(pinned));
     CHECK(Admits(OfKueueJob(pinned, "job")));
-    CHECK_FALSE(Admits(WithDeadline(JobPod("", 1, 5), 1)));
     world.Put(CreatedAt(JobPod("older", 1, 5), -1));
     world.Run();
     CHECK(world.Bound("older") == 1);
@@ -201,20 +204,11 @@ TEST_CASE_METHOD(Reserving, "a reservation lets in what cannot delay the gang, o
     CHECK_FALSE(Admits(WithDeadline(JobPod("", 1), 450)));
     CHECK_FALSE(Admits(JobPod("", 1)));
   }
-  SECTION("but not if one blocker has none") {
-    world.Put(JobPod("endless", 4).On("n-1"));
+  SECTION("or before the guess, if one blocker has none") {
+    world.Put(JobPod("endless", 4).On("n-1").Status(Cat(R"({"startTime":)", WorldTime(-1000), "}")));
     ReserveBehind(WithDeadline(JobPod("blocker", 4), 500));
-    CHECK_FALSE(Admits(WithDeadline(JobPod("", 1), 10)));
-  }
-  SECTION("until that one has ended") {
-    world.Put(JobPod("endless", 4).On("n-1"));
-    ReserveBehind(WithDeadline(JobPod("blocker", 4), 500));
-    world.Put(CreatedAt(WithDeadline(JobPod("brief", 1), 10), 60));
-    world.Run();
-    CHECK(world.Bound("brief") == 0);
-    world.DeletePod("endless");
-    world.Run();
-    CHECK(world.Bound("brief") == 1);
+    CHECK(Admits(WithDeadline(JobPod("", 1), 1200)));
+    CHECK_FALSE(Admits(WithDeadline(JobPod("", 1), 1400)));
   }
   SECTION("a blocker that ends early takes its deadline along") {
     world.Put(WithDeadline(JobPod("early", 4), 9000).On("n-1"));
@@ -308,39 +302,15 @@ TEST_CASE_METHOD(Reserving,
   CHECK(minutes_held <= 60);
 }
 
-TEST_CASE_METHOD(Reserving, "a reservation behind a long job expires too, and later ones hold out longer") {
+TEST_CASE_METHOD(Reserving,
+                 "a reservation behind a long job stays, and lends its room while the end seems far off") {
   ReserveBehind(JobPod("blocker", 8));
-  world.Run(10min);
+  world.Run(15min);
+  CHECK_FALSE(Admits(JobPod("", 1)));
+  world.Run(10h);
   CHECK(Admits(JobPod("", 1)));
-  int minutes_held = 0;
-  for (int minute = 0; minute < 600; ++minute) {
-    world.Run(1min);
-    minutes_held += static_cast<int>(metrics::Read("muster_reservations"));
-  }
-  CHECK(minutes_held >= 540);
-}
-
-TEST_CASE("a stalled reservation moves, once") {
-  Reserving cluster(3);
-  for (int node = 0; node < 3; ++node)
-    cluster.world.Put(GpuPod(Cat("service-", node), 0, 4).On(Cat("n-", node)));
-  cluster.PutGang("big", 1, CreatedAt(JobPod("", 8), 0));
-  const auto reserved = [&] {
-    std::set<int> nodes;
-    for (int node = 0; node < 3; ++node) {
-      if (!cluster.AdmitsOn(node)) nodes.insert(node);
-    }
-    return nodes;
-  };
-  cluster.world.Run(2min);
-  const std::set<int> first = reserved();
-  cluster.world.Run(10min);
-  const std::set<int> second = reserved();
-  CHECK(first.size() == 1);
-  CHECK(second.size() == 1);
-  CHECK(first != second);
-  cluster.world.Run(10min);
-  CHECK(reserved().empty());
+  CHECK_FALSE(Admits(GpuPod("", 0, 1)));
+  CHECK_THAT(world.Pod("big-0").message, HasSubstring("Room is reserved for it"));
 }
 
 TEST_CASE("reservations beyond the first are capped, and the first in the queue is never") {

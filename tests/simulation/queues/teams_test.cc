@@ -152,7 +152,7 @@ class Sharing {
     const int own = jobs_[id].team;
     return std::ranges::any_of(alive_, [&](size_t other) {
       if (other == id ||
-          world_.Pod(Cat("j", other, "-0")).message.find("Room is reserved") == std::string::npos)
+          world_.Pod(Cat("j", other, "-0")).message.find(" is reserved for it") == std::string::npos)
         return false;
       const Job& job = jobs_[other];
       if (job.team == own) return job.gpus() <= model_.teams[own].guarantee;
