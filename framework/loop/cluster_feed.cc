@@ -42,7 +42,7 @@ void ClusterFeed::OnPodChanged(const PodPtr& before, const PodPtr& after) {
 
 void ClusterFeed::OnNodeChanged(const NodePtr& before, const NodePtr& after) {
   if (before && after && *before == *after) return;
-  if (Planner* planner = dispatcher_.planner()) planner->OnNodeChanged();
+  if (Planner* planner = dispatcher_.planner()) planner->OnNodeChanged(before.get(), after.get());
   if (after) {
     const bool is_remade = !before || before->allocatable != after->allocatable ||
                            before->taints != after->taints || before->unschedulable != after->unschedulable;

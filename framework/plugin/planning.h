@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "framework/model/node.h"
 #include "framework/plugin/commit_points.h"
 #include "framework/plugin/unit.h"
 
@@ -32,7 +33,7 @@ class Planner {
 
   // These report changes as a Mirror does.
   virtual void OnPodChanged(const PodPtr& before, const PodPtr& after) = 0;
-  virtual void OnNodeChanged() = 0;
+  virtual void OnNodeChanged(const Node* before, const Node* after) = 0;
   virtual void OnObjectsChanged() = 0;
 
   // Brings the reservations up to date before `next` is decided; it is null if no unit is active. This and

@@ -98,10 +98,11 @@ uint64_t PlanPass::PlanFor(Waiter& waiter) {
   bool lacks_only_overstays = false;
   parts_.slot.is_planning = true;
   parts_.host.internals().TryOut(unit, budget, [&](WhatIf& what_if) {
+    QuotaCheck* quota = parts_.quotas.active != nullptr ? parts_.quotas.active->CheckOf(unit) : nullptr;
     StartSearch search(
         unit, policy,
-        {parts_.host, parts_.estimator, parts_.ends, parts_.headroom, with_windows, bookings, now}, what_if,
-        budget);
+        {parts_.host, parts_.estimator, parts_.ends, parts_.headroom, with_windows, bookings, quota, now},
+        what_if, budget);
     target = search.Find();
     if (!target) miss = search.WhyNot();
     lacks_only_overstays = target && AwaitsOnlyOverstays(*target) && search.LacksOnlyBlockers(*target);
@@ -136,6 +137,7 @@ uint64_t PlanPass::PlanFor(Waiter& waiter) {
   if (job.waits) review_at_ = std::min(review_at_, target->start);
   job.is_booked = waiter.rests_until <= parts_.host.loop().Now() && !parts_.keeper.IsNominated(unit);
   job.ends_by_limits = target->rests_on_limits && unit.run.is_limit;
+  job.booking.queue = unit.queue;
   job.booking.start = std::min(target->start, kNever);
   job.booking.end = target->is_known() ? std::min(parts_.estimator.EndOf(unit.run, target->start), 2 * kNever)
                                        : target->start + 1;

@@ -17,6 +17,7 @@ class PlanPass {
   struct Parts {
     PluginHost& host;
     PlanSlot& slot;
+    const QuotaSlot& quotas;
     Backlog& backlog;
     RoomKeeper& keeper;
     Estimator& estimator;

@@ -15,6 +15,7 @@ constexpr uint64_t kStepsPerSlice = 20'000;
 constexpr uint64_t kStepsPerListing = 20;
 // Owners' statuses change all the time, and seldom help a job that fits nowhere.
 constexpr Duration kRetryAfterObjects = std::chrono::seconds(30);
+constexpr Duration kRetryAtTheLatest = std::chrono::minutes(10);
 
 const metrics::Counter kBackfills =
     metrics::Counters("muster_backfills_total", "Jobs that started in reserved room, as they end in time.")
@@ -49,6 +50,7 @@ TimePlanner::TimePlanner(PluginHost& host)
       notes_(host, backlog_),
       parts_{host,
              host.shared().Get<PlanSlot>(host),
+             host.shared().Get<QuotaSlot>(host),
              backlog_,
              keeper_,
              estimator_,
@@ -178,10 +180,8 @@ void TimePlanner::Drop(Waiter& waiter, StartSearch::Miss why) {
     notes_.Hide(each);
   };
   drop(waiter);
-  if (why != StartSearch::Miss::kNeverFits)
-    retry_dropped_at_ = std::min(
-        retry_dropped_at_,
-        host_.loop().Now() + (why == StartSearch::Miss::kGaveUp ? kRetryAfterObjects : Duration::zero()));
+  const Duration rest = why == StartSearch::Miss::kHeldForOthers ? Duration::zero() : kRetryAtTheLatest;
+  retry_dropped_at_ = std::min(retry_dropped_at_, host_.loop().Now() + rest);
   if (waiter.shape.empty() || !misses_by_shape_.try_emplace(waiter.shape, why).second) return;
   backlog_.ForEach([&](Waiter& other) {
     if (Backlog::IsListed(other) && other.shape == waiter.shape) drop(other);
@@ -244,9 +244,13 @@ void TimePlanner::OnPodChanged(const PodPtr& before, const PodPtr& after) {
   Outdate(is_reserved || (was_bound && has_changed));
 }
 
-void TimePlanner::OnNodeChanged() {
+void TimePlanner::OnNodeChanged(const Node* before, const Node* after) {
+  const auto terms = [](const Node& node) {
+    return std::tie(node.allocatable, node.taints, node.unschedulable, node.maintenance);
+  };
   retry_dropped_at_ = TimePoint();
-  Outdate(true);
+  // Labels and images change often, and seldom matter, so they can wait for the next pass.
+  Outdate(before == nullptr || after == nullptr || terms(*before) != terms(*after));
 }
 
 void TimePlanner::OnObjectsChanged() {

@@ -29,11 +29,11 @@ class TimePlanner final : public Planner {
   BindingAnnotations Starting(const Unit& unit, const Plan& plan) override;
   void Forget(const Unit& unit) override;
   void OnPodChanged(const PodPtr& before, const PodPtr& after) override;
-  void OnNodeChanged() override;
+  void OnNodeChanged(const Node* before, const Node* after) override;
   void OnObjectsChanged() override;
   uint64_t Settle(const Unit* next) override;
   uint64_t Advance() override;
-  void Drain() override { estimator_.forecaster().store().SaveNow(); }
+  void Drain() override { estimator_.forecaster().SaveWhatIsNew(); }
   bool idle() const override { return estimator_.forecaster().store().idle(); }
 
  private:

@@ -171,5 +171,6 @@ class Cluster:
                         f"{collection}/{item['metadata']['name']}", {"metadata": {"finalizers": None}}
                     )
             self.api.delete_at_once(collection)
-        for collection in (NODES, EVENTS, f"{LEASES}?fieldSelector=metadata.name=muster"):
+        leases = [f"{LEASES}?fieldSelector=metadata.name={name}" for name in ("muster", "muster-run-times")]
+        for collection in (NODES, EVENTS, *leases):
             self.api.delete_at_once(collection)

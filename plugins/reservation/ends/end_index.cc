@@ -27,6 +27,17 @@ void EndIndex::Outdate(NodeId node) {
   if (IndexOf(node) < nodes_.size()) nodes_[node].version.reset();
 }
 
+std::span<const EndIndex::Entry> EndIndex::At(const Event& event) const {
+  return std::ranges::equal_range(On(event.node), event.at, {},
+                                  [](const Entry& each) { return each.end.at; });
+}
+
+const PodPtr& EndIndex::CurrentOf(const Entry& entry, NodeId node) const {
+  const std::span<const PodPtr> there = cluster_.pods(node);
+  const auto same = std::ranges::find(there, entry.pod);
+  return same != there.end() ? *same : *std::ranges::find(there, entry.pod->uid, &Pod::uid);
+}
+
 void EndIndex::Estimate(NodeId node, int64_t now) {
   OfNode& own = nodes_[node];
   for (const Entry& entry : own.entries) events_.erase({entry.end.at, own.tie_break, node});

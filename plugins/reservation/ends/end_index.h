@@ -38,6 +38,9 @@ class EndIndex {
 
   // The earliest comes first. Pods without an end follow kNever, those of the least used nodes first.
   std::span<const Entry> On(NodeId node) const { return nodes_[node].entries; }
+  std::span<const Entry> At(const Event& event) const;
+  // Returns the version of the entry's pod that the cluster has. It must be on the node.
+  const PodPtr& CurrentOf(const Entry& entry, NodeId node) const;
   const absl::btree_set<Event>& events() const { return events_; }
 
  private:

@@ -38,7 +38,9 @@ class Forecaster {
 
   // Reads what earlier leaders stored, and from then on stores. Call it on the leader.
   void StartStoring() { store_.Start(); }
-  LeaseStore& store() { return store_; }
+  void SaveWhatIsNew() {
+    if (next_save_.pending()) store_.SaveNow();
+  }
   const LeaseStore& store() const { return store_; }
 
  private:

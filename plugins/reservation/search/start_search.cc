@@ -77,10 +77,25 @@ void StartSearch::Include(NodeId node) {
 }
 
 std::optional<Target> StartSearch::Find() {
+  quota_wait_ = {.until = future_.now};
+  if (future_.quota != nullptr) {
+    quota_wait_ = AwaitQuota(
+        *future_.quota, future_.ends, future_.bookings, future_.now,
+        [this](const Pod& pod) { return IsFixture(pod); }, what_if_);
+  }
+  if (!quota_wait_.until) return std::nullopt;
   int64_t time = future_.now;
   bool is_hopeless = false;
   std::optional<Target> target = count_ ? Sweep(time, is_hopeless) : std::nullopt;
-  return target || is_hopeless ? target : Bisect(time);
+  if (!target && !is_hopeless) target = Bisect(std::max(time, *quota_wait_.until));
+  if (!target || quota_wait_.leavers.empty()) return target;
+  absl::flat_hash_set<std::string_view> known;
+  for (const EndIndex::Entry& each : target->blockers) known.insert(each.pod->uid);
+  for (const auto& [entry, node] : quota_wait_.leavers) {
+    if (!known.contains(entry->pod->uid)) target->blockers.push_back(*entry);
+    target->rests_on_limits = target->rests_on_limits && entry->end.is_limit;
+  }
+  return target;
 }
 
 std::optional<Target> StartSearch::Sweep(int64_t& time, bool& is_hopeless) {
@@ -103,8 +118,7 @@ std::optional<Target> StartSearch::Sweep(int64_t& time, bool& is_hopeless) {
       if (!suitable_.Contains(event->node)) continue;
       Include(event->node);
       own_steps_ += kStepsPerEvent;
-      for (const EndIndex::Entry& entry : std::ranges::equal_range(
-               future_.ends.On(event->node), event->at, {}, [](const auto& each) { return each.end.at; })) {
+      for (const EndIndex::Entry& entry : future_.ends.At(*event)) {
         if (!IsFixture(*entry.pod) && !MayEvict(*entry.pod)) count_->CountPod(*entry.pod, event->node, -1);
       }
     }
@@ -118,8 +132,17 @@ std::optional<Target> StartSearch::Sweep(int64_t& time, bool& is_hopeless) {
   // Taking the room that comes free last leaves the least of it idle.
   const NodeSet all(helping);
   const NodeSet last = count_->Fewest(helping);
-  std::optional<Target> target = TryAt(time, LeaversOf(last, time), &last);
-  return target || all == last ? target : TryAt(time, LeaversOf(all, time), &all);
+  std::optional<Target> target = TryOn(last, time);
+  return target || all == last ? target : TryOn(all, time);
+}
+
+std::optional<Target> StartSearch::TryOn(const NodeSet& nodes, int64_t time) {
+  time = std::max(time, *quota_wait_.until);
+  std::vector<Leaver> leavers = LeaversOf(nodes, time);
+  for (const auto& [entry, node] : quota_wait_.leavers) {
+    if (!nodes.Contains(node)) leavers.push_back({entry, node});
+  }
+  return TryAt(time, leavers, &nodes);
 }
 
 std::optional<Target> StartSearch::Bisect(int64_t earliest) {
@@ -154,7 +177,7 @@ std::optional<Target> StartSearch::Bisect(int64_t earliest) {
   const std::span<const Leaver> gone = gone_by(times[high]);
   std::optional<Target> target = TryAt(times[high], gone, nullptr);
   if (!target || gone.empty() || gone.back().is_victim) return target;
-  // The last to end is needed, if only for quota or through a rule that spans nodes.
+  // The last to end is needed, if only through a rule that spans nodes.
   const EndIndex::Entry& last = *gone.back().entry;
   if (last.end.at == target->start &&
       std::ranges::none_of(target->blockers,
@@ -186,12 +209,8 @@ std::vector<RunningPod> StartSearch::Resolve(std::span<const Leaver> leavers) {
   own_steps_ += kStepsPerRemoval * leavers.size();
   std::vector<RunningPod> pods;
   pods.reserve(leavers.size());
-  for (const Leaver& each : leavers) {
-    const std::span<const PodPtr> there = what_if_.cluster().pods(each.node);
-    auto found = std::ranges::find(there, each.entry->pod);
-    if (found == there.end()) found = std::ranges::find(there, each.entry->pod->uid, &Pod::uid);
-    pods.push_back({*found, each.node});
-  }
+  for (const Leaver& each : leavers)
+    pods.push_back({future_.ends.CurrentOf(*each.entry, each.node), each.node});
   return pods;
 }
 
@@ -242,7 +261,7 @@ Target StartSearch::Describe(int64_t time, Plan plan, std::span<const Leaver> le
 
 StartSearch::Miss StartSearch::WhyNot() {
   if (what_if_.steps() >= budget_) return Miss::kGaveUp;
-  if (suitable_.empty()) return Miss::kNeverFits;
+  if (suitable_.empty() || !quota_wait_.until) return Miss::kNeverFits;
   const ClusterState& cluster = what_if_.cluster();
   std::vector<RunningPod> all;
   NodeSet(cluster.nodes()).ForEach([&](NodeId node) {

@@ -11,15 +11,9 @@
 #include "framework/victims/victim_policy.h"
 #include "plugins/reservation/ends/end_index.h"
 #include "plugins/reservation/search/drain_count.h"
+#include "plugins/reservation/search/quota_wait.h"
 
 namespace muster::reservation {
-
-// The room that the plan gives to a job, and for how long. Its pods are placeholders.
-struct Booking {
-  std::vector<std::pair<PodPtr, Symbol>> pods;  // Each has the name of its node.
-  int64_t start = 0;
-  int64_t end = 0;
-};
 
 // When and where a unit will fit.
 struct Target {
@@ -48,6 +42,7 @@ class StartSearch {
     Headroom& headroom;
     std::span<const NodeId> with_windows;
     std::span<const Booking* const> bookings;
+    QuotaCheck* quota = nullptr;
     int64_t now = 0;
   };
 
@@ -66,7 +61,7 @@ class StartSearch {
 
   // The nodes that the unit might take.
   const NodeSet& suitable() const { return suitable_; }
-  uint64_t steps() const { return what_if_.steps() + own_steps_; }
+  uint64_t steps() const { return what_if_.steps() + own_steps_ + quota_wait_.steps; }
 
  private:
   // A pod that leaves, at `now` if the unit may evict it.
@@ -91,6 +86,8 @@ class StartSearch {
   void Include(NodeId node);
   // Goes forward in time until sums say that the unit might fit, and tries that. `time` is how far it came.
   std::optional<Target> Sweep(int64_t& time, bool& is_hopeless);
+  // Tries these nodes, once the unit also has its quota.
+  std::optional<Target> TryOn(const NodeSet& nodes, int64_t time);
   // Tries the times from `earliest` on with the whole cluster, for rules that sums do not show.
   std::optional<Target> Bisect(int64_t earliest);
   // Returns the pods that have left `nodes` by `time`: the victims, and then the others as they end.
@@ -111,6 +108,7 @@ class StartSearch {
   uint64_t own_steps_ = 0;
   std::optional<DrainCount> count_;
   NodeSet suitable_;
+  QuotaWait quota_wait_;
   absl::flat_hash_set<std::string_view> own_uids_;
   absl::flat_hash_map<const Unit*, bool> evictable_gangs_;
 };
