@@ -86,6 +86,15 @@ bool Backlog::IsAhead(const Unit& unit, const Waiter& waiter) const {
                                                  : host_.internals().order()(unit, *waiter.unit);
 }
 
+bool Backlog::IsBehindQuota(const Waiter& waiter) const {
+  const auto is_ahead = [&](const Waiter* other) {
+    return other->over_quota && other->lane_ && IsAhead(*other->unit, waiter);
+  };
+  return quotas_.active != nullptr &&
+         (std::ranges::any_of(followed_, [&](const auto& each) { return is_ahead(each.second); }) ||
+          std::ranges::any_of(lanes_, [&](const auto& each) { return is_ahead(each.second.First()); }));
+}
+
 void Backlog::Sort(std::vector<Waiter*>& waiters) const {
   const QueueOrder& order = host_.internals().order();
   std::ranges::sort(waiters, [&](const Waiter* a, const Waiter* b) {

@@ -20,7 +20,8 @@ struct Waiter {
   const Args* args = nullptr;
   TimePoint since;
   bool over_quota = false;
-  std::string shape;  // Its UnitShape::key.
+  bool has_lent_quota = false;  // It is over its quota only until its bound, so it goes on waiting for nodes.
+  std::string shape;            // Its UnitShape::key.
   // Set while it is left out of the plan, because it has no start.
   std::optional<StartSearch::Miss> miss;
   bool is_starting = false;  // Its pods are on their way to their nodes.
@@ -35,6 +36,7 @@ struct Waiter {
   size_t fewest_blockers = SIZE_MAX;
   TimePoint rests_until;
 
+  std::vector<PodPtr> victims;   // Those that were last evicted for it.
   std::optional<int64_t> bound;  // The start that it was promised.
   std::optional<PlanNote> note;  // What its pods show, or are about to.
   int64_t position_on_all = 0;   // The last that was written to all of them.
@@ -73,6 +75,8 @@ class Backlog {
 
   // Returns whether the unit's turn is before the waiter's.
   bool IsAhead(const Unit& unit, const Waiter& waiter) const;
+  // Whether a job that waits for quota would go before the waiter, if it got that.
+  bool IsBehindQuota(const Waiter& waiter) const;
   // Returns the first of those that wait for nodes; null if there is none.
   Waiter* Head();
   // Returns the first few of them.
@@ -84,11 +88,6 @@ class Backlog {
   std::vector<int64_t> PositionsOf(std::span<Waiter* const> planned) const;
 
   size_t size() const { return waiters_.size(); }
-  // Visits all waiters, in no particular order.
-  template <typename Visit>
-  void ForEach(Visit visit) {
-    for (auto& [arrival, waiter] : waiters_) visit(waiter);
-  }
 
  private:
   struct UnitOf {

@@ -41,7 +41,8 @@ void NoteWriter::Show(std::span<const PodPtr> pods, const Symbol& text) {
 void NoteWriter::Pump() {
   const TimePoint now = host_.loop().Now();
   while (host_.leading() && in_flight_.size() < kMaxNotesInFlight && !(firsts_.empty() && others_.empty())) {
-    std::deque<std::string>& line = firsts_.empty() ? others_ : firsts_;
+    std::deque<std::string>& line =
+        firsts_.empty() || (!others_.empty() && sent_ % 3 == 2) ? others_ : firsts_;
     const auto wish = wishes_.find(line.front());
     const PodPtr pod = wish != wishes_.end() ? host_.FindPod(wish->second.ns, wish->second.name) : nullptr;
     // Two writes to one pod could overtake each other.
@@ -62,6 +63,7 @@ void NoteWriter::Pump() {
 void NoteWriter::Send(const std::string& uid, Wish wish) {
   booked_until_ = std::max(booked_until_, host_.loop().Now() - kMostSavedForNotes) + kPausePerNote;
   in_flight_.insert(uid);
+  ++sent_;
   // The status subresource takes annotations too, so the scheduler needs no right to change pods.
   ApiRequest request{
       .verb = Verb::kMergePatch,

@@ -11,8 +11,8 @@
 
 namespace muster::reservation {
 
-// Writes the plan's notes to pods, in the lowest lane and at a fixed greatest rate. The first pod of every
-// job goes before any job's second, so a large gang keeps no other job from being told.
+// Writes the plan's notes to pods, in the lowest lane and at a fixed greatest rate. Two writes in three are
+// for the first pods of jobs, so a large gang keeps no other job from being told.
 class NoteWriter {
  public:
   explicit NoteWriter(PluginHost& host) : host_(host) {}
@@ -37,6 +37,7 @@ class NoteWriter {
   std::deque<std::string> firsts_;
   std::deque<std::string> others_;
   absl::flat_hash_set<std::string> in_flight_;
+  uint64_t sent_ = 0;
   TimePoint booked_until_;
   Timer next_;
   bool has_warned_ = false;

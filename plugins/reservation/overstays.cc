@@ -1,6 +1,7 @@
 #include "plugins/reservation/overstays.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "framework/holds/hold_ledger.h"
 #include "framework/plugin/scheduler_internals.h"
@@ -12,9 +13,16 @@ bool AwaitsOnlyOverstays(const Target& target) {
          std::ranges::all_of(target.blockers, [](const EndIndex::Entry& each) { return each.end.overstays; });
 }
 
-bool EvictOverstays(const Unit& unit, const Target& target, TimeLimits& limits, Evictor& evictor,
+bool EvictOverstays(Waiter& waiter, const Target& target, TimeLimits& limits, Evictor& evictor,
                     PluginHost& host) {
   static constexpr EventRecorder::Kind kOverstayed{"Warning", "TimeLimitExceeded", "Evicting"};
+  const Unit& unit = *waiter.unit;
+  const auto is_leaving = [&](const PodPtr& victim) {
+    const PodPtr pod = host.FindPod(victim->ns, victim->name);
+    return pod && pod->uid == victim->uid && evictor.IsLeaving(*pod) &&
+           !IsStuck(*pod, absl::ToUnixSeconds(host.loop().WallNow()));
+  };
+  if (std::ranges::any_of(waiter.victims, is_leaving)) return true;
   std::vector<Evictor::Victims> groups;
   absl::flat_hash_set<const Unit*> gangs;
   for (const EndIndex::Entry& each : target.blockers) {
@@ -33,6 +41,8 @@ bool EvictOverstays(const Unit& unit, const Target& target, TimeLimits& limits, 
     for (const PodPtr& pod : group) limits.Pardon(*pod);
     return false;
   }
+  waiter.victims.clear();
+  std::ranges::copy(groups | std::views::join, std::back_inserter(waiter.victims));
   const HoldLedger& holds = host.internals().holds();
   evictor.Evict(
       std::move(groups),

@@ -12,6 +12,8 @@ namespace {
 constexpr uint64_t kStepsPerSearch = 4'000'000;
 constexpr uint64_t kSearchStepsPerMember = 4'000;
 constexpr uint64_t kStepsToEnlist = 300;
+constexpr uint64_t kStepsToDrop = 30;
+constexpr int64_t kSecondsBetweenEvictions = 10;
 
 bool Overlap(NodeSet some, const NodeSet& others) {
   some.Intersect(others);
@@ -45,7 +47,12 @@ Waiter* PlanPass::NextWaiter() {
 
 uint64_t PlanPass::Next() {
   Waiter* waiter = NextWaiter();
-  return waiter == nullptr ? 0 : kStepsToEnlist + PlanFor(*waiter);
+  if (waiter == nullptr) return 0;
+  const auto miss = parts_.misses_by_shape.find(waiter->shape);
+  if (miss == parts_.misses_by_shape.end()) return kStepsToEnlist + PlanFor(*waiter);
+  parts_.drop(*waiter, miss->second);
+  has_dropped_ = true;
+  return kStepsToDrop;
 }
 
 std::vector<const PlanPass::Job*> PlanPass::AheadOf(const Waiter& waiter) const {
@@ -128,11 +135,13 @@ uint64_t PlanPass::PlanFor(Waiter& waiter) {
       review_at_ = std::min(review_at_, each.end.review_at);
   }
   if (waiter.reservation && lacks_only_overstays &&
-      !EvictOverstays(unit, *target, parts_.estimator.limits(), parts_.evictor, parts_.host)) {
+      !EvictOverstays(waiter, *target, parts_.estimator.limits(), parts_.evictor, parts_.host)) {
     job.nodes.ForEach([&](NodeId node) { parts_.ends.Outdate(node); });
     review_at_ = now;
   }
 
+  // An eviction may fail, or its victims get stuck.
+  if (lacks_only_overstays) review_at_ = std::min(review_at_, now + kSecondsBetweenEvictions);
   job.waits = target->start > now;
   if (job.waits) review_at_ = std::min(review_at_, target->start);
   job.is_booked = waiter.rests_until <= parts_.host.loop().Now() && !parts_.keeper.IsNominated(unit);

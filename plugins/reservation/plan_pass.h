@@ -26,7 +26,8 @@ class PlanPass {
     const MaintenanceWindows& windows;
     const VictimPolicies& policies;
     Evictor& evictor;
-    // Takes a waiter that has no start out of the list, and perhaps others with it.
+    const absl::flat_hash_map<std::string, StartSearch::Miss>& misses_by_shape;
+    // Takes a waiter that has no start out of the list.
     std::function<void(Waiter&, StartSearch::Miss)> drop;
   };
   struct Job {

@@ -17,6 +17,7 @@ const metrics::Gauge kReservedPods =
 constexpr int64_t kLeastSecondsToLend = 1800;
 // A job without a limit may put a bound at risk only while that is this far off.
 constexpr int64_t kFarOffSeconds = int64_t{4} * 3600;
+constexpr int64_t kFarOffForStrangers = int64_t{12} * 3600;  // While few jobs like it have run.
 // It may overrun a guessed start by this share of the time until then, on average.
 constexpr double kMostOverrun = 0.5;
 constexpr double kLeastOverrun = 0.01;
@@ -75,16 +76,19 @@ void Reservation::Take(const Unit& unit, const Target& target, Terms terms) {
 }
 
 int64_t Reservation::FirmHorizon() const {
-  if (target_.blockers.empty()) return terms_.horizon;
   const int64_t now = estimator_.now();
   int64_t last = 0;
+  bool has_guests = false;
   for (const auto& [end, pod] : target_.blockers) {
     const int64_t start = pod->StartOr(now);
     // A guest that has far outlasted its like says that the start is further off than it seemed.
-    if (end.is_limit || start <= made_at_ || now - start > 2 * estimator_.forecaster().LengthOf(*pod).seconds)
-      last = std::max(last, end.at);
+    const bool counts =
+        end.is_limit || start <= made_at_ ||
+        (pod->spec.runs_to_completion && now - start > 2 * estimator_.forecaster().LengthOf(*pod).seconds);
+    has_guests = has_guests || !counts;
+    if (counts) last = std::max(last, end.at);
   }
-  return std::min(last, terms_.horizon);
+  return has_guests ? std::min(last, terms_.horizon) : terms_.horizon;
 }
 
 void Reservation::Lift(Plan plan) {
@@ -153,11 +157,16 @@ std::vector<Hold> Reservation::Reduced(const Symbol& name, std::vector<Hold> hol
 
 bool Reservation::IsShortEnough(const Unit& unit, int64_t waited) const {
   const int64_t now = estimator_.now();
-  if (unit.run.is_limit) return estimator_.EndOf(unit.run, now) <= terms_.horizon;
+  if (unit.run.is_limit) {
+    const int64_t end = estimator_.EndOf(unit.run, now);
+    return end <= firm_horizon_ || (end <= terms_.horizon && estimator_.MustKeepLimit(unit));
+  }
   const int64_t left = firm_horizon_ - now;
   if (unit.run.seconds >= kNever || left < kLeastSecondsToLend || !target_.is_known()) return false;
   const double overrun = estimator_.forecaster().MeanOverrun(unit.run, left);
-  if (target_.rests_on_limits) return left > kFarOffSeconds && overrun == 0;
+  if (target_.rests_on_limits)
+    return overrun == 0 &&
+           left > (estimator_.forecaster().Knows(unit.run) ? kFarOffSeconds : kFarOffForStrangers);
   const double share = std::clamp(kPatienceSeconds / static_cast<double>(std::max<int64_t>(waited, 1)),
                                   kLeastOverrun, kMostOverrun);
   return overrun <= share * static_cast<double>(left);

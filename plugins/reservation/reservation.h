@@ -58,7 +58,8 @@ class Reservation {
   Target target_;
   Terms terms_;
   int64_t made_at_;
-  // The horizon for jobs without a limit. If their own ends could move it, a stream of them would never stop.
+  // The horizon for jobs that nothing holds to a limit. If their own ends could move it, a stream of them
+  // would never stop.
   int64_t firm_horizon_ = 0;
   int64_t offered_horizon_ = 0;
   absl::flat_hash_set<std::string> blockers_;               // Their UIDs.

@@ -26,6 +26,7 @@ class Reservations final : public GangExtension {
   Reservations(const Args& args, PluginHost& host)
       : args_(args),
         planner_(host.shared().Get<TimePlanner>(host)),
+        estimator_(host.shared().Get<Estimator>(host)),
         protections_(host.shared().Get<Protections>(host)) {
     planner_.AddProfile(host.scheduler_name(), args_);
   }
@@ -44,13 +45,14 @@ class Reservations final : public GangExtension {
       key.Add(protections_.is_pinned(*pod), protections_.is_admitted(*pod),
               protections_.is_non_preemptible(*pod), protections_.group_priority(*pod));
     }
-    key.Add(unit.run.is_limit);
+    key.Add(unit.run.is_limit, estimator_.MustKeepLimit(unit));
     return true;
   }
 
  private:
   Args args_;
   TimePlanner& planner_;
+  const Estimator& estimator_;
   const Protections& protections_;
 };
 

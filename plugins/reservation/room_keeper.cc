@@ -18,6 +18,8 @@ constexpr Duration kWaitBeforeGuessingAtQuota = std::chrono::hours(2);
 // Draining idles accelerators, so a job behind the first reserves only for a start that is this near.
 constexpr int64_t kNearSeconds = 3600;
 constexpr int kMaxFixedRivals = 8;
+// No job reserves for a start beyond this, or one long limit could keep services off idle nodes for years.
+constexpr int64_t kFarthestSeconds = int64_t{31} * 24 * 3600;
 // A promise that is not near stands, and its slack is lent, until the wait could be cut by this factor.
 constexpr int64_t kCutWorthANewBound = 2;
 // Where jobs use little of their limits, a far start will come early anyway, and so will the ends of those
@@ -26,7 +28,9 @@ constexpr double kMostSlack = 0.5;
 // The pause after an expiry is bounded, because even services that outlasted earlier reservations may end.
 constexpr int kMaxRestInTimeouts = 36;
 
-constexpr std::string_view kReservedForIt = " is reserved for it";
+constexpr std::string_view kQuotaReserved = "Quota is reserved for it.";
+constexpr std::string_view kRoomReserved = "Room is reserved for it on ";
+constexpr std::string_view kNodesReserved = " node(s).";
 constexpr std::string_view kCapped = "Gangs ahead of it have reserved as much of the cluster as is allowed.";
 constexpr std::string_view kExpired =
     "Its reservation expired, as no pod in its way ended; it reserves again later.";
@@ -62,9 +66,14 @@ RoomKeeper::RoomKeeper(PluginHost& host, Backlog& backlog, const Estimator& esti
 }
 
 bool RoomKeeper::ShowsReservation(const Pod& pod) {
+  // A message may quote the user, but never at its end.
   const std::string& message = pod.scheduled.message.text();
-  return message.find(kReservedForIt) != std::string::npos &&
-         message.find(WordsFor(StartSearch::Miss::kNeverFits)) == std::string::npos;
+  const size_t room = message.rfind(kRoomReserved);
+  return message.ends_with(kQuotaReserved) ||
+         (room != std::string::npos &&
+          std::string_view(message).substr(std::min(
+              message.find_first_not_of("0123456789", room + kRoomReserved.size()), message.size())) ==
+              kNodesReserved);
 }
 
 bool RoomKeeper::IsNominated(const Unit& unit) const {
@@ -120,6 +129,8 @@ int64_t RoomKeeper::Keep(Waiter& waiter, const Target& target, const Standing& s
   if (host_.loop().Now() < *due)
     return refrain("dropped", host_.loop().Now() < waiter.rests_until ? kExpired : "", UnixTimeOf(*due));
 
+  if (target.is_known() && left > kFarthestSeconds)
+    return refrain("dropped", "", target.start - kFarthestSeconds);
   const bool is_first = standing.rivals.empty();
   if (!is_first && !MayReserveBehind(waiter, standing, left))
     return refrain("displaced", "", left > kNearSeconds ? target.start - kNearSeconds : kNever);
@@ -133,14 +144,19 @@ int64_t RoomKeeper::Keep(Waiter& waiter, const Target& target, const Standing& s
     Expire(waiter);
     return UnixTimeOf(waiter.rests_until);
   }
-  const bool is_sure = !expiry && !standing.is_contested && !waiter.over_quota && target.rests_on_limits;
-  waiter.bound = is_sure ? std::optional(BoundFor(target.start, waiter.bound)) : std::nullopt;
-  const int64_t horizon = left <= 0 ? 0 : expiry ? UnixTimeOf(*expiry) : waiter.bound.value_or(target.start);
   // Those that are before it now stay so.
   for (Waiter* rival : standing.rivals) {
     if (!waiter.turn) GiveTurn(*rival);
   }
   GiveTurn(waiter);
+  if (waiter.has_lent_quota && waiter.bound.value_or(0) < target.start) {
+    host_.RequeueUnit(waiter.unit->key);
+    return refrain("dropped", "", kNever);
+  }
+  const bool is_sure = !expiry && !standing.is_contested && !waiter.over_quota && target.rests_on_limits &&
+                       !backlog_.IsBehindQuota(waiter);
+  waiter.bound = is_sure ? std::optional(BoundFor(target.start, waiter.bound)) : std::nullopt;
+  const int64_t horizon = left <= 0 ? 0 : expiry ? UnixTimeOf(*expiry) : waiter.bound.value_or(target.start);
   Reserve(waiter, target, {horizon, is_first, std::move(policy)});
   if (expiry) return UnixTimeOf(*expiry);
   return horizon > target.start ? target.start - kNearSeconds : kNever;
@@ -187,9 +203,8 @@ void RoomKeeper::Reserve(Waiter& waiter, const Target& target, Reservation::Term
   }
   waiter.is_inherited = false;
   waiter.reservation->Take(unit, target, std::move(terms));
-  Say(waiter, waiter.over_quota
-                  ? Cat("Quota", kReservedForIt, ".")
-                  : Cat("Room", kReservedForIt, " on ", waiter.reservation->node_count(), " node(s)."));
+  Say(waiter, waiter.over_quota ? Cat(kQuotaReserved)
+                                : Cat(kRoomReserved, waiter.reservation->node_count(), kNodesReserved));
 }
 
 void RoomKeeper::Expire(Waiter& waiter) {
@@ -260,6 +275,11 @@ RoomKeeper::Answer RoomKeeper::Yields(const Waiter& holder, const Unit& unit) co
       std::ranges::any_of(unit.ready, [&](const PodPtr& pod) { return protections_.is_pinned(*pod); }) ||
       (reservation.terms().policy && reservation.terms().policy->MayEvictAllOf(unit)))
     return Answer::kForItsRights;
+  // A pod that has shielded itself from eviction cannot be held to its word.
+  const auto is_beyond_reach = [&](const PodPtr& pod) {
+    return protections_.is_non_preemptible(*pod) && estimator_.limits().Of(*pod).declared;
+  };
+  if (unit.run.is_limit && std::ranges::any_of(unit.ready, is_beyond_reach)) return Answer::kNo;
   const auto waited = std::chrono::duration_cast<std::chrono::seconds>(host_.loop().Now() - holder.since);
   return reservation.IsShortEnough(unit, waited.count()) ? Answer::kForItsLength : Answer::kNo;
 }

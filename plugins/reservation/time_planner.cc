@@ -59,6 +59,7 @@ TimePlanner::TimePlanner(PluginHost& host)
              host.shared().Get<MaintenanceWindows>(host),
              host.shared().Get<VictimPolicies>(host),
              host.shared().Get<Evictor>(host),
+             misses_by_shape_,
              [this](Waiter& waiter, StartSearch::Miss why) { Drop(waiter, why); }} {
   host.shared().Get<PlanSlot>(host).installed = this;
 }
@@ -86,7 +87,7 @@ Waiter* TimePlanner::Join(const Unit& unit) {
     backlog_.Follow(waiter);
   }
   // The pod's owner can write its annotations, but not its message.
-  if (!RoomKeeper::ShowsReservation(pod)) return &waiter;
+  if (has_settled_ || !RoomKeeper::ShowsReservation(pod)) return &waiter;
   has_inherited_ = waiter.is_inherited = true;
   waiter.over_quota = ShowsWaitForQuota(pod);
   if (waiter.note && waiter.note->is_bound) waiter.bound = waiter.note->expected_start;
@@ -124,8 +125,9 @@ void TimePlanner::Track(const Unit& unit, bool passed) {
     with_bad_limits_.erase(unit.key);
   }
   const bool waits = passed && IsPlannable(unit);
-  Waiter* waiter =
-      waits && RoomKeeper::ShowsReservation(*unit.ready[0]) ? Join(unit) : backlog_.Find(unit.arrival);
+  Waiter* waiter = waits && !has_settled_ && RoomKeeper::ShowsReservation(*unit.ready[0])
+                       ? Join(unit)
+                       : backlog_.Find(unit.arrival);
   if (!waits) {
     if (waiter != nullptr) Leave(*waiter, passed ? "bound" : "dropped");
     for (const std::vector<PodPtr>* pods : {&unit.ready, &unit.blocked}) {
@@ -158,34 +160,26 @@ void TimePlanner::Missed(const Unit& unit, const std::string& shape, bool over_q
     Outdate(true);
   }
   waiter->shape = shape;
+  waiter->has_lent_quota = over_quota && waiter->bound;
+  over_quota = over_quota && !waiter->has_lent_quota;
   if (!is_new && waiter->over_quota == over_quota) return;
   backlog_.Unlist(*waiter);
   waiter->over_quota = over_quota;
   waiter->miss.reset();
   dropped_.erase(unit.arrival);
-  if (const auto known = misses_by_shape_.find(shape); known != misses_by_shape_.end()) {
-    Drop(*waiter, known->second);
-    return;
-  }
   backlog_.List(*waiter);
   Outdate(waiter->reservation.has_value());
 }
 
 void TimePlanner::Drop(Waiter& waiter, StartSearch::Miss why) {
-  const auto drop = [&](Waiter& each) {
-    backlog_.Unlist(each);
-    each.miss = why;
-    dropped_.insert(each.unit->arrival);
-    keeper_.KeepNone(each, why);
-    notes_.Hide(each);
-  };
-  drop(waiter);
+  backlog_.Unlist(waiter);
+  waiter.miss = why;
+  dropped_.insert(waiter.unit->arrival);
+  keeper_.KeepNone(waiter, why);
+  notes_.Hide(waiter);
   const Duration rest = why == StartSearch::Miss::kHeldForOthers ? Duration::zero() : kRetryAtTheLatest;
   retry_dropped_at_ = std::min(retry_dropped_at_, host_.loop().Now() + rest);
-  if (waiter.shape.empty() || !misses_by_shape_.try_emplace(waiter.shape, why).second) return;
-  backlog_.ForEach([&](Waiter& other) {
-    if (Backlog::IsListed(other) && other.shape == waiter.shape) drop(other);
-  });
+  if (!waiter.shape.empty()) misses_by_shape_[waiter.shape] = why;
 }
 
 uint64_t TimePlanner::RetryDropped() {
@@ -202,6 +196,8 @@ uint64_t TimePlanner::RetryDropped() {
 }
 
 BindingAnnotations TimePlanner::Starting(const Unit& unit, const Plan& plan) {
+  // An earlier plan of these pods may have backfilled, and failed.
+  for (const Assignment& each : plan) estimator_.limits().ForgetBackfill(*each.pod);
   if (backlog_.empty()) return {};
   const bool backfills = keeper_.Backfills(unit, plan);
   if (Waiter* waiter = backlog_.Find(unit.arrival)) {
@@ -281,6 +277,7 @@ void TimePlanner::WakeAt(TimePoint time) {
 }
 
 uint64_t TimePlanner::Settle(const Unit* next) {
+  has_settled_ = true;
   if (!started_with_notes_.empty()) notes_.Hide(std::exchange(started_with_notes_, {}));
   uint64_t steps = 0;
   for (const Symbol& node : std::exchange(nodes_to_refit_, {})) {

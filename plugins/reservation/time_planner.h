@@ -66,12 +66,12 @@ class TimePlanner final : public Planner {
   Backlog backlog_;
   RoomKeeper keeper_;
   PlanNotes notes_;
+  absl::flat_hash_map<std::string, StartSearch::Miss> misses_by_shape_;
   PlanPass::Parts parts_;
   absl::flat_hash_map<Symbol, const Args*> args_;
   std::optional<Request> unlisted_;  // That of the unit between Unlist and Track.
 
   absl::flat_hash_set<uint64_t> dropped_;  // By Unit::arrival.
-  absl::flat_hash_map<std::string, StartSearch::Miss> misses_by_shape_;
   TimePoint retry_dropped_at_ = TimePoint::max();
   absl::flat_hash_set<std::string> with_bad_limits_;  // By Unit::key.
   Timer recheck_limits_;
@@ -79,6 +79,7 @@ class TimePlanner final : public Planner {
   std::vector<PodPtr> started_with_notes_;
 
   bool first_is_outdated_ = false;
+  bool has_settled_ = false;    // All units that an earlier leader left have been assessed by then.
   bool has_inherited_ = false;  // Some waiter's reservation is yet to be made again.
   uint64_t planned_head_ = 0;
   TimePoint first_booked_until_;

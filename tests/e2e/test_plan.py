@@ -69,7 +69,7 @@ def test_a_viewer_sees_positions_and_expected_starts(control_plane, cluster, lau
     first = await_note(cluster, big[1], position="1", kind="bound")
     assert datetime.fromisoformat(first["expectedStart"]) == created(cluster, blocker) + timedelta(hours=1)
     second, [wrong] = pod("second", gpus=8), limited([pod("wrong")], "two hours")
-    cluster.create(second, wrong, pod("gated", schedulingGates=[{"name": GATE}]))
+    cluster.create(second, wrong, pod("gated", schedulingGates=GATE))
     cluster.create(pod("theirs", gpus=8, namespace="other"))
     await_note(cluster, second, position="2", kind="guess")
 

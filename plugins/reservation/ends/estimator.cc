@@ -49,6 +49,17 @@ int64_t Estimator::EndOf(const RunLength& run, int64_t start) const {
   return start + (run.seconds >= kNever ? kNever : forecaster_.TotalAfter(run, 0));
 }
 
+bool Estimator::MayEnforce(const Pod& pod) const {
+  return !evictor_.forbidden() && !protections_.is_admitted(pod) && !protections_.is_non_preemptible(pod);
+}
+
+bool Estimator::MustKeepLimit(const Unit& unit) const {
+  return unit.run.is_limit && std::ranges::all_of(unit.ready, [&](const PodPtr& pod) {
+           const TimeLimit limit = limits_.Of(*pod);
+           return limit.declared ? MayEnforce(*pod) : limit.is_enforced;
+         });
+}
+
 End Estimator::EndOf(const Pod& running, int64_t now) const {
   if (running.terminating) {
     if (IsStuck(running, now)) return {};
@@ -60,8 +71,7 @@ End Estimator::EndOf(const Pod& running, int64_t now) const {
   const int64_t grace = GraceOf(running);
   const TimeLimit limit = limits_.Of(running);
   int64_t stop = limit.EndFrom(start);
-  if (backfilled && !evictor_.forbidden() && !protections_.is_admitted(running) &&
-      !protections_.is_non_preemptible(running)) {
+  if (backfilled && MayEnforce(running)) {
     if (now > start + backfilled->seconds)
       return {.at = now + grace + 1, .is_limit = true, .overstays = true};
     stop = std::min(stop, start + backfilled->seconds);

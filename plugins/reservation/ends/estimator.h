@@ -36,6 +36,11 @@ class Estimator {
   int64_t EndOf(const RunLength& run, int64_t start) const;
   End EndOf(const Pod& running, int64_t now) const;
 
+  // Whether a pod that has backfilled may be evicted once it is past its limit.
+  bool MayEnforce(const Pod& pod) const;
+  // Whether a kubelet, a controller or an eviction would hold the unit to its limit.
+  bool MustKeepLimit(const Unit& unit) const;
+
   TimeLimits& limits() { return limits_; }
   const TimeLimits& limits() const { return limits_; }
   Forecaster& forecaster() { return forecaster_; }

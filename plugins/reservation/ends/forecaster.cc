@@ -139,6 +139,10 @@ int64_t Forecaster::TotalAfter(const RunLength& run, int64_t age) const {
   return kShortestGuess * static_cast<int64_t>(std::bit_ceil(steps));
 }
 
+bool Forecaster::Knows(const RunLength& run) const {
+  return RunsLike(run, -1).size() >= kFewestRunsToJudgeBy;
+}
+
 double Forecaster::MeanOverrun(const RunLength& run, int64_t allowed) const {
   const std::span<const uint32_t> runs = RunsLike(run, -1);
   int64_t sum = std::max<int64_t>(kAssumedRun - allowed, 0);

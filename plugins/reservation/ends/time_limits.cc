@@ -24,6 +24,7 @@ int64_t GraceOf(const Pod& pod) { return std::clamp<int64_t>(pod.spec.grace_seco
 TimeLimits::TimeLimits(PluginHost& host)
     : inputs_(host.shared().Get<QuotaInputs>(host)),
       plans_(host.shared().Get<PlanSlot>(host)),
+      protections_(host.shared().Get<Protections>(host)),
       quotas_(host.shared().Get<QuotaSlot>(host)) {}
 
 const Symbol* TimeLimits::Mark(const Pod& pod, const Labels& own, const Symbol& key) const {
@@ -39,6 +40,7 @@ TimeLimit TimeLimits::Of(const Pod& pod) const {
     limit.seconds = std::min({limit.seconds, seconds, kLongestLimit});
   };
   if (pod.spec.deadline_seconds > 0) lower(pod.spec.deadline_seconds);
+  limit.is_enforced = limit.exists();
   // A limit among the labels was meant as one too.
   const Symbol* declared = pod.annotations.Find(kDeclared);
   if (declared == nullptr) declared = Mark(pod, pod.labels, kDeclared);
@@ -54,6 +56,8 @@ TimeLimit TimeLimits::Of(const Pod& pod) const {
   if (const Symbol* kueues = Mark(pod, pod.labels, kKueues)) {
     if (const int64_t seconds = ParseInt64(kueues->text()).value_or(0); seconds > 0) {
       lower(seconds);
+      // Anyone can set the label, so without Kueue behind it, it is only the pod's word.
+      if (!protections_.is_admitted(pod)) limit.declared = limit.seconds;
     } else {
       limit.defect =
           Cat(kKueues.text(), " is ", Quoted(kueues->text()), "; expected a number of seconds above 0");

@@ -8,6 +8,7 @@
 #include "framework/plugin/planning.h"
 #include "framework/plugin/quota_inputs.h"
 #include "framework/plugin/quotas.h"
+#include "framework/victims/protections.h"
 
 namespace muster::reservation {
 
@@ -21,7 +22,8 @@ struct TimeLimit {
 
   int64_t seconds = kNever;  // From the pod's start.
   int64_t deadline = kNever;
-  std::optional<int64_t> declared;  // The seconds of muster.sched/time-limit, which nothing else enforces.
+  bool is_enforced = false;         // By a kubelet or a controller.
+  std::optional<int64_t> declared;  // The seconds that the pod states, and nobody else enforces.
   std::string defect;               // Says which limit cannot be read.
 };
 
@@ -45,13 +47,16 @@ class TimeLimits {
   std::optional<Backfilled> BackfillOf(const Pod& pod) const;
   // From now on the pod counts as one that has not backfilled.
   void Pardon(const Pod& pod) { backfilled_[pod.uid].reset(); }
-  void ForgetBackfill(const Pod& pod) { backfilled_.erase(pod.uid); }
+  void ForgetBackfill(const Pod& pod) {
+    if (!backfilled_.empty()) backfilled_.erase(pod.uid);
+  }
 
  private:
   const Symbol* Mark(const Pod& pod, const Labels& own, const Symbol& key) const;
 
   const QuotaInputs& inputs_;
   const PlanSlot& plans_;
+  const Protections& protections_;
   const QuotaSlot& quotas_;
   // A pod's owner can remove the annotation, so it is only for the next leader. The keys are UIDs.
   absl::flat_hash_map<std::string, std::optional<Backfilled>> backfilled_;

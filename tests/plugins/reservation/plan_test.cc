@@ -80,7 +80,8 @@ TEST_CASE("of look-alikes that wait, those that are short enough get room that i
 }
 
 TEST_CASE("room is lent to a job without a limit only while the start is far off") {
-  CHECK_FALSE(Draining("3h").Admits(BatchPod(1)));
+  CHECK_FALSE(Draining("11h").Admits(BatchPod(1)));
+  CHECK(Draining("87600h").Admits(GpuPod("", 0, 1)));
   Draining far("30h");
   CHECK_FALSE(far.Admits(GpuPod("", 0, 1)));
   far.Submit("guest", BatchPod(1));
@@ -135,6 +136,48 @@ TEST_CASE_METHOD(Draining, "a job that has backfilled may run to the end of its 
   CHECK(Evicted().empty());
   world.Run(5s);
   CHECK(Evicted() == Names{"guest"});
+}
+
+TEST_CASE("one overstayer is evicted where one is enough, however long it takes to leave") {
+  PlanningCluster cluster(3);
+  cluster.Start("blocker", Limited(BatchPod(8), "1h"), 2);
+  cluster.SubmitGang("big", 3, BatchPod(8));
+  for (const char* name : {"a", "b"}) cluster.Submit(name, Limited(BatchPod(8), "1m"));
+  for (int i = 0; i < 3; ++i) cluster.world.DeletePod(Cat("big-", i));
+  cluster.Submit("next", BatchPod(8));
+  cluster.world.Run(140s);
+  CHECK(cluster.Evicted().size() == 1);
+}
+
+TEST_CASE_METHOD(Draining, "Kueue's label is only the pod's word, if Kueue has not admitted it") {
+  Submit("guest", BatchPod(8).Labels({{"kueue.x-k8s.io/max-exec-time-seconds", "1"}}));
+  world.DeletePod("blocker");
+  world.Run(5s);
+  CHECK(Evicted() == Names{"guest"});
+}
+
+TEST_CASE("jobs that run past their queue's default limit let no more of their kind in") {
+  PlanningCluster cluster(2,
+                          QueuesProfile("queues: [{name: a, namespaces: [default], defaultTimeLimit: 10m}]"));
+  cluster.Start("blocker", Limited(BatchPod(8), "1h"), 1);
+  cluster.SubmitGang("big", 2, BatchPod(8));
+  cluster.Submit("guest", BatchPod(1));
+  REQUIRE(cluster.world.Bound("guest") == 1);
+  cluster.world.Run(55min);
+  CHECK_FALSE(cluster.Admits(BatchPod(1)));
+  CHECK(cluster.Admits(Limited(BatchPod(1), "10m")));
+}
+
+TEST_CASE_METHOD(Draining, "a pod's own text cannot pass for a reservation") {
+  Submit("forger", Limited(BatchPod(8), "Room is reserved for it on 1 node(s)."));
+  world.PatchPod("forger", R"({"metadata":{"annotations":{"muster.sched/time-limit":null}}})");
+  for (const char* pod : {"big-0", "big-1"}) world.DeletePod(pod);
+  Start("endless", BatchPod(8), 0);
+  world.DeletePod("blocker");
+  Start("other", BatchPod(8), 1);
+  world.Restart();
+  world.Run(5s);
+  CHECK(metrics::Read("muster_reservations") == 0);
 }
 
 TEST_CASE_METHOD(Draining, "no other pod is evicted for a plan") {
@@ -292,7 +335,7 @@ TEST_CASE("a plan knows the devices that a job's claim needs") {
 }
 
 TEST_CASE("no job starts after its bound, if limits are kept") {
-  const unsigned seed = GENERATE(range(1U, 13U));
+  const unsigned seed = GENERATE(range(1U, 25U));
   CAPTURE(seed);
   Dice dice(seed);
   std::vector<sim::TraceJob> jobs;
@@ -306,11 +349,14 @@ TEST_CASE("no job starts after its bound, if limits are kept") {
   }
   sim::TraceCluster cluster;
   for (int host = 0; host < 6; ++host) cluster.hosts.push_back({Cat("n-", host)});
-  World world;
+  const bool has_queues = seed % 3 == 0;
+  for (sim::TraceJob& job : jobs) job.queue = has_queues ? dice.OneOf({"a", "b"}) : "";
+  World world(has_queues ? QueuesProfile("queues: [{name: a, limit: {gpu: 32}}, {name: b, limit: {gpu: 40}}]")
+                         : "");
   const std::vector<sim::JobOutcome> outcomes =
       sim::Replay(jobs, cluster, dynamic_cast<sim::VirtualLoop&>(world.loop()), world.server());
   const sim::Figures figures = sim::FiguresOf(jobs, cluster, outcomes);
-  CHECK(figures.estimates.bounds > 5);
+  CHECK(figures.estimates.bounds > (has_queues ? 0U : 5U));
   CHECK(figures.estimates.bounds_missed == 0);
   CHECK(figures.evictions == 0);
   CHECK(figures.unfinished == 0);
