@@ -9,6 +9,7 @@ namespace muster::reservation {
 namespace {
 
 constexpr size_t kMaxOtherKindsOfNode = 16;
+constexpr size_t kDepthForAllQuotas = 16;
 constexpr size_t kDepthForOneQuota = 4;
 
 }  // namespace
@@ -148,13 +149,13 @@ std::vector<Waiter*> Backlog::Beyond(std::span<Waiter* const> front) {
     waiters.resize(std::min(waiters.size(), count));
   };
   keep_first(for_nodes, kMaxOtherKindsOfNode);
-  keep_first(for_quota, kDepth);
+  AddThoseWithTurns(true, for_quota);
+  keep_first(for_quota, kDepthForAllQuotas);
   // Each queue's first job comes before any queue's second.
   for (const Waiter* first : std::vector(for_quota)) {
-    if (for_quota.size() < kDepth)
+    if (for_quota.size() < kDepthForAllQuotas)
       std::ranges::copy(lanes_.at(*first->lane_).Front(kDepthForOneQuota), std::back_inserter(for_quota));
   }
-  AddThoseWithTurns(true, for_quota);
   Sort(for_quota);
   std::ranges::copy(for_quota, std::back_inserter(for_nodes));
   return for_nodes;

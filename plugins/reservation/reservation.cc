@@ -45,7 +45,15 @@ void Reservation::Take(const Unit& unit, const Target& target, Terms terms) {
       terms.horizon - offered_horizon_ > std::max<int64_t>(offered_horizon_ - now, 0) / 10;
   if (lends_more || terms.horizon < offered_horizon_) offered_horizon_ = terms.horizon;
   const bool is_new = by_node_.empty();
+  // Quota counts the same on the nodes that it is held on already, and every move wakes waiting units.
+  const bool stays = terms.is_for_quota && terms_.is_for_quota && !is_new &&
+                     target.assignments.size() == target_.assignments.size() &&
+                     std::ranges::all_of(by_node_, [&](const auto& each) {
+                       return host_.cluster().Find(each.first).has_value();
+                     });
+  Plan assignments = stays ? target_.assignments : target.assignments;
   target_ = target;
+  target_.assignments = std::move(assignments);
   terms_ = std::move(terms);
   firm_horizon_ = FirmHorizon();
   blockers_.clear();
@@ -54,7 +62,7 @@ void Reservation::Take(const Unit& unit, const Target& target, Terms terms) {
 
   by_node_.clear();
   std::vector<Symbol> names;
-  for (Hold& hold : PlaceholderHolds(unit, Hold::Purpose::kReservation, target.assignments).holds) {
+  for (Hold& hold : PlaceholderHolds(unit, Hold::Purpose::kReservation, target_.assignments).holds) {
     hold.owner = owner_;
     hold.purpose = Hold::Purpose::kReservation;
     hold.yields_to = yields_to_;

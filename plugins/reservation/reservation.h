@@ -21,6 +21,7 @@ class Reservation {
     // Room is lent to jobs that end by this Unix time.
     int64_t horizon = 0;
     bool is_first = false;
+    bool is_for_quota = false;
     std::optional<VictimPolicy> policy;  // Set if the job preempts.
   };
 

@@ -157,7 +157,7 @@ int64_t RoomKeeper::Keep(Waiter& waiter, const Target& target, const Standing& s
                        !backlog_.IsBehindQuota(waiter);
   waiter.bound = is_sure ? std::optional(BoundFor(target.start, waiter.bound)) : std::nullopt;
   const int64_t horizon = left <= 0 ? 0 : expiry ? UnixTimeOf(*expiry) : waiter.bound.value_or(target.start);
-  Reserve(waiter, target, {horizon, is_first, std::move(policy)});
+  Reserve(waiter, target, {horizon, is_first, waiter.over_quota, std::move(policy)});
   if (expiry) return UnixTimeOf(*expiry);
   return horizon > target.start ? target.start - kNearSeconds : kNever;
 }

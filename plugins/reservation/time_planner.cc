@@ -244,9 +244,17 @@ void TimePlanner::OnNodeChanged(const Node* before, const Node* after) {
   const auto terms = [](const Node& node) {
     return std::tie(node.allocatable, node.taints, node.unschedulable, node.maintenance);
   };
-  retry_dropped_at_ = TimePoint();
-  // Labels and images change often, and seldom matter, so they can wait for the next pass.
-  Outdate(before == nullptr || after == nullptr || terms(*before) != terms(*after));
+  const auto outdate = [this] {
+    retry_dropped_at_ = TimePoint();
+    Outdate(true);
+  };
+  // Labels and images change often and seldom matter, so a deep backlog is not planned anew for each.
+  if (before == nullptr || after == nullptr || terms(*before) != terms(*after) ||
+      backlog_.size() <= kShortBacklog) {
+    outdate();
+  } else if (!after_labels_.pending()) {
+    after_labels_ = host_.loop().After(kRetryAfterObjects, outdate);
+  }
 }
 
 void TimePlanner::OnObjectsChanged() {

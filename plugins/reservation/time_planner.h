@@ -89,6 +89,7 @@ class TimePlanner final : public Planner {
   std::optional<PlanPass> pass_;
   uint64_t pass_steps_ = 0;
   TimePoint next_pass_at_;
+  Timer after_labels_;
   Timer review_;
   Timer again_;  // For a note that is not due yet, or a waiter that is left out.
   Timer wake_;

@@ -109,7 +109,8 @@ std::optional<Target> StartSearch::Sweep(int64_t& time, bool& is_hopeless) {
   auto event = suitable_.empty() ? events.end() : events.begin();
   std::vector<NodeId> helping;
   while (helping.empty()) {
-    for (; change != changes.end() && change->at <= time; ++change) {
+    // No start comes before the quota is free, so what is booked until then does not count.
+    for (; change != changes.end() && change->at <= std::max(time, *quota_wait_.until); ++change) {
       Include(change->node);
       change->pod != nullptr ? count_->CountPod(*change->pod, change->node, change->sign)
                              : count_->CountClosure(change->node, change->sign);
