@@ -66,7 +66,7 @@ class QueueOrder {
     return rank_of_a != rank_of_b ? rank_of_a < rank_of_b : SortsBefore(a, b);
   }
 
-  Rank RankOf(const Unit& unit) const {
+  static Rank RankOf(const Unit& unit) {
     using enum Rank::Tier;
     if (!unit.entry) return {};
     const FairTurn& place = *unit.entry->turn;

@@ -86,7 +86,7 @@ class FairSet {
     return unit.entry ? unit.entry->turn.get() : nullptr;
   }
 
-  void NoteHead(Lane& lane) const { lane.tier = before_.order.RankOf(UnitOf()(*lane.items.begin())).tier; }
+  static void NoteHead(Lane& lane) { lane.tier = QueueOrder::RankOf(UnitOf()(*lane.items.begin())).tier; }
 
   void AddToFront(T* item) const {
     front_.insert(std::ranges::upper_bound(front_, item, before_), item);

@@ -166,7 +166,7 @@ void WaitIndex::ListOne(Line& line) {
 
 void WaitIndex::NoteRank(Line& line) const {
   line.listed_as = &line.first().queued->unit;
-  line.rank = order_.RankOf(*line.listed_as);
+  line.rank = QueueOrder::RankOf(*line.listed_as);
 }
 
 void WaitIndex::Resort() {

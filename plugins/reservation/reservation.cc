@@ -22,7 +22,7 @@ constexpr int64_t kFarOffForStrangers = int64_t{12} * 3600;  // While few jobs l
 constexpr double kMostOverrun = 0.5;
 constexpr double kLeastOverrun = 0.01;
 // Between those two, the share is this time divided by what the planned job has waited.
-constexpr double kPatienceSeconds = 3600;
+constexpr double kPatienceSeconds = 1800;
 
 }  // namespace
 

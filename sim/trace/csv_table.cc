@@ -51,8 +51,10 @@ absl::StatusOr<CsvTable> CsvTable::Parse(std::string_view text, std::string sour
   for (const absl::string_view line : absl::StrSplit(ToAbsl(text), '\n')) {
     if (!table.status_.ok()) break;
     ++number;
-    if (line.empty() || FromAbsl(line).starts_with('#')) continue;
-    if (table.header_line_ != 0) {
+    if (line.empty()) continue;
+    if (FromAbsl(line).starts_with('#')) {
+      table.SkipComment(number, FromAbsl(line));
+    } else if (table.header_line_ != 0) {
       table.AddRow(number, FromAbsl(line));
     } else if (table.TakeAsHeader(FromAbsl(line), landmark)) {
       table.header_line_ = number;
@@ -78,6 +80,12 @@ bool CsvTable::TakeAsHeader(std::string_view line, Names landmark) {
     return true;
   }
   return false;
+}
+
+// A first cell may begin with the sign too, such as a job's name or a spreadsheet's #N/A.
+void CsvTable::SkipComment(size_t number, std::string_view line) {
+  if (header_line_ == 0 || line.starts_with("# ") || line.find(separator_) == std::string_view::npos) return;
+  FailAt(number, R"(this may be a row or a comment; quote its first cell, or begin it with "# ")");
 }
 
 void CsvTable::AddRow(size_t number, std::string_view line) {

@@ -53,6 +53,7 @@ class CsvTable {
   };
 
   bool TakeAsHeader(std::string_view line, Names landmark);
+  void SkipComment(size_t number, std::string_view line);
   void AddRow(size_t number, std::string_view line);
   void FailAt(size_t line, std::string_view problem);
 

@@ -58,7 +58,8 @@ def muster(launch, cluster, deployment_arguments):
     process = launch.muster(*deployment_arguments)
     cluster.settle()
     yield process
-    assert [call for call in cluster.calls() if call.code in (401, 403) and not call.user.endswith(":viewer")] == []
+    refused = [call for call in cluster.calls() if call.code in (401, 403)]
+    assert [call for call in refused if not call.user.endswith(":viewer")] == []
 
 
 @pytest.fixture

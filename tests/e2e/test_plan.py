@@ -1,4 +1,4 @@
-"""The plan in time, its notes, muster queue and maintenance windows, on the real API server and in real time."""
+"""The plan in time, its notes, muster queue and maintenance windows, on the real API server."""
 
 import json
 from datetime import UTC, datetime, timedelta
@@ -64,7 +64,7 @@ def draining(cluster):
     return blocker, big
 
 
-def test_a_viewer_sees_positions_and_expected_starts(control_plane, cluster, launch, muster, viewer, draining):
+def test_a_viewer_sees_positions_and_starts(control_plane, cluster, launch, muster, viewer, draining):
     blocker, big = draining
     first = await_note(cluster, big[1], position="1", kind="bound")
     assert datetime.fromisoformat(first["expectedStart"]) == created(cluster, blocker) + timedelta(hours=1)
@@ -87,7 +87,8 @@ def test_a_viewer_sees_positions_and_expected_starts(control_plane, cluster, lau
         "gated": ("GATED", None),
         "blocker": ("PLACED", None),
     }
-    assert (jobs["big"]["expectedStart"], jobs["big"]["pods"], jobs["big"]["gpus"]) == (first["expectedStart"], 2, 16)
+    assert jobs["big"]["expectedStart"] == first["expectedStart"]
+    assert (jobs["big"]["pods"], jobs["big"]["gpus"]) == (2, 16)
     assert "Room that would do is held for gang default/big" in jobs["second"]["reason"]
     assert f'{LIMIT} is "two hours"' in jobs["wrong"]["reason"]
     assert "(bound, in 59m)" in command(MUSTER, "queue", *as_viewer).out
@@ -136,7 +137,8 @@ def test_the_next_leader_keeps_the_plan_and_evicts_a_job_that_overstays(cluster,
 def test_the_deadline_of_a_real_job_bounds_the_next_start(cluster, launch, muster):
     launch.peer("kube-controller-manager", "--controllers=job-controller")
     template = {"spec": pod("", gpus=8, restartPolicy="Never")["spec"]}
-    job = named("batch/v1", "Job", "train", "default", spec={"activeDeadlineSeconds": 900, "template": template})
+    spec = {"activeDeadlineSeconds": 900, "template": template}
+    job = named("batch/v1", "Job", "train", "default", spec=spec)
     cluster.create(*gpu_nodes(1), job)
 
     def started():

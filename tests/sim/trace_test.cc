@@ -36,6 +36,8 @@ TEST_CASE("A bad job trace is refused with its line") {
         R"(f:3: duration: expected a plain number from 0 to 100000000, found "-2")");
   CHECK(error(header + "a,1,2,0.5\n") == R"(f:2: num_gpu: expected a whole number, found "0.5")");
   CHECK(error(header + "a,1,2,3\nTotal,1,2,3\n") == "f:3: this looks like a row of totals; remove it");
+  CHECK_THAT(error(header + "a,1,2,3\n#12,1,2,3\n"), HasSubstring("f:3: this may be a row or a comment"));
+  CHECK(error(header + "\"#12\",1,2,3\n# b,1,2\n#later\n").empty());
   CHECK(error(header + "a,1,2\n") == "f:2: num_gpu: expected a value, found none");
   CHECK(error(header + "a,1,200,2,3\n") == "f:2: found 5 cells, and the header has 4");
   CHECK(error(header + "\"a,1,2,3\n") == "f:2: a quote is not closed on this line");
