@@ -86,14 +86,7 @@ bool Dispatcher::DecideUnits() {
     if (planner != nullptr && !withdrawing_) planner->Advance();
   }
   while (context_.may_decide() && !withdrawing_) {
-    if (Quotas* quotas = context_.quotas.active) quotas->Settle();
-    while (QueuedUnit* changed = queue_.TakeChanged()) {
-      if (changed == decisions_.paused()) {
-        paused_unit_changed_ = true;
-      } else {
-        Reassess(*changed);
-      }
-    }
+    ReassessChanged();
     if (!pods_to_regroup_.empty()) break;
     if (steps >= kStepsPerTurn) {
       Wake();
@@ -113,15 +106,29 @@ bool Dispatcher::DecideUnits() {
       continue;
     }
     if (!queue_.empty()) break;
-    queue_.NoteProgress();
-    if (const uint64_t planned = planner != nullptr ? planner->Advance() : 0; planned > 0) {
-      steps += planned;
-      continue;
-    }
-    if (decisions_.paused() != nullptr || !queue_.WakeForRefresh()) break;
-    steps += kStepsPerRefresh;
+    const uint64_t at_leisure = WorkAtLeisure();
+    if (at_leisure == 0) break;
+    steps += at_leisure;
   }
   return steps > 0;
+}
+
+void Dispatcher::ReassessChanged() {
+  if (Quotas* quotas = context_.quotas.active) quotas->Settle();
+  while (QueuedUnit* changed = queue_.TakeChanged()) {
+    if (changed == decisions_.paused()) {
+      paused_unit_changed_ = true;
+    } else {
+      Reassess(*changed);
+    }
+  }
+}
+
+uint64_t Dispatcher::WorkAtLeisure() {
+  queue_.NoteProgress();
+  const uint64_t planned = context_.planner != nullptr ? context_.planner->Advance() : 0;
+  if (planned > 0) return planned;
+  return decisions_.paused() == nullptr && queue_.WakeForRefresh() ? kStepsPerRefresh : 0;
 }
 
 void Dispatcher::ResumeDecision() {

@@ -110,6 +110,9 @@ class Dispatcher final : public CommitListener {
   void Turn();
   // Decides units until none is left or the turn is over, and returns whether it has decided any.
   bool DecideUnits();
+  void ReassessChanged();
+  // Plans, or else refreshes a message. Returns the steps taken, or 0 if neither is due.
+  uint64_t WorkAtLeisure();
   void ResumeDecision();
   void AfterPause();
   bool MayStillEvict(const QueuedUnit& queued, const Decision& decision);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "framework/placement/failure.h"
 #include "framework/placement/gang/group_search.h"
@@ -155,6 +156,7 @@ Decision Cycle::Refuse(const Unit& unit, const Gang& gang, Verdict why, const Ca
 
 Decision Cycle::Run(const Unit& unit, const Gang& gang, Call& call) {
   SearchContext context = NewSearchContext(call.profile);
+  context.logs_scores = log::Verbose(kScoreVerbosity);
   GroupSearch search(context, unit, gang);
   Decision decision{.plan = search.Run(nullptr)};
   const auto is_real = [](const Assignment& each) { return !each.pod->expected; };

@@ -164,7 +164,7 @@ void WaitIndex::ListOne(Line& line) {
   listener_.on_work();
 }
 
-void WaitIndex::NoteRank(Line& line) const {
+void WaitIndex::NoteRank(Line& line) {
   line.listed_as = &line.first().queued->unit;
   line.rank = QueueOrder::RankOf(*line.listed_as);
 }

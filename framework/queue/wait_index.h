@@ -131,7 +131,7 @@ class WaitIndex {
   // These two do that for one speaker.
   void UnlistOne(Line& line);
   void ListOne(Line& line);
-  void NoteRank(Line& line) const;
+  static void NoteRank(Line& line);
   // Sorts the lines again if the fair order has changed.
   void Resort();
   bool IsDue(const Line& line) const { return line.hinted || line.offers_seen < offers_.end(); }

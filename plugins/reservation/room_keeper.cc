@@ -86,7 +86,7 @@ int64_t RoomKeeper::UnixTimeOf(TimePoint time) const {
   return absl::ToUnixSeconds(wall - absl::Nanoseconds(1)) + 1;
 }
 
-std::optional<TimePoint> RoomKeeper::DueAt(const Waiter& waiter, const Target* target) const {
+std::optional<TimePoint> RoomKeeper::DueAt(const Waiter& waiter, const Target* target) {
   const Args& args = *waiter.args;
   if (args.after == Duration::zero()) return std::nullopt;
   if (waiter.reservation || waiter.is_inherited) return TimePoint();
@@ -246,7 +246,7 @@ void RoomKeeper::Release(Waiter& waiter, std::string_view outcome) {
   holders_.erase(waiter.unit->key);
 }
 
-void RoomKeeper::Say(Waiter& waiter, std::string sentence) {
+void RoomKeeper::Say(Waiter& waiter, const std::string& sentence) {
   if (std::exchange(waiter.sentence, sentence) != sentence) host_.RequeueUnit(waiter.unit->key);
 }
 

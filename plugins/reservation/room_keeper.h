@@ -48,7 +48,7 @@ class RoomKeeper {
   // Returns whether the unit's guarantee goes before the other's wish to borrow.
   bool HasBetterRight(const Unit& unit, const Unit& other) const;
   // Returns when the waiter may first reserve; nothing for never.
-  std::optional<TimePoint> DueAt(const Waiter& waiter, const Target* target) const;
+  static std::optional<TimePoint> DueAt(const Waiter& waiter, const Target* target);
   // Returns when a reservation expires; nothing while it knows what it waits for.
   std::optional<TimePoint> ExpiryOf(Waiter& waiter, const Target& target) const;
   // Returns the start to promise, for the earliest that limits allow and an earlier promise.
@@ -58,7 +58,7 @@ class RoomKeeper {
   void GiveTurn(Waiter& waiter);
   void Expire(Waiter& waiter);
   void Reserve(Waiter& waiter, const Target& target, Reservation::Terms terms);
-  void Say(Waiter& waiter, std::string sentence);
+  void Say(Waiter& waiter, const std::string& sentence);
   int64_t UnixTimeOf(TimePoint time) const;
 
   PluginHost& host_;

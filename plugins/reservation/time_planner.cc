@@ -116,14 +116,18 @@ void TimePlanner::Unlist(const Unit& unit) {
   unlisted_.emplace(unit);
 }
 
-void TimePlanner::Track(const Unit& unit, bool passed) {
-  const std::optional<Request> before = std::exchange(unlisted_, std::nullopt);
+void TimePlanner::NoteBadLimits(const Unit& unit, bool passed) {
   const auto is_bad = [&](const PodPtr& pod) { return !estimator_.limits().Of(*pod).defect.empty(); };
   if (!passed && std::ranges::any_of(unit.ready, is_bad)) {
     with_bad_limits_.insert(unit.key);
   } else if (!with_bad_limits_.empty()) {
     with_bad_limits_.erase(unit.key);
   }
+}
+
+void TimePlanner::Track(const Unit& unit, bool passed) {
+  const std::optional<Request> before = std::exchange(unlisted_, std::nullopt);
+  NoteBadLimits(unit, passed);
   const bool waits = passed && IsPlannable(unit);
   Waiter* waiter = waits && !has_settled_ && RoomKeeper::ShowsReservation(*unit.ready[0])
                        ? Join(unit)
@@ -312,7 +316,7 @@ uint64_t TimePlanner::PlanFirst() {
   PlanPass pass(parts_);
   uint64_t steps = 1;
   first_booked_until_ = std::max(first_booked_until_, host_.loop().Now() - kMostSavedForFirst);
-  while (!(pass.has_first() && !plans_all)) {
+  while (plans_all || !pass.has_first()) {
     const uint64_t more = pass.Next();
     steps += more;
     first_booked_until_ += kPausePerUrgentStep * static_cast<int64_t>(more);

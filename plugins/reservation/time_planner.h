@@ -48,6 +48,7 @@ class TimePlanner final : public Planner {
 
   // Returns null if the unit is not one to plan.
   Waiter* Join(const Unit& unit);
+  void NoteBadLimits(const Unit& unit, bool passed);
   void Leave(Waiter& waiter, std::string_view outcome);
   void Drop(Waiter& waiter, StartSearch::Miss why);
   // Lists again the waiters that had no start, if something has changed for them. Returns the steps taken.

@@ -434,6 +434,7 @@ def test_a_trace_is_replayed_in_virtual_time_with_a_progress_bar_on_a_terminal(t
         "meanSeconds": 1800,
         "medianSeconds": 0,
         "p99Seconds": 3600,
+        "maxSeconds": 3600,
     }
     assert simulate("--trace", trace, objects=gpu_nodes(1)).code == 1
     assert GPU in simulate("--trace", trace, objects=[node("cpu")]).err

@@ -45,7 +45,8 @@ class ViewerApi final : public ApiServer {
         listener_.on_pods_unavailable(lost->message);
         return;
       }
-      handler(lost != events.end() && is_required ? nothing : std::move(events));
+      if (lost != events.end() && is_required) events = nothing;
+      handler(std::move(events));
       listener_.on_change();
     });
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/log.h"
 #include "framework/placement/node/prepared_pod.h"
 
 namespace muster {
@@ -42,7 +41,7 @@ std::optional<NodeId> DraftPlan::PickNode(PreparedPod& prepared, const Pod& pod,
     if (const Hold* promise = context_.holds.Find(pod.uid)) node = context_.cluster.Find(promise->node);
     if (!node || !picker.Takes(prepared, area, *node)) node = picker.Pick(prepared, area);
   }
-  if (node && log::Verbose(kScoreVerbosity)) LogScores(pod, context_.profile, prepared, area.nodes);
+  if (node && context_.logs_scores) LogScores(pod, context_.profile, prepared, area.nodes);
   return node;
 }
 

@@ -32,6 +32,7 @@ struct SearchContext {
   uint64_t backtracked = 0;
   Slicer* slicer = nullptr;
   RoomBound* bound = nullptr;
+  bool logs_scores = false;  // A what-if does not, since its nodes may not take the pod today.
 };
 
 struct MemberPlace {

@@ -254,7 +254,7 @@ Account& QueueTree::QueueOf(const Symbol& key) {
   root_.children.insert(std::ranges::upper_bound(root_.children, queue->standing, {}, &Account::standing),
                         queue.get());
   // It goes last until the next numbering.
-  queue->place = {{UINT32_MAX}, {UINT32_MAX}};
+  queue->place = {UINT32_MAX, UINT32_MAX};
   return *queue;
 }
 

@@ -122,7 +122,8 @@ std::vector<NodeId> DrainCount::Settle(int64_t time) {
     if (const Bound* bound = Recount(node, time)) changed.push_back(bound);
   }
   changed_.clear();
-  const auto enough = std::ranges::find_if(changed, [&](const Bound* each) { return IsEnough(each->slots); });
+  const Bound* const* enough =
+      std::ranges::find_if(changed, [&](const Bound* each) { return IsEnough(each->slots); });
   if (enough == changed.end()) return {};
   std::vector<std::tuple<int64_t, uint32_t, NodeId>> helping;
   for (const NodeId node : (*enough)->nodes) {

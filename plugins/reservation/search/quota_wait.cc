@@ -22,7 +22,8 @@ class QuotaWalk {
   }
 
   QuotaWait Run(int64_t now, absl::FunctionRef<bool(const Pod&)> stays) {
-    std::ranges::stable_sort(booked_, std::greater(), &Booked::end);
+    std::ranges::sort(booked_, std::greater(),
+                      [](const Booked& each) { return std::pair(each.end, each.node); });
     time_ = now;
     // A wider limit may be in the way once a narrower one is not, and other pods count toward that.
     bool fits = quota_.Check().passed();

@@ -50,8 +50,8 @@ std::vector<StartSearch::Change> StartSearch::Changes() const {
   std::vector<Change> changes;
   const auto add = [&](int64_t from, int64_t until, NodeId node, const Pod* pod) {
     if (until <= future_.now || !suitable_.Contains(node)) return;
-    changes.push_back({std::max(from, future_.now), node, pod, 1});
-    changes.push_back({until, node, pod, -1});
+    changes.push_back({std::max(from, future_.now), node, pod, 1, changes.size()});
+    changes.push_back({until, node, pod, -1, changes.size()});
   };
   const ClusterState& cluster = what_if_.cluster();
   for (const Booking* booking : future_.bookings) {
@@ -64,7 +64,7 @@ std::vector<StartSearch::Change> StartSearch::Changes() const {
     const MaintenanceWindow& window = *cluster.node(node).maintenance;
     add(unit_.run.is_limit ? FirstStartThatReaches(window.start) : window.start, window.end, node, nullptr);
   }
-  std::ranges::stable_sort(changes, {}, &Change::at);
+  std::ranges::sort(changes, {}, [](const Change& each) { return std::pair(each.at, each.rank); });
   return changes;
 }
 
@@ -98,6 +98,14 @@ std::optional<Target> StartSearch::Find() {
   return target;
 }
 
+void StartSearch::CountEnds(const EndIndex::Event& event) {
+  Include(event.node);
+  own_steps_ += kStepsPerEvent;
+  for (const EndIndex::Entry& entry : future_.ends.At(event)) {
+    if (!IsFixture(*entry.pod) && !MayEvict(*entry.pod)) count_->CountPod(*entry.pod, event.node, -1);
+  }
+}
+
 std::optional<Target> StartSearch::Sweep(int64_t& time, bool& is_hopeless) {
   int32_t level = policy_ ? policy_->priority : INT32_MIN;
   if (policy_ && policy_->quotas != nullptr && unit_.entry && !policy_->crosses_queues)
@@ -116,12 +124,7 @@ std::optional<Target> StartSearch::Sweep(int64_t& time, bool& is_hopeless) {
                              : count_->CountClosure(change->node, change->sign);
     }
     for (; event != events.end() && event->at <= time; ++event, ++own_steps_) {
-      if (!suitable_.Contains(event->node)) continue;
-      Include(event->node);
-      own_steps_ += kStepsPerEvent;
-      for (const EndIndex::Entry& entry : future_.ends.At(*event)) {
-        if (!IsFixture(*entry.pod) && !MayEvict(*entry.pod)) count_->CountPod(*entry.pod, event->node, -1);
-      }
+      if (suitable_.Contains(event->node)) CountEnds(*event);
     }
     helping = count_->Settle(time);
     if (!helping.empty()) break;
@@ -201,8 +204,9 @@ std::vector<StartSearch::Leaver> StartSearch::LeaversOf(const NodeSet& nodes, in
         leavers.push_back({&entry, node, is_victim});
     }
   });
-  std::ranges::stable_sort(
-      leavers, {}, [](const Leaver& each) { return each.is_victim ? INT64_MIN : each.entry->end.at; });
+  std::ranges::sort(leavers, {}, [](const Leaver& each) {
+    return std::tuple(each.is_victim ? INT64_MIN : each.entry->end.at, each.node, each.entry);
+  });
   return leavers;
 }
 

@@ -76,6 +76,7 @@ class StartSearch {
     NodeId node{};
     const Pod* pod = nullptr;
     int sign = 0;
+    size_t rank = 0;  // Orders those of one time.
   };
 
   bool MayEvict(const Pod& pod);
@@ -84,6 +85,8 @@ class StartSearch {
   int64_t FirstStartThatReaches(int64_t time) const;
   std::vector<Change> Changes() const;
   void Include(NodeId node);
+  // Counts the pods of the event as gone.
+  void CountEnds(const EndIndex::Event& event);
   // Goes forward in time until sums say that the unit might fit, and tries that. `time` is how far it came.
   std::optional<Target> Sweep(int64_t& time, bool& is_hopeless);
   // Tries these nodes, once the unit also has its quota.
