@@ -39,6 +39,7 @@ OfferCheck::Answer OfferCheck::Run(const Waiter& waiter, const Offer& offer) {
   bool may_alter_message =
       offer.has_remade_node && std::ranges::any_of(waiter.shape.kinds, &UnitShape::Kind::nodes_matter);
   NodeSet nodes = bound_.WithRoom(question, offer.nodes, &may_alter_message);
+  if (nodes.empty() && !may_alter_message) return Answer::kNoRoom;
   if (waiter.shape.is_signed) {
     // Where a gang holds room already, any more brings its start nearer.
     bound_.KeepSufficient(question, nodes, [&](const NodeSet* bound) {

@@ -11,6 +11,7 @@ namespace muster {
 class OfferCheck {
  public:
   enum class Answer : uint8_t {
+    kNoRoom,  // The nodes are too full, whichever holds give way.
     kUseless,
     kTooLittle,  // The unit would do no better, though its message might change.
     kOutdated,   // No node takes one, but for other reasons than the unit knows.

@@ -214,6 +214,10 @@ bool WaitIndex::Consider(Line& line) {
                                                   line.root().plugins, line.root().waiters.size() > 1},
                                                  offers_.Since(line.offers_seen));
     if (answer == OfferCheck::Answer::kWorthTrying) return true;
+    // Only holds tell the shortest from the first.
+    if (answer == OfferCheck::Answer::kNoRoom && line.shortest &&
+        line.shortest->offers_seen >= line.offers_seen)
+      line.shortest->offers_seen = offers_.end();
     line.offers_seen = offers_.end();
     if (answer == OfferCheck::Answer::kOutdated) line.hinted = true;
     if (answer == OfferCheck::Answer::kTooLittle) RefreshIfFew(line, nullptr);

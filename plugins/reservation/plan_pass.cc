@@ -20,6 +20,14 @@ bool Overlap(NodeSet some, const NodeSet& others) {
   return !some.empty();
 }
 
+void Book(const Unit& unit, const Plan& plan, Booking& booking) {
+  for (const Hold& hold : PlaceholderHolds(unit, Hold::Purpose::kReservation, plan).holds) {
+    auto promised = std::make_shared<Pod>(*hold.pod);
+    promised->promised = true;
+    booking.pods.emplace_back(std::move(promised), hold.node);
+  }
+}
+
 }  // namespace
 
 PlanPass::PlanPass(const Parts& parts) : parts_(parts) {}
@@ -103,6 +111,7 @@ uint64_t PlanPass::PlanFor(Waiter& waiter) {
   std::optional<Target> target;
   StartSearch::Miss miss{};
   bool lacks_only_overstays = false;
+  const bool is_nominated = parts_.keeper.IsNominated(unit);
   parts_.slot.is_planning = true;
   parts_.host.internals().TryOut(unit, budget, [&](WhatIf& what_if) {
     QuotaCheck* quota = parts_.quotas.active != nullptr ? parts_.quotas.active->CheckOf(unit) : nullptr;
@@ -110,7 +119,7 @@ uint64_t PlanPass::PlanFor(Waiter& waiter) {
         unit, policy,
         {parts_.host, parts_.estimator, parts_.ends, parts_.headroom, with_windows, bookings, quota, now},
         what_if, budget);
-    target = search.Find();
+    target = is_nominated ? search.WhereNominated() : search.Find();
     if (!target) miss = search.WhyNot();
     lacks_only_overstays = target && AwaitsOnlyOverstays(*target) && search.LacksOnlyBlockers(*target);
     job.suitable = search.suitable();
@@ -144,17 +153,13 @@ uint64_t PlanPass::PlanFor(Waiter& waiter) {
   if (lacks_only_overstays) review_at_ = std::min(review_at_, now + kSecondsBetweenEvictions);
   job.waits = target->start > now;
   if (job.waits) review_at_ = std::min(review_at_, target->start);
-  job.is_booked = waiter.rests_until <= parts_.host.loop().Now() && !parts_.keeper.IsNominated(unit);
+  job.is_booked = waiter.rests_until <= parts_.host.loop().Now() && !is_nominated;
   job.ends_by_limits = target->rests_on_limits && unit.run.is_limit;
   job.booking.queue = unit.queue;
   job.booking.start = std::min(target->start, kNever);
   job.booking.end = target->is_known() ? std::min(parts_.estimator.EndOf(unit.run, target->start), 2 * kNever)
                                        : target->start + 1;
-  for (const Hold& hold : PlaceholderHolds(unit, Hold::Purpose::kReservation, target->assignments).holds) {
-    auto promised = std::make_shared<Pod>(*hold.pod);
-    promised->promised = true;
-    job.booking.pods.emplace_back(std::move(promised), hold.node);
-  }
+  if (job.is_booked) Book(unit, target->assignments, job.booking);
   has_first_ = has_first_ || (job.is_booked && (job.waits || waiter.reservation));
   jobs_.push_back(std::move(job));
   return steps;

@@ -4,6 +4,8 @@
 #include <ranges>
 
 #include "framework/cluster/trial.h"
+#include "framework/holds/hold_ledger.h"
+#include "framework/plugin/scheduler_internals.h"
 
 namespace muster::reservation {
 namespace {
@@ -94,6 +96,20 @@ std::optional<Target> StartSearch::Find() {
   for (const auto& [entry, node] : quota_wait_.leavers) {
     if (!known.contains(entry->pod->uid)) target->blockers.push_back(*entry);
     target->rests_on_limits = target->rests_on_limits && entry->end.is_limit;
+  }
+  return target;
+}
+
+Target StartSearch::WhereNominated() const {
+  Target target{.start = future_.now, .rests_on_limits = false};
+  for (const PodPtr& pod : unit_.ready) {
+    const Hold* hold = future_.host.internals().holds().Find(pod->uid);
+    const std::optional<NodeId> node = hold != nullptr ? what_if_.cluster().Find(hold->node) : std::nullopt;
+    if (!node) continue;
+    target.assignments.push_back({pod, *node, hold->node});
+    for (const EndIndex::Entry& entry : future_.ends.On(*node)) {
+      if (entry.pod->terminating) target.start = std::max(target.start, entry.end.at);
+    }
   }
   return target;
 }

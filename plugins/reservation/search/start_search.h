@@ -54,6 +54,8 @@ class StartSearch {
   ~StartSearch() { future_.estimator.SetTrialTime(std::nullopt); }
 
   std::optional<Target> Find();
+  // A unit that has preempted has its nodes already, and waits only for the pods that are leaving them.
+  Target WhereNominated() const;
   // Call this if Find has found nothing.
   Miss WhyNot();
   // Returns whether nothing but the target's blockers keeps the unit from starting or preempting now.

@@ -240,6 +240,17 @@ TEST_CASE("each planned job starts after those ahead of it, or in a gap before t
   }
 }
 
+TEST_CASE("a job that has preempted expects to start when its victim's grace period ends") {
+  PlanningCluster cluster(2);
+  cluster.world.server().DeletePodsGracefully(absl::Minutes(10));
+  cluster.Start("victim", BatchPod(8), 0);
+  cluster.Start("stays", Limited(BatchPod(8, 10), "1h"), 1);
+  cluster.Submit("urgent", BatchPod(8, 10));
+  cluster.world.Run(4s);
+  CHECK(cluster.Evicted() == Names{"victim"});
+  CHECK(cluster.PlanOf("urgent") == "1 600 guess");
+}
+
 TEST_CASE("a far bound stands while the wait changes little, and its slack is lent") {
   PlanningCluster cluster(3);
   cluster.Start("a", Limited(BatchPod(8), "10h"), 0);
