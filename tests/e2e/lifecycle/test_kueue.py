@@ -1,8 +1,11 @@
 """Jobs that the real Kueue admits. Unless a test says otherwise, their quota is more than the cluster has."""
 
+from datetime import datetime, timedelta
+
 import pytest
 
 from job_scenario import racks_of
+from objects import condition
 from queues import KUEUE, POOL, queued
 from workloads import (
     RACK,
@@ -175,3 +178,22 @@ def test_an_elastic_job_starts_whole_then_grows_and_shrinks(scenario, kueue):
     scenario.delete(*scenario.finish("train", 1))
     scenario.restart_muster()
     scenario.runs("train", 1)
+
+
+def test_the_maximum_execution_time_bounds_the_next_start(scenario, kueue):
+    kueue.add_queue()
+    scenario.add_nodes(1)
+    train = queued(job("train", 1, template(terminationGracePeriodSeconds=0)))
+    train["metadata"]["labels"][KUEUE + "max-exec-time-seconds"] = "12"
+    scenario.create(train)
+    scenario.runs("train", 1)
+    waiting = scenario.create(lone_pod("next"))
+
+    def plan():
+        return scenario.cluster.read(waiting)["metadata"].get("annotations", {}).get("muster.sched/plan")
+
+    note = dict(field.split("=") for field in scenario.poll(plan, "an expected start").split())
+    admitted = datetime.fromisoformat(condition(kueue.workload(), "Admitted")["lastTransitionTime"])
+    assert note["kind"] == "bound"
+    assert datetime.fromisoformat(note["expectedStart"]) == admitted + timedelta(seconds=12)
+    scenario.runs("next", 1)
