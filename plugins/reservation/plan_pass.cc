@@ -20,12 +20,19 @@ bool Overlap(NodeSet some, const NodeSet& others) {
   return !some.empty();
 }
 
-void Book(const Unit& unit, const Plan& plan, Booking& booking) {
-  for (const Hold& hold : PlaceholderHolds(unit, Hold::Purpose::kReservation, plan).holds) {
+Booking BookingFor(const Unit& unit, const Target& target, bool holds_room, const Estimator& estimator) {
+  Booking booking;
+  booking.queue = unit.queue;
+  booking.start = std::min(target.start, kNever);
+  booking.end =
+      target.is_known() ? std::min(estimator.EndOf(unit.run, target.start), 2 * kNever) : target.start + 1;
+  if (!holds_room) return booking;
+  for (const Hold& hold : PlaceholderHolds(unit, Hold::Purpose::kReservation, target.assignments).holds) {
     auto promised = std::make_shared<Pod>(*hold.pod);
     promised->promised = true;
     booking.pods.emplace_back(std::move(promised), hold.node);
   }
+  return booking;
 }
 
 }  // namespace
@@ -155,11 +162,7 @@ uint64_t PlanPass::PlanFor(Waiter& waiter) {
   if (job.waits) review_at_ = std::min(review_at_, target->start);
   job.is_booked = waiter.rests_until <= parts_.host.loop().Now() && !is_nominated;
   job.ends_by_limits = target->rests_on_limits && unit.run.is_limit;
-  job.booking.queue = unit.queue;
-  job.booking.start = std::min(target->start, kNever);
-  job.booking.end = target->is_known() ? std::min(parts_.estimator.EndOf(unit.run, target->start), 2 * kNever)
-                                       : target->start + 1;
-  if (job.is_booked) Book(unit, target->assignments, job.booking);
+  job.booking = BookingFor(unit, *target, job.is_booked, parts_.estimator);
   has_first_ = has_first_ || (job.is_booked && (job.waits || waiter.reservation));
   jobs_.push_back(std::move(job));
   return steps;
