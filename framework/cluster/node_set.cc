@@ -74,6 +74,11 @@ void NodeSet::Unite(const NodeSet& other) {
   }
 }
 
+bool NodeSet::Intersects(const NodeSet& other) const {
+  return std::ranges::any_of(words_,
+                             [&](const Word& word) { return (word.bits & other.BitsAt(word.index)) != 0; });
+}
+
 void NodeSet::Intersect(const NodeSet& other) {
   Mask([&](const Word& word) { return other.BitsAt(word.index); });
 }

@@ -77,6 +77,7 @@ class NodeSet {
   bool empty() const { return words_.empty(); }
   size_t Count() const;
   bool Contains(NodeId node) const;
+  bool Intersects(const NodeSet& other) const;
   bool operator==(const NodeSet&) const = default;
 
   void Clear() { words_.clear(); }

@@ -8,9 +8,9 @@
 
 namespace muster {
 
-// Decides units so that a large gang's search for victims goes on over several
-// turns. Only one decision is paused at a time. Meanwhile the units that fit, and can take nothing from that
-// gang, are decided as usual, and no Node object may change.
+// Decides units so that a large gang's search for victims goes on over several turns. Only one decision is
+// paused at a time. Meanwhile the units that fit, and can take nothing from that gang, are decided as usual,
+// and no Node object may change.
 class LongDecision {
  public:
   LongDecision(ClusterState& cluster, const HoldLedger& holds, Cycle& cycle, uint64_t steps_per_slice)

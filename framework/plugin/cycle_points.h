@@ -215,10 +215,8 @@ class PostFilterPlugin : public virtual UnitSigner {
 
   // What PostFilter might do for a waiting unit now. It decides which changes to a node wake the unit.
   struct Outlook {
-    // It might evict pods below this priority, or wait for them to end.
+    // It might evict pods below this priority.
     int32_t clears_below = INT32_MIN;
-    // It has something to do, whatever has changed.
-    bool acts_now = false;
     // It will do nothing more until the pods that it has evicted for the unit are gone.
     bool awaits_victims = false;
   };

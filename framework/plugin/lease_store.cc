@@ -19,6 +19,14 @@ constexpr Duration kRetryDelay = std::chrono::seconds(10);
 
 }  // namespace
 
+absl::StatusOr<Field> ParseStored(const std::string& text, const std::string& source, int64_t known) {
+  absl::StatusOr<Field> root = Field::Parse(text, source);
+  if (!root.ok()) return root;
+  if (const int64_t version = (*root)["version"].Required().Int(known, 1); version > known)
+    return absl::UnimplementedError(Cat("it has version ", version, ", and this release reads only ", known));
+  return root;
+}
+
 ApiRequest LeaseStore::RequestFor(Verb verb) const {
   const LeaderElectionConfig& election = host_.internals().election();
   return {.verb = verb,

@@ -6,9 +6,14 @@
 
 #include <absl/status/status.h>
 
+#include "base/document.h"
 #include "framework/plugin/host.h"
 
 namespace muster {
+
+// Parses a stored history. One of a later version than `known` is Unimplemented, and a LeaseStore leaves it
+// be.
+absl::StatusOr<Field> ParseStored(const std::string& text, const std::string& source, int64_t known);
 
 // Keeps a history in an annotation of a Lease of its own, beside the leader's. Nothing is written before
 // what is there has been read.

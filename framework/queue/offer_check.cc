@@ -27,7 +27,6 @@ OfferCheck::Answer OfferCheck::Run(const Waiter& waiter, const Offer& offer) {
   bool awaits_victims = false;
   for (const auto& hook : waiter.profile.post_filter) {
     const PostFilterPlugin::Outlook outlook = hook->OutlookOf(unit);
-    if (outlook.acts_now) return Answer::kWorthTrying;
     question.level = std::max(question.level, outlook.clears_below);
     awaits_victims = awaits_victims || outlook.awaits_victims;
   }

@@ -12,11 +12,6 @@ constexpr Duration kNodeChangeDelay = std::chrono::seconds(1);
 // The retry delay if no node changes. It only keeps the keys of deleted units from piling up.
 constexpr Duration kRefusalLife = std::chrono::minutes(10);
 
-bool Overlap(NodeSet a, const NodeSet& b) {
-  a.Intersect(b);
-  return !a.empty();
-}
-
 }  // namespace
 
 bool QueryTracker::Consult(const Unit& unit, const Pod& pod, absl::FunctionRef<NodeSet()> candidates) {
@@ -40,7 +35,7 @@ bool QueryTracker::AskAgainIfOutdated(Entry& entry, absl::FunctionRef<NodeSet()>
   finding_candidates_ = true;
   const NodeSet fitting = candidates();
   finding_candidates_ = false;
-  if (fitting.empty() || Overlap(fitting, answer.passed)) return false;
+  if (fitting.empty() || fitting.Intersects(answer.passed)) return false;
   // If the nodes that they passed have filled up, they may pass others. If they passed none, only new nodes
   // can help; ask only once more then, since nodes may keep coming and the pod needs a status.
   NodeSet unasked = fitting;

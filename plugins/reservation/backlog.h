@@ -22,9 +22,7 @@ struct Waiter {
   bool over_quota = false;
   bool has_lent_quota = false;  // It is over its quota only until its bound, so it goes on waiting for nodes.
   std::string shape;            // Its UnitShape::key.
-  // Set while it is left out of the plan, because it has no start.
-  std::optional<StartSearch::Miss> miss;
-  bool is_starting = false;  // Its pods are on their way to their nodes.
+  bool is_starting = false;     // Its pods are on their way to their nodes.
 
   std::optional<Reservation> reservation;
   bool is_inherited = false;  // An earlier leader had reserved for it, and this one has yet to.

@@ -28,7 +28,8 @@ std::optional<int64_t> StartToShow(const PlanNote& shown, const PlanNote& wanted
 
 }  // namespace
 
-metrics::Gauge PlanNotes::PlannedJobs() { return kPlannedJobs; }
+PlanNotes::PlanNotes(PluginHost& host, Backlog& backlog)
+    : host_(host), backlog_(backlog), writer_(host), planned_(kPlannedJobs) {}
 
 std::optional<TimePoint> PlanNotes::Publish(const std::deque<PlanPass::Job>& jobs) {
   std::vector<Waiter*> waiters;

@@ -8,7 +8,7 @@ namespace muster::reservation {
 // Decides what the pods of waiting jobs show of the plan. A note changes only if that matters.
 class PlanNotes {
  public:
-  PlanNotes(PluginHost& host, Backlog& backlog) : host_(host), backlog_(backlog), writer_(host) {}
+  PlanNotes(PluginHost& host, Backlog& backlog);
 
   // Shows the jobs of a finished pass, and hides all others. Returns when to call this again at the latest.
   std::optional<TimePoint> Publish(const std::deque<PlanPass::Job>& jobs);
@@ -21,9 +21,7 @@ class PlanNotes {
   PluginHost& host_;
   Backlog& backlog_;
   NoteWriter writer_;
-  metrics::GaugePart planned_{PlannedJobs()};
-
-  static metrics::Gauge PlannedJobs();
+  metrics::GaugePart planned_;
 };
 
 }  // namespace muster::reservation

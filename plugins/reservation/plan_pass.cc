@@ -15,11 +15,6 @@ constexpr uint64_t kStepsToEnlist = 300;
 constexpr uint64_t kStepsToDrop = 30;
 constexpr int64_t kSecondsBetweenEvictions = 10;
 
-bool Overlap(NodeSet some, const NodeSet& others) {
-  some.Intersect(others);
-  return !some.empty();
-}
-
 Booking BookingFor(const Unit& unit, const Target& target, bool holds_room, const Estimator& estimator) {
   Booking booking;
   booking.queue = unit.queue;
@@ -89,10 +84,10 @@ RoomKeeper::Standing PlanPass::StandingOf(const Job& job, std::span<const Job* c
   NodeSet taken;
   for (const Job* other : ahead) {
     Waiter& waiter = *parts_.backlog.Find(other->arrival);
-    standing.is_contested = standing.is_contested || Overlap(job.nodes, other->suitable);
+    standing.is_contested = standing.is_contested || job.nodes.Intersects(other->suitable);
     if (waiter.reservation) standing.nodes_reserved += waiter.reservation->node_count();
     if (!other->is_booked || !(other->waits || waiter.reservation)) continue;
-    if (!job.over_quota && !Overlap(other->nodes, job.suitable)) continue;
+    if (!job.over_quota && !other->nodes.Intersects(job.suitable)) continue;
     taken.Unite(other->nodes);
     standing.rivals.push_back(&waiter);
   }
@@ -141,7 +136,7 @@ uint64_t PlanPass::PlanFor(Waiter& waiter) {
 
   for (const Assignment& each : target->assignments) job.nodes.Add(each.node);
   for (const Job* other : ahead) {
-    if (other->is_booked && !other->ends_by_limits && Overlap(job.nodes, other->nodes))
+    if (other->is_booked && !other->ends_by_limits && job.nodes.Intersects(other->nodes))
       target->rests_on_limits = false;
   }
   review_at_ =

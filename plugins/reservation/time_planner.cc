@@ -140,11 +140,8 @@ void TimePlanner::Track(const Unit& unit, bool passed) {
   }
   if (!waits || waiter == nullptr) return;
   const bool has_changed = !before || !before->IsAsFor(unit);
-  if (has_changed && waiter->miss) {
-    waiter->miss.reset();
-    dropped_.erase(unit.arrival);
-  }
-  if (!waiter->miss) backlog_.List(*waiter);
+  if (has_changed) dropped_.erase(unit.arrival);
+  if (!dropped_.contains(unit.arrival)) backlog_.List(*waiter);
   if (has_changed && before) notes_.Repeat(*waiter);
   const bool has_failed = std::exchange(waiter->is_starting, false);
   if (keeper_.IsNominated(unit)) keeper_.Release(*waiter, "nominated");
@@ -169,7 +166,6 @@ void TimePlanner::Missed(const Unit& unit, const std::string& shape, bool over_q
   if (!is_new && waiter->over_quota == over_quota) return;
   backlog_.Unlist(*waiter);
   waiter->over_quota = over_quota;
-  waiter->miss.reset();
   dropped_.erase(unit.arrival);
   backlog_.List(*waiter);
   Outdate(waiter->reservation.has_value());
@@ -177,7 +173,6 @@ void TimePlanner::Missed(const Unit& unit, const std::string& shape, bool over_q
 
 void TimePlanner::Drop(Waiter& waiter, StartSearch::Miss why) {
   backlog_.Unlist(waiter);
-  waiter.miss = why;
   dropped_.insert(waiter.unit->arrival);
   keeper_.KeepNone(waiter, why);
   notes_.Hide(waiter);
@@ -193,7 +188,6 @@ uint64_t TimePlanner::RetryDropped() {
   const size_t count = dropped_.size();
   for (const uint64_t arrival : std::exchange(dropped_, {})) {
     Waiter& waiter = *backlog_.Find(arrival);
-    waiter.miss.reset();
     if (!waiter.is_starting) backlog_.List(waiter);
   }
   return kStepsPerListing * count;

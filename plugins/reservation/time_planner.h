@@ -72,7 +72,8 @@ class TimePlanner final : public Planner {
   absl::flat_hash_map<Symbol, const Args*> args_;
   std::optional<Request> unlisted_;  // That of the unit between Unlist and Track.
 
-  absl::flat_hash_set<uint64_t> dropped_;  // By Unit::arrival.
+  // The waiters that are left out of the plan because they have no start, by Unit::arrival.
+  absl::flat_hash_set<uint64_t> dropped_;
   TimePoint retry_dropped_at_ = TimePoint::max();
   absl::flat_hash_set<std::string> with_bad_limits_;  // By Unit::key.
   Timer recheck_limits_;

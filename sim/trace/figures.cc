@@ -73,8 +73,8 @@ Estimates EstimatesOf(std::span<const JobOutcome> outcomes) {
   for (const JobOutcome& outcome : outcomes) {
     if (!outcome.estimate || outcome.runs.empty()) continue;
     const Duration start = outcome.runs[0].start;
-    errors.push_back(std::chrono::abs(start - outcome.estimate->start));
-    estimates.late += start > outcome.estimate->start ? 1 : 0;
+    errors.push_back(std::chrono::abs(start - *outcome.estimate));
+    estimates.late += start > *outcome.estimate ? 1 : 0;
     estimates.bounds += outcome.bound ? 1 : 0;
     estimates.bounds_missed += outcome.bound && start > *outcome.bound ? 1 : 0;
   }

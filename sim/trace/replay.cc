@@ -133,7 +133,7 @@ class Replayer {
     if (!note || !note->expected_start) return;
     const Duration start =
         absl::ToChronoNanoseconds(absl::FromUnixSeconds(*note->expected_start) - wall_began_);
-    if (!outcome.estimate) outcome.estimate = {now(), start, note->is_bound};
+    if (!outcome.estimate) outcome.estimate = start;
     if (note->is_bound) outcome.bound = std::min(start, outcome.bound.value_or(start));
   }
 

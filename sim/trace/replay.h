@@ -24,16 +24,9 @@ struct JobRun {
   std::vector<size_t> hosts;
 };
 
-// An expected start that a job's pods showed.
-struct Estimate {
-  Duration made{};
-  Duration start{};
-  bool is_bound = false;
-};
-
 struct JobOutcome {
-  // The first estimate and the earliest bound, before its first run.
-  std::optional<Estimate> estimate;
+  // The first expected start and the earliest bound that its pods showed, before its first run.
+  std::optional<Duration> estimate;
   std::optional<Duration> bound;
   // All but the last were cut short by an eviction, after which the job began anew.
   std::vector<JobRun> runs;

@@ -8,6 +8,7 @@
 
 #include "base/document.h"
 #include "base/text.h"
+#include "framework/plugin/lease_store.h"
 
 namespace muster::queues {
 namespace {
@@ -72,12 +73,8 @@ std::string WriteHistory(QueueTree& tree, absl::Time now) {
 }
 
 absl::Status ReadHistory(const std::string& text, absl::Time now, QueueTree& tree) {
-  const absl::StatusOr<Field> root = Field::Parse(text, "the stored usage");
+  const absl::StatusOr<Field> root = ParseStored(text, "the stored usage", kHistoryVersion);
   if (!root.ok()) return root.status();
-  if (const int64_t version = (*root)["version"].Required().Int(kHistoryVersion, 1);
-      version > kHistoryVersion)
-    return absl::UnimplementedError(
-        Cat("it has version ", version, ", and this release reads only ", kHistoryVersion));
   const absl::Duration age = now - absl::FromUnixSeconds((*root)["at"].Required().Int(0));
   const double left =
       std::exp2(-std::max(absl::FDivDuration(age, absl::FromChrono(tree.args().half_life)), 0.0));

@@ -8,6 +8,7 @@
 
 #include "base/document.h"
 #include "base/text.h"
+#include "framework/plugin/lease_store.h"
 
 namespace muster::reservation {
 namespace {
@@ -46,12 +47,8 @@ std::string RunHistory::Write() const {
 }
 
 absl::Status RunHistory::Read(const std::string& text) {
-  const absl::StatusOr<Field> root = Field::Parse(text, "the stored run times");
+  const absl::StatusOr<Field> root = ParseStored(text, "the stored run times", kRunHistoryVersion);
   if (!root.ok()) return root.status();
-  if (const int64_t version = (*root)["version"].Required().Int(kRunHistoryVersion, 1);
-      version > kRunHistoryVersion)
-    return absl::UnimplementedError(
-        Cat("it has version ", version, ", and this release reads only ", kRunHistoryVersion));
   const std::vector<Field> rows = (*root)["kinds"].Items();
   for (const Field& row : std::views::reverse(rows)) {
     uint64_t kind = 0;

@@ -27,8 +27,8 @@ TimeLimits::TimeLimits(PluginHost& host)
       protections_(host.shared().Get<Protections>(host)),
       quotas_(host.shared().Get<QuotaSlot>(host)) {}
 
-const Symbol* TimeLimits::Mark(const Pod& pod, const Labels& own, const Symbol& key) const {
-  const Symbol* mark = own.Find(key);
+const Symbol* TimeLimits::Mark(const Pod& pod, const Symbol& key) const {
+  const Symbol* mark = pod.labels.Find(key);
   return mark != nullptr ? mark : inputs_.mark_of_owner(pod, key);
 }
 
@@ -43,7 +43,7 @@ TimeLimit TimeLimits::Of(const Pod& pod) const {
   limit.is_enforced = limit.exists();
   // A limit among the labels was meant as one too.
   const Symbol* declared = pod.annotations.Find(kDeclared);
-  if (declared == nullptr) declared = Mark(pod, pod.labels, kDeclared);
+  if (declared == nullptr) declared = Mark(pod, kDeclared);
   if (declared != nullptr) {
     if (const Duration span = ParseGoDuration(declared->text()).value_or(Duration::zero());
         span.count() > 0) {
@@ -53,7 +53,7 @@ TimeLimit TimeLimits::Of(const Pod& pod) const {
                          R"(; expected a time above 0 in h, m or s, such as "90m" or "48h")");
     }
   }
-  if (const Symbol* kueues = Mark(pod, pod.labels, kKueues)) {
+  if (const Symbol* kueues = Mark(pod, kKueues)) {
     if (const int64_t seconds = ParseInt64(kueues->text()).value_or(0); seconds > 0) {
       lower(seconds);
       // Anyone can set the label, so without Kueue behind it, it is only the pod's word.

@@ -52,7 +52,7 @@ class TimeLimits {
   }
 
  private:
-  const Symbol* Mark(const Pod& pod, const Labels& own, const Symbol& key) const;
+  const Symbol* Mark(const Pod& pod, const Symbol& key) const;
 
   const QuotaInputs& inputs_;
   const PlanSlot& plans_;
