@@ -32,6 +32,14 @@ struct QuotaInputs {
 
   explicit QuotaInputs(PluginHost& /*host*/) {}
 
+  // Returns the pod's label or annotation, or else its owners'; null if there is none, or it is empty.
+  const Symbol* MarkOf(const Pod& pod, const Symbol& key) const {
+    const Symbol* mark = pod.labels.Find(key);
+    if (mark == nullptr) mark = pod.annotations.Find(key);
+    if (mark == nullptr) mark = mark_of_owner(pod, key);
+    return mark == nullptr || mark->empty() ? nullptr : mark;
+  }
+
   // Returns the queue that the pod's group object names; nothing if there is no such object.
   std::function<std::optional<QueueName>(const Pod&)> queue_of_group = [](const Pod&) {
     return std::nullopt;

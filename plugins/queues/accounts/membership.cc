@@ -35,20 +35,13 @@ std::string WhyClosed(const Account& queue) {
              queue.subqueues[0]->spec->title);
 }
 
-const Symbol* Membership::MarkOf(const Pod& pod, const Symbol& key) const {
-  const Symbol* mark = pod.labels.Find(key);
-  if (mark == nullptr) mark = pod.annotations.Find(key);
-  if (mark == nullptr) mark = inputs_.mark_of_owner(pod, key);
-  return mark == nullptr || mark->empty() ? nullptr : mark;
-}
-
 Symbol Membership::UserOf(const Pod& pod) const {
-  const Symbol* user = MarkOf(pod, user_key_);
+  const Symbol* user = inputs_.MarkOf(pod, user_key_);
   return user != nullptr && user->text().size() <= 253 ? *user : Symbol();
 }
 
 std::optional<QueueName> Membership::NamedBy(const Pod& pod) const {
-  if (const Symbol* name = tree_.empty() ? nullptr : MarkOf(pod, queue_key_))
+  if (const Symbol* name = tree_.empty() ? nullptr : inputs_.MarkOf(pod, queue_key_))
     return QueueName{QueueDialect::kMuster, *name};
   if (std::optional<QueueName> named = inputs_.queue_of_group(pod)) return named;
   if (const Symbol* name = pod.annotations.Find(volcano_key_))

@@ -32,7 +32,6 @@ class Membership {
   Symbol UserOf(const Pod& pod) const;
 
  private:
-  const Symbol* MarkOf(const Pod& pod, const Symbol& key) const;
   std::optional<QueueName> NamedBy(const Pod& pod) const;
   const Account* Find(const QueueName& named) const;
   std::string WhyMissing(const Symbol& ns, const QueueName& named) const;

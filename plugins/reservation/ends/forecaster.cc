@@ -50,8 +50,7 @@ std::optional<Forecaster::JobKey> Forecaster::KeyOf(const Pod& pod) {
 
 Forecaster::Job Forecaster::JobOf(const Pod& pod) const {
   static const Symbol kUser("muster.sched/user");
-  const Symbol* user = pod.labels.Find(kUser);
-  if (user == nullptr) user = inputs_.mark_of_owner(pod, kUser);
+  const Symbol* user = inputs_.MarkOf(pod, kUser);
   // Each build of a project has a new tag.
   std::string_view image = pod.spec.images.empty() ? std::string_view() : pod.spec.images.back().text();
   image = image.substr(0, image.find_last_of(':'));

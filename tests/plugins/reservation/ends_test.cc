@@ -107,7 +107,8 @@ TEST_CASE("a limit that cannot be read keeps its pod waiting, until it is mended
 
 TEST_CASE("without a limit, an end is guessed from the jobs that are most alike") {
   PlanningCluster cluster(1);
-  const Builder theirs = BatchPod(1).Labels({{"muster.sched/user", "other"}});
+  const Builder theirs = GENERATE(true, false) ? BatchPod(1).Labels({{"muster.sched/user", "other"}})
+                                               : BatchPod(1).Annotations({{"muster.sched/user", "other"}});
   Teach(cluster, 7, 2000s, theirs);
   const int own_runs = GENERATE(0, 3);
   Teach(cluster, own_runs, 1000s);
