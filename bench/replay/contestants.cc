@@ -43,6 +43,26 @@ std::string WithoutReservation(const std::string& profile) {
   return (profile.empty() ? "pluginConfig:" : profile) +
          "\n- name: GangScheduling\n  args: {reserveAfter: 0s}";
 }
+
+std::string JudgeReservation(const sim::Figures& with, const sim::Figures& without) {
+  constexpr double kMinCut = 3;
+  constexpr double kMaxPointsLost = 3;
+  constexpr double kUnderLoad = 0.25;
+  if (without.time_with_jobs_waiting < kUnderLoad)
+    return "not judged: reservation's target is for a cluster under load; try --compress 1.4";
+  if (with.waits_by_gpus.empty() || without.waits_by_gpus.empty()) return "MISSED: no job ran";
+  const auto& [gpus, waits] = *without.waits_by_gpus.rbegin();
+  const auto reserving = with.waits_by_gpus.find(gpus);
+  if (reserving == with.waits_by_gpus.end()) return "MISSED: with reservation, the largest jobs never ran";
+  const double before = sim::HoursIn(waits.p99);
+  const double after = sim::HoursIn(reserving->second.p99);
+  const bool met =
+      before >= kMinCut * after && 100 * (without.allocation - with.allocation) <= kMaxPointsLost;
+  return absl::StrFormat(
+      "%s: reservation cuts the p99 wait of %d-GPU jobs at least threefold (%.1f hours to %.1f), for at most "
+      "3 points of allocation (%.1f%% to %.1f%%)",
+      met ? "met" : "MISSED", gpus, before, after, 100 * without.allocation, 100 * with.allocation);
+}
 // NOLINTEND(modernize-use-std-format)
 
 }  // namespace
@@ -77,6 +97,8 @@ std::vector<std::string> JudgeTargets(const std::map<std::string, sim::Figures>&
     if (by_name.contains("muster") && by_name.contains(peer))
       lines.push_back(JudgeCloseness(by_name.at("muster"), peer, by_name.at(peer)));
   }
+  if (by_name.contains("muster") && by_name.contains("no-reservation"))
+    lines.push_back(JudgeReservation(by_name.at("muster"), by_name.at("no-reservation")));
   return lines;
 }
 
