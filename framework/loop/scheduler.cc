@@ -8,6 +8,7 @@
 #include "framework/loop/scheduler_view.h"
 #include "framework/model/from_wire.h"
 #include "framework/plugin/host.h"
+#include "framework/plugin/pod_feed.h"
 #include "framework/plugin/scheduler_internals.h"
 #include "framework/victims/evictor.h"
 #include "proto/node.pb.h"
@@ -28,12 +29,15 @@ class Scheduler::Parts final : public SchedulerInternals {
         nodes_(NodeFromWire,
                [this](const NodePtr& before, const NodePtr& after) { feed_.OnNodeChanged(before, after); }),
         pods_(PodFromWire,
-              [this](const PodPtr& before, const PodPtr& after) { feed_.OnPodChanged(before, after); }),
+              [this](const PodPtr& before, const PodPtr& after) {
+                pod_feed_.Tell(before, after);
+                feed_.OnPodChanged(before, after); }),
         status_(loop, api_),
         events_(loop, api_, options.instance),
         reporter_(loop, pods_, status_, events_),
         profiles_(MakeProfiles(config)),
         quotas_(shared_.Get<QuotaSlot>(hosts_.front())),
+        pod_feed_(shared_.Get<PodFeed>(hosts_.front())),
         evictor_(shared_.Get<Evictor>(hosts_.front())),
         dispatcher_(config, profiles_,
                     {loop, api_, cluster_, pods_, holds_, events_, reporter_, evictor_,
@@ -217,6 +221,7 @@ class Scheduler::Parts final : public SchedulerInternals {
   SharedParts shared_{cluster_};
   std::vector<std::unique_ptr<Profile>> profiles_;
   const QuotaSlot& quotas_;
+  const PodFeed& pod_feed_;
   Evictor& evictor_;
   Dispatcher dispatcher_;
   ClusterFeed feed_;

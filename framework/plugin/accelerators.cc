@@ -107,7 +107,7 @@ int64_t Accelerators::On(NodeId node) const {
       return std::min(count, kMaxCounted) * kMilliPerDevice;
   }
   const int64_t milli = Measure(cluster_.node(node).allocatable, node, false);
-  return milli == 0 && devices_.on_node ? devices_.on_node(node) : milli;
+  return milli == 0 && devices_ != nullptr ? devices_->On(node) : milli;
 }
 
 int64_t Accelerators::TakenBy(const Pod& pod, std::optional<NodeId> node) const {
@@ -116,7 +116,7 @@ int64_t Accelerators::TakenBy(const Pod& pod, std::optional<NodeId> node) const 
       return std::clamp<int64_t>(plugin->AcceleratorsTaken(pod, *node), 0, kMaxCounted) * kMilliPerDevice;
   }
   const int64_t milli = Measure(pod.spec.requests.amounts, node, true);
-  return milli == 0 && devices_.taken_by ? devices_.taken_by(pod) : milli;
+  return milli == 0 && devices_ != nullptr ? devices_->TakenBy(pod) : milli;
 }
 
 Symbol Accelerators::ResourceOn(NodeId node) const {
@@ -125,6 +125,12 @@ Symbol Accelerators::ResourceOn(NodeId node) const {
   }
   const Symbol* resource = FirstIn(cluster_.node(node).allocatable);
   return resource != nullptr ? *resource : Symbol();
+}
+
+bool Accelerators::Counts(const Symbol& resource) const {
+  if (resource == CpuResource() || resource == MemoryResource()) return false;
+  const Meaning& meaning = MeaningOf(resource);
+  return meaning.devices > 0 || meaning.is_percentage || meaning.is_memory;
 }
 
 const Symbol* Accelerators::FirstIn(const ResourceList& resources) const {
@@ -136,6 +142,22 @@ const Symbol* Accelerators::FirstIn(const ResourceList& resources) const {
     if (part == nullptr && (meaning.is_percentage || meaning.is_memory)) part = &name;
   }
   return part;
+}
+
+std::vector<std::pair<Symbol, double>> Accelerators::UnitsOn(NodeId node) const {
+  const ResourceList& allocatable = cluster_.node(node).allocatable;
+  const Symbol* first = FirstIn(allocatable);
+  if (first == nullptr) return {};
+  constexpr auto kDevice = static_cast<double>(kMilliPerDevice);
+  if (const Meaning meaning = MeaningOf(*first); meaning.devices == 0)
+    return {{*first, kDevice / static_cast<double>(meaning.is_percentage ? 100 : AmountOf(allocatable, *first))}};
+  std::vector<std::pair<Symbol, double>> units;
+  const auto replicas = static_cast<double>(ReplicasOn(cluster_.node(node)));
+  for (const auto& [name, amount] : allocatable) {
+    if (const double devices = MeaningOf(name).devices; devices > 0)
+      units.emplace_back(name, kDevice * devices / replicas);
+  }
+  return units;
 }
 
 }  // namespace muster

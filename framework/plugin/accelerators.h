@@ -1,18 +1,16 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string_view>
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
 
+#include "framework/plugin/accelerator_room.h"
 #include "framework/plugin/host.h"
 #include "framework/plugin/question_points.h"
 
 namespace muster {
-
-inline constexpr int64_t kMilliPerDevice = 1000;
 
 // Returns whether the name of a resource or a DRA driver shows a device that does not compute, such as a
 // network interface.
@@ -25,19 +23,14 @@ bool NamesNoAccelerator(std::string_view name);
 // extended resources; the devices of ResourceClaims.
 class Accelerators {
  public:
-  struct DeviceCounter {
-    std::function<int64_t(NodeId)> on_node;
-    std::function<int64_t(const Pod&)> taken_by;
-  };
-
   explicit Accelerators(const ClusterState& cluster) : cluster_(cluster) {}
-  // Returns the measure of the host's profile. Call this, and the three setters, while plugins are
-  // constructed.
+  // Returns the measure of the host's profile. Call this, and the setters, while plugins are constructed.
   static Accelerators& Of(PluginHost& host);
 
   // Makes exactly these extended resources accelerators. If the list is empty, a resource's name decides.
   void SetResources(std::vector<Symbol> resources) { listed_ = std::move(resources); }
-  void SetDeviceCounter(DeviceCounter counter) { devices_ = std::move(counter); }
+  void SetDeviceCounter(const DeviceCounter& counter) { devices_ = &counter; }
+  void SetPacker(const Packer& packer) { packer_ = &packer; }
   void AddPlugin(const AcceleratorPlugin& plugin) { plugins_.insert(plugins_.begin(), &plugin); }
 
   int64_t On(NodeId node) const;
@@ -45,8 +38,17 @@ class Accelerators {
   int64_t TakenBy(const Pod& pod, std::optional<NodeId> node = std::nullopt) const;
   // Returns the resource by which pods request the node's accelerators; empty if they come by claim.
   Symbol ResourceOn(NodeId node) const;
+  // Whether the resource counts accelerators, or parts of them.
+  bool Counts(const Symbol& resource) const;
   // Returns the first resource of the list that counts accelerators, or null.
   const Symbol* FirstIn(const ResourceList& resources) const;
+  // Returns the resources that count the node's accelerators, each with the thousandths that one unit is.
+  // Where pods ask for device memory alone, all of the node's is one device.
+  std::vector<std::pair<Symbol, double>> UnitsOn(NodeId node) const;
+
+  // Each is null if the profile lacks the plugin.
+  const DeviceCounter* devices() const { return devices_; }
+  const Packer* packer() const { return packer_; }
 
  private:
   // What one unit of an extended resource stands for.
@@ -61,7 +63,8 @@ class Accelerators {
 
   const ClusterState& cluster_;
   std::vector<Symbol> listed_;
-  DeviceCounter devices_;
+  const DeviceCounter* devices_ = nullptr;
+  const Packer* packer_ = nullptr;
   std::vector<const AcceleratorPlugin*> plugins_;
   mutable absl::flat_hash_map<Symbol, Meaning> meanings_;
 };

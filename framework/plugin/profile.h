@@ -16,6 +16,7 @@
 #include "framework/plugin/planning.h"
 #include "framework/plugin/queue_points.h"
 #include "framework/plugin/quotas.h"
+#include "framework/plugin/ranking.h"
 #include "framework/plugin/verdict.h"
 
 namespace muster {
@@ -60,6 +61,8 @@ struct Profile {
   std::vector<Hook<PostFilterPlugin>> post_filter;
   std::vector<Hook<PreScorePlugin>> pre_score;
   std::vector<Hook<ScorePlugin>> score;
+  Hook<RankPlugin> ranker;  // Its plugin is null if the profile has none.
+  std::vector<Hook<DefaultingScorePlugin>> defaulting_scorers;
   std::vector<Hook<PlacementScorePlugin>> placement_score;
   std::vector<Hook<ReservePlugin>> reserve;
   std::vector<Hook<PermitPlugin>> permit;

@@ -1,9 +1,11 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "framework/plugin/accelerators.h"
 #include "framework/plugin/registration.h"
 #include "plugins/builtin.h"
 #include "plugins/dra/allocator/allocator.h"
+#include "plugins/dra/allocator/claimed_accelerators.h"
 #include "plugins/dra/claims/abandoned_claims.h"
 #include "plugins/dra/claims/claim_binder.h"
 #include "plugins/dra/claims/extended_claims.h"
@@ -69,7 +71,10 @@ class DynamicResources final : public PreEnqueuePlugin,
 
         reader_(devices_, writer_, host.loop(), timeouts),
         allocator_(devices_, reader_, host.cluster()),
-        gang_claims_(host) {
+        gang_claims_(host),
+        accelerators_(Accelerators::Of(host)),
+        counter_(devices_, timeouts.filter) {
+    accelerators_.SetDeviceCounter(counter_);
     host.shared().Get<OverlapWatch>(host);
     devices_.AddProfile(host, [this](const Pod& pod, bool wide_only) { return MayHelp(pod, wide_only); });
   }
@@ -161,7 +166,7 @@ class DynamicResources final : public PreEnqueuePlugin,
   }
 
   std::shared_ptr<const Pick> PickOn(const PodContext& context, NodeId node) const override {
-    return PickFor(NeedsOf(context), node);
+    return PickLaterOn(context, node, 0);
   }
 
   size_t Alternatives(const PodContext& context) const override {
@@ -176,9 +181,11 @@ class DynamicResources final : public PreEnqueuePlugin,
                                           size_t skipped) const override {
     Needs needs = NeedsOf(context);
     needs.skipped = skipped;
+    needs.pod = &context.pod;
+    if (const Packer* packer = accelerators_.packer(); packer != nullptr && packer->packs()) needs.packer = packer;
     // In this order the search may reach a failing selector or its work limit, which the filter did not.
     std::shared_ptr<const Pick> pick = PickFor(needs, node);
-    return pick ? pick : PickOn(context, node);
+    return pick ? pick : PickFor(NeedsOf(context), node);
   }
 
   std::vector<Symbol> OpenChoices(const PodContext& context) const override {
@@ -344,6 +351,8 @@ class DynamicResources final : public PreEnqueuePlugin,
   NeedsReader reader_;
   Allocator allocator_;
   GangClaims gang_claims_;
+  Accelerators& accelerators_;
+  ClaimedAccelerators counter_;
 };
 
 }  // namespace

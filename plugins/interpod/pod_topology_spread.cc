@@ -3,6 +3,7 @@
 #include "base/document.h"
 #include "base/text.h"
 #include "framework/model/affinity.h"
+#include "framework/plugin/ranking.h"
 #include "framework/plugin/registration.h"
 #include "plugins/builtin.h"
 #include "plugins/interpod/default_selectors.h"
@@ -75,6 +76,7 @@ class PodTopologySpread final : public PreFilterPlugin,
                                 public FilterPlugin,
                                 public PreScorePlugin,
                                 public ScorePlugin,
+ public DefaultingScorePlugin,
                                 public ClusterObserver {
  public:
   static SpreadArgs ReadArgs(const Field& args) { return ReadSpreadArgs(args); }
@@ -143,6 +145,7 @@ class PodTopologySpread final : public PreFilterPlugin,
     return Verdict::Success();
   }
 
+  bool ScoresByDefault(const Pod& pod) const override { return pod.spec.spread.empty() && args_.system_defaults; }
   Scope SignScore(const PodContext& context, ShapeKey& key) const override {
     SpreadOf(context).score.Sign(key);
     return Scope::kDomain;

@@ -7,6 +7,7 @@
 #include "framework/plugin/registration.h"
 #include "plugins/builtin.h"
 #include "plugins/topology/packing/accelerator_packing.h"
+#include "plugins/topology/packing/rack_score.h"
 #include "plugins/topology/search/domain_search.h"
 #include "plugins/topology/search/failure_messages.h"
 #include "plugins/topology/span_meter.h"
@@ -116,9 +117,9 @@ std::optional<DomainId> DomainOfSeats(const PlacementSearch& search, const Domai
 class TopologyPlacement final : public PlacementGeneratePlugin,
                                 public PreScorePlugin,
                                 public ScorePlugin,
+ public RankPlugin,
                                 public ReservePlugin,
                                 public NetworkPlugin,
-
                                 public ClusterObserver {
  public:
   static TopologyArgs ReadArgs(const Field& args) { return ReadTopologyArgs(args); }
@@ -127,7 +128,8 @@ class TopologyPlacement final : public PlacementGeneratePlugin,
       : cluster_(host.cluster()),
         default_preferred_(args.default_preferred),
         network_(args, host),
-        packing_(args.pack_accelerators, Accelerators::Of(host), network_),
+        packing_(args.pack_accelerators, host),
+ racks_(packing_.rooms(), network_),
         meter_(host, network_.hierarchies()) {
     Accelerators::Of(host).SetResources({args.accelerators.begin(), args.accelerators.end()});
   }
@@ -192,21 +194,25 @@ class TopologyPlacement final : public PlacementGeneratePlugin,
   }
 
   Verdict PreScore(const PodContext& context) override {
-    return Verdict::SkipIf(packing_.AcceleratorOf(context.pod) == nullptr);
+    return Verdict::SkipIf(!packing_.Packs(context.pod));
   }
-  Scope SignScore(const PodContext& context, ShapeKey& key) const override {
-    return packing_.Sign(context, key);
+  Scope SignScore(const PodContext& /*context*/, ShapeKey& key) const override {
+    return racks_.Sign(key);
   }
-  void ScoreDomains(const PodContext& context, const NodeSet& nodes,
+  void ScoreDomains(const PodContext& /*context*/, const NodeSet& nodes,
                     NodeColumn<int64_t>& keys) const override {
-    packing_.Domains(context, nodes, keys);
+    racks_.Domains(nodes, keys);
   }
   void Score(const PodContext& context, const NodeSet& nodes, NodeColumn<int64_t>& scores) const override {
-    packing_.Score(context, nodes, scores);
+    racks_.Score(context.cluster, nodes, scores);
   }
   bool Normalizes() const override { return true; }
   void NormalizeScore(const PodContext& /*context*/, std::span<ScoreGroup> groups) const override {
-    AcceleratorPacking::Normalize(groups);
+    RackScore::Normalize(groups);
+  }
+  int64_t SignRank(const PodContext& context, ShapeKey& key) const override { return packing_.SignRank(context, key); }
+  void Rank(const PodContext& context, const NodeSet& nodes, NodeColumn<int64_t>& ranks) const override {
+    packing_.Rank(context, nodes, ranks);
   }
 
   Verdict Reserve(const BindContext& context) override {
@@ -226,7 +232,8 @@ class TopologyPlacement final : public PlacementGeneratePlugin,
 
   void AddPod(const Pod& /*pod*/, NodeId /*node*/) override {}
   void RemovePod(const Pod& /*pod*/, NodeId /*node*/) override {}
-  void NodeChanged(NodeId /*node*/, const Node* before, const Node* after) override {
+  void NodeChanged(NodeId node, const Node* before, const Node* after) override {
+    packing_.rooms().NodeChanged(node, before, after);
     network_.NodeChanged(before, after);
   }
 
@@ -252,6 +259,7 @@ class TopologyPlacement final : public PlacementGeneratePlugin,
   Symbol default_preferred_;
   Network network_;
   AcceleratorPacking packing_;
+  RackScore racks_;
   SpanMeter meter_;
 };
 

@@ -62,7 +62,12 @@ std::optional<NodeId> NodePicker::PickFromShape(PreparedPod& pod, const Area& ar
   pod.Filter(Scope::kDomain, leaders);
   if (leaders.empty()) return std::nullopt;
   std::erase_if(top_nodes_, [&](const TopNode& top) { return !leaders.Contains(top.best.node); });
-  if (top_nodes_.size() > 1) scoring_.AddDeferred(pod, leaders, top_nodes_);
+  if (top_nodes_.size() == 1) return top_nodes_[0].best.node;
+  scoring_.AddDeferred(pod, leaders, top_nodes_);
+  if (pod.bonus() > 0) {
+    const int64_t lowest = std::ranges::min(top_nodes_, {}, &TopNode::rank).rank;
+    for (TopNode& top : top_nodes_) top.best.score += top.rank == lowest ? pod.bonus() : 0;
+  }
   return BestTopNode();
 }
 

@@ -1,13 +1,32 @@
 #include "framework/placement/node/node_ranking.h"
 
+#include <algorithm>
+
+#include "framework/plugin/ranking.h"
+
 namespace muster {
+namespace {
+
+constexpr uint32_t kScoreBits = 63 - kRankBits;
+constexpr int64_t kMaxRank = (int64_t{1} << kRankBits) - 1;
+constexpr int64_t kScoresPerRank = int64_t{1} << kScoreBits;
+
+NodeScore WithRank(NodeScore node_score, int64_t rank) {
+  node_score.score = ((kMaxRank - rank) * kScoresPerRank) + std::min(node_score.score, kScoresPerRank - 1);
+  return node_score;
+}
+
+int64_t RankIn(const NodeScore& with_rank) { return kMaxRank - (with_rank.score / kScoresPerRank); }
+
+}  // namespace
 
 void NodeRanking::Clear() {
   // The heaps keep their memory for the next shape.
   empty_groups_.clear();
   for (auto index = static_cast<uint32_t>(groups_.size()); index-- > 0;) {
     groups_[index].heap.clear();
-    if (index > 0) groups_[index].heap.shrink_to_fit();
+    groups_[index].by_rank.clear();
+    if (index > 0) groups_[index] = {};
     empty_groups_.push_back(index);
   }
   group_of_traits_.clear();
@@ -15,28 +34,33 @@ void NodeRanking::Clear() {
   places_.Clear();
 }
 
-void NodeRanking::Put(const NodeScore& node_score, const Traits& traits) {
+void NodeRanking::Put(const NodeScore& node_score, const Traits& traits, std::optional<int64_t> rank) {
   Place& place = places_[node_score.node];
-  if (place.group != kUnranked) {
-    if (groups_[place.group].traits == traits) {
-      Sift(groups_[place.group].heap, place.position, node_score);
-      return;
-    }
-    Remove(node_score.node);
+  if (place.group != kUnranked && groups_[place.group].traits != traits) Remove(node_score.node);
+  if (place.group == kUnranked) {
+    place.group = GroupFor(traits);
+    place.position = place.position_by_rank = static_cast<uint32_t>(groups_[place.group].heap.size());
+    groups_[place.group].heap.emplace_back();
+    if (rank) groups_[place.group].by_rank.emplace_back();
   }
-  place.group = GroupFor(traits);
-  std::vector<NodeScore>& heap = groups_[place.group].heap;
-  heap.push_back(node_score);
-  Sift(heap, heap.size() - 1, node_score);
+  Group& group = groups_[place.group];
+  Sift<&Place::position>(group.heap, place.position, node_score);
+  if (rank) Sift<&Place::position_by_rank>(group.by_rank, place.position_by_rank, WithRank(node_score, *rank));
+}
+
+template <uint32_t NodeRanking::Place::* kPosition>
+void NodeRanking::Erase(std::vector<NodeScore>& heap, size_t position) {
+  const NodeScore last = heap.back();
+  heap.pop_back();
+  if (position < heap.size()) Sift<kPosition>(heap, position, last);
 }
 
 void NodeRanking::Remove(NodeId node) {
   const Place place = std::exchange(places_[node], Place());
   if (place.group == kUnranked) return;
   Group& group = groups_[place.group];
-  const NodeScore last = group.heap.back();
-  group.heap.pop_back();
-  if (place.position < group.heap.size()) Sift(group.heap, place.position, last);
+  Erase<&Place::position>(group.heap, place.position);
+  if (!group.by_rank.empty()) Erase<&Place::position_by_rank>(group.by_rank, place.position_by_rank);
   if (!group.heap.empty()) return;
   group_of_traits_.erase(group.traits);
   empty_groups_.push_back(place.group);
@@ -45,7 +69,18 @@ void NodeRanking::Remove(NodeId node) {
 
 void NodeRanking::ListTopNodes(std::vector<TopNode>& top_nodes) const {
   for (const Group& group : groups_) {
-    if (!group.heap.empty()) top_nodes.push_back({group.heap.front(), group.heap.size()});
+    if (group.heap.empty()) continue;
+    TopNode& top = top_nodes.emplace_back(TopNode{group.heap.front(), group.heap.size()});
+    if (group.by_rank.empty()) continue;
+    const NodeScore& lowest = group.by_rank.front();
+    if (lowest.node == top.best.node) {
+      top.rank = RankIn(lowest);
+      continue;
+    }
+    // Its rank is higher than the other's, and how much does not matter.
+    top.rank = kMaxRank + 1;
+    --top.node_count;
+    top_nodes.push_back({group.heap[places_[lowest.node].position], 1, RankIn(lowest)});
   }
 }
 
@@ -65,10 +100,11 @@ uint32_t NodeRanking::GroupFor(const Traits& traits) {
   return last_group_;
 }
 
+template <uint32_t NodeRanking::Place::* kPosition>
 void NodeRanking::Sift(std::vector<NodeScore>& heap, size_t position, const NodeScore& node_score) {
   const auto fill = [&](const NodeScore& with) {
     heap[position] = with;
-    places_[with.node].position = static_cast<uint32_t>(position);
+    places_[with.node].*kPosition = static_cast<uint32_t>(position);
   };
   while (position > 0 && heap[(position - 1) / 2] < node_score) {
     fill(heap[(position - 1) / 2]);

@@ -79,6 +79,19 @@ void PreparedPod::PrepareScores() {
     scorers_.push_back({hook, scope, hook->Normalizes()});
     if (scope == Scope::kAttempt) scores_shareable_ = false;
   }
+  const Hook<RankPlugin>& ranker = profile_.ranker;
+  if (ranker.plugin == nullptr) return;
+  key_.Add(profile_.plugins.size());
+  bonus_ = ranker.weight * ranker->SignRank(ContextFor(ranker.index), key_);
+  for (const auto& hook : profile_.defaulting_scorers) {
+    if (bonus_ > 0 && !skipped[hook.index] && hook->ScoresByDefault(pod_)) bonus_ += hook.weight * kMaxScore;
+  }
+  key_.Add(bonus_);
+}
+
+void PreparedPod::Rank(const NodeSet& nodes, NodeColumn<int64_t>& ranks) {
+  ranks.Grow(cluster_.slots());
+  profile_.ranker->Rank(ContextFor(profile_.ranker.index), nodes, ranks);
 }
 
 void PreparedPod::RunFilter(const Hook<FilterPlugin>& hook, NodeSet& nodes, Diagnosis* diagnosis) {
@@ -177,6 +190,12 @@ void PreparedPod::ApplyPreFilter(NodeSet& nodes, Diagnosis* diagnosis) const {
   }
 }
 
+int64_t LowestOf(const NodeSet& nodes, const NodeColumn<int64_t>& ranks) {
+  int64_t lowest = INT64_MAX;
+  nodes.ForEach([&](NodeId node) { lowest = std::min(lowest, ranks[node]); });
+  return lowest;
+}
+
 void LogScores(const Pod& pod, const Profile& profile, PreparedPod& prepared, const NodeSet* within) {
   const ClusterState& cluster = prepared.cluster();
   NodeSet nodes(cluster.nodes());
@@ -199,6 +218,13 @@ void LogScores(const Pod& pod, const Profile& profile, PreparedPod& prepared, co
       list += Cat(list.empty() ? "" : ",", profile.plugins[stage.hook.index].name, ":",
                   stage.hook.weight * std::clamp<int64_t>(group.score, 0, kMaxScore));
     }
+  }
+  if (prepared.bonus() > 0) {
+    prepared.Rank(nodes, raw);
+    const int64_t lowest = LowestOf(nodes, raw);
+    nodes.ForEach([&](NodeId node) {
+      if (raw[node] == lowest) lists[node] += Cat(lists[node].empty() ? "" : ",", "bonus:", prepared.bonus());
+    });
   }
   nodes.ForEach([&](NodeId node) {
     log::Info("Scored a node",

@@ -44,6 +44,9 @@ class PreparedPod {
   const ClusterState& cluster() const { return cluster_; }
   std::span<const FilterStage> filters() const { return filters_; }
   std::span<const ScoreStage> scorers() const { return scorers_; }
+  // The points that the feasible nodes of the lowest rank get; 0 if they are not ranked. See RankPlugin.
+  int64_t bonus() const { return bonus_; }
+  void Rank(const NodeSet& nodes, NodeColumn<int64_t>& ranks);
   PodContext ContextFor(size_t plugin) { return {pod_, states_[plugin], cluster_}; }
   std::vector<PluginState> TakeStates() { return std::move(states_); }
 
@@ -83,12 +86,15 @@ class PreparedPod {
   absl::InlinedVector<FilterStage, 8> filters_;
   absl::InlinedVector<ScoreStage, 8> scorers_;
   ShapeKey key_;
+  int64_t bonus_ = 0;
   uint64_t cost_ = 1;
   uint64_t reported_steps_ = 0;
   size_t filter_key_size_ = 0;
   bool filters_shareable_ = false;
   bool scores_shareable_ = true;
 };
+
+int64_t LowestOf(const NodeSet& nodes, const NodeColumn<int64_t>& ranks);
 
 // The verbosity at which kube-scheduler logs its scores too.
 inline constexpr int kScoreVerbosity = 10;

@@ -65,7 +65,17 @@ NodeColumn<int64_t>& Scoring::SumPlain(PreparedPod& pod, const NodeSet& nodes) {
   for (const auto& stage : pod.scorers()) {
     if (stage.plain()) AddPlain(pod, stage, nodes, totals);
   }
+  if (const int64_t bonus = pod.bonus(); bonus > 0) {
+    const NodeColumn<int64_t>& ranks = Ranks(pod, nodes);
+    const int64_t lowest = LowestOf(nodes, ranks);
+    nodes.ForEach([&](NodeId node) { totals[node] += ranks[node] == lowest ? bonus : 0; });
+  }
   return totals;
+}
+
+const NodeColumn<int64_t>& Scoring::Ranks(PreparedPod& pod, const NodeSet& nodes) {
+  pod.Rank(nodes, raw_);
+  return raw_;
 }
 
 NodeId BestOf(const NodeSet& nodes, const NodeColumn<int64_t>& totals, const ClusterState& cluster) {
@@ -87,7 +97,7 @@ void Scoring::AddDeferred(PreparedPod& pod, const NodeSet& nodes, std::span<TopN
     const PodContext context = pod.ContextFor(stage.hook.index);
     stage.hook->Score(context, nodes, raw_);
     groups_.clear();
-    for (const auto& [best, node_count] : top_nodes)
+    for (const auto& [best, node_count, rank] : top_nodes)
       groups_.push_back({best.node, node_count, raw_[best.node]});
     stage.hook->NormalizeScore(context, groups_);
     for (size_t i = 0; i < top_nodes.size(); ++i) {

@@ -67,10 +67,12 @@ void Shape::RedoPerNode(PreparedPod& pod, NodeSet& nodes, Scoring& scoring) {
   }
   RedoTraits(pod, nodes, false);
 
+  const NodeColumn<int64_t>* ranks = pod.bonus() > 0 ? &scoring.Ranks(pod, nodes) : nullptr;
   NodeRanking::Traits traits(traits_.size());
   nodes.ForEach([&](NodeId node) {
     for (size_t i = 0; i < traits.size(); ++i) traits[i] = traits_[i][node];
-    ranking_.Put({totals[node], cluster.tie_break(node), node}, traits);
+    ranking_.Put({totals[node], cluster.tie_break(node), node}, traits,
+ ranks != nullptr ? std::optional((*ranks)[node]) : std::nullopt);
   });
 }
 

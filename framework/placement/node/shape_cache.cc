@@ -5,7 +5,7 @@
 namespace muster {
 namespace {
 
-// A shape takes 24 to about 64 bytes a node.
+// A shape takes 28 to about 84 bytes a node.
 constexpr size_t kNodesInAllShapes = size_t{1} << 19U;
 constexpr size_t kMinShapes = 32;
 constexpr size_t kMaxShapes = 1024;

@@ -19,6 +19,13 @@ int64_t CountOf(const Masks& masks) {
   return count;
 }
 
+std::optional<DeviceRef> FirstOf(const Masks& masks) {
+  for (size_t block = 0; block < masks.size(); ++block) {
+    if (masks[block] != 0) return DeviceRef{block, static_cast<size_t>(std::countr_zero(masks[block]))};
+  }
+  return std::nullopt;
+}
+
 Offer::Offer(std::span<const Requests* const> claims, std::span<const DeviceBlock* const> blocks,
              const Inventory& inventory, const Matcher& matcher, std::optional<View> view,
              const BlockMasks& kept)
@@ -70,6 +77,12 @@ void Offer::SkipOptions(size_t count) {
     auto& options = line.options;
     if (options.size() > 1)
       std::ranges::rotate(options, options.begin() + std::min(count, options.size() - 1));
+  }
+}
+
+void Offer::SetOrder(absl::FunctionRef<std::vector<DeviceRef>(const Option&)> order_of) {
+  for (Line& line : lines_) {
+    for (Option& option : line.options) option.order = order_of(option);
   }
 }
 

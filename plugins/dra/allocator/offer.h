@@ -4,6 +4,7 @@
 #include <span>
 
 #include <absl/container/inlined_vector.h>
+#include <absl/functional/function_ref.h>
 
 #include "plugins/dra/inventory/matcher.h"
 
@@ -22,6 +23,7 @@ using Masks = absl::InlinedVector<Mask, 2>;
 
 inline bool Has(const Masks& masks, DeviceRef ref) { return (masks[ref.block] & Bit(ref.index)) != 0; }
 int64_t CountOf(const Masks& masks);
+std::optional<DeviceRef> FirstOf(const Masks& masks);
 
 // The devices that one node has for each request of some claims, and the bounds that follow by counting.
 class Offer {
@@ -32,6 +34,7 @@ class Offer {
     Masks open;              // The devices that it could take if no other request took any.
     Masks erring;            // The devices that might be open, if a selector did not fail on them.
     bool exclusive = false;  // It cannot share any of its devices with other requests.
+    std::vector<DeviceRef> order;  // The devices to try before all others.
   };
   struct Line {
     size_t claim = 0;
@@ -60,16 +63,19 @@ class Offer {
   // Moves the first `count` options of each line to its end, but never its last one.
   void SkipOptions(size_t count);
 
+  void SetOrder(absl::FunctionRef<std::vector<DeviceRef>(const Option&)> order_of);
+
   // An upper bound on how many sets of these claims can be served. Only 0 is a definite answer.
   int64_t Room() const;
 
   bool Busy(DeviceRef ref) const;
   const Amounts& Consumed(DeviceRef ref) const;
   Quantity Left(const Counter& counter) const;
+  // Whether the counters that the device draws on have enough left for it.
+  bool HasCounters(DeviceRef ref) const;
 
  private:
   Option OptionFor(const Subrequest& sub, const Matcher& matcher, const BlockMasks& kept);
-  bool HasCounters(DeviceRef ref) const;
   // How many times the subrequest could be allocated this device.
   int64_t TimesLeft(const Subrequest& sub, DeviceRef ref) const;
   int64_t RoomFor(const Option& option) const;

@@ -32,11 +32,9 @@ struct ClaimState {
   std::vector<ConstraintState> met;
 };
 
-std::optional<DeviceRef> FirstOf(const Masks& masks) {
-  for (size_t block = 0; block < masks.size(); ++block) {
-    if (masks[block] != 0) return DeviceRef{block, static_cast<size_t>(std::countr_zero(masks[block]))};
-  }
-  return std::nullopt;
+DeviceRef NextOf(const Offer::Option& option, const Masks& left) {
+  const auto preferred = std::ranges::find_if(option.order, [&](DeviceRef ref) { return Has(left, ref); });
+  return preferred != option.order.end() ? *preferred : *FirstOf(left);
 }
 
 // A backtracking search. Each method returns kNone to backtrack, and any other outcome to end the search.
@@ -81,7 +79,7 @@ class Search {
     absl::InlinedVector<DeviceRef, 4> dead_ends;
     for (int64_t count = CountOf(left); count > 0 && (count >= wanted || offer_.any_erring()); --count) {
       if (--steps_ < 0) return Outcome::kGaveUp;
-      const DeviceRef ref = *FirstOf(left);
+      const DeviceRef ref = NextOf(option, left);
       left[ref.block] &= ~Bit(ref.index);
       if (Has(option.erring, ref)) return Fail(line, option, ref);
       if (count < wanted || !Allows(line, *option.sub, ref)) continue;

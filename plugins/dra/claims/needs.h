@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "framework/plugin/accelerator_room.h"
 #include "plugins/dra/claims/claim_writer.h"
 #include "plugins/dra/inventory/devices.h"
 
@@ -47,6 +48,9 @@ struct Needs {
   bool wide = false;      // Placing a pod on one node can change the answer for another.
   NominatedDevices kept;  // Set from Allocator::KeptFrom, not by NeedsReader.
   size_t skipped = 0;     // How many entries of each firstAvailable list to try last.
+  // If set, devices are tried in the order in which this packs them for the pod.
+  const Packer* packer = nullptr;
+  const Pod* pod = nullptr;
 };
 
 // Finds the claims that a pod needs, and their current state.

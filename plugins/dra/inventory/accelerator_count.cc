@@ -8,21 +8,6 @@
 namespace muster::dra {
 namespace {
 
-double FractionOf(const Grant& grant, const DeviceBlock::Item& item) {
-  // A partition uses up some counters, such as its own memory slice, so the smallest draw shows its size.
-  double partition = 1;
-  for (const auto& [counter, amount] : item.draws) {
-    if (amount > Quantity()) partition = std::min(partition, amount.AsDouble() / counter->limit.AsDouble());
-  }
-  double share = 0;
-  for (const Capacity& capacity : item.device->capacity()) {
-    const Quantity* consumed = FindAmount(grant.consumed, capacity.name);
-    if (consumed != nullptr && capacity.value > Quantity())
-      share = std::max(share, consumed->AsDouble() / capacity.value.AsDouble());
-  }
-  return grant.is_share ? partition * std::min(share, 1.0) : partition;
-}
-
 double AcceleratorsIn(const Allocation& allocation, const ClaimPtr& claim, const Inventory& inventory) {
   double devices = 0;
   for (const Grant& grant : allocation.grants) {
@@ -31,7 +16,7 @@ double AcceleratorsIn(const Allocation& allocation, const ClaimPtr& claim, const
     if (block == nullptr) {
       devices += NamesNoAccelerator(grant.device.driver.text()) ? 0 : 1;
     } else if (block->has_accelerators) {
-      devices += FractionOf(grant, block->items[index]);
+      devices += FractionOf(block->items[index], grant.is_share ? &grant.consumed : nullptr);
     }
   }
   return devices / static_cast<double>(std::max<size_t>(claim ? claim->consumers.size() : 1, 1));
@@ -39,17 +24,47 @@ double AcceleratorsIn(const Allocation& allocation, const ClaimPtr& claim, const
 
 }  // namespace
 
-int64_t AcceleratorsOn(NodeId node, const Inventory& inventory) {
-  // The partitions that draw on one set of counters are one device.
-  absl::flat_hash_set<DeviceId> devices;
+double FractionOf(const DeviceBlock::Item& item, const Amounts* consumed) {
+  // A partition uses up some counters, such as its own memory slice, so the smallest draw shows its size.
+  double partition = 1;
+  for (const auto& [counter, amount] : item.draws) {
+    if (amount > Quantity()) partition = std::min(partition, amount.AsDouble() / counter->limit.AsDouble());
+  }
+  if (consumed == nullptr) return partition;
+  double share = 0;
+  for (const Capacity& capacity : item.device->capacity()) {
+    const Quantity* taken = FindAmount(*consumed, capacity.name);
+    if (taken != nullptr && capacity.value > Quantity())
+      share = std::max(share, taken->AsDouble() / capacity.value.AsDouble());
+  }
+  return partition * std::min(share, 1.0);
+}
+
+DeviceId PhysicalIdOf(const DeviceBlock::Item& item) {
+  const auto& [driver, pool, name] = item.device->id;
+  return {driver, pool, item.device->consumes.empty() ? name : item.device->consumes[0].set};
+}
+
+FreeByDevice FreeAcceleratorsOn(NodeId node, const Inventory& inventory, View view) {
+  FreeByDevice devices;
   for (const DeviceBlock* block : inventory.BlocksOf(node)) {
     if (block->reach.node.empty() || !block->has_accelerators) continue;
-    for (const DeviceBlock::Item& item : block->items) {
-      const auto& [driver, pool, name] = item.device->id;
-      devices.insert({driver, pool, item.device->consumes.empty() ? name : item.device->consumes[0].set});
+    for (size_t i = 0; i < block->items.size(); ++i) {
+      const DeviceBlock::Item& item = block->items[i];
+      DeviceId id = PhysicalIdOf(item);
+      auto* device = item.draws.empty() ? devices.end() : std::ranges::find(devices, id, &FreeByDevice::value_type::first);
+      if (device == devices.end()) device = &devices.emplace_back(std::move(id), kMilliPerDevice);
+      if ((block->busy[view] & Bit(i)) == 0) continue;
+      const bool is_shared = (block->taken[view] & Bit(i)) == 0;
+      const double used = FractionOf(item, is_shared ? &inventory.Consumed(item.device->id, view) : nullptr);
+      device->second = std::max(device->second - static_cast<int32_t>(std::lround(used * kMilliPerDevice)), 0);
     }
   }
-  return std::ssize(devices) * kMilliPerDevice;
+  return devices;
+}
+
+int64_t AcceleratorsOn(NodeId node, const Inventory& inventory) {
+  return std::ssize(FreeAcceleratorsOn(node, inventory, View::kNow)) * kMilliPerDevice;
 }
 
 int64_t AcceleratorsTakenBy(const Pod& pod, const Inventory& inventory, const Ledger& ledger) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "framework/plugin/accelerator_room.h"
 #include "plugins/dra/inventory/ledger.h"
 
 namespace muster::dra {
@@ -8,5 +9,15 @@ namespace muster::dra {
 // device, and the pods that use one claim each count their part of it.
 int64_t AcceleratorsOn(NodeId node, const Inventory& inventory);
 int64_t AcceleratorsTakenBy(const Pod& pod, const Inventory& inventory, const Ledger& ledger);
+
+// Returns the fraction of a physical device that the item is. `consumed` is null unless only a share is meant.
+double FractionOf(const DeviceBlock::Item& item, const Amounts* consumed);
+
+// Names the physical device: the partitions that draw on one set of counters are one.
+DeviceId PhysicalIdOf(const DeviceBlock::Item& item);
+
+// The node's own physical accelerators, each with the thousandths of it that are free.
+using FreeByDevice = absl::InlinedVector<std::pair<DeviceId, int32_t>, 8>;
+FreeByDevice FreeAcceleratorsOn(NodeId node, const Inventory& inventory, View view);
 
 }  // namespace muster::dra

@@ -3,10 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "framework/plugin/accelerators.h"
 #include "framework/plugin/delegated_resources.h"
 #include "framework/plugin/scheduler_internals.h"
-#include "plugins/dra/inventory/accelerator_count.h"
 #include "plugins/dra/inventory/quota_use.h"
 #include "proto/kinds/devices.pb.h"
 #include "proto/kinds/kinds.h"
@@ -92,9 +90,6 @@ Devices::Devices(PluginHost& host)
 
 void Devices::AddProfile(PluginHost& host, MayHelp may_help) {
   profiles_.push_back({&host, std::move(may_help)});
-  Accelerators::Of(host).SetDeviceCounter(
-      {.on_node = [this](NodeId node) { return AcceleratorsOn(node, inventory_); },
-       .taken_by = [this](const Pod& pod) { return AcceleratorsTakenBy(pod, inventory_, ledger_); }});
   host.shared().Get<DelegatedResources>(host).Delegate(
       host.scheduler_name(), [this](const Symbol& resource) { return served_.contains(resource); });
 }

@@ -117,6 +117,8 @@ class Inventory {
     }
   }
   const absl::btree_map<uint64_t, const DeviceBlock*>& blocks_by_serial() const { return by_serial_; }
+  // Whether any node has accelerators of its own.
+  bool has_accelerators() const { return accelerator_blocks_ > 0; }
   NodeSet NodesIn(const Reach& reach) const;
   // The block is null if no slice lists the device.
   Place PlaceOf(const DeviceId& device) const;
@@ -158,6 +160,7 @@ class Inventory {
   // By node name. The blocks that are not tied to one node are under the empty name.
   absl::flat_hash_map<Symbol, std::vector<const DeviceBlock*>> by_node_name_;
   mutable NodeColumn<NodeBlocks> by_node_;
+  int64_t accelerator_blocks_ = 0;
   uint64_t stamp_ = 1;
   uint64_t wide_stamp_ = 1;
   metrics::GaugePart allocated_;

@@ -2,107 +2,146 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+
+#include "framework/cluster/node_matching.h"
 
 namespace muster::topology {
 namespace {
 
-// A raw score is a kind of hole and three counts, as digits of this many bits. The lowest is the best.
-constexpr uint32_t kCountBits = 20;
-enum Hole : uint8_t { kUsedNode, kUsedRack, kEmptyRack };
-// At the default weight of 2, these outweigh the default scorers' urge to spread, and yield to a pod's
-// preferred node affinity.
-constexpr int64_t kBestHoleScore = 90;
-constexpr std::array<int64_t, 3> kHoleScores = {40, 20, 0};
+// At the default weight of 2 this outweighs the default scorers' urge to spread. Together with the rack's score
+// it yields to a pod's preferred affinity.
+constexpr int64_t kBonus = 75;
 
-int64_t Digits(std::initializer_list<int64_t> digits) {
-  uint64_t number = 0;
-  for (const int64_t digit : digits)
-    number = (number << kCountBits) + std::clamp<int64_t>(digit, 0, (int64_t{1} << kCountBits) - 1);
-  return static_cast<int64_t>(number);
+// A rank has these digits, from the least significant on. Each is a number of bits.
+constexpr uint32_t kFreeBits = 8;  // In eighths of a device.
+constexpr uint32_t kUntouchedBits = 1;
+constexpr uint32_t kLossBits = 12;
+constexpr uint32_t kInTheWayBits = 1;
+constexpr uint32_t kAlternativeBits = 4;
+constexpr uint32_t kAffinityBits = 9;
+constexpr uint32_t kAffinityShift = kFreeBits + kUntouchedBits + kLossBits + kInTheWayBits + kAlternativeBits;
+static_assert(kAffinityShift + kAffinityBits + 1 == kRankBits);
+
+// Losses that differ by less than these thousandths of a device are equal.
+constexpr float kLossStep = 10;
+
+int64_t Append(int64_t number, int64_t digit, uint32_t bits) {
+  const int64_t base = int64_t{1} << bits;
+  return (number * base) + std::clamp<int64_t>(digit, 0, base - 1);
+}
+
+Room WithHostOf(const Pod& pod, const Room& before) {
+  Room room = before;
+  const ResourceList& amounts = pod.spec.requests.amounts;
+  const HostAmounts host = HostAmountsOf(AmountOf(amounts, CpuResource()), AmountOf(amounts, MemoryResource()));
+  room.host = {std::max(room.host.cpu - host.cpu, 0.0F), std::max(room.host.memory - host.memory, 0.0F)};
+  return room;
+}
+
+// Returns the most that stays usable once the ask is taken from `room`.
+float MostLeft(const NodeRoom& node, const Room& room, const DeviceAsk& ask) {
+  Room left = room;
+  left.Take(ask);
+  float most = node.Usable(left);
+  if (ask.devices != 1 || ask.milli >= kMilliPerDevice || room.devices.parts.empty()) return most;
+  const auto try_device = [&](int32_t free) {
+    left = room;
+    left.TakeShare(free, ask.milli);
+    most = std::max(most, node.Usable(left));
+  };
+  for (const int32_t free : room.devices.parts) {
+    if (free >= ask.milli) try_device(free);
+  }
+  if (room.devices.whole > 0) try_device(kMilliPerDevice);
+  return most;
+}
+
+int64_t RankOf(const Pod& pod, const NodeRoom& node, const DeviceAsk& ask) {
+  int64_t rank = Append(0, ask.alternatives_skipped, kAlternativeBits);
+  rank = Append(rank, node.has_accelerators && ask.devices == 0 ? 1 : 0, kInTheWayBits);
+  const float left = node.usable > 0 ? MostLeft(node, WithHostOf(pod, node.room), ask) : 0;
+  // Counting from what the pod asks for keeps a placement that strands nothing away from a step's edge.
+  const auto asked = static_cast<float>(ask.devices * ask.milli);
+  rank = Append(rank, std::lround((node.usable - left - asked) / kLossStep) + (1U << (kLossBits - 1)), kLossBits);
+  rank = Append(rank, ask.devices > 0 && node.room.untouched() ? 1 : 0, kUntouchedBits);
+  return Append(rank, ask.devices > 0 ? node.room.free() * 8 / kMilliPerDevice : 0, kFreeBits);
+}
+
+// Puts what the pod and the nodes' owners prefer above all else, so that pods are packed where they want to be.
+void AddPreferences(const PodContext& context, const NodeSet& nodes, NodeColumn<int64_t>& ranks) {
+  constexpr int64_t kUnit = int64_t{1} << kAffinityShift;
+  constexpr int64_t kMostWeight = (int64_t{1} << kAffinityBits) - 1;
+  const PodSpec& spec = context.pod.spec;
+  for (const PreferredNodeTerm& preferred : spec.node_affinity.preferred) {
+    NodeSet matching = nodes;
+    KeepMatching(context.cluster, preferred.term, matching);
+    NodeSet others = nodes;
+    others.Subtract(matching);
+    others.ForEach([&](NodeId node) {
+      ranks[node] += kUnit * std::clamp<int64_t>(preferred.weight, 0, kMostWeight - (ranks[node] / kUnit));
+    });
+  }
+  if (context.cluster.soft_tainted().count() == 0) return;
+  NodeSet tainted = nodes;
+  tainted.Intersect(context.cluster.soft_tainted());
+  tainted.ForEach([&](NodeId node) {
+    const auto repels = [&](const Taint& taint) {
+      return taint.effect == TaintEffect::kPreferNoSchedule && !Tolerated(taint, spec.tolerations);
+    };
+    if (std::ranges::any_of(context.cluster.node(node).taints, repels)) ranks[node] += kUnit * (kMostWeight + 1);
+  });
 }
 
 }  // namespace
 
-const Symbol* AcceleratorPacking::AcceleratorOf(const Pod& pod) const {
-  return enabled_ ? accelerators_.FirstIn(pod.spec.requests.amounts) : nullptr;
+AcceleratorPacking::AcceleratorPacking(bool enabled, PluginHost& host)
+    : enabled_(enabled), accelerators_(Accelerators::Of(host)), rooms_(host) {
+  Accelerators::Of(host).SetPacker(*this);
 }
 
-Scope AcceleratorPacking::Sign(const PodContext& context, ShapeKey& key) const {
-  const Symbol* resource = AcceleratorOf(context.pod);
-  key.Add(resource != nullptr ? *resource : Symbol());
-  if (resource == nullptr || network_.TreeFor({})->size() == 1) return Scope::kNode;
-  // The domains' ids hold for one tree only.
-  key.Add(network_.generation());
-  return Scope::kDomain;
+int64_t AcceleratorPacking::SignRank(const PodContext& context, ShapeKey& key) const {
+  if (!enabled_ || !rooms_.any_accelerators()) return 0;
+  const PodSpec& spec = context.pod.spec;
+  key.Add(rooms_.Update(), AmountOf(spec.requests.amounts, CpuResource()),
+          AmountOf(spec.requests.amounts, MemoryResource()), spec.node_affinity.preferred, spec.tolerations);
+  Demand(context.pod, accelerators_).Sign(key);
+  return kBonus;
 }
 
-void AcceleratorPacking::Domains(const PodContext& context, const NodeSet& nodes,
-                                 NodeColumn<int64_t>& keys) const {
-  const ResourceColumn& column = context.cluster.resources()[*AcceleratorOf(context.pod)];
-  const Network::TreePtr tree = network_.TreeFor({});
+void AcceleratorPacking::Rank(const PodContext& context, const NodeSet& nodes, NodeColumn<int64_t>& ranks) const {
+  const Demand demand(context.pod, accelerators_);
+  // Most nodes of a large cluster are like some other.
+  std::array<std::pair<uint64_t, int64_t>, 32> known{};
   nodes.ForEach([&](NodeId node) {
-    const bool is_used = column.requested[node] > 0;
-    keys[node] = Digits({is_used ? 0 : 1, is_used ? 0 : tree->LeafOf(node), column.Free(node)});
-  });
-}
-
-void AcceleratorPacking::Score(const PodContext& context, const NodeSet& nodes,
-                               NodeColumn<int64_t>& scores) const {
-  const Symbol* resource = AcceleratorOf(context.pod);
-  if (resource == nullptr) {
-    nodes.ForEach([&](NodeId node) { scores[node] = 0; });
-    return;
-  }
-  const ResourceColumn& column = context.cluster.resources()[*resource];
-  const Network::TreePtr tree = network_.TreeFor({});
-  const Tally* tally = tree->size() == 1 ? nullptr : &TallyOf(*resource, context.cluster, *tree);
-  nodes.ForEach([&](NodeId node) {
-    const int64_t free = column.Free(node);
-    if (column.requested[node] > 0 || tally == nullptr) {
-      scores[node] = Digits({column.requested[node] > 0 ? kUsedNode : kEmptyRack, 0, 0, free});
-      return;
+    uint64_t hash = rooms_.HashOf(node);
+    DeviceAsk ask;
+    if (!demand.empty()) {
+      ask = demand.On(node, rooms_.On(node).units, false);
+      hash = absl::HashOf(hash, ask.devices, ask.milli, ask.alternatives_skipped);
     }
-    const DomainId rack = tree->LeafOf(node);
-    const Usage& usage = tally->domains[rack];
-    scores[node] = Digits({usage.used > 0 ? kUsedRack : kEmptyRack, usage.untouched,
-                           tally->domains[(*tree)[rack].parent].untouched, free});
+    auto& [known_hash, rank] = known[hash % known.size()];
+    if (std::exchange(known_hash, hash) != hash) rank = RankOf(context.pod, rooms_.On(node), ask);
+    ranks[node] = rank;
   });
+  AddPreferences(context, nodes, ranks);
 }
 
-void AcceleratorPacking::Normalize(std::span<ScoreGroup> groups) {
-  if (groups.empty()) return;
-  const int64_t best = std::ranges::min(groups, {}, &ScoreGroup::score).score;
-  for (ScoreGroup& group : groups) {
-    const uint64_t hole = static_cast<uint64_t>(group.score) >> (3 * kCountBits);
-    group.score = group.score == best ? kBestHoleScore : kHoleScores.at(hole);
-  }
+int64_t AcceleratorPacking::CostOfDevice(const Pod& pod, NodeId node, int32_t free, int32_t milli) const {
+  rooms_.Update();
+  const NodeRoom& now = rooms_.On(node);
+  if (!now.has_accelerators) return 0;
+  Room left = WithHostOf(pod, now.room);
+  left.TakeShare(free, milli);
+  return std::lround(now.usable - now.Usable(left));
 }
 
-const AcceleratorPacking::Tally& AcceleratorPacking::TallyOf(const Symbol& resource,
-                                                             const ClusterState& cluster,
-                                                             const DomainTree& tree) const {
-  Tally& tally = tallies_[resource];
-  std::optional<Journal::Changes> changes;
-  if (tally.seen && tally.generation == network_.generation())
-    changes = cluster.journal().Since(*tally.seen, cluster.slots());
-  if (!changes) {
-    tally = {.generation = network_.generation(), .domains = std::vector<Usage>(tree.size())};
-    changes.emplace().any = NodeSet(cluster.nodes());
-  }
-  tally.seen = cluster.journal().position();
-  tally.nodes.Grow(cluster.slots());
-  changes->any.Intersect(cluster.nodes());
-  const ResourceColumn& column = cluster.resources()[resource];
-  changes->any.ForEach([&](NodeId node) {
-    const int64_t used = Digits({column.requested[node]});
-    const Usage now{used, used > 0 ? 0 : Digits({column.allocatable[node]})};
-    const Usage before = std::exchange(tally.nodes[node], now);
-    tree.Climb(tree.LeafOf(node), [&](DomainId id) {
-      tally.domains[id].used += now.used - before.used;
-      tally.domains[id].untouched += now.untouched - before.untouched;
-    });
-  });
-  return tally;
+int64_t AcceleratorPacking::StrandedOn(NodeId node) const {
+  rooms_.Update();
+  const NodeRoom& now = rooms_.On(node);
+  if (!now.has_accelerators) return 0;
+  const int32_t capacity = now.room.devices.capacity;
+  return std::lround(now.pool->Stranded(now.room, {FreeDevices::Packed(capacity, capacity), now.allocatable}));
 }
 
 }  // namespace muster::topology

@@ -1,0 +1,123 @@
+#include "plugins/topology/packing/stranding.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/vectorised.h"
+
+namespace muster::topology {
+namespace {
+
+constexpr auto kDevice = static_cast<float>(kMilliPerDevice);
+// A kind's requests are averages, and rounding must not undo an exact fit.
+constexpr float kTolerance = 0.999F;
+// The lanes are summed as integers of this many parts, which is exact in any order and so can be vectorised.
+constexpr float kParts = 64;
+
+MUSTER_VECTORISED float SumUsable(const PoolMix::Columns& kinds, const Room& room, bool untouched) {
+  PoolMix::Column count;
+  PoolMix::Column sum;
+  const auto whole = static_cast<float>(room.devices.whole);
+  count.fill(whole);
+  sum.fill(whole * kDevice);
+  for (const float part : room.devices.parts) {
+    for (size_t k = 0; k < kMaxKinds; ++k) {
+      const float holds = part >= kinds.milli[k] ? 1 : 0;
+      count[k] += holds;
+      sum[k] += holds * part;
+    }
+  }
+  const float in_use = untouched ? 0 : 1;
+  const HostAmounts host = room.host;
+  int32_t total = 0;
+  for (size_t k = 0; k < kMaxKinds; ++k) {
+    // A node in use will be left with a rest that is too small for a pod of several devices. Charging for that
+    // when the node is first used keeps it from being cheaper to open one more than to fill this one.
+    const float reach = sum[k] - (in_use * (kinds.devices[k] - 1) * kinds.milli[k]);
+    const float by_cpu = (host.cpu + 1) * kinds.per_cpu[k];
+    const float by_memory = (host.memory + 1) * kinds.per_memory[k];
+    const float by_host = by_cpu < by_memory ? by_cpu : by_memory;
+    const auto usable = static_cast<int32_t>(kinds.weight[k] * (reach + (by_host < reach ? by_host : reach)) * (kParts / 2));
+    total += usable * static_cast<int32_t>(count[k] >= kinds.devices[k]) * static_cast<int32_t>(host.cpu >= kinds.cpu[k]) *
+             static_cast<int32_t>(host.memory >= kinds.memory[k]);
+  }
+  return static_cast<float>(total) / kParts;
+}
+
+}  // namespace
+
+HostAmounts HostAmountsOf(int64_t millicores, int64_t bytes) {
+  constexpr float kMebibyte = 1024 * 1024;
+  return {static_cast<float>(std::max<int64_t>(millicores, 0)),
+          static_cast<float>(std::max<int64_t>(bytes, 0)) / kMebibyte};
+}
+
+int32_t Room::free() const {
+  return std::accumulate(devices.parts.begin(), devices.parts.end(),
+                         static_cast<int32_t>(devices.whole * kMilliPerDevice));
+}
+
+void Room::TakeShare(int32_t free, int32_t milli) {
+  if (auto* const part = std::ranges::find(devices.parts, free); part != devices.parts.end()) {
+    devices.parts.erase(part);
+  } else if (devices.whole > 0) {
+    --devices.whole;
+  }
+  devices.Add(free - milli);
+}
+
+void Room::Take(const DeviceAsk& ask) {
+  if (ask.milli >= kMilliPerDevice) {
+    devices.whole = std::max(devices.whole - ask.devices, 0);
+    return;
+  }
+  absl::InlinedVector<int32_t, 8> holding;
+  std::ranges::copy_if(devices.parts, std::back_inserter(holding), [&](int32_t part) { return part >= ask.milli; });
+  std::ranges::sort(holding);
+  holding.insert(holding.end(), std::min(devices.whole, ask.devices), kMilliPerDevice);
+  holding.resize(std::min<size_t>(holding.size(), ask.devices));
+  for (const int32_t free : holding) TakeShare(free, ask.milli);
+}
+
+void PoolMix::Add(float weight, const HostAmounts& host, const DeviceAsk& ask) {
+  const size_t k = size_++;
+  const auto milli = static_cast<float>(ask.devices * ask.milli);
+  kinds_.weight.at(k) = weight;
+  kinds_.cpu[k] = host.cpu * kTolerance;
+  kinds_.memory[k] = host.memory * kTolerance;
+  kinds_.devices[k] = static_cast<float>(ask.devices);
+  kinds_.milli[k] = static_cast<float>(ask.milli);
+  kinds_.per_cpu[k] = host.cpu > 0 ? milli / host.cpu : kMaxMilliOnNode;
+  kinds_.per_memory[k] = host.memory > 0 ? milli / host.memory : kMaxMilliOnNode;
+}
+
+float PoolMix::Usable(const Room& room) const {
+  return size_ == 0 ? 0 : SumUsable(kinds_, room, room.untouched());
+}
+
+float PoolMix::Reach(size_t kind, const Room& room) const {
+  auto count = static_cast<float>(room.devices.whole);
+  float sum = count * kDevice;
+  for (const float part : room.devices.parts) {
+    if (part < kinds_.milli[kind]) continue;
+    ++count;
+    sum += part;
+  }
+  const bool fits = count >= kinds_.devices[kind] && room.host.cpu >= kinds_.cpu[kind] &&
+                    room.host.memory >= kinds_.memory[kind];
+  return fits ? sum : 0;
+}
+
+float PoolMix::Stranded(const Room& room, const Room& empty) const {
+  float weights = 0;
+  float stranded = 0;
+  for (size_t k = 0; k < size_; ++k) {
+    if (Reach(k, empty) == 0) continue;
+    const float weight = kinds_.weight[k] * kinds_.devices[k] * kinds_.milli[k];
+    weights += weight;
+    stranded += weight * (static_cast<float>(room.free()) - Reach(k, room));
+  }
+  return weights > 0 ? stranded / weights : 0;
+}
+
+}  // namespace muster::topology
