@@ -100,7 +100,8 @@ Overview::NodeUsage UsageOfNode(const SchedulerView& view, NodeId id, const Acce
   Overview::NodeUsage host{.name = node.name.text(),
                            .resource = accelerators.ResourceOn(id).text(),
                            .capacity = accelerators.On(id),
-                           .cordoned = node.unschedulable};
+                           .cordoned = node.unschedulable,
+ .unused = IdleOn(view.cluster, accelerators, id)};
   host.maintenance = node.maintenance ? Cat(FormatRfc3339(node.maintenance->start), " to ",
                                             FormatRfc3339(node.maintenance->end))
                                       : node.maintenance_defect.text();

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "explain/idle_accelerators.h"
 #include "proto/scheduler.pb.h"
 
 namespace muster {
@@ -37,6 +38,7 @@ struct Overview {
     bool cordoned = false;
     std::string maintenance;  // Its window, or why that cannot be read; empty if it has none.
     std::vector<Portion> portions;
+    IdleAccelerators unused;
   };
 
   // The nodes, sorted by path and name.

@@ -80,6 +80,7 @@ class Suggester {
     if (!subject_.unit.queue.empty() && trials_.FitsButForQuota(subject_))
       Add(v1::Suggestion::RAISE_QUOTA, "fits if its queue gets more quota, or uses less");
     if (failed.verdict.code != Verdict::Code::kOverQuota) {
+      if (!preempts) Move();
       Uncordon();
       Tolerate();
       DropSelectors();
@@ -126,6 +127,16 @@ class Suggester {
                            : Cat("would preempt these ", victims, " pods"),
             foresight.reclaims && victims > 0 ? ", to take back what other queues have borrowed" : ""));
     return true;
+  }
+
+  void Move() {
+    const MoveForesight foresight = trials_.ForeseeMove(subject_);
+    if (foresight.steps.empty()) return;
+    const std::string pods = foresight.steps.size() == 1 ? "this pod" : Cat("these ", foresight.steps.size(), " pods");
+    const std::string text = foresight.obstacle.empty()
+                                 ? Cat("would move ", pods, ", once it has waited long enough")
+                                 : Cat("fits after moving ", pods, ", but ", foresight.obstacle);
+    trials_.ListVictims(foresight.steps, *Add(v1::Suggestion::MOVE, text).mutable_victims());
   }
 
   Plan PlaceAfterChange() {

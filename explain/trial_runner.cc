@@ -83,6 +83,19 @@ Foresight TrialRunner::Foresee(const UnitCopy& subject, const TrialResult& faile
   return foresight;
 }
 
+MoveForesight TrialRunner::ForeseeMove(const UnitCopy& subject) {
+  MoveForesight foresight;
+  for (const auto& hook : subject.profile->post_filter) {
+    auto* plugin = dynamic_cast<MoveForesightPlugin*>(hook.plugin);
+    if (plugin == nullptr || !MayGoOn()) continue;
+    Explore(subject, [&](SearchContext& context) {
+      TrialWhatIf what_if(context, subject.unit, subject.gang());
+      foresight = plugin->ForeseeMove(subject.unit, what_if);
+    });
+  }
+  return foresight;
+}
+
 bool TrialRunner::MayGoOn() {
   cut_short_ = cut_short_ || cycle_.steps() + spent_ > caller_.steps;
   return !cut_short_;
@@ -90,12 +103,20 @@ bool TrialRunner::MayGoOn() {
 
 void TrialRunner::ListVictims(const Foresight& foresight,
                               google::protobuf::RepeatedPtrField<v1::Victim>& victims) const {
+  std::vector<MoveForesight::Step> steps;
+  steps.reserve(foresight.victims.size());
+  for (const PodPtr& pod : foresight.victims) steps.push_back({pod});
+  ListVictims(steps, victims);
+}
+
+void TrialRunner::ListVictims(std::span<const MoveForesight::Step> steps, google::protobuf::RepeatedPtrField<v1::Victim>& victims) const {
   std::vector<v1::Victim> listed;
-  for (const PodPtr& pod : foresight.victims) {
+  for (const auto& [pod, to] : steps) {
     if (pod->terminating) continue;
     v1::Victim& victim = listed.emplace_back();
     const Hold* hold = view_.holds.Find(pod->uid);
     victim.set_node(hold != nullptr ? hold->node.text() : pod->node_name.text());
+    victim.set_new_node(to.text());
     victim.set_priority(pod->spec.priority);
     if (!caller_.MayKnow(pod->ns.text())) continue;
     victim.set_namespace_(pod->ns.text());

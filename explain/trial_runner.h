@@ -7,6 +7,7 @@
 #include "explain/unit_copy.h"
 #include "framework/placement/cycle.h"
 #include "framework/placement/gang/draft_plan.h"
+#include "framework/plugin/moves.h"
 #include "framework/plugin/question_points.h"
 
 namespace muster::explain {
@@ -60,6 +61,7 @@ class TrialRunner {
   // Returns whether the unit is in a queue, and would fit if that had no limits.
   bool FitsButForQuota(const UnitCopy& subject);
   Foresight Foresee(const UnitCopy& subject, const TrialResult& failed);
+  MoveForesight ForeseeMove(const UnitCopy& subject);
   void Explore(const UnitCopy& subject, absl::FunctionRef<void(SearchContext&)> explore) {
     cycle_.Explore(subject.unit, *subject.profile, explore);
   }
@@ -71,6 +73,7 @@ class TrialRunner {
 
   // Lists the victims that are not terminating already, naming only those that the caller may see.
   void ListVictims(const Foresight& foresight, google::protobuf::RepeatedPtrField<v1::Victim>& victims) const;
+  void ListVictims(std::span<const MoveForesight::Step> steps, google::protobuf::RepeatedPtrField<v1::Victim>& victims) const;
   std::vector<std::string> Caveats(const UnitCopy& subject) const;
 
  private:

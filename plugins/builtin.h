@@ -37,6 +37,11 @@ PluginInfo VolumeZoneInfo();
 // dra/
 PluginInfo DynamicResourcesInfo();  // Allocates the devices of resource.k8s.io to pods' claims.
 
+namespace consolidation {
+// Moves running pods that have agreed to it, so that a waiting job fits.
+PluginInfo ConsolidationInfo();
+}  // namespace consolidation
+
 namespace preemption {
 // Evicts pods of lower priority to make room for a lone pod or a whole gang.
 PluginInfo DefaultPreemptionInfo();

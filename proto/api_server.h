@@ -24,7 +24,7 @@ struct ApiRequest {
   const ResourceType* type = nullptr;
   std::string ns;                           // Empty for a cluster-wide object.
   std::string name;                         // Empty to create in the collection.
-  std::string subresource;                  // "binding", "status" or empty.
+  std::string subresource;                  // "binding", "eviction", "status" or empty.
   Object body;                              // For kCreate and kUpdate.
   const ResourceType* body_type = nullptr;  // Only where it differs from `type`, as a Binding does.
   std::string patch;                        // JSON, for the patch verbs.

@@ -104,27 +104,38 @@ ApiReply ObjectStore::Execute(const ApiRequest& request) {
   }
   switch (request.verb) {
     case Verb::kCreate:
-      return Bind(request, current);
+      return request.subresource == "eviction" ? Evict(request, current) : Bind(request, current);
     case Verb::kUpdate:
       return {.code = 200, .object = Store(type, CopyOf(*request.body))};
     case Verb::kStrategicPatch:
     case Verb::kMergePatch:
       return Patch(request, current);
     case Verb::kDelete:
-      if (&type == &kPods && grace_period_end_) {
-        const MutableObject terminating = CopyOf(*current);
-        k8s::ObjectMeta& meta = MutableMetaOf(*terminating);
-        if (!meta.has_deletion_timestamp())
-          meta.mutable_deletion_timestamp()->set_seconds(grace_period_end_());
-        Store(type, terminating);
-      } else {
-        Delete(type, request.ns, request.name);
-      }
+      DeleteForClient(request, current);
       break;
     case Verb::kGet:
       break;
   }
   return {.code = 200, .object = current};
+}
+
+void ObjectStore::DeleteForClient(const ApiRequest& request, const Object& current) {
+  if (request.type != &kPods || !grace_period_end_) {
+    Delete(*request.type, request.ns, request.name);
+    return;
+  }
+  const MutableObject terminating = CopyOf(*current);
+  k8s::ObjectMeta& meta = MutableMetaOf(*terminating);
+  if (!meta.has_deletion_timestamp()) meta.mutable_deletion_timestamp()->set_seconds(grace_period_end_());
+  Store(kPods, terminating);
+}
+
+// It ignores PodDisruptionBudgets, whose status no controller keeps here.
+ApiReply ObjectStore::Evict(const ApiRequest& request, const Object& current) {
+  const k8s::DeleteOptions& options = dynamic_cast<const k8s::Eviction&>(*request.body).delete_options();
+  if (options.preconditions().uid() != MetaOf(*current).uid()) return Conflict("the object has been replaced");
+  if (options.dry_run().empty()) DeleteForClient(request, current);
+  return {.code = 201};
 }
 
 ApiReply ObjectStore::Bind(const ApiRequest& request, const Object& current) {

@@ -49,6 +49,8 @@ class ObjectStore {
   using MutableObject = std::shared_ptr<google::protobuf::Message>;
 
   Object Store(const ResourceType& type, MutableObject object);
+  void DeleteForClient(const ApiRequest& request, const Object& current);
+  ApiReply Evict(const ApiRequest& request, const Object& current);
   ApiReply Bind(const ApiRequest& request, const Object& current);
   ApiReply Patch(const ApiRequest& request, const Object& current);
 

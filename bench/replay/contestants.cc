@@ -19,11 +19,11 @@ pluginConfig:
 
 // NOLINTBEGIN(modernize-use-std-format): g++ 12 has no std::format.
 // What docs/topology.md recommends: the levels, and the narrowest as every gang's preference.
-std::string CloseProfile(const sim::TraceCluster& cluster) {
+std::string CloseProfile(const sim::TraceCluster& cluster, std::string_view wait = "0s") {
   if (cluster.levels.empty()) return "";
   return absl::StrFormat(
-      "pluginConfig:\n- name: TopologyPlacement\n  args: {levels: [%s], defaultPreferredTopology: %s}",
-      absl::StrJoin(cluster.levels, ", "), cluster.levels.back());
+      "pluginConfig:\n- name: TopologyPlacement\n  args: {levels: [%s], defaultPreferredTopology: %s, preferredTopologyWait: %s}",
+      absl::StrJoin(cluster.levels, ", "), cluster.levels.back(), wait);
 }
 
 std::string JudgeCloseness(const sim::Figures& ours, const std::string& name, const sim::Figures& peer) {
@@ -63,7 +63,32 @@ std::string JudgeReservation(const sim::Figures& with, const sim::Figures& witho
       "3 points of allocation (%.1f%% to %.1f%%)",
       met ? "met" : "MISSED", gpus, before, after, 100 * without.allocation, 100 * with.allocation);
 }
+
+std::string JudgePatience(const sim::Figures& with, const sim::Figures& without) {
+  constexpr double kMostRacks = 1.2;
+  const bool met = with.racks_per_gang <= kMostRacks && with.waits.mean <= without.waits.mean;
+  return absl::StrFormat(
+      "%s: waiting for a rack gives at most 1.2 racks per gang (%.3f to %.3f), with the mean wait no worse (%.3f "
+      "hours to %.3f; for multi-node jobs %.2f to %.2f)",
+      met ? "met" : "MISSED", without.racks_per_gang, with.racks_per_gang, sim::HoursIn(without.waits.mean),
+      sim::HoursIn(with.waits.mean), sim::HoursIn(without.waits_of_gangs.mean), sim::HoursIn(with.waits_of_gangs.mean));
+}
+
+std::string JudgeMoves(const sim::Figures& with, const sim::Figures& without) {
+  constexpr double kMostPartlyUsed = 0.8;
+  const bool met = with.partly_used_hosts <= kMostPartlyUsed * without.partly_used_hosts &&
+                   with.waits_of_gangs.mean < without.waits_of_gangs.mean;
+  return absl::StrFormat(
+      "%s: moves leave 20%% fewer hosts partly used while jobs wait (%.2f to %.2f), and multi-node jobs wait less "
+      "(%.3f hours to %.3f); %d moves lose %.0f GPU hours",
+      met ? "met" : "MISSED", without.partly_used_hosts, with.partly_used_hosts, sim::HoursIn(without.waits_of_gangs.mean),
+      sim::HoursIn(with.waits_of_gangs.mean), with.evictions, with.gpu_hours_lost);
+}
 // NOLINTEND(modernize-use-std-format)
+
+void MarkSmallJobsMovable(const sim::TraceJob& job, int64_t /*pod_count*/, sim::Builder& pod) {
+  if (job.gpus <= 8) pod.Annotations({{"muster.sched/movable", "true"}});
+}
 
 }  // namespace
 
@@ -88,6 +113,8 @@ std::vector<Contestant> Contestants(const sim::TraceCluster& cluster) {
   return {{"kube-scoring", kKubeScoring},
           {"bin-packing", kBinPacking},
           {"muster", CloseProfile(cluster)},
+          {"patient", CloseProfile(cluster, "8h")},
+          {"moves", CloseProfile(cluster), {.decorate = MarkSmallJobsMovable}},
           {"no-reservation", WithoutReservation(CloseProfile(cluster))}};
 }
 
@@ -97,8 +124,11 @@ std::vector<std::string> JudgeTargets(const std::map<std::string, sim::Figures>&
     if (by_name.contains("muster") && by_name.contains(peer))
       lines.push_back(JudgeCloseness(by_name.at("muster"), peer, by_name.at(peer)));
   }
-  if (by_name.contains("muster") && by_name.contains("no-reservation"))
-    lines.push_back(JudgeReservation(by_name.at("muster"), by_name.at("no-reservation")));
+  if (!by_name.contains("muster")) return lines;
+  const sim::Figures& plain = by_name.at("muster");
+  if (by_name.contains("patient")) lines.push_back(JudgePatience(by_name.at("patient"), plain));
+  if (by_name.contains("moves")) lines.push_back(JudgeMoves(by_name.at("moves"), plain));
+  if (by_name.contains("no-reservation")) lines.push_back(JudgeReservation(plain, by_name.at("no-reservation")));
   return lines;
 }
 

@@ -24,6 +24,7 @@
 #include "cmd/scheduler/stop_signal.h"
 #include "cmd/scheduler/subcommands/subcommands.h"
 #include "framework/config/writer.h"
+#include "explain/accelerator_meter.h"
 #include "kube/client.h"
 #include "kube/config/kubeconfig.h"
 #include "plugins/extender/extenders.h"
@@ -103,6 +104,7 @@ absl::Status RunScheduler(const Flags& flags, SchedulerConfig config, const Plug
                                        .exit = [](int code) { std::_Exit(code); }},
                       loop, shadow ? *shadow : static_cast<ApiServer&>(**api), health);
   questions.Open(running.scheduler());
+  const explain::AcceleratorMeter meter(loop, running.scheduler());
   const StopSignal signal([&] {
     log::Info("Stopping; a second signal exits at once");
     loop.Post([&running] { running.Stop(); });

@@ -31,13 +31,16 @@ std::string Escaped(std::string_view text) {
 struct Usage {
   int64_t capacity = 0;
   int64_t used = 0;
-  int64_t held = 0;
+  IdleAccelerators unused;
 };
 
 // Formats an amount that is counted in thousandths.
 std::string Whole(int64_t milli) {
   return milli % 1000 == 0 ? Cat(milli / 1000) : Cat(static_cast<double>(milli) / 1000);
 }
+
+// What is stranded is a mean over kinds of pod, so its last digits say nothing.
+std::string ToTenths(int64_t milli) { return Whole((milli + 50) / 100 * 100); }
 
 // Sums the hosts' accelerators.
 Usage UsageOf(std::span<const NodeUsage> hosts) {
@@ -46,8 +49,9 @@ Usage UsageOf(std::span<const NodeUsage> hosts) {
   for (const NodeUsage& host : hosts) {
     if (!host.has_accelerators) continue;
     usage.capacity += std::min(host.capacity, kMaxOnHost);
+    usage.unused += host.unused;
     for (const Overview::Portion& portion : host.portions)
-      (portion.held ? usage.held : usage.used) += std::min(portion.amount, kMaxOnHost);
+      usage.used += portion.held ? 0 : std::min(portion.amount, kMaxOnHost);
   }
   return usage;
 }
@@ -142,9 +146,12 @@ class Page {
     };
     Put(R"(<div class="totals">)");
     total(Cat(overview_.hosts.size()), "nodes");
-    if (usage.capacity > 0)
+    if (usage.capacity > 0) {
       total(Cat(Whole(usage.used), " of ", Whole(usage.capacity)), "accelerators in use");
-    if (usage.held > 0) total(Whole(usage.held), "accelerators reserved");
+      total(Whole(usage.unused.idle), "idle");
+      total(Whole(usage.unused.reserved), "idle and reserved");
+      total(ToTenths(usage.unused.stranded), "idle and stranded");
+    }
     total(Cat(std::ranges::count(overview_.gangs, v1::Gang::PLACED, &v1::Gang::state)), "gangs placed");
     total(Cat(overview_.queue_length), "jobs waiting");
     Put("</div>");
@@ -278,6 +285,7 @@ class Page {
                           : host.resource.empty() ? "devices"
                                                   : host.resource);
     if (!host.maintenance.empty()) tip += Cat("\nmaintenance: ", host.maintenance);
+    if (host.unused.stranded >= 50) tip += Cat("\n", ToTenths(host.unused.stranded), " stranded");
     std::string cells;
     double used = 0;
     double overlaid = 0;

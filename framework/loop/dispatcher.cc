@@ -258,6 +258,7 @@ void Dispatcher::Reassess(QueuedUnit& queued) {
   if (context_.planner != nullptr) context_.planner->Unlist(queued.unit);
   queued.unit = std::move(assessment.unit);
   queued.profile = assessment.profile;
+  if (!assessment.passed || queued.unit.ready.empty()) queued.lacks_room_since.reset();
   queued.meter.Assessed(queued.unit, assessment.passed, context_.loop.Now());
   const bool must_hold_room = queued.is_gang && stages_.Review(queued.unit, assessment.gang_verdict);
   UpdateNominations(queued.unit);
@@ -345,6 +346,12 @@ uint64_t Dispatcher::Decide(QueuedUnit& queued) {
 }
 
 void Dispatcher::CarryOut(QueuedUnit& queued, Decision decision, TimePoint began) {
+  if (context_.planner != nullptr && !decision.plan.empty() && decision.rejections.empty() &&
+      context_.planner->HoldsOut(queued.unit, decision.plan)) {
+    queue_.MarkChanged(queued);
+    waits().EndTurn(queued);
+    return;
+  }
   queued.meter.Decided(*queued.profile, decision, began, context_.loop.Now());
   if (on_decision_ && !decision.awaits_advice) on_decision_(queued.unit, *queued.profile, decision);
   if (decision.awaits_advice) {
@@ -370,6 +377,7 @@ void Dispatcher::HoldPlaceholders(const Unit& unit, Plan& plan) {
 
 void Dispatcher::Commit(QueuedUnit& queued, Plan plan) {
   pacer_.Discard(queued);
+  queued.lacks_room_since.reset();
   const auto planned = static_cast<size_t>(std::ranges::count(plan, false, &Assignment::of_later_stage));
   const BindingAnnotations annotations =
       context_.planner != nullptr ? context_.planner->Starting(queued.unit, plan) : BindingAnnotations();
@@ -408,9 +416,7 @@ void Dispatcher::HandleFailure(QueuedUnit& queued, Decision decision) {
     return rejection.code == Verdict::Code::kError;
   });
   for (const auto& [pod, node] : decision.nominations) {
-    context_.reporter.Nominate(*pod, node);
-    HoldNomination(pod, node);
-    if (!node.empty()) AnnouncePromise(*pod, node);
+    Nominate(pod, node);
     // A pod of another unit that lost its promise must look elsewhere.
     if (const std::string key = units_.KeyOf(*pod); key != queued.unit.key) RequeueUnit(key);
   }
@@ -422,6 +428,11 @@ void Dispatcher::HandleFailure(QueuedUnit& queued, Decision decision) {
     context_.holds.Replace(update.owner, update.purpose, update.holds);
     for (const Hold* hold : added) AnnouncePromise(*hold->pod, hold->node);
   }
+  const Verdict::Code code =
+      decision.rejections.empty() ? Verdict::Code::kInvalid : decision.rejections[0].code;
+  const bool lacks_room = code == Verdict::Code::kUnschedulable || code == Verdict::Code::kUnresolvable;
+  queued.lacks_room_since =
+      lacks_room ? std::optional(queued.lacks_room_since.value_or(context_.loop.Now())) : std::nullopt;
   if (erred || decision.retry) {
     queue_.CountError(queued);
     queue_.MarkChanged(queued);
@@ -429,8 +440,6 @@ void Dispatcher::HandleFailure(QueuedUnit& queued, Decision decision) {
     queue_.CountMiss(queued, decision.steps);
     UnitShape shape = ShapeOf(queued.unit, *queued.profile, context_.cluster, context_.holds);
     if (Quotas* quotas = context_.quotas.active) quotas->Missed(queued.unit, shape.key, decision.steps);
-    const Verdict::Code code =
-        decision.rejections.empty() ? Verdict::Code::kInvalid : decision.rejections[0].code;
     if (context_.planner != nullptr && code != Verdict::Code::kInvalid)
       context_.planner->Missed(queued.unit, shape.key, code == Verdict::Code::kOverQuota);
     queue_.Wait(queued, {std::move(shape), std::move(decision.awaited_plugins)});
@@ -473,6 +482,12 @@ void Dispatcher::CountWaiting() {
 void Dispatcher::AnnouncePromise(const Pod& pod, const Symbol& node) {
   OfferIfOverbooked(node, nullptr);
   waits().OnEvent({ClusterEvent::Kind::kPodAdded, &pod});
+}
+
+void Dispatcher::Nominate(const PodPtr& pod, const Symbol& node) {
+  context_.reporter.Nominate(*pod, node);
+  HoldNomination(pod, node);
+  if (!node.empty()) AnnouncePromise(*pod, node);
 }
 
 void Dispatcher::HoldNomination(const PodPtr& pod, const Symbol& node) {

@@ -92,6 +92,8 @@ class Dispatcher final : public CommitListener {
 
   // Holds room for an unbound pod on the node that it is nominated for. An empty name ends the hold.
   void HoldNomination(const PodPtr& pod, const Symbol& node);
+  // Does that, and has the pod's status show it.
+  void Nominate(const PodPtr& pod, const Symbol& node);
 
   WaitIndex& waits() { return queue_.waits(); }
   const QueueOrder& order() const { return queue_.order(); }

@@ -1,5 +1,6 @@
 #include "framework/loop/scheduler.h"
 
+#include <algorithm>
 #include <deque>
 
 #include "base/log.h"
@@ -124,6 +125,21 @@ class Scheduler::Parts final : public SchedulerInternals {
   void TryOut(const Unit& unit, uint64_t steps, absl::FunctionRef<void(WhatIf&)> trials) override {
     dispatcher_.TryOut(unit, steps, trials);
   }
+  void ForEachWithoutRoom(absl::FunctionRef<void(const Unit&, TimePoint)> visit) const override {
+    dispatcher_.units().ForEach([&](const QueuedUnit& queued) {
+      if (queued.waits_for_room()) visit(queued.unit, *queued.lacks_room_since);
+    });
+  }
+  const Unit* FindWithoutRoom(const std::string& key) const override {
+    const QueuedUnit* queued = dispatcher_.units().Find(key);
+    return queued != nullptr && queued->waits_for_room() ? &queued->unit : nullptr;
+  }
+  void ForEachPod(absl::FunctionRef<void(const PodPtr&)> visit) const override { pods_.ForEach(visit); }
+  void Nominate(const PodPtr& pod, const Symbol& node) override {
+    dispatcher_.Nominate(pod, node);
+    reporter_.Flush(*pod);
+  }
+  void DecideOnlyWhen(std::function<bool()> ready) override { conditions_.push_back(std::move(ready)); }
   void RequeueUsersOf(const Symbol& volume) override { dispatcher_.waits().RequeueUsersOf(volume); }
   bool Withdraw(const Pod& pod, const std::string& why) override { return dispatcher_.Withdraw(pod, why); }
 
@@ -169,7 +185,8 @@ class Scheduler::Parts final : public SchedulerInternals {
   };
 
   bool MayDecide() const {
-    return scheduling_ && synced_ && (quotas_.active == nullptr || quotas_.active->ready());
+    return scheduling_ && synced_ && (quotas_.active == nullptr || quotas_.active->ready()) &&
+ std::ranges::all_of(conditions_, [](const auto& ready) { return ready(); });
   }
 
   void KeepNodesStill(bool still) {
@@ -217,6 +234,7 @@ class Scheduler::Parts final : public SchedulerInternals {
   StatusWriter status_;
   EventRecorder events_;
   PodReporter reporter_;
+  std::vector<std::function<bool()>> conditions_;
   std::deque<Host> hosts_;
   SharedParts shared_{cluster_};
   std::vector<std::unique_ptr<Profile>> profiles_;

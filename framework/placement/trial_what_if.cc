@@ -18,9 +18,12 @@ bool TrialWhatIf::Fits(const Pod& pod, NodeId node, Diagnosis* diagnosis) {
 }
 
 Plan TrialWhatIf::PlaceUnit(const NodeSet* within) {
+  return part_ != nullptr && part_->gang ? PlaceOther(*part_, *part_->gang, within) : PlaceOther(unit_, gang_, within);
+}
+
+Plan TrialWhatIf::PlaceOther(const Unit& unit, const Gang& gang, const NodeSet* within) {
   context_.MayPause();
-  if (part_ != nullptr && part_->gang) return GroupSearch(context_, *part_, *part_->gang).Run(within);
-  return GroupSearch(context_, unit_, gang_).Run(within);
+  return GroupSearch(context_, unit, gang).Run(within);
 }
 
 std::optional<bool> TrialWhatIf::UnitFits() {

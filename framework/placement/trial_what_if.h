@@ -24,6 +24,7 @@ class TrialWhatIf final : public WhatIf {
   const ClusterState& cluster() const override { return context_.cluster; }
   bool Fits(const Pod& pod, NodeId node, Diagnosis* diagnosis) override;
   Plan PlaceUnit(const NodeSet* within) override;
+  Plan PlaceOther(const Unit& unit, const Gang& gang, const NodeSet* within) override;
   void Substitute(const Unit* part) override { part_ = part; }
   std::optional<bool> UnitFits() override;
   std::optional<std::vector<Placement>> Bounds() const override;

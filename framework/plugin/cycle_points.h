@@ -154,6 +154,8 @@ class WhatIf {
   // Returns a plan for the whole unit on the cluster as the trial has left it, and changes nothing. `within`
   // is null for all nodes. The plan is empty if the unit does not fit.
   virtual Plan PlaceUnit(const NodeSet* within) = 0;
+  // Does the same for another unit of the profile. `gang` is its gang, or else its pods, all to be placed.
+  virtual Plan PlaceOther(const Unit& unit, const Gang& gang, const NodeSet* within) = 0;
   // Has PlaceUnit and Bounds answer for `part`, a copy of the gang's unit that needs less. Null ends that.
   virtual void Substitute(const Unit* part) = 0;
   // Returns whether PlaceUnit would find a plan on all nodes; nothing if a search gives up before it knows.

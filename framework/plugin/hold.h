@@ -21,6 +21,7 @@ struct Hold {
     kStageGap,     // The gang is between two stages, and has no pod for a moment.
     kPreemption,   // Evictions are clearing the room for members that do not exist yet.
     kReservation,  // The unit is planned, and waits for the room to drain.
+    kMove,         // A running pod is being moved, and this is where its replacement goes.
   };
 
   // An assumed pod counts against every unit. Any other hold is a promise, which counts only against other

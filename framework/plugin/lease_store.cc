@@ -79,6 +79,15 @@ void LeaseStore::SaveAfter(Duration delay) {
   next_ = host_.loop().After(delay, [this] { SaveNow(); });
 }
 
+void LeaseStore::Save(std::function<void(bool)> done) {
+  if (!may_write_ || !host_.leading()) {
+    done(false);
+    return;
+  }
+  before_write_.push_back(std::move(done));
+  SaveNow();
+}
+
 void LeaseStore::SaveNow() {
   if (!may_write_ || is_saving_ || !host_.leading()) return;
   next_.Cancel();
@@ -92,9 +101,14 @@ void LeaseStore::SaveNow() {
   last_size_ = text.size();
   has_changed_ = false;
   is_saving_ = true;
+  during_write_ = std::exchange(before_write_, {});
   if (!lease_) request.name.clear();
   request.body = lease;
-  host_.api().Send(std::move(request), [this](const ApiReply& reply) { OnSaved(reply); });
+  host_.api().Send(std::move(request), [this](const ApiReply& reply) {
+    OnSaved(reply);
+    for (const auto& done : std::exchange(during_write_, {})) done(reply.ok());
+    for (auto& done : std::exchange(before_write_, {})) Save(std::move(done));
+  });
 }
 
 void LeaseStore::OnSaved(const ApiReply& reply) {

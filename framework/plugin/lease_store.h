@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include <absl/status/status.h>
 
@@ -34,6 +35,8 @@ class LeaseStore {
   // Has the history saved soon. `goes_on` says whether it keeps changing, as while any pod runs.
   void NoteChange(bool goes_on);
   void SaveNow();
+  // Saves the history as it is now or later, and then says whether it is stored. It may say no at once.
+  void Save(std::function<void(bool)> done);
 
   // False while units should wait for the history, which is never for long.
   bool ready() const { return !patience_.pending(); }
@@ -55,6 +58,9 @@ class LeaseStore {
   bool is_saving_ = false;
   bool has_changed_ = false;
   bool goes_on_ = false;
+  // The callers of Save that wait for the next write, and for the one under way.
+  std::vector<std::function<void(bool)>> before_write_;
+  std::vector<std::function<void(bool)>> during_write_;
   Object lease_;  // As it was last read or written; null if it does not exist.
   size_t last_size_ = 0;
   Timer patience_;

@@ -18,7 +18,7 @@ class Planner {
  public:
   virtual ~Planner() = default;
 
-  // Sets Unit::run of an assessed unit. A rejection keeps the unit waiting.
+  // Sets Unit::run and Unit::holds_out_until of an assessed unit. A rejection keeps the unit waiting.
   virtual Verdict Measure(Unit& unit) const = 0;
 
   // These follow the units of the scheduler's own table, whose addresses stay valid until Forget. A unit may
@@ -27,6 +27,8 @@ class Planner {
   virtual void Track(const Unit& unit, bool passed) = 0;
   // The unit has found no room, or no quota. `shape` is its UnitShape::key.
   virtual void Missed(const Unit& unit, const std::string& shape, bool over_quota) = 0;
+  // Returns true if the unit passes up this plan, to wait for a closer one. It must then be assessed anew.
+  virtual bool HoldsOut(const Unit& unit, const Plan& plan) = 0;
   // The plan is about to be committed. Returns what its Bindings are to carry.
   virtual BindingAnnotations Starting(const Unit& unit, const Plan& plan) = 0;
   virtual void Forget(const Unit& unit) = 0;
@@ -50,8 +52,17 @@ class Planner {
 // Where the framework finds the Planner, and the planner what other plugins know. This is one of the
 // SharedParts.
 struct PlanSlot {
+  // How a profile's gangs wait for the topology that they prefer.
+  struct Patience {
+    static constexpr Duration kLongest = std::chrono::hours(7 * 24);
+
+    Duration wait{};
+    Symbol default_level;  // What a gang prefers if it asks for nothing.
+  };
+
   explicit PlanSlot(PluginHost& /*host*/) {}
 
+  absl::flat_hash_map<Symbol, Patience> patience;  // By scheduler name.
   Planner* installed = nullptr;  // Null if no profile runs the plugin.
   bool is_planning = false;      // The present trial is about a later time.
   // Returns when an owner of the pod will end it, in Unix seconds; nothing if none will.

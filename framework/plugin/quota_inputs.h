@@ -48,6 +48,7 @@ struct QuotaInputs {
   std::function<const Symbol*(const Pod&, const Symbol& key)> mark_of_owner = [](const Pod&, const Symbol&) {
     return nullptr;
   };
+  std::function<bool(const Symbol& key)> any_owner_has = [](const Symbol&) { return false; };
 
   std::function<std::vector<Devices>(const Pod&)> devices_of = [](const Pod&) {
     return std::vector<Devices>();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include <absl/functional/function_ref.h>
@@ -54,6 +55,17 @@ class SchedulerInternals {
   virtual void Wake() = 0;
   // Runs trials of at most so many `steps` for a unit of the table that has ready pods. Not during a trial.
   virtual void TryOut(const Unit& unit, uint64_t steps, absl::FunctionRef<void(WhatIf&)> trials) = 0;
+  // Visits the units whose last decision found no room, although their quota allowed it, with the time of the
+  // first such decision. They stay valid for this turn of the loop.
+  virtual void ForEachWithoutRoom(absl::FunctionRef<void(const Unit&, TimePoint since)> visit) const = 0;
+  // Returns null unless the unit with this key is one of those.
+  virtual const Unit* FindWithoutRoom(const std::string& key) const = 0;
+  virtual void ForEachPod(absl::FunctionRef<void(const PodPtr&)> visit) const = 0;
+  // Holds room for an unbound pod, and shows that as its nominatedNodeName. An empty name withdraws it. Not
+  // during a trial.
+  virtual void Nominate(const PodPtr& pod, const Symbol& node) = 0;
+  // Keeps units from being decided while `ready` is false. Call it while plugins are constructed.
+  virtual void DecideOnlyWhen(std::function<bool()> ready) = 0;
   // Tries again the waiting units with a pod that uses this PodVolume::id, whichever plugin rejected them.
   virtual void RequeueUsersOf(const Symbol& volume) = 0;
   // Sends a pod that has a place, but whose bind has not been sent, back to the queue. Returns false for any

@@ -46,6 +46,8 @@ struct Unit {
   bool has_later_stages = false;
   std::optional<int64_t> started_at;  // The earliest start of `placed`, in Unix seconds.
   RunLength run;
+  // Until this Unix time the gang requires the topology that it only prefers.
+  std::optional<int64_t> holds_out_until;
 
   // The key of the unit's queue; empty if it is in none. `entry` is null while there are no queues.
   Symbol queue;
@@ -105,6 +107,13 @@ inline Plan FirstOf(Plan plan, size_t members) {
   size_t kept = 0;
   std::erase_if(plan, [&](const Assignment& each) { return !each.of_later_stage && kept++ >= members; });
   return plan;
+}
+
+// Returns the part of a unit's plan that its minimum needs.
+inline Plan MinimumOf(const Unit& unit, Plan plan) {
+  // With subgroups, the first members of a plan need not be those that meet the minimum.
+  if (unit.gang && !unit.gang->root.subgroups.empty()) return plan;
+  return FirstOf(std::move(plan), unit.needed);
 }
 
 }  // namespace muster

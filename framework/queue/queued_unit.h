@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -44,9 +45,14 @@ class QueuedUnit {
   // Whether the unit is tried only because it has waited the longest time.
   bool is_routine() const { return is_routine_; }
 
+  bool waits_for_room() const { return lacks_room_since && state_ == UnitState::kUnschedulable; }
+
   // The result of the last assessment, which precedes every attempt.
   Unit unit;
   const Profile* profile = nullptr;
+
+  // Set while the unit may be tried and its decisions find no room, to the time of the first of them.
+  std::optional<TimePoint> lacks_room_since;
 
   bool is_gang = false;
   // The pods that are not terminating, by name. A lone pod leaves once it is bound.

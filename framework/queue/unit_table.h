@@ -34,6 +34,10 @@ class UnitTable {
   std::string KeyOf(const Pod& pod) const;
   // Returns the unit with this key, or null.
   QueuedUnit* Find(const std::string& key);
+  const QueuedUnit* Find(const std::string& key) const {
+    const auto found = units_.find(key);
+    return found == units_.end() ? nullptr : &found->second;
+  }
   // Returns the gang that the pod is a member of, or null.
   QueuedUnit* GangOf(const Pod& pod);
   // The profile that reads the gangs of other schedulers; null if none knows gangs.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/check.h"
 #include "base/log.h"
 #include "base/metrics.h"
 #include "base/text.h"
@@ -28,10 +29,10 @@ constexpr int kMaxPendingMarks = 256;
 
 constexpr EventRecorder::Kind kEvictionResumed{"Normal", "EvictionResumed", "Evicting"};
 
-const metrics::Counters kEvictions("muster_evictions_total",
+const metrics::Counters kEvictionResults("muster_evictions_total",
                                    "Evictions that the API server has answered, or failed to.", {"result"});
-const metrics::Counter kEvictionsDeleted = kEvictions.With({"deleted"});
-const metrics::Counter kEvictionsFailed = kEvictions.With({"failed"});
+const metrics::Counter kEvictionsDeleted = kEvictionResults.With({"deleted"});
+const metrics::Counter kEvictionsFailed = kEvictionResults.With({"failed"});
 
 // A conflict is the UID precondition: another pod has the name now.
 bool VictimIsGone(const ApiReply& reply) { return reply.code == 404 || reply.code == 409; }
@@ -89,6 +90,23 @@ void Evictor::Evict(std::vector<Victims> groups, const Cause& cause) {
     batches.push_back(std::move(batch));
   }
   if (!batches.empty()) Mark(Open(cause, std::move(batches)));
+}
+
+void Evictor::AskToEvict(const Pod& pod, bool dry_run, ReplyHandler on_reply) {
+  Check(!forbidden_, "a plugin asks whether deletions are forbidden before it plans any");
+  auto eviction = std::make_shared<k8s::Eviction>();
+  eviction->mutable_metadata()->set_namespace_(pod.ns.text());
+  eviction->mutable_metadata()->set_name(pod.name);
+  eviction->mutable_delete_options()->mutable_preconditions()->set_uid(pod.uid);
+  if (dry_run) eviction->mutable_delete_options()->add_dry_run("All");
+  host_.api().Send({.verb = Verb::kCreate,
+                    .type = &kPods,
+                    .ns = pod.ns.text(),
+                    .name = pod.name,
+                    .subresource = "eviction",
+                    .body = std::move(eviction),
+                    .body_type = &kEvictions},
+                   std::move(on_reply));
 }
 
 void Evictor::Resume(Victims pods, const EvictionMark& mark) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "framework/plugin/host.h"
@@ -24,6 +26,13 @@ class Protections {
   Check is_admitted = Never;         // A queue manager has given the pod quota.
   Check is_pinned = Never;           // It has also chosen the pod's node or domain.
   Check is_non_preemptible = Never;  // The pod's group object forbids preempting it.
+
+  // Whether the habits of the pod's controller are known.
+  Check has_known_controller = Never;
+  // Says why the known controllers of these pods would not make them all again; empty if they would.
+  std::function<std::string(std::span<const PodPtr>)> why_not_replaced = [](std::span<const PodPtr>) {
+    return "their owners are not read";
+  };
 
   // Returns the highest priority that a group object gives the pod, even if its gang cannot be described.
   std::function<int32_t(const Pod&)> group_priority = [](const Pod&) { return INT32_MIN; };

@@ -7,6 +7,8 @@ rules:
   # Scheduling. Pods are deleted only to preempt them, or under releaseTimeout.
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, delete]}
   - {apiGroups: [""], resources: [pods/binding], verbs: [create]}
+  # Only pods that have agreed to move are evicted.
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}

@@ -20,7 +20,7 @@ metadata:
 rules:
   # RBAC cannot limit a create by name.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
-  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [muster, muster-usage, muster-run-times], verbs: [get, update]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [muster, muster-usage, muster-run-times, muster-moves], verbs: [get, update]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

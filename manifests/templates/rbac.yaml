@@ -33,7 +33,7 @@ metadata:
   labels: {{ $labels }}
 rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
-  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $name }}, {{ $name }}-usage, {{ $name }}-run-times], verbs: [get, update]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $name }}, {{ $name }}-usage, {{ $name }}-run-times, {{ $name }}-moves], verbs: [get, update]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

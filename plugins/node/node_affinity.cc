@@ -3,6 +3,7 @@
 #include "base/document.h"
 #include "framework/cluster/node_matching.h"
 #include "framework/model/affinity.h"
+#include "framework/model/selector_reader.h"
 #include "framework/plugin/registration.h"
 #include "plugins/builtin.h"
 
@@ -11,22 +12,6 @@ namespace {
 
 constexpr std::string_view kRequiredKey = "requiredDuringSchedulingIgnoredDuringExecution";
 constexpr std::string_view kPreferredKey = "preferredDuringSchedulingIgnoredDuringExecution";
-
-Requirement ReadRequirement(const Field& field, const std::string& op) {
-  field.AllowOnly({"key", "operator", "values"});
-  const std::vector<std::string> values = field["values"].Strings();
-  Requirement requirement =
-      Requirement::Make(Symbol(field["key"].Required().String()), op, {values.begin(), values.end()});
-  if (requirement.key.empty()) field["key"].Fail("expected a label key");
-  if (requirement.op != Requirement::Op::kInvalid) return requirement;
-  if (op == "Gt" || op == "Lt") {
-    field["values"].Fail("expected exactly one whole number, in quotes");
-  } else {
-    field["values"].Fail(values.empty() ? "expected at least one value"
-                                        : "expected no values with this operator");
-  }
-  return requirement;
-}
 
 NodeSelectorTerm ReadTerm(const Field& field) {
   field.AllowOnly({"matchExpressions", "matchFields"});

@@ -96,7 +96,7 @@ class DefaultPreemption final : public PostFilterPlugin, public ForesightPlugin,
     what_if.AllowPauses();
     // Only a call shows that the profile runs this plugin at postFilter.
     policies_.Set(host_.scheduler_name(), CanEvict() ? &policy_ : nullptr);
-    if (!MayPreempt(unit)) return NoPreemption(has_grounds ? kNever : "");
+    if (!MayPreempt(unit)) return NoPreemption(has_grounds && !unit.holds_out_until ? kNever : "");
     if (has_grounds) return gangs_.ForUnit(unit, policy, level, grounds, what_if);
     return gangs_.GiveUp(unit, OutranksAny(policy) && !evictor_.forbidden() ? kTooLittleInQueue : "");
   }

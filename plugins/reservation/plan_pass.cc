@@ -15,6 +15,10 @@ constexpr uint64_t kStepsToEnlist = 300;
 constexpr uint64_t kStepsToDrop = 30;
 constexpr int64_t kSecondsBetweenEvictions = 10;
 
+uint64_t BudgetFor(const Unit& unit) {
+  return kStepsPerSearch + (unit.gang ? kSearchStepsPerMember * unit.gang->members.size() : 0);
+}
+
 Booking BookingFor(const Unit& unit, const Target& target, bool holds_room, const Estimator& estimator) {
   Booking booking;
   booking.queue = unit.queue;
@@ -106,8 +110,7 @@ uint64_t PlanPass::PlanFor(Waiter& waiter) {
   }
   std::optional<VictimPolicy> policy = parts_.policies.Of(unit);
   const std::vector<NodeId> with_windows = parts_.windows.Nodes();
-  const uint64_t budget =
-      kStepsPerSearch + (unit.gang ? kSearchStepsPerMember * unit.gang->members.size() : 0);
+  const uint64_t budget = BudgetFor(unit);
 
   Job job{.arrival = unit.arrival, .over_quota = waiter.over_quota};
   std::optional<Target> target;
@@ -134,6 +137,7 @@ uint64_t PlanPass::PlanFor(Waiter& waiter) {
     return steps;
   }
 
+  if (target->start > unit.holds_out_until.value_or(INT64_MAX)) parts_.holdouts.End(unit.key);
   for (const Assignment& each : target->assignments) job.nodes.Add(each.node);
   for (const Job* other : ahead) {
     if (other->is_booked && !other->ends_by_limits && job.nodes.Intersects(other->nodes))
@@ -155,12 +159,37 @@ uint64_t PlanPass::PlanFor(Waiter& waiter) {
   if (lacks_only_overstays) review_at_ = std::min(review_at_, now + kSecondsBetweenEvictions);
   job.waits = target->start > now;
   if (job.waits) review_at_ = std::min(review_at_, target->start);
-  job.is_booked = waiter.rests_until <= parts_.host.loop().Now() && !is_nominated;
+  job.is_booked = waiter.rests_until <= parts_.host.loop().Now() && !is_nominated &&
+                  (!unit.holds_out_until || waiter.reservation);
   job.ends_by_limits = target->rests_on_limits && unit.run.is_limit;
   job.booking = BookingFor(unit, *target, job.is_booked, parts_.estimator);
   has_first_ = has_first_ || (job.is_booked && (job.waits || waiter.reservation));
   jobs_.push_back(std::move(job));
   return steps;
+}
+
+std::optional<Target> CloserStart(const Unit& tightened, const Plan& plan, const PlanPass::Parts& parts) {
+  NodeSet nodes;
+  for (const Assignment& each : plan) nodes.Add(each.node);
+  bool is_close = true;
+  parts.host.internals().TryOut(tightened, BudgetFor(tightened), [&](WhatIf& what_if) {
+    is_close = what_if.PlaceUnit(&nodes).size() >= tightened.needed;
+  });
+  if (is_close) return std::nullopt;
+  const int64_t now = parts.estimator.now();
+  parts.ends.Update(now);
+  const std::vector<NodeId> with_windows = parts.windows.Nodes();
+  const std::optional<VictimPolicy> no_policy;
+  std::optional<Target> target;
+  parts.slot.is_planning = true;
+  parts.host.internals().TryOut(tightened, BudgetFor(tightened), [&](WhatIf& what_if) {
+    target = StartSearch(tightened, no_policy,
+                         {parts.host, parts.estimator, parts.ends, parts.headroom, with_windows, {}, nullptr, now},
+                         what_if, BudgetFor(tightened))
+                 .Find();
+  });
+  parts.slot.is_planning = false;
+  return target;
 }
 
 }  // namespace muster::reservation

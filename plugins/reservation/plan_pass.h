@@ -5,6 +5,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include "plugins/reservation/holdouts.h"
 #include "plugins/reservation/maintenance_windows.h"
 #include "plugins/reservation/room_keeper.h"
 
@@ -20,6 +21,7 @@ class PlanPass {
     const QuotaSlot& quotas;
     Backlog& backlog;
     RoomKeeper& keeper;
+    Holdouts& holdouts;
     Estimator& estimator;
     EndIndex& ends;
     Headroom& headroom;
@@ -66,5 +68,9 @@ class PlanPass {
   bool has_first_ = false;
   int64_t review_at_ = kNever;
 };
+
+// Returns the earliest start of a tightened unit, leaving the other waiting jobs aside. Returns nothing if it has
+// none, or if the nodes of `plan` are close enough already.
+std::optional<Target> CloserStart(const Unit& tightened, const Plan& plan, const PlanPass::Parts& parts);
 
 }  // namespace muster::reservation

@@ -45,7 +45,7 @@ class Reservations final : public GangExtension {
       key.Add(protections_.is_pinned(*pod), protections_.is_admitted(*pod),
               protections_.is_non_preemptible(*pod), protections_.group_priority(*pod));
     }
-    key.Add(unit.run.is_limit, estimator_.MustKeepLimit(unit));
+    key.Add(unit.run.is_limit, estimator_.MustKeepLimit(unit), unit.holds_out_until.has_value());
     return true;
   }
 

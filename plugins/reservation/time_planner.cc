@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+#include "base/unix_time.h"
 #include "framework/plugin/scheduler_internals.h"
 
 namespace muster::reservation {
@@ -27,7 +29,8 @@ bool ShowsWaitForQuota(const Pod& pod) { return pod.scheduled.reason.text() == k
 
 auto TermsOf(const Unit& unit) {
   return std::tuple(unit.needed, unit.gang ? unit.gang->members.size() : 0, unit.priority, unit.queue,
-                    unit.run.is_limit && unit.run.deadline >= kNever ? unit.run.seconds : int64_t{0});
+                    unit.run.is_limit && unit.run.deadline >= kNever ? unit.run.seconds : int64_t{0},
+ unit.holds_out_until.has_value());
 }
 
 }  // namespace
@@ -48,11 +51,13 @@ TimePlanner::TimePlanner(PluginHost& host)
       backlog_(host),
       keeper_(host, backlog_, estimator_),
       notes_(host, backlog_),
+      holdouts_(host),
       parts_{host,
              host.shared().Get<PlanSlot>(host),
              host.shared().Get<QuotaSlot>(host),
              backlog_,
              keeper_,
+             holdouts_,
              estimator_,
              ends_,
              headroom_,
@@ -66,7 +71,34 @@ TimePlanner::TimePlanner(PluginHost& host)
 
 std::string TimePlanner::SentenceFor(const Unit& unit) const {
   const Waiter* waiter = backlog_.Find(unit.arrival);
-  return waiter != nullptr ? waiter->sentence : "";
+  const std::string sentence = waiter != nullptr ? waiter->sentence : "";
+  if (!unit.holds_out_until) return sentence;
+  // What is said of a reservation comes last, where a new leader looks for it.
+  return Cat("It only prefers that topology, and waits for it until ", FormatRfc3339(*unit.holds_out_until),
+             " at the latest.", sentence.empty() ? "" : " ", sentence);
+}
+
+Verdict TimePlanner::Measure(Unit& unit) const {
+  const Verdict verdict = estimator_.Measure(unit);
+  return verdict.passed() ? holdouts_.Apply(unit) : verdict;
+}
+
+bool TimePlanner::HoldsOut(const Unit& unit, const Plan& plan) {
+  const int64_t now = estimator_.now();
+  std::optional<Unit> tightened = holdouts_.Tightened(unit, now);
+  const std::optional<Target> target = tightened ? CloserStart(*tightened, plan, parts_) : std::nullopt;
+  if (!target || target->start <= now) return false;
+  Waiter* waiter = backlog_.Find(unit.arrival);
+  // A start that has been promised stands.
+  if (waiter != nullptr && waiter->bound) {
+    if (!target->rests_on_limits) return false;
+    tightened->holds_out_until = std::min(*tightened->holds_out_until, *waiter->bound);
+  }
+  if (target->start > *tightened->holds_out_until) return false;
+  holdouts_.Begin(*tightened, now);
+  if (waiter != nullptr) keeper_.Release(*waiter, "dropped");
+  if (waiter != nullptr) waiter->sentence.clear();
+  return true;
 }
 
 Waiter* TimePlanner::Join(const Unit& unit) {
@@ -128,6 +160,7 @@ void TimePlanner::NoteBadLimits(const Unit& unit, bool passed) {
 void TimePlanner::Track(const Unit& unit, bool passed) {
   const std::optional<Request> before = std::exchange(unlisted_, std::nullopt);
   NoteBadLimits(unit, passed);
+  if (unit.gang && !unit.placed.empty()) holdouts_.Forget(unit.key);
   const bool waits = passed && IsPlannable(unit);
   Waiter* waiter = waits && !has_settled_ && RoomKeeper::ShowsReservation(*unit.ready[0])
                        ? Join(unit)
@@ -172,6 +205,7 @@ void TimePlanner::Missed(const Unit& unit, const std::string& shape, bool over_q
 }
 
 void TimePlanner::Drop(Waiter& waiter, StartSearch::Miss why) {
+  holdouts_.End(waiter.unit->key);
   backlog_.Unlist(waiter);
   dropped_.insert(waiter.unit->arrival);
   keeper_.KeepNone(waiter, why);
@@ -213,6 +247,7 @@ BindingAnnotations TimePlanner::Starting(const Unit& unit, const Plan& plan) {
 }
 
 void TimePlanner::Forget(const Unit& unit) {
+  if (unit.gang) holdouts_.Forget(unit.key);
   if (!with_bad_limits_.empty()) with_bad_limits_.erase(unit.key);
   if (Waiter* waiter = backlog_.Find(unit.arrival)) Leave(*waiter, waiter->is_starting ? "bound" : "dropped");
 }

@@ -22,10 +22,11 @@ class TimePlanner final : public Planner {
   // Returns what the message of the unit's pods says of its reservation.
   std::string SentenceFor(const Unit& unit) const;
 
-  Verdict Measure(Unit& unit) const override { return estimator_.Measure(unit); }
+  Verdict Measure(Unit& unit) const override;
   void Unlist(const Unit& unit) override;
   void Track(const Unit& unit, bool passed) override;
   void Missed(const Unit& unit, const std::string& shape, bool over_quota) override;
+  bool HoldsOut(const Unit& unit, const Plan& plan) override;
   BindingAnnotations Starting(const Unit& unit, const Plan& plan) override;
   void Forget(const Unit& unit) override;
   void OnPodChanged(const PodPtr& before, const PodPtr& after) override;
@@ -43,7 +44,7 @@ class TimePlanner final : public Planner {
     bool IsAsFor(const Unit& unit) const;
 
     std::vector<PodPtr> pods;
-    std::tuple<size_t, size_t, int32_t, Symbol, int64_t> terms;
+    std::tuple<size_t, size_t, int32_t, Symbol, int64_t, bool> terms;
   };
 
   // Returns null if the unit is not one to plan.
@@ -67,6 +68,7 @@ class TimePlanner final : public Planner {
   Backlog backlog_;
   RoomKeeper keeper_;
   PlanNotes notes_;
+  Holdouts holdouts_;
   absl::flat_hash_map<std::string, StartSearch::Miss> misses_by_shape_;
   PlanPass::Parts parts_;
   absl::flat_hash_map<Symbol, const Args*> args_;

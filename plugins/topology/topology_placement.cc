@@ -3,6 +3,7 @@
 #include "base/document.h"
 #include "base/text.h"
 #include "framework/model/labels.h"
+#include "framework/plugin/planning.h"
 #include "framework/plugin/question_points.h"
 #include "framework/plugin/registration.h"
 #include "plugins/builtin.h"
@@ -39,7 +40,7 @@ std::vector<std::string> ReadLevels(const Field& field) {
 }
 
 TopologyArgs ReadTopologyArgs(const Field& args) {
-  args.AllowOnly({"levels", "poolLevels", "topologyName", "defaultPreferredTopology", "packAccelerators",
+  args.AllowOnly({"levels", "poolLevels", "topologyName", "defaultPreferredTopology", "preferredTopologyWait", "packAccelerators",
                   "accelerators"});
   TopologyArgs read{.hierarchies = {ReadLevels(args["levels"])},
                     .topology_name = args["topologyName"].String(),
@@ -51,6 +52,9 @@ TopologyArgs ReadTopologyArgs(const Field& args) {
     args["topologyName"].Fail("excludes levels and poolLevels");
   if (const Field preferred = args["defaultPreferredTopology"]; !preferred.String().empty())
     read.default_preferred = ReadLabelKey(preferred);
+  read.preferred_wait = args["preferredTopologyWait"].GoDuration({});
+  if (read.preferred_wait < Duration::zero() || read.preferred_wait > PlanSlot::Patience::kLongest)
+    args["preferredTopologyWait"].Fail(R"(expected a time up to a week, such as "4h")");
   return read;
 }
 
@@ -132,6 +136,7 @@ class TopologyPlacement final : public PlacementGeneratePlugin,
  racks_(packing_.rooms(), network_),
         meter_(host, network_.hierarchies()) {
     Accelerators::Of(host).SetResources({args.accelerators.begin(), args.accelerators.end()});
+    host.shared().Get<PlanSlot>(host).patience[host.scheduler_name()] = {args.preferred_wait, default_preferred_};
   }
 
   Verdict GeneratePlacements(PlacementSearch& search) const override {

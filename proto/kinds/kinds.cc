@@ -61,6 +61,7 @@ constexpr ResourceType kDeviceTaintRulesV1alpha3 = AtVersion(kDeviceTaintRules, 
 constexpr ResourceType kDisruptionBudgets{"policy", "v1", "poddisruptionbudgets", "PodDisruptionBudget",
                                           PrototypeOf<k8s::PodDisruptionBudget>};
 constexpr ResourceType kDeleteOptions{"", "v1", "", "DeleteOptions", PrototypeOf<k8s::DeleteOptions>};
+constexpr ResourceType kEvictions{"policy", "v1", "", "Eviction", PrototypeOf<k8s::Eviction>};
 
 constexpr ResourceType kLeaderWorkerSets{"leaderworkerset.x-k8s.io", "v1", "leaderworkersets",
                                          "LeaderWorkerSet", PrototypeOf<k8s::LeaderWorkerSet>};

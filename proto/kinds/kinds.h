@@ -42,6 +42,7 @@ inline constexpr std::array kDeviceTaintRuleVersions = {&kDeviceTaintRules, &kDe
 // disruption.proto
 extern const ResourceType kDisruptionBudgets;
 extern const ResourceType kDeleteOptions;
+extern const ResourceType kEvictions;
 
 // owners.proto
 extern const ResourceType kLeaderWorkerSets;

@@ -59,6 +59,43 @@ void CountAllocation(std::span<const TraceJob> jobs, const TraceCluster& cluster
   figures.time_with_jobs_waiting = FractionOf(with_queue, static_cast<double>(end.count()));
 }
 
+double PartlyUsedHosts(std::span<const TraceJob> jobs, const TraceCluster& cluster, std::span<const JobOutcome> outcomes) {
+  // At a time, a host gains or loses so many used GPUs.
+  std::vector<std::tuple<Duration, size_t, int64_t>> changes;
+  for (size_t job = 0; job < jobs.size(); ++job) {
+    for (const JobRun& run : outcomes[job].runs) {
+      int64_t left = jobs[job].gpus;
+      for (const size_t host : run.hosts) {
+        const int64_t gpus = std::min(left, cluster.gpus_per_host);
+        left -= gpus;
+        changes.emplace_back(run.start, host, gpus);
+        changes.emplace_back(run.end, host, -gpus);
+      }
+    }
+  }
+  std::ranges::sort(changes);
+  const Duration end = jobs.back().submitted;
+  const std::vector<Load> loads = LoadOverTime(jobs, outcomes);
+  std::vector<int64_t> used(cluster.hosts.size());
+  const auto is_partly_used = [&](size_t host) { return used[host] > 0 && used[host] < cluster.hosts[host].gpus ? 1 : 0; };
+  auto next = changes.begin();
+  int64_t hosts = 0;
+  double sum = 0;
+  double with_queue = 0;
+  for (size_t i = 0; i + 1 < loads.size() && loads[i].time < end; ++i) {
+    for (; next != changes.end() && std::get<0>(*next) <= loads[i].time; ++next) {
+      const auto [time, host, gpus] = *next;
+      hosts -= is_partly_used(host);
+      used[host] += gpus;
+      hosts += is_partly_used(host);
+    }
+    const double span = loads[i].waiting > 0 ? HoursIn(std::min(loads[i + 1].time, end) - loads[i].time) : 0;
+    sum += span * static_cast<double>(hosts);
+    with_queue += span;
+  }
+  return FractionOf(sum, with_queue);
+}
+
 Waits WaitsOf(std::vector<Duration>& waits) {
   std::ranges::sort(waits);
   const auto percentile = [&](size_t percent) { return waits[((waits.size() * percent) + 99) / 100 - 1]; };
@@ -172,11 +209,13 @@ std::string FiguresAsText(const Figures& figures) {
   std::string text = absl::StrFormat(
       "  racks per multi-node gang  %.3f (least possible %.3f)\n"
       "  GPUs allocated             %.1f%%; while jobs wait (%.0f%% of the time) %.1f%%\n"
-      "  evictions %d, jobs unfinished %d\n"
+      "  hosts partly used          %.2f while jobs wait\n"
+      "  hours waited, all jobs     mean %.3f, p99 %.2f\n"
+      "  evictions %d, jobs unfinished %d, GPU hours lost %.1f\n"
       "   GPUs    jobs   hours waited: mean   median      p99  longest\n",
       figures.racks_per_gang, figures.least_racks_per_gang, 100 * figures.allocation,
-      100 * figures.time_with_jobs_waiting, 100 * figures.allocation_while_jobs_wait, figures.evictions,
-      figures.unfinished);
+      100 * figures.time_with_jobs_waiting, 100 * figures.allocation_while_jobs_wait, figures.partly_used_hosts, HoursIn(figures.waits.mean), HoursIn(figures.waits.p99), figures.evictions,
+      figures.unfinished, figures.gpu_hours_lost);
   for (const auto& [gpus, waits] : figures.waits_by_gpus) {
     absl::StrAppendFormat(&text, "  %5d %7d %20.2f %8.2f %8.2f %8.2f\n", gpus, waits.jobs,
                           HoursIn(waits.mean), HoursIn(waits.median), HoursIn(waits.p99),
@@ -208,6 +247,15 @@ Figures FiguresOf(std::span<const TraceJob> jobs, const TraceCluster& cluster,
     figures.unfinished += outcome.finished ? 0 : 1;
     figures.gpu_hours_lost += GpuHoursLost(jobs[job], outcome);
   }
+  figures.partly_used_hosts = PartlyUsedHosts(jobs, cluster, outcomes);
+  std::vector<Duration> all;
+  std::vector<Duration> of_gangs;
+  for (const auto& [gpus, of_size] : waits) {
+    all.insert(all.end(), of_size.begin(), of_size.end());
+    if (gpus > cluster.gpus_per_host) of_gangs.insert(of_gangs.end(), of_size.begin(), of_size.end());
+  }
+  if (!of_gangs.empty()) figures.waits_of_gangs = WaitsOf(of_gangs);
+  if (!all.empty()) figures.waits = WaitsOf(all);
   figures.estimates = EstimatesOf(outcomes);
   figures.by_queue = FiguresBy(&TraceJob::queue, jobs, outcomes);
   figures.by_user = FiguresBy(&TraceJob::user, jobs, outcomes);

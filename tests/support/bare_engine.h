@@ -8,6 +8,7 @@
 #include "framework/config/config.h"
 #include "framework/holds/hold_ledger.h"
 #include "framework/plugin/host.h"
+#include "framework/plugin/pod_feed.h"
 #include "framework/plugin/profile.h"
 #include "framework/plugin/queue_order.h"
 #include "framework/plugin/scheduler_internals.h"
@@ -30,6 +31,8 @@ class BareEngine final : private PluginHost, private SchedulerInternals {
   void Put(const Builder& node);
   // Shows a change to the plugins that watch the object's type.
   void Deliver(const Builder& object, WatchEvent::Type change = WatchEvent::Type::kUpsert);
+  // Tells the plugins that follow the pod watch of a new pod.
+  void Announce(const PodPtr& pod) { shared_.Get<PodFeed>(*this).Tell(nullptr, pod); }
   // One plugin's normalised, unweighted score of each feasible node, by name; empty if it skips the pod.
   Scores FinalScores(const std::string& plugin, const Builder& pod);
   const Profile& profile() const { return *profile_; }
@@ -59,6 +62,11 @@ class BareEngine final : private PluginHost, private SchedulerInternals {
   void TryOut(const Unit& /*unit*/, uint64_t /*steps*/,
               absl::FunctionRef<void(WhatIf&)> /*trials*/) override {}
   void RegroupUnitOf(const Pod& /*pod*/) override {}
+  void ForEachWithoutRoom(absl::FunctionRef<void(const Unit&, TimePoint)> /*visit*/) const override {}
+  const Unit* FindWithoutRoom(const std::string& /*key*/) const override { return nullptr; }
+  void ForEachPod(absl::FunctionRef<void(const PodPtr&)> /*visit*/) const override {}
+  void Nominate(const PodPtr& /*pod*/, const Symbol& /*node*/) override {}
+  void DecideOnlyWhen(std::function<bool()> /*ready*/) override {}
   void RegroupAll() override {}
   void RequeueGangs() override {}
   void Regroup(const std::string& /*key*/) override {}

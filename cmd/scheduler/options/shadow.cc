@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "framework/cluster/mirror.h"
 #include "plugins/builtin.h"
+#include "proto/kinds/disruption.pb.h"
 #include "proto/pod.pb.h"
 
 namespace muster {
@@ -14,6 +15,8 @@ void LogWrite(const ApiRequest& request) {
   const std::string object = ObjectKey(request.ns, request.name);
   if (const auto* binding = dynamic_cast<const k8s::Binding*>(request.body.get())) {
     log::Info("Would bind", {{"pod", object}, {"node", binding->target().name()}});
+  } else if (const auto* eviction = dynamic_cast<const k8s::Eviction*>(request.body.get())) {
+    if (eviction->delete_options().dry_run().empty()) log::Info("Would evict", {{"pod", object}});
   } else if (request.verb == Verb::kDelete) {
     log::Info("Would delete", {{"resource", request.type->plural}, {"object", object}});
   } else {

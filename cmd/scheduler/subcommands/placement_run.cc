@@ -6,6 +6,7 @@
 #include "base/natural_order.h"
 #include "base/text.h"
 #include "explain/unit_copy.h"
+#include "proto/kinds/disruption.pb.h"
 #include "proto/pod.pb.h"
 #include "sim/input/claims.h"
 
@@ -35,18 +36,20 @@ class BindRecorder {
     if (const auto* binding = dynamic_cast<const k8s::Binding*>(request.body.get())) {
       nodes[binding->metadata().uid()] = binding->target().name();
     } else if (request.lane != Lane::kEvent) {
-      if (request.verb == Verb::kDelete && request.type == &kPods) NoteEviction(request);
+      const auto* move = dynamic_cast<const k8s::Eviction*>(request.body.get());
+      if (move != nullptr ? move->delete_options().dry_run().empty() : request.verb == Verb::kDelete && request.type == &kPods)
+        NoteEviction(request, move != nullptr ? "moved to make room for a waiting job; its replacement has a node" : "");
       return {};
     }
     return {.reply = ApiReply{.code = 201}};
   }
 
-  void NoteEviction(const ApiRequest& request) {
+  void NoteEviction(const ApiRequest& request, std::string reason) {
     const auto pod = server_.store().Get<k8s::Pod>(kPods, request.ns, request.name);
     if (!pod) return;
     const auto placed = nodes.extract(pod->metadata().uid());
     PlacementRun::PodOutcome& outcome = evicted[pod->metadata().uid()] = {
-        request.ns, request.name, placed ? placed.mapped() : pod->spec().node_name()};
+        request.ns, request.name, placed ? placed.mapped() : pod->spec().node_name(), std::move(reason)};
     for (const k8s::PodCondition& condition : pod->status().conditions()) {
       if (condition.type() == "DisruptionTarget") outcome.reason = condition.message();
     }

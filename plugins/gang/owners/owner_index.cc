@@ -104,6 +104,15 @@ OwnerIndex::OwnerIndex(PluginHost& host) : host_(host) {
     });
     return mark;
   };
+  host.shared().Get<QuotaInputs>(host).any_owner_has = [this](const Symbol& key) { return owners_by_mark_.contains(key); };
+}
+
+void OwnerIndex::CountMarks(const OwnerObject& object, int sign) {
+  for (const Labels* marks : {&object.label_marks, &object.marks}) {
+    for (const auto& [key, value] : *marks) {
+      if ((owners_by_mark_[key] += sign) == 0) owners_by_mark_.erase(key);
+    }
+  }
 }
 
 void OwnerIndex::OnObjectChanged(const OwnerObject* before, const OwnerObject* after) {
@@ -114,6 +123,7 @@ void OwnerIndex::OnObjectChanged(const OwnerObject* before, const OwnerObject* a
   marked_ += (HasMarks(after) ? 1 : 0) - (HasMarks(before) ? 1 : 0);
   for (const OwnerObject* object : {before, after}) {
     if (object == nullptr) continue;
+    CountMarks(*object, object == after ? 1 : -1);
     for (const std::string& link : object->gang_links) {
       std::set<std::string>& uids = naming_[link];
       if (object == after) {
@@ -202,6 +212,10 @@ std::optional<OwnerRef> OwnerIndex::SizedOwnerOf(const Pod& pod) const {
     }
   }
   return sized;
+}
+
+bool OwnerIndex::IsAnyOwnerDeleted(const Pod& pod) const {
+  return std::ranges::any_of(ChainOf(pod), [](const Link& link) { return link.object != nullptr && link.object->deleting; });
 }
 
 void OwnerIndex::AddOwnerKeys(const Pod& pod, std::vector<std::string>& keys) const {

@@ -97,6 +97,8 @@ class OwnerIndex {
   // Returns the owner whose pods a size without a gang's name applies to: the outermost that states one, or
   // else the pod's controller. A ReplicaSet stands for its own controller, and so does an MPI launcher's Job.
   std::optional<OwnerRef> SizedOwnerOf(const Pod& pod) const;
+  // Whether a cached owner of the pod is being deleted.
+  bool IsAnyOwnerDeleted(const Pod& pod) const;
   // Appends the ObjectKeys of the pod's owners, those that are not cached included.
   void AddOwnerKeys(const Pod& pod, std::vector<std::string>& keys) const;
   // Whether an owner that has none of `pods` wants pods for a gang that the first of them names.
@@ -124,6 +126,7 @@ class OwnerIndex {
     Timer forget;
   };
 
+  void CountMarks(const OwnerObject& object, int sign);
   Chain ChainOf(const Pod& pod) const;
   // Visits the owners whose marks count for the pod, the innermost first.
   void ForEachMarkedOwner(const Pod& pod, absl::FunctionRef<void(const OwnerObject&)> visit) const;
@@ -135,6 +138,7 @@ class OwnerIndex {
   std::vector<const OwnerStore*> stores_;
   std::vector<std::pair<Symbol, const OwnerStore*>> labelled_;
   int64_t marked_ = 0;  // How many owners have marks.
+  absl::flat_hash_map<Symbol, int64_t> owners_by_mark_;
   // The UIDs of the owners that want pods for each gang link.
   absl::flat_hash_map<std::string, std::set<std::string>> naming_;
   // The owners that were asked for, by ObjectKey and then by kind and UID.

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "framework/plugin/planning.h"
+#include "framework/victims/protections.h"
 #include "plugins/gang/dialects/well_known_keys.h"
 #include "plugins/gang/owners/readers.h"
 
@@ -28,6 +29,19 @@ Owners::Owners(PluginHost& host) : index_(host) {
         deadline = std::min(*owner->deadline, deadline.value_or(INT64_MAX));
     }
     return deadline;
+  };
+  auto& protections = host.shared().Get<Protections>(host);
+  protections.has_known_controller = [this](const Pod& pod) {
+    std::string id;
+    const OwnerReader* reader = ReaderOf(pod, id);
+    return (reader != nullptr && reader != &kueue_jobs_) || !jobs_.RunOf(pod).empty();
+  };
+  protections.why_not_replaced = [this](std::span<const PodPtr> pods) -> std::string {
+    const auto is_ending = [&](const PodPtr& pod) {
+      const Job* job = jobs_.watch().Find(pod->ns, pod->controller);
+      return index_.IsAnyOwnerDeleted(*pod) || (job != nullptr && (job->suspended || job->failed || job->complete));
+    };
+    return std::ranges::any_of(pods, is_ending) ? "its job is ending" : WhyNotReplaced(pods);
   };
 }
 
@@ -94,6 +108,15 @@ bool Owners::IsRollingOut(const Gang& gang) const {
 
 std::string Owners::WhyKeep(const Gang& gang, std::span<const PodPtr> victims) const {
   if (IsRollingOut(gang)) return std::string(kInRollout);
+  for (const PodPtr& pod : victims) {
+    const Job* job = jobs_.watch().Find(pod->ns, pod->controller);
+    if (job != nullptr && job->size.completions > job->size.parallelism)
+      return Cat("Job ", Quoted(job->name), " runs its pods in turns, and can still finish");
+  }
+  return WhyNotReplaced(victims);
+}
+
+std::string Owners::WhyNotReplaced(std::span<const PodPtr> victims) const {
   std::map<std::string, std::vector<const Pod*>> by_job;
   for (const PodPtr& pod : victims) {
     std::string id;
@@ -108,8 +131,7 @@ std::string Owners::WhyKeep(const Gang& gang, std::span<const PodPtr> victims) c
     const Job* job = jobs.Find(pods.front()->ns, pods.front()->controller);
     if (job == nullptr) continue;
     const std::string title = Cat("Job ", Quoted(job->name));
-    if (job->size.completions > job->size.parallelism)
-      return Cat(title, " runs its pods in turns, and can still finish");
+    if (!job->size.completions && job->done > 0) return Cat(title, " replaces no pod, as one has succeeded");
     const std::string remedy = Jobs::WhyItWouldFail(*job, pods);
     if (remedy.empty() || job_sets_.WouldRestart(*pods.front())) continue;
     const bool in_job_set = !job_sets_.RunOf(*pods.front()).empty();

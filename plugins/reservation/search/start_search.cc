@@ -16,12 +16,6 @@ constexpr uint64_t kStepsPerRemoval = 10;
 
 }  // namespace
 
-Plan MinimumOf(const Unit& unit, Plan plan) {
-  // With subgroups, the first members of a plan need not be those that meet the minimum.
-  if (unit.gang && !unit.gang->root.subgroups.empty()) return plan;
-  return FirstOf(std::move(plan), unit.needed);
-}
-
 StartSearch::StartSearch(const Unit& unit, const std::optional<VictimPolicy>& policy, const Future& future,
                          WhatIf& what_if, uint64_t budget)
     : unit_(unit), policy_(policy), future_(future), what_if_(what_if), budget_(budget) {

@@ -26,9 +26,6 @@ struct Target {
   bool rests_on_limits = true;  // It counts on no forecast and on no preemption.
 };
 
-// Returns the part of a unit's plan that its minimum needs.
-Plan MinimumOf(const Unit& unit, Plan plan);
-
 // Finds a unit's earliest start, as pods end, the jobs ahead of it come and go, and nodes have their
 // maintenance. Every call leaves the trial as it was.
 class StartSearch {

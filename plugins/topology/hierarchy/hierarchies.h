@@ -18,6 +18,7 @@ struct TopologyArgs {
   std::vector<std::vector<std::string>> hierarchies;
   std::string topology_name;
   std::string default_preferred;
+  Duration preferred_wait{};
   bool pack_accelerators = true;
   std::vector<std::string> accelerators;  // If empty, accelerators are recognised by their names.
 };

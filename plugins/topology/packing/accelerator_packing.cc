@@ -24,7 +24,7 @@ constexpr uint32_t kAffinityShift = kFreeBits + kUntouchedBits + kLossBits + kIn
 static_assert(kAffinityShift + kAffinityBits + 1 == kRankBits);
 
 // Losses that differ by less than these thousandths of a device are equal.
-constexpr float kLossStep = 10;
+constexpr float kLossStep = 5;
 
 int64_t Append(int64_t number, int64_t digit, uint32_t bits) {
   const int64_t base = int64_t{1} << bits;

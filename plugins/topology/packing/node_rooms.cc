@@ -11,9 +11,10 @@ namespace muster::topology {
 namespace {
 
 constexpr size_t kMaxPools = 1024;
-// Beside the usual kinds, this much weight goes to a pod that takes a whole node, and as much to pods that take
-// most of their devices' part of the CPU and memory.
-constexpr float kWeightOfUnknown = 0.01F;
+// Beside the usual kinds, this much weight goes to pods that take most of their devices' part of the CPU and
+// memory, and a tenth as much to a pod that takes a whole node.
+constexpr float kWeightOfUnknown = 0.03F;
+constexpr float kPartOfWholeNodes = 0.1F;
 constexpr float kPartOfHost = 0.75F;
 
 }  // namespace
@@ -24,7 +25,7 @@ float NodeRoom::Usable(const Room& left) const {
   const auto capacity = static_cast<float>(left.devices.capacity);
   const float host = std::min((left.host.cpu + 1) / (allocatable.cpu + 1),
                               (left.host.memory + 1) / (allocatable.memory + 1));
-  const float unknown = (free == capacity ? free : 0) + std::min(free, capacity * host / kPartOfHost);
+  const float unknown = (free == capacity ? kPartOfWholeNodes * free : 0) + std::min(free, capacity * host / kPartOfHost);
   return pool->Usable(left) + (weight_of_unknown * unknown);
 }
 
@@ -77,7 +78,7 @@ void NodeRooms::Describe(NodeId node, NodeRoom& room) {
   if (!room.has_accelerators) return;
   const ResourceList& allocatable = cluster_.node(node).allocatable;
   room.allocatable = HostAmountsOf(AmountOf(allocatable, CpuResource()), AmountOf(allocatable, MemoryResource()));
-  room.weight_of_unknown = mix_.usual().empty() ? 0.5F : kWeightOfUnknown;
+  room.weight_of_unknown = mix_.usual().empty() ? 1 : kWeightOfUnknown;
 
   const Asks asks = AsksOn(node, room);
   if (pools_.size() >= kMaxPools) pools_.clear();

@@ -76,7 +76,7 @@ void PodMix::Count(const Pod& pod) {
   PodSpec rules = RulesOf(pod);
   ShapeKey key;
   demand.Sign(key);
-  key.Add(std::lround(2 * std::log2(host.cpu + 1)), std::lround(std::log2(host.memory + 1)), rules.node_selector,
+  key.Add(std::lround(std::log2(host.cpu + 1)), std::lround(std::log2(host.memory + 1) / 2), rules.node_selector,
           rules.node_affinity.required, rules.tolerations);
   Tallies::value_type& kind = *tallies_.try_emplace(key.Compact()).first;
   Tally& tally = kind.second;

@@ -13,6 +13,8 @@ constexpr auto kDevice = static_cast<float>(kMilliPerDevice);
 constexpr float kTolerance = 0.999F;
 // The lanes are summed as integers of this many parts, which is exact in any order and so can be vectorised.
 constexpr float kParts = 64;
+// This much of a kind counts only as far as the CPU and memory would let many of its pods run.
+constexpr float kWeightOfHost = 0.35F;
 
 MUSTER_VECTORISED float SumUsable(const PoolMix::Columns& kinds, const Room& room, bool untouched) {
   PoolMix::Column count;
@@ -37,7 +39,7 @@ MUSTER_VECTORISED float SumUsable(const PoolMix::Columns& kinds, const Room& roo
     const float by_cpu = (host.cpu + 1) * kinds.per_cpu[k];
     const float by_memory = (host.memory + 1) * kinds.per_memory[k];
     const float by_host = by_cpu < by_memory ? by_cpu : by_memory;
-    const auto usable = static_cast<int32_t>(kinds.weight[k] * (reach + (by_host < reach ? by_host : reach)) * (kParts / 2));
+    const auto usable = static_cast<int32_t>(kinds.weight[k] * (reach - (kWeightOfHost * (by_host < reach ? reach - by_host : 0))) * kParts);
     total += usable * static_cast<int32_t>(count[k] >= kinds.devices[k]) * static_cast<int32_t>(host.cpu >= kinds.cpu[k]) *
              static_cast<int32_t>(host.memory >= kinds.memory[k]);
   }

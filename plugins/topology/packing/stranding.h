@@ -8,7 +8,7 @@
 // How much of a node's free accelerators the cluster's usual pods could use. The rest is stranded.
 namespace muster::topology {
 
-inline constexpr size_t kMaxKinds = 32;
+inline constexpr size_t kMaxKinds = 64;
 // A node with more counts as having this much, so that the sums cannot overflow.
 inline constexpr int32_t kMaxMilliOnNode = 1024 * kMilliPerDevice;
 
@@ -39,8 +39,8 @@ class PoolMix {
   // `weight` is the kind's part of all pods. A kind that cannot run in the pool is not added.
   void Add(float weight, const HostAmounts& host, const DeviceAsk& ask);
 
-  // Returns the thousandths of a device that the next pod could use, on average. It counts a kind half by the
-  // devices that one such pod could take, and half by what the CPU and memory would let many of them take.
+  // Returns the thousandths of a device that the next pod could use, on average. It counts a kind by the
+  // devices that one such pod could take, and partly by what the CPU and memory would let many of them take.
   float Usable(const Room& room) const;
   // Returns the free thousandths that no pod of a kind could take although it could on the `empty` node. Each
   // kind weighs by the accelerators that its pods ask for.

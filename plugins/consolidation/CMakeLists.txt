@@ -1,0 +1,1 @@
+muster_library(plugin_consolidation PUBLIC muster_framework)

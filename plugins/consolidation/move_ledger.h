@@ -1,0 +1,93 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include "framework/plugin/lease_store.h"
+#include "plugins/consolidation/args.h"
+#include "plugins/consolidation/move.h"
+#include "plugins/consolidation/search/move_search.h"
+
+namespace muster::consolidation {
+
+// Follows the moves of all profiles until each job and each replacement has its node, holds their room meanwhile,
+// and stores what a new leader needs to finish them. This is one of the SharedParts.
+class MoveLedger {
+ public:
+  // What a profile does for its moves.
+  struct Profile {
+    const Args* args = nullptr;
+    // Goes on with the evictions of a move that an earlier leader has left.
+    std::function<void(Move&)> resume;
+    // The job with this key has not got the room that was moved for.
+    std::function<void(const std::string& job)> on_failed;
+  };
+  // The move that a pod is the replacement in.
+  struct Arrival {
+    const Move* move = nullptr;
+    const MovedGroup* group = nullptr;
+  };
+
+  explicit MoveLedger(PluginHost& host);
+
+  // Call only while plugins are constructed.
+  void AddProfile(const Symbol& scheduler_name, Profile profile) { profiles_[scheduler_name] = std::move(profile); }
+  LeaseStore& store() { return store_; }
+  int64_t now() const { return absl::ToUnixSeconds(host_.loop().WallNow()); }
+
+  // Holds the room of the job and of the replacements. The move's evictions count as under way.
+  Move& Begin(const Unit& job, MovePlan plan);
+  // Call this before the eviction is sent, since the replacement may be seen before the reply.
+  void NoteEvicted(MovedPod& moved) const;
+  // Counts one pod toward the rate.
+  void CountMoved();
+  void EndEvictions(Move& move);
+  // Spares the pods that still run, and gives those that have left their old room back.
+  void Abandon(Move& move, std::string_view outcome);
+  // Whether the move's job still waits for its room.
+  bool Stands(const Move& move) const;
+  void Rest(const Pod& pod, Duration time);
+
+  // Returns null if no move is under way for the unit with this key.
+  const Move* MoveFor(const std::string& job) const;
+  Arrival ArrivalOf(const Pod& pod) const;
+  Arrival ArrivalOf(const Unit& unit) const;
+  Awaited AwaitedBy(const Arrival& arrival) const;
+  // Returns the pod as it is now, if it is still on its node.
+  PodPtr StillThere(const MovedPod& moved) const;
+  bool IsBusyOrResting(const Pod& pod) const;
+  // How many more pods may be moved now.
+  int64_t Allowance(const Args& args) const;
+
+ private:
+  absl::Status Adopt(const std::string& stored);
+  void Reattach(Move& move);
+  void OnPodChanged(const PodPtr& before, const PodPtr& after);
+  // Notes the pod as a replacement, if it is one.
+  void Match(const PodPtr& pod, bool may_be_older);
+  // Whether the pod is still on its node, and expected to leave it.
+  bool IsLeaving(const MovedPod& moved) const;
+  void ReviewSoon();
+  void Review();
+  void ReviewPod(MovedPod& moved);
+  void ReviewJob(Move& move);
+  void EndJob(Move& move, std::string_view outcome);
+  void UpdateHolds(const MovedGroup& group);
+
+  PluginHost& host_;
+  absl::flat_hash_map<Symbol, Profile> profiles_;
+  MoveBook book_;
+  LeaseStore store_;
+  absl::flat_hash_map<std::string, Arrival> arrivals_;  // By the replacement's UID.
+  // The UIDs of the pods whose changes matter to a move.
+  absl::flat_hash_set<std::string> followed_;
+  absl::flat_hash_set<std::string> moving_;
+  Timer review_;
+  bool is_review_posted_ = false;
+  bool has_adopted_ = false;
+};
+
+}  // namespace muster::consolidation
