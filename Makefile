@@ -47,6 +47,7 @@ bench: configure ## Benchmark the engine, replay a job trace, then race kube-sch
 	build/bin/muster-engine-bench
 	build/bin/muster-preemption-bench
 	build/bin/muster-objects-bench
+	build/bin/muster-packing-bench
 	build/bin/muster-replay-bench
 	build/bin/muster-replay-bench --compress 1.4 --only muster no-reservation
 	build/bin/muster-replay-bench --teams

@@ -17,7 +17,8 @@ const metrics::Gauges kIdle("muster_accelerators_idle", "Accelerators that no po
 const metrics::Gauges kReserved("muster_accelerators_reserved",
                                 "Idle accelerators that are held for pods that wait.", {"resource"});
 const metrics::Gauges kStranded("muster_accelerators_stranded",
-                                "Idle accelerators that the cluster's usual pods could not use.", {"resource"});
+                                "Idle accelerators that the cluster's usual pods could not use.",
+                                {"resource"});
 
 }  // namespace
 
@@ -48,10 +49,11 @@ void AcceleratorMeter::Measure() {
   for (const auto& [resource, sums] : by_resource) {
     std::vector<metrics::GaugePart>& parts = parts_[resource];
     size_t index = 0;
-    for (const auto& [family, milli] : {std::pair(&kAll, sums.all), std::pair(&kIdle, sums.unused.idle),
-                                        std::pair(&kReserved, sums.unused.reserved),
-                                        std::pair(&kStranded, sums.unused.stranded)}) {
-      if (index == parts.size()) parts.emplace_back(family->With({resource.empty() ? "claims" : resource.text()}));
+    for (const auto& [family, milli] :
+         {std::pair(&kAll, sums.all), std::pair(&kIdle, sums.unused.idle),
+          std::pair(&kReserved, sums.unused.reserved), std::pair(&kStranded, sums.unused.stranded)}) {
+      if (index == parts.size())
+        parts.emplace_back(family->With({resource.empty() ? "claims" : resource.text()}));
       parts[index++].Set(static_cast<double>(milli) / kMilliPerDevice);
     }
   }

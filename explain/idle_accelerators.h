@@ -4,7 +4,8 @@
 
 namespace muster::explain {
 
-// A node's accelerators that no pod has, in thousandths. `reserved` and `stranded` are separate parts of `idle`.
+// A node's accelerators that no pod has, in thousandths. `reserved` and `stranded` are separate parts of
+// `idle`.
 struct IdleAccelerators {
   IdleAccelerators& operator+=(const IdleAccelerators& other);
 

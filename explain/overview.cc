@@ -101,7 +101,7 @@ Overview::NodeUsage UsageOfNode(const SchedulerView& view, NodeId id, const Acce
                            .resource = accelerators.ResourceOn(id).text(),
                            .capacity = accelerators.On(id),
                            .cordoned = node.unschedulable,
- .unused = IdleOn(view.cluster, accelerators, id)};
+                           .unused = IdleOn(view.cluster, accelerators, id)};
   host.maintenance = node.maintenance ? Cat(FormatRfc3339(node.maintenance->start), " to ",
                                             FormatRfc3339(node.maintenance->end))
                                       : node.maintenance_defect.text();

@@ -132,7 +132,8 @@ class Suggester {
   void Move() {
     const MoveForesight foresight = trials_.ForeseeMove(subject_);
     if (foresight.steps.empty()) return;
-    const std::string pods = foresight.steps.size() == 1 ? "this pod" : Cat("these ", foresight.steps.size(), " pods");
+    const std::string pods =
+        foresight.steps.size() == 1 ? "this pod" : Cat("these ", foresight.steps.size(), " pods");
     const std::string text = foresight.obstacle.empty()
                                  ? Cat("would move ", pods, ", once it has waited long enough")
                                  : Cat("fits after moving ", pods, ", but ", foresight.obstacle);

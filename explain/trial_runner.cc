@@ -109,7 +109,8 @@ void TrialRunner::ListVictims(const Foresight& foresight,
   ListVictims(steps, victims);
 }
 
-void TrialRunner::ListVictims(std::span<const MoveForesight::Step> steps, google::protobuf::RepeatedPtrField<v1::Victim>& victims) const {
+void TrialRunner::ListVictims(std::span<const MoveForesight::Step> steps,
+                              google::protobuf::RepeatedPtrField<v1::Victim>& victims) const {
   std::vector<v1::Victim> listed;
   for (const auto& [pod, to] : steps) {
     if (pod->terminating) continue;

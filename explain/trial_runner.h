@@ -73,7 +73,8 @@ class TrialRunner {
 
   // Lists the victims that are not terminating already, naming only those that the caller may see.
   void ListVictims(const Foresight& foresight, google::protobuf::RepeatedPtrField<v1::Victim>& victims) const;
-  void ListVictims(std::span<const MoveForesight::Step> steps, google::protobuf::RepeatedPtrField<v1::Victim>& victims) const;
+  void ListVictims(std::span<const MoveForesight::Step> steps,
+                   google::protobuf::RepeatedPtrField<v1::Victim>& victims) const;
   std::vector<std::string> Caveats(const UnitCopy& subject) const;
 
  private:

@@ -133,7 +133,8 @@ void ObjectStore::DeleteForClient(const ApiRequest& request, const Object& curre
 // It ignores PodDisruptionBudgets, whose status no controller keeps here.
 ApiReply ObjectStore::Evict(const ApiRequest& request, const Object& current) {
   const k8s::DeleteOptions& options = dynamic_cast<const k8s::Eviction&>(*request.body).delete_options();
-  if (options.preconditions().uid() != MetaOf(*current).uid()) return Conflict("the object has been replaced");
+  if (options.preconditions().uid() != MetaOf(*current).uid())
+    return Conflict("the object has been replaced");
   if (options.dry_run().empty()) DeleteForClient(request, current);
   return {.code = 201};
 }

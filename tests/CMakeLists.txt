@@ -37,7 +37,8 @@ muster_test(app FOLDERS cmd explain service sim LINK muster_test_world muster_ap
 muster_test(kube FOLDERS kube LINK muster_kube muster_sim OpenSSL::SSL PkgConfig::NGHTTP2)
 
 muster_test(plugins FOLDERS plugins LINK muster_test_world)
-muster_split(plugins_test plugins/dra plugins/gang plugins/queues "plugins/preemption|plugins/reservation" plugins/topology)
+muster_split(plugins_test plugins/dra plugins/gang plugins/queues "plugins/preemption|plugins/reservation" plugins/topology
+             plugins/consolidation)
 
 muster_test(framework FOLDERS framework LINK muster_test_world)
 

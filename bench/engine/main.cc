@@ -72,6 +72,27 @@ void PlaceShapes(benchmark::State& state, int64_t shapes) {
 
 void LookAlikePod(benchmark::State& state) { PlaceShapes(state, 1); }
 
+// Look-alike pods with the packing score, against the same without it.
+void PackedLookAlikePod(benchmark::State& state) {
+  BareEngine packed;
+  BareEngine spread("pluginConfig: [{name: TopologyPlacement, args: {packAccelerators: false}}]");
+  const auto pods = [&] {
+    std::vector<PodPtr> made(4096);
+    for (size_t i = 0; i < made.size(); ++i)
+      made[i] = ToPod(MakePod(Cat("pod-", i),
+                              {{"cpu", "1"}, {"memory", "4Gi"}, {"nvidia.com/gpu", Cat(state.range(0))}}));
+    return made;
+  }();
+  AddNodes(packed, 5000);
+  AddNodes(spread, 5000);
+  for (const PodPtr& pod : pods) packed.Announce(pod);
+  Rota with(packed, pods);
+  Rota without(spread, pods);
+  RaceInTurns(
+      state, "times_unpacked", 1.5, [&] { return with.SecondsPerPod(20'000); },
+      [&] { return without.SecondsPerPod(20'000); });
+}
+
 void NewShape(benchmark::State& state) { PlaceShapes(state, 4096); }
 
 void PlaceOnTenTimesTheNodes(benchmark::State& state, int64_t shapes, int pods_in_a_turn, double target) {
@@ -173,6 +194,13 @@ void WholeSchedulerOnSim(benchmark::State& state) {
 }
 
 BENCHMARK(LookAlikePod)->Arg(5'000)->Unit(benchmark::kMicrosecond);
+BENCHMARK(PackedLookAlikePod)
+    ->ArgName("gpus")
+    ->Arg(0)
+    ->Arg(1)
+    ->UseManualTime()
+    ->Iterations(20)
+    ->Unit(benchmark::kMicrosecond);
 BENCHMARK(NewShape)->Arg(5'000)->Unit(benchmark::kMicrosecond);
 BENCHMARK(LookAlikePodOn100000Nodes)->UseManualTime()->Iterations(20)->Unit(benchmark::kMicrosecond);
 BENCHMARK(NewShapeOn100000Nodes)->UseManualTime()->Iterations(20)->Unit(benchmark::kMicrosecond);

@@ -48,7 +48,8 @@ double Fragmentation(const Host& host, const Shapes& shapes) {
   for (const auto& [weight, task] : shapes) {
     const bool fits = task->gpus > 0 && host.millicores >= task->millicores && HasGpusFor(host, *task) &&
                       task->MayRunOn(*host.machine);
-    for (const int64_t free : host.free) sum += fits && free >= task->share ? 0 : weight * static_cast<double>(free);
+    for (const int64_t free : host.free)
+      sum += fits && free >= task->share ? 0 : weight * static_cast<double>(free);
   }
   return sum / kWholeGpu;
 }

@@ -1,5 +1,5 @@
-// FGD's experiment: pods arrive one at a time until they ask for 130% of the GPUs, and none leaves. GPUs are DRA
-// devices of consumable capacity. The figure is the share of them that is allocated.
+// FGD's experiment: pods arrive one at a time until they ask for 130% of the GPUs, and none leaves. GPUs are
+// DRA devices of consumable capacity. The figure is the share of them that is allocated.
 #include <cstdlib>
 #include <iostream>
 
@@ -44,7 +44,8 @@ void PutMachine(test::World& world, const Machine& machine) {
 }
 
 void PutTask(test::World& world, const std::string& name, const Task& task) {
-  Builder pod = sim::MakePod(name, {{"cpu", Cat(task.millicores, "m")}, {"memory", Cat(task.mebibytes, "Mi")}});
+  Builder pod =
+      sim::MakePod(name, {{"cpu", Cat(task.millicores, "m")}, {"memory", Cat(task.mebibytes, "Mi")}});
   if (task.milli() > 0) {
     world.Put(Builder(kResourceClaims, "default", name)
                   .Spec(Cat(R"({"devices":{"requests":[{"name":"gpu","exactly":{"deviceClassName":"gpu",)",
@@ -61,7 +62,8 @@ void PutTask(test::World& world, const std::string& name, const Task& task) {
   world.Put(pod);
 }
 
-int64_t AllocatedByMuster(std::span<const Machine> machines, const Tasks& arrivals, const std::string& profile) {
+int64_t AllocatedByMuster(std::span<const Machine> machines, const Tasks& arrivals,
+                          const std::string& profile) {
   test::World world(profile);
   world.Put(Builder(kDeviceClasses, "", "gpu"));
   for (const Machine& machine : machines) PutMachine(world, machine);
@@ -85,7 +87,8 @@ absl::Status RunAll(const Settings& settings) {
   const auto percent = [&](int64_t milli) {
     return 100 * static_cast<double>(milli) / static_cast<double>(CapacityOf(*machines) * settings.seeds);
   };
-  std::cout << absl::StrFormat("GPUs allocated, mean of %d seeds\n%-14s %8s %8s\n", settings.seeds, "mix", "Muster", "FGD");
+  std::cout << absl::StrFormat("GPUs allocated, mean of %d seeds\n%-14s %8s %8s\n", settings.seeds, "mix",
+                               "Muster", "FGD");
   for (const Mix& mix : Mixes()) {
     if (!settings.only.empty() && std::ranges::count(settings.only, mix.name) == 0) continue;
     int64_t ours = 0;
@@ -98,8 +101,8 @@ absl::Status RunAll(const Settings& settings) {
     }
     const bool is_published = mix.name == Mixes()[0].name && settings.tasks.ends_with("/openb-pods.csv");
     const bool met = ours >= theirs && (!is_published || percent(ours) > kPublishedByFgd);
-    std::cout << absl::StrFormat("%-14s %7.2f%% %7.2f%%  %s: level with FGD or better%s\n", mix.name, percent(ours),
-                                 percent(theirs), met ? "met" : "MISSED",
+    std::cout << absl::StrFormat("%-14s %7.2f%% %7.2f%%  %s: level with FGD or better%s\n", mix.name,
+                                 percent(ours), percent(theirs), met ? "met" : "MISSED",
                                  is_published ? Cat(", and above its published ", kPublishedByFgd, "%") : "")
               << std::flush;
   }
@@ -112,7 +115,9 @@ int Main(int argc, char** argv) {
   CLI::App app("Fills a cluster with a GPU trace's pods, under Muster and under a model of FGD.");
   app.add_option("--nodes", settings.machines, "CSV; by default traces/openb-nodes.csv in $MUSTER_DATA_DIR");
   app.add_option("--pods", settings.tasks, "CSV; by default traces/openb-pods.csv there");
-  app.add_option("--seeds", settings.seeds, "How many orders of arrival to average")->default_val(3)->check(CLI::Range(1, 1000));
+  app.add_option("--seeds", settings.seeds, "How many orders of arrival to average")
+      ->default_val(3)
+      ->check(CLI::Range(1, 1000));
   app.add_option("--profile", settings.profile, "A profile of your own, given as YAML");
   std::vector<std::string> names;
   std::ranges::transform(Mixes(), std::back_inserter(names), &Mix::name);

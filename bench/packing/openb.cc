@@ -17,7 +17,8 @@ template <typename Row>
 absl::StatusOr<std::vector<Row>> ReadRows(const std::string& path, Row (*read)(sim::CsvTable&, size_t)) {
   const absl::StatusOr<std::string> text = ReadTextFile(path);
   if (!text.ok()) return text.status();
-  absl::StatusOr<sim::CsvTable> table = sim::CsvTable::Parse(*text, path, std::array{std::string_view("cpu_milli")});
+  absl::StatusOr<sim::CsvTable> table =
+      sim::CsvTable::Parse(*text, path, std::array{std::string_view("cpu_milli")});
   if (!table.ok()) return table.status();
   std::vector<Row> rows;
   rows.reserve(table->row_count());
@@ -43,7 +44,8 @@ const T& AnyOf(const std::vector<T>& items, std::mt19937& random) {
 
 // Draws tasks that are `chosen` until they make up `part` of the list by `measure`. The others stay.
 Mix Boosted(std::string name, double part, bool (*chosen)(const Task&), int64_t (*measure)(const Task&)) {
-  return {std::move(name), [=](const Tasks& list, std::span<const Machine> /*machines*/, std::mt19937& random) {
+  return {std::move(name),
+          [=](const Tasks& list, std::span<const Machine> /*machines*/, std::mt19937& random) {
             Tasks pool;
             Tasks mixed;
             int64_t others = 0;
@@ -57,8 +59,10 @@ Mix Boosted(std::string name, double part, bool (*chosen)(const Task&), int64_t 
                 others += measure(task);
               }
             }
-            const double wanted = part < 1 ? static_cast<double>(others) * part / (1 - part) : static_cast<double>(all);
-            for (int64_t sum = 0; !pool.empty() && static_cast<double>(sum) < wanted; sum += measure(mixed.back()))
+            const double wanted =
+                part < 1 ? static_cast<double>(others) * part / (1 - part) : static_cast<double>(all);
+            for (int64_t sum = 0; !pool.empty() && static_cast<double>(sum) < wanted;
+                 sum += measure(mixed.back()))
               mixed.push_back(AnyOf(pool, random));
             return mixed;
           }};
@@ -71,7 +75,8 @@ Mix Tied(std::string name, uint32_t percent) {
               if (task.gpus == 0 || random() % 100 >= percent) continue;
               std::vector<const Machine*> holding;
               for (const Machine& each : machines) {
-                if (each.gpus >= task.gpus && each.millicores >= task.millicores && each.mebibytes >= task.mebibytes)
+                if (each.gpus >= task.gpus && each.millicores >= task.millicores &&
+                    each.mebibytes >= task.mebibytes)
                   holding.push_back(&each);
               }
               if (!holding.empty()) task.models = {AnyOf(holding, random)->model};
@@ -95,10 +100,12 @@ absl::StatusOr<std::vector<Machine>> ReadMachines(const std::string& path) {
 
 absl::StatusOr<Tasks> ReadTasks(const std::string& path) {
   absl::StatusOr<Tasks> tasks = ReadRows<Task>(path, [](sim::CsvTable& table, size_t row) {
-    return Task{Number(table, row, "cpu_milli"), Number(table, row, "memory_mib"), Number(table, row, "num_gpu", kMaxGpus),
-                Number(table, row, "gpu_milli", kWholeGpu), absl::StrSplit(Text(table, row, "gpu_spec"), '|', absl::SkipEmpty())};
+    return Task{Number(table, row, "cpu_milli"), Number(table, row, "memory_mib"),
+                Number(table, row, "num_gpu", kMaxGpus), Number(table, row, "gpu_milli", kWholeGpu),
+                absl::StrSplit(Text(table, row, "gpu_spec"), '|', absl::SkipEmpty())};
   });
-  if (tasks.ok() && std::ranges::none_of(*tasks, &Task::milli)) return absl::InvalidArgumentError(path + ": no pod asks for a GPU");
+  if (tasks.ok() && std::ranges::none_of(*tasks, &Task::milli))
+    return absl::InvalidArgumentError(path + ": no pod asks for a GPU");
   return tasks;
 }
 
@@ -107,7 +114,8 @@ std::vector<Mix> Mixes() {
   const auto one = [](const Task& /*task*/) { return int64_t{1}; };
   const auto is_multi = [](const Task& task) { return task.gpus > 1; };
   const auto is_share = [](const Task& task) { return task.milli() > 0 && task.share < kWholeGpu; };
-  return {{"default", [](const Tasks& list, std::span<const Machine> /*machines*/, std::mt19937& /*random*/) { return list; }},
+  return {{"default", [](const Tasks& list, std::span<const Machine> /*machines*/,
+                         std::mt19937& /*random*/) { return list; }},
           Boosted("multi-gpu-20", 0.2, is_multi, milli),
           Boosted("multi-gpu-50", 0.5, is_multi, milli),
           Boosted("shares-60", 0.6, is_share, milli),

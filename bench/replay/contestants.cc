@@ -22,7 +22,8 @@ pluginConfig:
 std::string CloseProfile(const sim::TraceCluster& cluster, std::string_view wait = "0s") {
   if (cluster.levels.empty()) return "";
   return absl::StrFormat(
-      "pluginConfig:\n- name: TopologyPlacement\n  args: {levels: [%s], defaultPreferredTopology: %s, preferredTopologyWait: %s}",
+      "pluginConfig:\n- name: TopologyPlacement\n  args: {levels: [%s], defaultPreferredTopology: %s, "
+      "preferredTopologyWait: %s}",
       absl::StrJoin(cluster.levels, ", "), cluster.levels.back(), wait);
 }
 
@@ -68,10 +69,12 @@ std::string JudgePatience(const sim::Figures& with, const sim::Figures& without)
   constexpr double kMostRacks = 1.2;
   const bool met = with.racks_per_gang <= kMostRacks && with.waits.mean <= without.waits.mean;
   return absl::StrFormat(
-      "%s: waiting for a rack gives at most 1.2 racks per gang (%.3f to %.3f), with the mean wait no worse (%.3f "
+      "%s: waiting for a rack gives at most 1.2 racks per gang (%.3f to %.3f), with the mean wait no worse "
+      "(%.3f "
       "hours to %.3f; for multi-node jobs %.2f to %.2f)",
       met ? "met" : "MISSED", without.racks_per_gang, with.racks_per_gang, sim::HoursIn(without.waits.mean),
-      sim::HoursIn(with.waits.mean), sim::HoursIn(without.waits_of_gangs.mean), sim::HoursIn(with.waits_of_gangs.mean));
+      sim::HoursIn(with.waits.mean), sim::HoursIn(without.waits_of_gangs.mean),
+      sim::HoursIn(with.waits_of_gangs.mean));
 }
 
 std::string JudgeMoves(const sim::Figures& with, const sim::Figures& without) {
@@ -79,10 +82,12 @@ std::string JudgeMoves(const sim::Figures& with, const sim::Figures& without) {
   const bool met = with.partly_used_hosts <= kMostPartlyUsed * without.partly_used_hosts &&
                    with.waits_of_gangs.mean < without.waits_of_gangs.mean;
   return absl::StrFormat(
-      "%s: moves leave 20%% fewer hosts partly used while jobs wait (%.2f to %.2f), and multi-node jobs wait less "
+      "%s: moves leave 20%% fewer hosts partly used while jobs wait (%.2f to %.2f), and multi-node jobs wait "
+      "less "
       "(%.3f hours to %.3f); %d moves lose %.0f GPU hours",
-      met ? "met" : "MISSED", without.partly_used_hosts, with.partly_used_hosts, sim::HoursIn(without.waits_of_gangs.mean),
-      sim::HoursIn(with.waits_of_gangs.mean), with.evictions, with.gpu_hours_lost);
+      met ? "met" : "MISSED", without.partly_used_hosts, with.partly_used_hosts,
+      sim::HoursIn(without.waits_of_gangs.mean), sim::HoursIn(with.waits_of_gangs.mean), with.evictions,
+      with.gpu_hours_lost);
 }
 // NOLINTEND(modernize-use-std-format)
 
@@ -128,7 +133,8 @@ std::vector<std::string> JudgeTargets(const std::map<std::string, sim::Figures>&
   const sim::Figures& plain = by_name.at("muster");
   if (by_name.contains("patient")) lines.push_back(JudgePatience(by_name.at("patient"), plain));
   if (by_name.contains("moves")) lines.push_back(JudgeMoves(by_name.at("moves"), plain));
-  if (by_name.contains("no-reservation")) lines.push_back(JudgeReservation(plain, by_name.at("no-reservation")));
+  if (by_name.contains("no-reservation"))
+    lines.push_back(JudgeReservation(plain, by_name.at("no-reservation")));
   return lines;
 }
 

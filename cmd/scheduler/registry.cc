@@ -23,7 +23,7 @@ PluginCatalog BuiltinPlugins() {
                         InterPodAffinityInfo(),
                         DynamicResourcesInfo(),
                         consolidation::ConsolidationInfo(),
- preemption::DefaultPreemptionInfo(),
+                        preemption::DefaultPreemptionInfo(),
                         BalancedAllocationInfo(),
                         ImageLocalityInfo(),
                         DefaultBinderInfo(),

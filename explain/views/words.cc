@@ -103,7 +103,8 @@ std::string SuggestionsText(const v1::ExplainResponse& explanation) {
     for (const v1::Victim& victim : suggestion.victims()) {
       if (victims.size() < kMaxVictimsShown)
         victims.push_back({Whose(victim.namespace_(), victim.name()), Cat("on ", victim.node()),
-                           victim.new_node().empty() ? Cat("priority ", victim.priority()) : Cat("to ", victim.new_node())});
+                           victim.new_node().empty() ? Cat("priority ", victim.priority())
+                                                     : Cat("to ", victim.new_node())});
     }
     if (const int more = suggestion.victims_size() - kMaxVictimsShown; more > 0)
       victims.push_back({Cat("and ", more, " more")});

@@ -32,7 +32,8 @@ class Scheduler::Parts final : public SchedulerInternals {
         pods_(PodFromWire,
               [this](const PodPtr& before, const PodPtr& after) {
                 pod_feed_.Tell(before, after);
-                feed_.OnPodChanged(before, after); }),
+                feed_.OnPodChanged(before, after);
+              }),
         status_(loop, api_),
         events_(loop, api_, options.instance),
         reporter_(loop, pods_, status_, events_),
@@ -186,7 +187,7 @@ class Scheduler::Parts final : public SchedulerInternals {
 
   bool MayDecide() const {
     return scheduling_ && synced_ && (quotas_.active == nullptr || quotas_.active->ready()) &&
- std::ranges::all_of(conditions_, [](const auto& ready) { return ready(); });
+           std::ranges::all_of(conditions_, [](const auto& ready) { return ready(); });
   }
 
   void KeepNodesStill(bool still) {

@@ -18,7 +18,8 @@ bool TrialWhatIf::Fits(const Pod& pod, NodeId node, Diagnosis* diagnosis) {
 }
 
 Plan TrialWhatIf::PlaceUnit(const NodeSet* within) {
-  return part_ != nullptr && part_->gang ? PlaceOther(*part_, *part_->gang, within) : PlaceOther(unit_, gang_, within);
+  return part_ != nullptr && part_->gang ? PlaceOther(*part_, *part_->gang, within)
+                                         : PlaceOther(unit_, gang_, within);
 }
 
 Plan TrialWhatIf::PlaceOther(const Unit& unit, const Gang& gang, const NodeSet* within) {

@@ -15,7 +15,7 @@ namespace {
 // Keeps sums over a cluster from overflowing.
 constexpr int64_t kMaxCounted = 1'000'000;
 // Pods can invent resource names, so the cache of their meanings needs a bound.
-constexpr size_t kMaxMeanings = 1024;
+constexpr size_t kMaxMeanings = 100;
 
 bool HasPart(std::string_view name, std::initializer_list<std::string_view> parts) {
   return std::ranges::any_of(parts, [&](auto part) { return name.find(part) != std::string_view::npos; });
@@ -150,7 +150,8 @@ std::vector<std::pair<Symbol, double>> Accelerators::UnitsOn(NodeId node) const 
   if (first == nullptr) return {};
   constexpr auto kDevice = static_cast<double>(kMilliPerDevice);
   if (const Meaning meaning = MeaningOf(*first); meaning.devices == 0)
-    return {{*first, kDevice / static_cast<double>(meaning.is_percentage ? 100 : AmountOf(allocatable, *first))}};
+    return {
+        {*first, kDevice / static_cast<double>(meaning.is_percentage ? 100 : AmountOf(allocatable, *first))}};
   std::vector<std::pair<Symbol, double>> units;
   const auto replicas = static_cast<double>(ReplicasOn(cluster_.node(node)));
   for (const auto& [name, amount] : allocatable) {

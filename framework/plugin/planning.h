@@ -63,8 +63,8 @@ struct PlanSlot {
   explicit PlanSlot(PluginHost& /*host*/) {}
 
   absl::flat_hash_map<Symbol, Patience> patience;  // By scheduler name.
-  Planner* installed = nullptr;  // Null if no profile runs the plugin.
-  bool is_planning = false;      // The present trial is about a later time.
+  Planner* installed = nullptr;                    // Null if no profile runs the plugin.
+  bool is_planning = false;                        // The present trial is about a later time.
   // Returns when an owner of the pod will end it, in Unix seconds; nothing if none will.
   std::function<std::optional<int64_t>(const Pod&)> deadline_of_owners = [](const Pod&) {
     return std::nullopt;

@@ -70,7 +70,8 @@ Profile::Profile(const ProfileConfig& config, ClusterState& cluster,
   post_filter = HooksAt<PostFilterPlugin>(kPostFilter, config, plugins);
   pre_score = HooksAt<PreScorePlugin>(kPreScore, config, plugins);
   score = HooksAt<ScorePlugin>(kScore, config, plugins);
-  if (const auto rankers = HooksAt<RankPlugin>(kScore, config, plugins); !rankers.empty()) ranker = rankers[0];
+  if (const auto rankers = HooksAt<RankPlugin>(kScore, config, plugins); !rankers.empty())
+    ranker = rankers[0];
   defaulting_scorers = HooksAt<DefaultingScorePlugin>(kScore, config, plugins);
   placement_score = HooksAt<PlacementScorePlugin>(kPlacementScore, config, plugins);
   reserve = HooksAt<ReservePlugin>(kReserve, config, plugins);

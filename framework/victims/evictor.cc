@@ -30,7 +30,8 @@ constexpr int kMaxPendingMarks = 256;
 constexpr EventRecorder::Kind kEvictionResumed{"Normal", "EvictionResumed", "Evicting"};
 
 const metrics::Counters kEvictionResults("muster_evictions_total",
-                                   "Evictions that the API server has answered, or failed to.", {"result"});
+                                         "Evictions that the API server has answered, or failed to.",
+                                         {"result"});
 const metrics::Counter kEvictionsDeleted = kEvictionResults.With({"deleted"});
 const metrics::Counter kEvictionsFailed = kEvictionResults.With({"failed"});
 

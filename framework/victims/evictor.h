@@ -54,8 +54,8 @@ class Evictor {
   // sent is not deleted, and only loses its node.
   void Evict(std::vector<Victims> groups, const Cause& cause);
 
-  // Sends one request to the Eviction API, which refuses what a PodDisruptionBudget does not allow. The caller
-  // follows it up. Deletions must not be forbidden.
+  // Sends one request to the Eviction API, which refuses what a PodDisruptionBudget does not allow. The
+  // caller follows it up. Deletions must not be forbidden.
   void AskToEvict(const Pod& pod, bool dry_run, ReplyHandler on_reply);
 
   // Whether an eviction is removing the pod, though the watch may not show that yet.

@@ -19,7 +19,8 @@ Duration ReadTime(const Field& field, Duration fallback) {
 MovableRule ReadRule(const Field& field) {
   field.AllowOnly({"selector", "maxPriority", "queues"});
   MovableRule rule;
-  if (const Field selector = field["selector"]; selector.present()) rule.selector = ReadLabelSelector(selector);
+  if (const Field selector = field["selector"]; selector.present())
+    rule.selector = ReadLabelSelector(selector);
   if (const Field priority = field["maxPriority"]; priority.present())
     rule.max_priority = static_cast<int32_t>(priority.Int(0, INT32_MIN, INT32_MAX));
   for (const Field& queue : field["queues"].Items()) {

@@ -11,7 +11,10 @@ namespace muster::consolidation {
 namespace {
 
 int CountMark(const PodPtr& pod) {
-  return pod && (pod->annotations.Find(MovableMark()) != nullptr || pod->labels.Find(MovableMark()) != nullptr) ? 1 : 0;
+  return pod && (pod->annotations.Find(MovableMark()) != nullptr ||
+                 pod->labels.Find(MovableMark()) != nullptr)
+             ? 1
+             : 0;
 }
 
 // Whether the pod tells autoscalers not to move it.
@@ -35,8 +38,9 @@ Consent::Consent(const Args& args, PluginHost& host)
       inputs_(host.shared().Get<QuotaInputs>(host)),
       quotas_(host.shared().Get<QuotaSlot>(host)),
       protections_(host.shared().Get<Protections>(host)) {
-  host.shared().Get<PodFeed>(host).Listen(
-      [this](const PodPtr& before, const PodPtr& after) { marked_pods_ += CountMark(after) - CountMark(before); });
+  host.shared().Get<PodFeed>(host).Listen([this](const PodPtr& before, const PodPtr& after) {
+    marked_pods_ += CountMark(after) - CountMark(before);
+  });
 }
 
 bool Consent::MayExist() const {
@@ -46,11 +50,13 @@ bool Consent::MayExist() const {
 Verdict Consent::Check(const Pod& pod) const {
   const Symbol* mark = MayExist() ? inputs_.MarkOf(pod, MovableMark()) : nullptr;
   if (mark == nullptr || mark->text() == "true" || mark->text() == "false") return Verdict::Success();
-  return Verdict::Invalid(Cat(MovableMark().text(), " is ", Quoted(mark->text()), R"(; want "true" or "false")"));
+  return Verdict::Invalid(
+      Cat(MovableMark().text(), " is ", Quoted(mark->text()), R"(; want "true" or "false")"));
 }
 
 Consent::Answer Consent::Of(const Pod& pod) const {
-  if (const Symbol* mark = inputs_.MarkOf(pod, MovableMark())) return mark->text() == "true" ? Answer::kYes : Answer::kNo;
+  if (const Symbol* mark = inputs_.MarkOf(pod, MovableMark()))
+    return mark->text() == "true" ? Answer::kYes : Answer::kNo;
   if (pod.spec.priority >= kSystemCriticalPriority || RefusesDisruption(pod)) return Answer::kNo;
   const auto meets = [&](const MovableRule& rule) { return Meets(pod, rule); };
   // Only a pod's own mark can say that an unknown controller will make it again.
@@ -63,14 +69,16 @@ Consent::Answer Consent::Of(const Pod& pod) const {
 bool Consent::Meets(const Pod& pod, const MovableRule& rule) const {
   return pod.spec.priority <= rule.max_priority.value_or(INT32_MAX) &&
          (!rule.selector || rule.selector->Matches(pod.labels)) &&
-         (rule.queues.empty() || std::ranges::any_of(rule.queues, [&](const Symbol& queue) { return IsIn(pod, queue); }));
+         (rule.queues.empty() ||
+          std::ranges::any_of(rule.queues, [&](const Symbol& queue) { return IsIn(pod, queue); }));
 }
 
 bool Consent::IsIn(const Pod& pod, const Symbol& queue) const {
   if (Quotas* quotas = quotas_.active) {
     if (const Symbol own = quotas->QueueOf(pod); own == queue || quotas->IsBelow(own, queue)) return true;
   }
-  static const std::array kKueueLabels{Symbol("kueue.x-k8s.io/queue-name"), Symbol("kueue.x-k8s.io/local-queue-name"),
+  static const std::array kKueueLabels{Symbol("kueue.x-k8s.io/queue-name"),
+                                       Symbol("kueue.x-k8s.io/local-queue-name"),
                                        Symbol("kueue.x-k8s.io/cluster-queue-name")};
   return std::ranges::any_of(kKueueLabels, [&](const Symbol& key) {
     const Symbol* name = pod.labels.Find(key);

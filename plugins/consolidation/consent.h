@@ -8,7 +8,8 @@ namespace muster::consolidation {
 
 const Symbol& MovableMark();
 
-// Says which pods have agreed to be moved: by their own mark or their owner's, or else by the profile's rules.
+// Says which pods have agreed to be moved: by their own mark or their owner's, or else by the profile's
+// rules.
 class Consent {
  public:
   enum class Answer : uint8_t { kYes, kUnasked, kNo };

@@ -8,8 +8,8 @@
 namespace muster::consolidation {
 namespace {
 
-// A profile's part in moves. It leads replacements to the room that is held for them, and keeps a job that waits
-// for a move, or a replacement that waits for its room, from preempting.
+// A profile's part in moves. It leads replacements to the room that is held for them, and keeps a job that
+// waits for a move, or a replacement that waits for its room, from preempting.
 class Consolidation final : public PreEnqueuePlugin,
                             public PlacementGeneratePlugin,
                             public PostFilterPlugin,
@@ -52,13 +52,16 @@ class Consolidation final : public PreEnqueuePlugin,
     return Verdict::Unschedulable("");
   }
 
-  PostFilterResult PostFilter(const Unit& unit, const Diagnosis& /*diagnosis*/, WhatIf& /*what_if*/) override {
+  PostFilterResult PostFilter(const Unit& unit, const Diagnosis& /*diagnosis*/,
+                              WhatIf& /*what_if*/) override {
     if (const Move* move = ledger_.MoveFor(unit.key)) {
       int64_t pods = 0;
       for (const MovedGroup& group : move->groups) pods += std::ssize(group.pods);
-      return {{Verdict::Code::kSuccess, Cat("consolidation: waiting for ", Counted(pods, "pod"), " to move.")}};
+      return {
+          {Verdict::Code::kSuccess, Cat("consolidation: waiting for ", Counted(pods, "pod"), " to move.")}};
     }
-    if (AwaitsRoom(unit)) return {{Verdict::Code::kSuccess, "consolidation: waiting for the room that is held for it."}};
+    if (AwaitsRoom(unit))
+      return {{Verdict::Code::kSuccess, "consolidation: waiting for the room that is held for it."}};
     return {*Repeat(unit, {})};
   }
 
@@ -71,7 +74,9 @@ class Consolidation final : public PreEnqueuePlugin,
     return {.awaits_victims = ledger_.MoveFor(unit.key) != nullptr || AwaitsRoom(unit)};
   }
 
-  MoveForesight ForeseeMove(const Unit& unit, WhatIf& what_if) override { return consolidator_.Foresee(unit, what_if); }
+  MoveForesight ForeseeMove(const Unit& unit, WhatIf& what_if) override {
+    return consolidator_.Foresee(unit, what_if);
+  }
 
  private:
   bool AwaitsRoom(const Unit& unit) const {
@@ -89,7 +94,8 @@ class Consolidation final : public PreEnqueuePlugin,
     }
     auto seats = std::make_shared<Seats>();
     for (const MemberId id : search.group().members) {
-      if (const auto seat = by_uid.find(search.gang().members[id].pod->uid); seat != by_uid.end()) (*seats)[id] = seat->second;
+      if (const auto seat = by_uid.find(search.gang().members[id].pod->uid); seat != by_uid.end())
+        (*seats)[id] = seat->second;
     }
     return {.nodes = std::move(nodes), .seats = std::move(seats)};
   }

@@ -23,15 +23,18 @@ constexpr Duration kPauseAfterFailure = std::chrono::minutes(1);
 // A round takes this many of the first jobs, and as many of those that have gone longest without a search.
 constexpr size_t kJobsPerRound = 8;
 
+constexpr std::string_view kGangAhead = "a gang ahead of it is gathering such nodes";
+
 // Jobs with equal hashes would most likely get the same answer, so only the first of them is searched for.
 size_t KindOf(const Unit& unit) {
   const PodSpec& spec = unit.ready[0]->spec;
   ShapeKey key;
-  key.Add(unit.needed, unit.priority, unit.queue, spec.requests.amounts, spec.node_selector, spec.node_affinity.required,
-          spec.tolerations, unit.placed.empty() ? std::string() : unit.key);
+  key.Add(unit.needed, unit.priority, unit.queue, spec.requests.amounts, spec.node_selector,
+          spec.node_affinity.required, spec.tolerations, unit.placed.empty() ? std::string() : unit.key);
   for (const PodClaim& claim : spec.resource_claims) key.Add(claim.claim_name, claim.template_name);
   for (const PodVolume& volume : spec.volumes) key.Add(volume.id);
-  for (const Closeness& each : unit.gang ? unit.gang->root.closeness : std::vector<Closeness>()) key.Add(each.kind, each.key);
+  for (const Closeness& each : unit.gang ? unit.gang->root.closeness : std::vector<Closeness>())
+    key.Add(each.kind, each.key);
   return absl::HashOf(key.bytes());
 }
 
@@ -50,10 +53,12 @@ Consolidator::Consolidator(const Args& args, const Consent& consent, MoveLedger&
       evictions_(
           host, ledger, [this](const Pod& pod) { return consent_.Of(pod) == Consent::Answer::kYes; },
           [this](const std::string& job, const std::string& why) { attempts_[job].sentence = why; }) {
-  ledger.AddProfile(host.scheduler_name(),
-                    {&args, [this](Move& move) { evictions_.Run(move); }, [this](const std::string& job) {
-                       attempts_[job].not_before = host_.loop().Now() + std::max(args_.after, kPauseAfterFailure);
-                     }});
+  ledger.AddProfile(host.scheduler_name(), {&args, [this](Move& move) { evictions_.Run(move); },
+                                            [this](const std::string& job) {
+                                              attempts_[job].not_before =
+                                                  host_.loop().Now() +
+                                                  std::max(args_.after, kPauseAfterFailure);
+                                            }});
 }
 
 void Consolidator::NoteMiss() {
@@ -63,7 +68,9 @@ void Consolidator::NoteMiss() {
 
 std::string Consolidator::SentenceFor(const std::string& key) const {
   const auto found = attempts_.empty() ? attempts_.end() : attempts_.find(key);
-  return found == attempts_.end() || found->second.sentence.empty() ? "" : Cat("consolidation: ", found->second.sentence, ".");
+  return found == attempts_.end() || found->second.sentence.empty()
+             ? ""
+             : Cat("consolidation: ", found->second.sentence, ".");
 }
 
 std::string Consolidator::WhyOff() const {
@@ -73,15 +80,16 @@ std::string Consolidator::WhyOff() const {
 }
 
 bool Consolidator::IsDue(const Unit& unit) const {
-  if (!MayMoveFor(unit) || ledger_.MoveFor(unit.key) != nullptr ||
-      ledger_.ArrivalOf(unit).move != nullptr)
+  if (!MayMoveFor(unit) || ledger_.MoveFor(unit.key) != nullptr || ledger_.ArrivalOf(unit).move != nullptr)
     return false;
   // A unit that has preempted has its room already.
   const HoldLedger& holds = host_.internals().holds();
-  if (std::ranges::any_of(unit.ready, [&](const PodPtr& pod) { return holds.Find(pod->uid) != nullptr; })) return false;
+  if (std::ranges::any_of(unit.ready, [&](const PodPtr& pod) { return holds.Find(pod->uid) != nullptr; }))
+    return false;
   // Nor is work lost for one that is sure to start soon.
   const PodPtr shown = host_.FindPod(unit.ready[0]->ns, unit.ready[0]->name);
-  const std::optional<PlanNote> note = shown && !shown->plan_note.empty() ? PlanNote::Parse(shown->plan_note.text()) : std::nullopt;
+  const std::optional<PlanNote> note =
+      shown && !shown->plan_note.empty() ? PlanNote::Parse(shown->plan_note.text()) : std::nullopt;
   const int64_t soon = ledger_.now() + std::chrono::duration_cast<std::chrono::seconds>(args_.after).count();
   return !note || !note->is_bound || note->expected_start.value_or(INT64_MAX) > soon;
 }
@@ -97,7 +105,9 @@ void Consolidator::Round() {
     any_waits = true;
     if (auto attempt = attempts_.empty() ? decltype(attempts_)::node_type() : attempts_.extract(unit.key))
       kept.insert(std::move(attempt));
-    if (!may_move || unit.ready[0]->spec.scheduler_name != host_.scheduler_name() || host_.loop().Now() < since + args_.after || !IsDue(unit)) return;
+    if (!may_move || unit.ready[0]->spec.scheduler_name != host_.scheduler_name() ||
+        host_.loop().Now() < since + args_.after || !IsDue(unit))
+      return;
     steps_ += kStepsPerWaitingJob;
     const Unit*& first = first_by_kind[KindOf(unit)];
     if (first == nullptr || order(unit, *first)) first = &unit;
@@ -110,12 +120,14 @@ void Consolidator::Round() {
   for (const auto& [kind, unit] : first_by_kind) {
     const auto found = attempts_.find(unit->key);
     const Attempt last = found != attempts_.end() ? found->second : Attempt{.at = TimePoint::min()};
-    const bool is_news = last.cluster_version != host_.cluster().version() || now >= last.at + kRetryWithoutChange;
+    const bool is_news =
+        last.cluster_version != host_.cluster().version() || now >= last.at + kRetryWithoutChange;
     if (is_news && now >= last.not_before) due.emplace_back(last.at, unit);
   }
   std::ranges::sort(due, [&](const auto& a, const auto& b) { return order(*a.second, *b.second); });
   const auto behind = due.begin() + static_cast<ptrdiff_t>(std::min(due.size(), kJobsPerRound));
-  std::ranges::sort(behind, due.end(), {}, [](const auto& each) { return std::pair(each.first, each.second->arrival); });
+  std::ranges::sort(behind, due.end(), {},
+                    [](const auto& each) { return std::pair(each.first, each.second->arrival); });
   due.resize(std::min(due.size(), 2 * kJobsPerRound));
   for (const auto& [tried_at, unit] : due) to_search_.push_back(unit->key);
   next_ = host_.loop().After(Duration::zero(), [this] { SearchNext(); });
@@ -124,7 +136,8 @@ void Consolidator::Round() {
 void Consolidator::SearchNext() {
   if (to_search_.empty() || !host_.leading()) {
     to_search_.clear();
-    const Duration interval = std::exchange(has_moved_, false) ? kPauseAfterMove : std::min(args_.after, kRoundInterval);
+    const Duration interval =
+        std::exchange(has_moved_, false) ? kPauseAfterMove : std::min(args_.after, kRoundInterval);
     next_ = host_.loop().After(interval + (kPausePerStep * static_cast<int64_t>(std::exchange(steps_, 0))),
                                [this] { Round(); });
     return;
@@ -134,7 +147,28 @@ void Consolidator::SearchNext() {
   const Unit* unit = host_.internals().FindWithoutRoom(key);
   if (unit != nullptr && WhyOff().empty() && IsDue(*unit)) SearchFor(*unit);
   // The pause lets the pods that have come during the search go first.
-  next_ = host_.loop().After(kPausePerStep * static_cast<int64_t>(std::exchange(steps_, 0)), [this] { SearchNext(); });
+  next_ = host_.loop().After(kPausePerStep * static_cast<int64_t>(std::exchange(steps_, 0)),
+                             [this] { SearchNext(); });
+}
+
+bool Consolidator::TakesFromGangAhead(const Unit& unit, const MovePlan& plan, WhatIf& what_if) const {
+  SchedulerInternals& internals = host_.internals();
+  bool takes = false;
+  internals.ForEachWithoutRoom([&](const Unit& other, TimePoint /*since*/) {
+    if (takes || other.needed < 2 || other.key == unit.key || !internals.holds().HasReservation(other.key) ||
+        !internals.order()(other, unit))
+      return;
+    const Pod& member = *other.ready.back();
+    const NodeSet suitable = what_if.SuitableFor(member);
+    const ResourceList needs = what_if.NeedsOf(member);
+    takes = std::ranges::any_of(plan.job, [&](const Assignment& each) {
+      const ResourceList& allocatable = what_if.cluster().node(each.node).allocatable;
+      return suitable.Contains(each.node) && std::ranges::all_of(needs, [&](const ResourceAmount& need) {
+               return AmountOf(allocatable, need.name) >= need.amount;
+             });
+    });
+  });
+  return takes;
 }
 
 Movers::Sources Consolidator::SourcesFor(bool needs_consent) const {
@@ -150,11 +184,20 @@ void Consolidator::SearchFor(const Unit& unit) {
   Movers::Sources sources = SourcesFor(true);
   sources.max_pods = ledger_.Allowance(args_);
   std::optional<MovePlan> plan;
-  host_.internals().TryOut(unit, kStepsPerMoveSearch, [&](WhatIf& what_if) { plan = FindMove(unit, sources, what_if, steps_); });
+  bool must_yield = false;
+  host_.internals().TryOut(unit, kStepsPerMoveSearch, [&](WhatIf& what_if) {
+    plan = FindMove(unit, sources, what_if, steps_);
+    must_yield = plan && TakesFromGangAhead(unit, *plan, what_if);
+  });
   Attempt& attempt = attempts_[unit.key];
   attempt.at = host_.loop().Now();
   attempt.cluster_version = host_.cluster().version();
-  if (!plan) return;
+  const std::string yielding = Cat("pods could move for it, but ", kGangAhead);
+  if (must_yield != (attempt.sentence == yielding)) {
+    attempt.sentence = must_yield ? yielding : "";
+    host_.RequeueUnit(unit.key);
+  }
+  if (!plan || must_yield) return;
   attempt.sentence.clear();
   has_moved_ = true;
   log::Info("Moving pods for a job", {{"unit", unit.key}, {"groups", plan->groups.size()}});
@@ -165,17 +208,24 @@ MoveForesight Consolidator::Foresee(const Unit& unit, WhatIf& what_if) const {
   MoveForesight foresight;
   if (!MayMoveFor(unit) || ledger_.MoveFor(unit.key) != nullptr) return foresight;
   uint64_t steps = 0;
-  std::optional<MovePlan> plan = consent_.MayExist() ? FindMove(unit, SourcesFor(true), what_if, steps) : std::nullopt;
+  std::optional<MovePlan> plan =
+      consent_.MayExist() ? FindMove(unit, SourcesFor(true), what_if, steps) : std::nullopt;
   const bool have_agreed = plan.has_value();
   if (!plan) plan = FindMove(unit, SourcesFor(false), what_if, steps);
   if (!plan) return foresight;
   for (const MovePlan::Group& group : plan->groups) {
-    for (const MovePlan::Step& step : group.steps) foresight.steps.push_back({step.pod, step.replacement.node_name});
+    for (const MovePlan::Step& step : group.steps)
+      foresight.steps.push_back({step.pod, step.replacement.node_name});
   }
-  foresight.obstacle = !have_agreed ? Cat("that needs the annotation ", MovableMark().text(), R"(: "true" on each)")
-                       : !WhyOff().empty() || std::ssize(foresight.steps) <= ledger_.Allowance(args_)
-                           ? WhyOff()
-                           : "that is more than the scheduler may move for now";
+  if (!have_agreed) {
+    foresight.obstacle = Cat("that needs the annotation ", MovableMark().text(), R"(: "true" on each)");
+  } else if (std::string off = WhyOff(); !off.empty()) {
+    foresight.obstacle = std::move(off);
+  } else if (std::ssize(foresight.steps) > ledger_.Allowance(args_)) {
+    foresight.obstacle = "that is more than the scheduler may move for now";
+  } else if (TakesFromGangAhead(unit, *plan, what_if)) {
+    foresight.obstacle = kGangAhead;
+  }
   return foresight;
 }
 

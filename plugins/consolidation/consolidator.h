@@ -39,6 +39,9 @@ class Consolidator {
   void SearchFor(const Unit& unit);
   // Says why no pod may be moved now; empty if some may.
   std::string WhyOff() const;
+  // Whether a gang that is ahead of the unit has reserved room, and could use the nodes that the plan gives
+  // it.
+  bool TakesFromGangAhead(const Unit& unit, const MovePlan& plan, WhatIf& what_if) const;
   Movers::Sources SourcesFor(bool needs_consent) const;
 
   const Args& args_;

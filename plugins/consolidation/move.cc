@@ -29,19 +29,22 @@ std::string WritePod(const MovedPod& moved) {
   const Pod& pod = *moved.pod;
   const auto amount = [](const ResourceAmount& each) { return Cat(Json(each.name), ":", each.amount); };
   const auto claim = [](const PodClaim& each) { return Json(each.template_name); };
-  return Cat(R"({"namespace":)", Json(pod.ns), R"(,"name":)", JsonString(pod.name), R"(,"uid":)", JsonString(pod.uid),
-             R"(,"ownerKind":)", Json(pod.controller->kind), R"(,"owner":)", Json(pod.controller->name), R"(,"from":)",
-             Json(pod.node_name), R"(,"to":)", Json(moved.to), R"(,"grace":)", pod.spec.grace_seconds,
-             R"(,"holdUntil":)", moved.hold_until, R"(,"settled":)",
+  return Cat(R"({"namespace":)", Json(pod.ns), R"(,"name":)", JsonString(pod.name), R"(,"uid":)",
+             JsonString(pod.uid), R"(,"ownerKind":)", Json(pod.controller->kind), R"(,"owner":)",
+             Json(pod.controller->name), R"(,"from":)", Json(pod.node_name), R"(,"to":)", Json(moved.to),
+             R"(,"grace":)", pod.spec.grace_seconds, R"(,"holdUntil":)", moved.hold_until, R"(,"settled":)",
              moved.state == MovedPod::State::kSettled ? "true" : "false", R"(,"requests":{)",
-             Joined(pod.spec.requests.amounts, amount), R"(},"claimTemplates":[)", Joined(pod.spec.resource_claims, claim), "]}");
+             Joined(pod.spec.requests.amounts, amount), R"(},"claimTemplates":[)",
+             Joined(pod.spec.resource_claims, claim), "]}");
 }
 
 std::string WriteMove(const Move& move) {
   const auto group = [](const MovedGroup& each) {
-    return Cat("{", each.queue ? Cat(R"("queue":)", Json(*each.queue), ",") : "", R"("pods":[)", Joined(each.pods, WritePod), "]}");
+    return Cat("{", each.queue ? Cat(R"("queue":)", Json(*each.queue), ",") : "", R"("pods":[)",
+               Joined(each.pods, WritePod), "]}");
   };
-  return Cat(R"({"scheduler":)", Json(move.scheduler), R"(,"startedAt":)", move.started_at, R"(,"job":)", JsonString(move.job), R"(,"groups":[)", Joined(move.groups, group), "]}");
+  return Cat(R"({"scheduler":)", Json(move.scheduler), R"(,"startedAt":)", move.started_at, R"(,"job":)",
+             JsonString(move.job), R"(,"groups":[)", Joined(move.groups, group), "]}");
 }
 
 Symbol ReadName(const Field& field) { return Symbol(field.Required().String()); }
@@ -54,17 +57,20 @@ MovedPod ReadPod(const Field& field, const Symbol& scheduler) {
           .spec = {.scheduler_name = scheduler, .grace_seconds = field["grace"].Int(0, 0, kLatestTime)},
           .node_name = ReadName(field["from"])};
   ResourceList amounts;
-  for (const auto& [name, amount] : field["requests"].Entries()) amounts.push_back({Symbol(name), amount.Int(1, 1, kMaxAmount + 1)});
+  for (const auto& [name, amount] : field["requests"].Entries())
+    amounts.push_back({Symbol(name), amount.Int(1, 1, kMaxAmount + 1)});
   std::ranges::sort(amounts, {}, [](const ResourceAmount& each) { return each.name.text(); });
   SetRequests(pod, std::move(amounts));
   for (const std::string& name : field["claimTemplates"].Strings()) {
     if (!name.empty())
-      pod.spec.resource_claims.Edit().push_back({.name = Symbol(Cat(pod.spec.resource_claims.size())), .template_name = Symbol(name)});
+      pod.spec.resource_claims.Edit().push_back(
+          {.name = Symbol(Cat(pod.spec.resource_claims.size())), .template_name = Symbol(name)});
   }
-  MovedPod moved{.placeholder = ReplacementOf(pod, Cat("move/", pod.uid)),
-                 .to = ReadName(field["to"]),
-                 .state = field["settled"].Bool(false) ? MovedPod::State::kSettled : MovedPod::State::kRunning,
-                 .hold_until = field["holdUntil"].Int(0, 0, kLatestTime)};
+  MovedPod moved{
+      .placeholder = ReplacementOf(pod, Cat("move/", pod.uid)),
+      .to = ReadName(field["to"]),
+      .state = field["settled"].Bool(false) ? MovedPod::State::kSettled : MovedPod::State::kRunning,
+      .hold_until = field["holdUntil"].Int(0, 0, kLatestTime)};
   moved.pod = std::make_shared<Pod>(std::move(pod));
   return moved;
 }
@@ -87,12 +93,15 @@ Move ReadMove(const Field& field) {
 
 std::string MoveBook::Write() const {
   std::vector<std::pair<std::string, int64_t>> rests(resting_until.begin(), resting_until.end());
-  std::ranges::sort(rests, std::greater(), [](const auto& rest) { return std::tie(rest.second, rest.first); });
+  std::ranges::sort(rests, std::greater(),
+                    [](const auto& rest) { return std::tie(rest.second, rest.first); });
   rests.resize(std::min(rests.size(), kMaxStoredRests));
   const auto rest = [](const auto& each) { return Cat(JsonString(each.first), ":", each.second); };
-  const auto minute = [](const auto& each) { return Cat(R"({"at":)", each.first, R"(,"pods":)", each.second, "}"); };
-  return Cat(R"({"version":)", kMoveBookVersion, R"(,"moves":[)", Joined(moves, WriteMove), R"(],"resting":{)",
-             Joined(rests, rest), R"(},"moved":[)", Joined(pods_by_minute, minute), "]}");
+  const auto minute = [](const auto& each) {
+    return Cat(R"({"at":)", each.first, R"(,"pods":)", each.second, "}");
+  };
+  return Cat(R"({"version":)", kMoveBookVersion, R"(,"moves":[)", Joined(moves, WriteMove),
+             R"(],"resting":{)", Joined(rests, rest), R"(},"moved":[)", Joined(pods_by_minute, minute), "]}");
 }
 
 absl::Status MoveBook::Read(const std::string& text) {
@@ -100,7 +109,8 @@ absl::Status MoveBook::Read(const std::string& text) {
   if (!root.ok()) return root.status();
   MoveBook stored;
   for (const Field& move : (*root)["moves"].Items()) stored.moves.push_back(ReadMove(move));
-  for (const auto& [uid, until] : (*root)["resting"].Entries()) stored.resting_until[uid] = until.Int(0, 0, kLatestTime);
+  for (const auto& [uid, until] : (*root)["resting"].Entries())
+    stored.resting_until[uid] = until.Int(0, 0, kLatestTime);
   for (const Field& minute : (*root)["moved"].Items())
     stored.pods_by_minute[minute["at"].Int(0, 0, kLatestTime)] = minute["pods"].Int(0, 0, INT32_MAX);
   if (!root->status().ok()) return root->status();

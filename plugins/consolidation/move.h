@@ -28,7 +28,8 @@ struct MovedPod {
     kSettled,  // It needs no room any more: it was replaced or spared, or no replacement came.
   };
 
-  // The pod. One that an earlier leader stored has only what its hold needs and what names it and its controller.
+  // The pod. One that an earlier leader stored has only what its hold needs and what names it and its
+  // controller.
   PodPtr pod;
   PodPtr placeholder;
   Symbol to;
@@ -52,9 +53,10 @@ struct Move {
   int64_t started_at = 0;
   // The key of the unit that the move is for; empty once that no longer counts on it.
   std::string job;
-  std::vector<PodPtr> nominees;  // Those of the job's pods that are nominated for the room. They are not stored.
+  std::vector<PodPtr>
+      nominees;  // Those of the job's pods that are nominated for the room. They are not stored.
   std::vector<MovedGroup> groups;
-  bool is_evicting = true;  // Requests for it are under way, so it stays where it is in memory.
+  bool is_evicting = true;   // Requests for it are under way, so it stays where it is in memory.
   int64_t last_left_at = 0;  // When a moved pod was last seen on its old node.
 };
 

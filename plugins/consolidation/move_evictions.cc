@@ -60,10 +60,10 @@ void MoveEvictions::DryRun(Move& move, size_t position) {
 bool MoveEvictions::MayBegin(const Move& move, const MovedGroup& group) const {
   const ClusterState& cluster = host_.cluster();
   return ledger_.Stands(move) && std::ranges::all_of(group.pods, [&](const MovedPod& moved) {
-    const PodPtr pod = ledger_.StillThere(moved);
-    const std::optional<NodeId> node = cluster.Find(moved.to);
-    return pod && !pod->terminating && may_move_(*pod) && node && !cluster.cordoned().Test(*node);
-  });
+           const PodPtr pod = ledger_.StillThere(moved);
+           const std::optional<NodeId> node = cluster.Find(moved.to);
+           return pod && !pod->terminating && may_move_(*pod) && node && !cluster.cordoned().Test(*node);
+         });
 }
 
 void MoveEvictions::EvictNext(Move& move) {
@@ -83,14 +83,17 @@ void MoveEvictions::EvictNext(Move& move) {
 }
 
 void MoveEvictions::Evict(Move& move, MovedPod& moved, int tries_left) {
-  log::Info("Moving pod", {{"pod", moved.pod->Key()}, {"from", moved.pod->node_name.text()}, {"to", moved.to.text()}});
+  log::Info("Moving pod",
+            {{"pod", moved.pod->Key()}, {"from", moved.pod->node_name.text()}, {"to", moved.to.text()}});
   ledger_.NoteEvicted(moved);
   evictor_.AskToEvict(*moved.pod, false, [this, &move, &moved, tries_left](const ApiReply& reply) {
     const PodPtr pod = ledger_.StillThere(moved);
     if (reply.ok() || reply.code == 404 || !pod || pod->terminating) {
       ledger_.CountMoved();
-      host_.events().Record(kMoved, *moved.pod,
-                            Cat("Evicted to make room for a waiting job; room for its replacement is held on ", moved.to.text()));
+      host_.events().Record(
+          kMoved, *moved.pod,
+          Cat("Evicted to make room for a waiting job; room for its replacement is held on ",
+              moved.to.text()));
       EvictNext(move);
     } else if (IsInDoubt(reply) && tries_left > 1) {
       const auto timer = retries_.emplace(retries_.end());
@@ -111,8 +114,9 @@ void MoveEvictions::Refuse(Move& move, const Pod& pod, const ApiReply& reply) {
   ledger_.Rest(pod, kRestAfterRefusal);
   // The server's own words name the pod, which may be of another namespace.
   on_refused_(move.job, reply.code == 429 ? "a disruption budget has refused a move"
-                        : reply.code == 0 ? "a move has failed, as the API server did not answer"
-                                          : Cat("a move has failed, as the API server answered ", reply.code));
+                        : reply.code == 0
+                            ? "a move has failed, as the API server did not answer"
+                            : Cat("a move has failed, as the API server answered ", reply.code));
   ledger_.Abandon(move, "refused");
 }
 

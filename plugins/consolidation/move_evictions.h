@@ -9,14 +9,18 @@
 
 namespace muster::consolidation {
 
-// Evicts the pods of a move through the Eviction API. It first asks for each in a dry run, then stores the move,
-// and only then evicts them one at a time. The first refusal ends the move.
+// Evicts the pods of a move through the Eviction API. It first asks for each in a dry run, then stores the
+// move, and only then evicts them one at a time. The first refusal ends the move.
 class MoveEvictions {
  public:
   // `on_refused` is called with the job's key and the reason, before its move is abandoned.
   MoveEvictions(PluginHost& host, MoveLedger& ledger, std::function<bool(const Pod&)> may_move,
                 std::function<void(const std::string& job, const std::string& why)> on_refused)
-      : host_(host), ledger_(ledger), evictor_(host.shared().Get<Evictor>(host)), may_move_(std::move(may_move)), on_refused_(std::move(on_refused)) {}
+      : host_(host),
+        ledger_(ledger),
+        evictor_(host.shared().Get<Evictor>(host)),
+        may_move_(std::move(may_move)),
+        on_refused_(std::move(on_refused)) {}
 
   // Also finishes the move of an earlier leader.
   void Run(Move& move);

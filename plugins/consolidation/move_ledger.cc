@@ -26,8 +26,8 @@ constexpr int64_t kSecondsToStart = 15;
 // The API server's clock may be behind this one.
 constexpr int64_t kSecondsOfSkew = 2;
 
-const metrics::Counters kMoves("muster_moves_total", "Moves of running pods for a waiting job, by how they ended.",
-                               {"outcome"});
+const metrics::Counters kMoves("muster_moves_total",
+                               "Moves of running pods for a waiting job, by how they ended.", {"outcome"});
 const metrics::Counter kMovedPods =
     metrics::Counters("muster_moved_pods_total", "Pods that were evicted to run on another node.").With();
 
@@ -41,7 +41,8 @@ void ForEachPodOf(MoveType& move, Visit visit) {
 // A restart of the whole job makes the controller anew too, under the same name.
 bool Replaces(const Pod& pod, const Pod& moved) {
   return pod.ns == moved.ns && pod.controller->kind == moved.controller->kind &&
-         pod.controller->name == moved.controller->name && pod.spec.requests.amounts == moved.spec.requests.amounts;
+         pod.controller->name == moved.controller->name &&
+         pod.spec.requests.amounts == moved.spec.requests.amounts;
 }
 
 }  // namespace
@@ -53,7 +54,8 @@ MoveLedger::MoveLedger(PluginHost& host)
                     .write = [this] { return book_.Write(); },
                     .read = [this](const std::string& text) { return Adopt(text); }}) {
   for (const char* outcome : {"started", "refused", "cancelled", "failed"}) kMoves.With({outcome});
-  host.shared().Get<PodFeed>(host).Listen([this](const PodPtr& before, const PodPtr& after) { OnPodChanged(before, after); });
+  host.shared().Get<PodFeed>(host).Listen(
+      [this](const PodPtr& before, const PodPtr& after) { OnPodChanged(before, after); });
   // Room that an earlier leader has held must be held again before any pod is placed.
   host.internals().DecideOnlyWhen([this] { return store_.ready(); });
 }
@@ -67,7 +69,8 @@ Move& MoveLedger::Begin(const Unit& job, MovePlan plan) {
     for (MovePlan::Step& step : planned.steps) {
       moving_.insert(step.pod->uid);
       followed_.insert(step.pod->uid);
-      group.pods.push_back({std::move(step.pod), std::move(step.replacement.pod), step.replacement.node_name});
+      group.pods.push_back(
+          {std::move(step.pod), std::move(step.replacement.pod), step.replacement.node_name});
     }
   }
   for (const MovedGroup& group : move.groups) UpdateHolds(group);
@@ -108,13 +111,15 @@ void MoveLedger::UpdateHolds(const MovedGroup& group) {
                      .yields_to = yields_to,
                      .pod_exists = true});
   }
-  host_.internals().holds().Replace(Cat("move/", group.pods[0].pod->uid), Hold::Purpose::kMove, std::move(holds));
+  host_.internals().holds().Replace(Cat("move/", group.pods[0].pod->uid), Hold::Purpose::kMove,
+                                    std::move(holds));
 }
 
 void MoveLedger::NoteEvicted(MovedPod& moved) const {
   moved.state = State::kEvicted;
   moved.evicted_at = now();
-  moved.hold_until = now() + std::min<int64_t>(moved.pod->spec.grace_seconds, INT32_MAX) + kSecondsForReplacement;
+  moved.hold_until =
+      now() + std::min<int64_t>(moved.pod->spec.grace_seconds, INT32_MAX) + kSecondsForReplacement;
 }
 
 void MoveLedger::CountMoved() {
@@ -142,10 +147,11 @@ void MoveLedger::Abandon(Move& move, std::string_view outcome) {
 }
 
 bool MoveLedger::Stands(const Move& move) const {
-  return !move.job.empty() && !move.nominees.empty() && std::ranges::all_of(move.nominees, [&](const PodPtr& pod) {
-    const Hold* hold = host_.internals().holds().Find(pod->uid);
-    return hold != nullptr && hold->purpose == Hold::Purpose::kNomination;
-  });
+  return !move.job.empty() && !move.nominees.empty() &&
+         std::ranges::all_of(move.nominees, [&](const PodPtr& pod) {
+           const Hold* hold = host_.internals().holds().Find(pod->uid);
+           return hold != nullptr && hold->purpose == Hold::Purpose::kNomination;
+         });
 }
 
 void MoveLedger::Rest(const Pod& pod, Duration time) {
@@ -184,7 +190,9 @@ int64_t MoveLedger::Allowance(const Args& args) const {
   int64_t lately = 0;
   for (const auto& [minute, pods] : book_.pods_by_minute) lately += minute + 3600 + 60 > now() ? pods : 0;
   for (const Move& move : book_.moves)
-    ForEachPodOf(move, [&](const MovedGroup& /*group*/, const MovedPod& moved) { lately += moved.state == State::kRunning ? 1 : 0; });
+    ForEachPodOf(move, [&](const MovedGroup& /*group*/, const MovedPod& moved) {
+      lately += moved.state == State::kRunning ? 1 : 0;
+    });
   return std::min(args.max_pods_per_hour - lately, kMaxPodsUnderWay - std::ssize(moving_));
 }
 
@@ -201,7 +209,8 @@ absl::Status MoveLedger::Adopt(const std::string& stored) {
   if (book_.moves.empty()) return status;
   host_.internals().ForEachPod([&](const PodPtr& pod) {
     const Hold* hold = pod->bound() ? nullptr : host_.internals().holds().Find(pod->uid);
-    const auto move = hold != nullptr ? std::ranges::find(book_.moves, hold->owner, &Move::job) : book_.moves.end();
+    const auto move =
+        hold != nullptr ? std::ranges::find(book_.moves, hold->owner, &Move::job) : book_.moves.end();
     if (move != book_.moves.end()) {
       move->nominees.push_back(pod);
       followed_.insert(pod->uid);
@@ -228,7 +237,8 @@ void MoveLedger::Reattach(Move& move) {
     moved.state = State::kEvicted;
     moved.evicted_at = now();
     if (moved.hold_until == 0)
-      moved.hold_until = move.started_at + std::min<int64_t>(moved.pod->spec.grace_seconds, INT32_MAX) + kSecondsForReplacement;
+      moved.hold_until = move.started_at + std::min<int64_t>(moved.pod->spec.grace_seconds, INT32_MAX) +
+                         kSecondsForReplacement;
   });
 }
 
@@ -250,8 +260,10 @@ void MoveLedger::Match(const PodPtr& pod, bool may_be_older) {
     if (may_be_older && pod->created_at + kSecondsOfSkew < move.started_at) continue;
     ForEachPodOf(move, [&](const MovedGroup& group, MovedPod& moved) {
       // A controller may make a gang's other members anew before their turn to be evicted has come.
-      const bool has_left = moved.state == State::kEvicted || (moved.state == State::kRunning && group.has_begun());
-      if (!has_left || moved.replacement || !Replaces(*pod, *moved.pod) || (best != nullptr && likeness(best) >= likeness(&moved)))
+      const bool has_left =
+          moved.state == State::kEvicted || (moved.state == State::kRunning && group.has_begun());
+      if (!has_left || moved.replacement || !Replaces(*pod, *moved.pod) ||
+          (best != nullptr && likeness(best) >= likeness(&moved)))
         return;
       best = &moved;
       arrival = {&move, &group};
@@ -302,7 +314,8 @@ void MoveLedger::ReviewPod(MovedPod& moved) {
   if (moved.state == State::kEvicted) {
     const PodPtr old = StillThere(moved);
     const bool has_stayed = old && !old->terminating && now() > moved.evicted_at + kSecondsToShowEviction;
-    if ((replacement && replacement->bound()) || has_stayed || now() > moved.hold_until) moved.state = State::kSettled;
+    if ((replacement && replacement->bound()) || has_stayed || now() > moved.hold_until)
+      moved.state = State::kSettled;
   }
   if (!known) return;
   if (!replacement || moved.state == State::kSettled) {
@@ -325,7 +338,9 @@ Awaited MoveLedger::AwaitedBy(const Arrival& arrival) const {
   if (std::ranges::any_of(arrival.group->pods, runs)) return Awaited::kRestOfGang;
   bool is_blocked = false;
   ForEachPodOf(*arrival.move, [&](const MovedGroup& /*group*/, const MovedPod& moved) {
-    is_blocked = is_blocked || (std::ranges::count(arrival.group->pods, moved.pod->node_name, &MovedPod::to) > 0 && IsLeaving(moved));
+    is_blocked =
+        is_blocked || (std::ranges::count(arrival.group->pods, moved.pod->node_name, &MovedPod::to) > 0 &&
+                       IsLeaving(moved));
   });
   return is_blocked ? Awaited::kRoom : Awaited::kNothing;
 }
@@ -341,7 +356,8 @@ void MoveLedger::ReviewJob(Move& move) {
   const auto has_node = [&](const PodPtr& nominee) {
     const PodPtr pod = host_.FindPod(nominee->ns, nominee->name);
     const Hold* hold = host_.internals().holds().Find(nominee->uid);
-    return (pod && pod->uid == nominee->uid && pod->bound()) || (hold != nullptr && hold->purpose == Hold::Purpose::kAssumed);
+    return (pod && pod->uid == nominee->uid && pod->bound()) ||
+           (hold != nullptr && hold->purpose == Hold::Purpose::kAssumed);
   };
   // After a change of leader, a job that has started has no nominees.
   if (move.nominees.empty() || std::ranges::any_of(move.nominees, has_node)) {
@@ -349,7 +365,9 @@ void MoveLedger::ReviewJob(Move& move) {
     return;
   }
   bool is_leaving = false;
-  ForEachPodOf(move, [&](const MovedGroup& /*group*/, const MovedPod& moved) { is_leaving = is_leaving || IsLeaving(moved); });
+  ForEachPodOf(move, [&](const MovedGroup& /*group*/, const MovedPod& moved) {
+    is_leaving = is_leaving || IsLeaving(moved);
+  });
   if (is_leaving || move.last_left_at == 0) move.last_left_at = now();
   if (!Stands(move)) {
     EndJob(move, "cancelled");

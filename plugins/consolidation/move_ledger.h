@@ -13,8 +13,8 @@
 
 namespace muster::consolidation {
 
-// Follows the moves of all profiles until each job and each replacement has its node, holds their room meanwhile,
-// and stores what a new leader needs to finish them. This is one of the SharedParts.
+// Follows the moves of all profiles until each job and each replacement has its node, holds their room
+// meanwhile, and stores what a new leader needs to finish them. This is one of the SharedParts.
 class MoveLedger {
  public:
   // What a profile does for its moves.
@@ -34,7 +34,9 @@ class MoveLedger {
   explicit MoveLedger(PluginHost& host);
 
   // Call only while plugins are constructed.
-  void AddProfile(const Symbol& scheduler_name, Profile profile) { profiles_[scheduler_name] = std::move(profile); }
+  void AddProfile(const Symbol& scheduler_name, Profile profile) {
+    profiles_[scheduler_name] = std::move(profile);
+  }
   LeaseStore& store() { return store_; }
   int64_t now() const { return absl::ToUnixSeconds(host_.loop().WallNow()); }
 

@@ -182,7 +182,8 @@ class DynamicResources final : public PreEnqueuePlugin,
     Needs needs = NeedsOf(context);
     needs.skipped = skipped;
     needs.pod = &context.pod;
-    if (const Packer* packer = accelerators_.packer(); packer != nullptr && packer->packs()) needs.packer = packer;
+    if (const Packer* packer = accelerators_.packer(); packer != nullptr && packer->packs())
+      needs.packer = packer;
     // In this order the search may reach a failing selector or its work limit, which the filter did not.
     std::shared_ptr<const Pick> pick = PickFor(needs, node);
     return pick ? pick : PickFor(NeedsOf(context), node);

@@ -76,7 +76,7 @@ class PodTopologySpread final : public PreFilterPlugin,
                                 public FilterPlugin,
                                 public PreScorePlugin,
                                 public ScorePlugin,
- public DefaultingScorePlugin,
+                                public DefaultingScorePlugin,
                                 public ClusterObserver {
  public:
   static SpreadArgs ReadArgs(const Field& args) { return ReadSpreadArgs(args); }
@@ -145,7 +145,9 @@ class PodTopologySpread final : public PreFilterPlugin,
     return Verdict::Success();
   }
 
-  bool ScoresByDefault(const Pod& pod) const override { return pod.spec.spread.empty() && args_.system_defaults; }
+  bool ScoresByDefault(const Pod& pod) const override {
+    return pod.spec.spread.empty() && args_.system_defaults;
+  }
   Scope SignScore(const PodContext& context, ShapeKey& key) const override {
     SpreadOf(context).score.Sign(key);
     return Scope::kDomain;

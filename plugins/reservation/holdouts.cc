@@ -59,17 +59,21 @@ bool Holdouts::Tighten(Unit& unit, int64_t until) const {
 Verdict Holdouts::Apply(Unit& unit) const {
   if (!IsUnstartedGang(unit)) return Verdict::Success();
   if (const Symbol* mark = MarkOf(unit); mark != nullptr && !ReadWait(*mark))
-    return Verdict::Invalid(Cat(WaitMark().text(), " is ", Quoted(mark->text()), R"(; want a time up to a week, such as "2h")"));
+    return Verdict::Invalid(
+        Cat(WaitMark().text(), " is ", Quoted(mark->text()), R"(; want a time up to a week, such as "2h")"));
   const auto found = by_key_.empty() ? by_key_.end() : by_key_.find(unit.key);
   // The gang's owner may take its wait back.
-  if (found != by_key_.end() && found->second.until && (MarkOf(unit) == nullptr || ReadWait(*MarkOf(unit)) > Duration::zero()))
+  if (found != by_key_.end() && found->second.until &&
+      (MarkOf(unit) == nullptr || ReadWait(*MarkOf(unit)) > Duration::zero()))
     Tighten(unit, *found->second.until);
   return Verdict::Success();
 }
 
 std::optional<Unit> Holdouts::Tightened(const Unit& unit, int64_t now) const {
   if (!IsUnstartedGang(unit) || by_key_.contains(unit.key)) return std::nullopt;
-  const auto seconds = [](Duration time) { return std::chrono::duration_cast<std::chrono::seconds>(time).count(); };
+  const auto seconds = [](Duration time) {
+    return std::chrono::duration_cast<std::chrono::seconds>(time).count();
+  };
   // The profile's wait is meant for long jobs. No better network wins back more than half of a run.
   const Symbol* mark = MarkOf(unit);
   const int64_t wait = mark != nullptr ? seconds(ReadWait(*mark).value_or(Duration::zero()))
@@ -81,8 +85,10 @@ std::optional<Unit> Holdouts::Tightened(const Unit& unit, int64_t now) const {
 
 void Holdouts::Begin(const Unit& tightened, int64_t now) {
   const std::chrono::seconds wait(*tightened.holds_out_until - now);
-  log::Info("A gang waits for its preferred topology", {{"unit", tightened.key}, {"longest", FormatGoDuration(wait)}});
-  by_key_[tightened.key] = {tightened.holds_out_until, host_.loop().After(wait, [this, key = tightened.key] { End(key); })};
+  log::Info("A gang waits for its preferred topology",
+            {{"unit", tightened.key}, {"longest", FormatGoDuration(wait)}});
+  by_key_[tightened.key] = {tightened.holds_out_until,
+                            host_.loop().After(wait, [this, key = tightened.key] { End(key); })};
 }
 
 void Holdouts::End(const std::string& key) {

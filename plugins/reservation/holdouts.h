@@ -10,8 +10,8 @@
 
 namespace muster::reservation {
 
-// The gangs that would fit now, but wait for the domain that they prefer because the plan shows one coming. Such
-// a gang's preferences count as required until its time is up, and it holds out only once.
+// The gangs that would fit now, but wait for the domain that they prefer because the plan shows one coming.
+// Such a gang's preferences count as required until its time is up, and it holds out only once.
 class Holdouts {
  public:
   explicit Holdouts(PluginHost& host);

@@ -183,10 +183,11 @@ std::optional<Target> CloserStart(const Unit& tightened, const Plan& plan, const
   std::optional<Target> target;
   parts.slot.is_planning = true;
   parts.host.internals().TryOut(tightened, BudgetFor(tightened), [&](WhatIf& what_if) {
-    target = StartSearch(tightened, no_policy,
-                         {parts.host, parts.estimator, parts.ends, parts.headroom, with_windows, {}, nullptr, now},
-                         what_if, BudgetFor(tightened))
-                 .Find();
+    target =
+        StartSearch(tightened, no_policy,
+                    {parts.host, parts.estimator, parts.ends, parts.headroom, with_windows, {}, nullptr, now},
+                    what_if, BudgetFor(tightened))
+            .Find();
   });
   parts.slot.is_planning = false;
   return target;

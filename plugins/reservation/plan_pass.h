@@ -69,8 +69,8 @@ class PlanPass {
   int64_t review_at_ = kNever;
 };
 
-// Returns the earliest start of a tightened unit, leaving the other waiting jobs aside. Returns nothing if it has
-// none, or if the nodes of `plan` are close enough already.
+// Returns the earliest start of a tightened unit, leaving the other waiting jobs aside. Returns nothing if it
+// has none, or if the nodes of `plan` are close enough already.
 std::optional<Target> CloserStart(const Unit& tightened, const Plan& plan, const PlanPass::Parts& parts);
 
 }  // namespace muster::reservation

@@ -127,7 +127,8 @@ int64_t RoomKeeper::Keep(Waiter& waiter, const Target& target, const Standing& s
   if (IsNominated(*waiter.unit)) return refrain("nominated", "", kNever);
   // No node is kept idle on a guess for a gang that could have started.
   const bool is_guess_for_preference = waiter.unit->holds_out_until && !target.rests_on_limits;
-  if (!due || is_guess_for_preference || (left <= 0 && !waiter.reservation)) return refrain("dropped", "", kNever);
+  if (!due || is_guess_for_preference || (left <= 0 && !waiter.reservation))
+    return refrain("dropped", "", kNever);
   if (host_.loop().Now() < *due)
     return refrain("dropped", host_.loop().Now() < waiter.rests_until ? kExpired : "", UnixTimeOf(*due));
 

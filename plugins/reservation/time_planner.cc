@@ -30,7 +30,7 @@ bool ShowsWaitForQuota(const Pod& pod) { return pod.scheduled.reason.text() == k
 auto TermsOf(const Unit& unit) {
   return std::tuple(unit.needed, unit.gang ? unit.gang->members.size() : 0, unit.priority, unit.queue,
                     unit.run.is_limit && unit.run.deadline >= kNever ? unit.run.seconds : int64_t{0},
- unit.holds_out_until.has_value());
+                    unit.holds_out_until.has_value());
 }
 
 }  // namespace

@@ -40,8 +40,8 @@ std::vector<std::string> ReadLevels(const Field& field) {
 }
 
 TopologyArgs ReadTopologyArgs(const Field& args) {
-  args.AllowOnly({"levels", "poolLevels", "topologyName", "defaultPreferredTopology", "preferredTopologyWait", "packAccelerators",
-                  "accelerators"});
+  args.AllowOnly({"levels", "poolLevels", "topologyName", "defaultPreferredTopology", "preferredTopologyWait",
+                  "packAccelerators", "accelerators"});
   TopologyArgs read{.hierarchies = {ReadLevels(args["levels"])},
                     .topology_name = args["topologyName"].String(),
                     .pack_accelerators = args["packAccelerators"].Bool(true),
@@ -121,7 +121,7 @@ std::optional<DomainId> DomainOfSeats(const PlacementSearch& search, const Domai
 class TopologyPlacement final : public PlacementGeneratePlugin,
                                 public PreScorePlugin,
                                 public ScorePlugin,
- public RankPlugin,
+                                public RankPlugin,
                                 public ReservePlugin,
                                 public NetworkPlugin,
                                 public ClusterObserver {
@@ -133,10 +133,11 @@ class TopologyPlacement final : public PlacementGeneratePlugin,
         default_preferred_(args.default_preferred),
         network_(args, host),
         packing_(args.pack_accelerators, host),
- racks_(packing_.rooms(), network_),
+        racks_(packing_.rooms(), network_),
         meter_(host, network_.hierarchies()) {
     Accelerators::Of(host).SetResources({args.accelerators.begin(), args.accelerators.end()});
-    host.shared().Get<PlanSlot>(host).patience[host.scheduler_name()] = {args.preferred_wait, default_preferred_};
+    host.shared().Get<PlanSlot>(host).patience[host.scheduler_name()] = {args.preferred_wait,
+                                                                         default_preferred_};
   }
 
   Verdict GeneratePlacements(PlacementSearch& search) const override {
@@ -156,7 +157,11 @@ class TopologyPlacement final : public PlacementGeneratePlugin,
     if (seated && search.Try({tree->NameOf(*seated), (*tree)[*seated].nodes}).done) return Verdict::Success();
     const PlacedMembers placed(search.gang(), group, cluster_, *tree);
     if (BoundsFor(*tree, placed).empty()) return NoDomain(cluster_, *tree, placed, network_.kai_topologies());
-    return DomainSearch(search, *tree, placed, std::move(slice_sizes)).Run();
+    if (const std::optional<NodeSet> plain = packing_.PlainNodesFor(search);
+        plain &&
+        DomainSearch(search, *tree, placed, slice_sizes, &*plain).Run().code == Verdict::Code::kSuccess)
+      return Verdict::Success();
+    return DomainSearch(search, *tree, placed, std::move(slice_sizes), nullptr).Run();
   }
 
   std::optional<std::vector<Placement>> Bounds(const Unit& unit) const override {
@@ -201,9 +206,7 @@ class TopologyPlacement final : public PlacementGeneratePlugin,
   Verdict PreScore(const PodContext& context) override {
     return Verdict::SkipIf(!packing_.Packs(context.pod));
   }
-  Scope SignScore(const PodContext& /*context*/, ShapeKey& key) const override {
-    return racks_.Sign(key);
-  }
+  Scope SignScore(const PodContext& /*context*/, ShapeKey& key) const override { return racks_.Sign(key); }
   void ScoreDomains(const PodContext& /*context*/, const NodeSet& nodes,
                     NodeColumn<int64_t>& keys) const override {
     racks_.Domains(nodes, keys);
@@ -215,7 +218,9 @@ class TopologyPlacement final : public PlacementGeneratePlugin,
   void NormalizeScore(const PodContext& /*context*/, std::span<ScoreGroup> groups) const override {
     RackScore::Normalize(groups);
   }
-  int64_t SignRank(const PodContext& context, ShapeKey& key) const override { return packing_.SignRank(context, key); }
+  int64_t SignRank(const PodContext& context, ShapeKey& key) const override {
+    return packing_.SignRank(context, key);
+  }
   void Rank(const PodContext& context, const NodeSet& nodes, NodeColumn<int64_t>& ranks) const override {
     packing_.Rank(context, nodes, ranks);
   }
@@ -254,8 +259,13 @@ class TopologyPlacement final : public PlacementGeneratePlugin,
 
   Verdict FillGaps(PlacementSearch& search) const {
     const Network::TreePtr tree = network_.TreeFor({});
-    const DomainCapacity capacity(search, *tree);
-    search.Try({.seats = std::make_shared<const Seats>(RankPlacer(search, *tree, capacity).InGaps().seats)});
+    const auto is_done_in = [&](std::optional<NodeSet> nodes) {
+      const DomainCapacity capacity(search, *tree, nodes ? &*nodes : nullptr);
+      auto seats = std::make_shared<const Seats>(RankPlacer(search, *tree, capacity).InGaps().seats);
+      return search.Try({.nodes = std::move(nodes), .seats = std::move(seats)}).done;
+    };
+    if (const std::optional<NodeSet> plain = packing_.PlainNodesFor(search); !plain || !is_done_in(plain))
+      is_done_in(std::nullopt);
     return Verdict::Unschedulable("");
   }
 

@@ -59,7 +59,8 @@ void CountAllocation(std::span<const TraceJob> jobs, const TraceCluster& cluster
   figures.time_with_jobs_waiting = FractionOf(with_queue, static_cast<double>(end.count()));
 }
 
-double PartlyUsedHosts(std::span<const TraceJob> jobs, const TraceCluster& cluster, std::span<const JobOutcome> outcomes) {
+double PartlyUsedHosts(std::span<const TraceJob> jobs, const TraceCluster& cluster,
+                       std::span<const JobOutcome> outcomes) {
   // At a time, a host gains or loses so many used GPUs.
   std::vector<std::tuple<Duration, size_t, int64_t>> changes;
   for (size_t job = 0; job < jobs.size(); ++job) {
@@ -77,7 +78,9 @@ double PartlyUsedHosts(std::span<const TraceJob> jobs, const TraceCluster& clust
   const Duration end = jobs.back().submitted;
   const std::vector<Load> loads = LoadOverTime(jobs, outcomes);
   std::vector<int64_t> used(cluster.hosts.size());
-  const auto is_partly_used = [&](size_t host) { return used[host] > 0 && used[host] < cluster.hosts[host].gpus ? 1 : 0; };
+  const auto is_partly_used = [&](size_t host) {
+    return used[host] > 0 && used[host] < cluster.hosts[host].gpus ? 1 : 0;
+  };
   auto next = changes.begin();
   int64_t hosts = 0;
   double sum = 0;
@@ -214,7 +217,8 @@ std::string FiguresAsText(const Figures& figures) {
       "  evictions %d, jobs unfinished %d, GPU hours lost %.1f\n"
       "   GPUs    jobs   hours waited: mean   median      p99  longest\n",
       figures.racks_per_gang, figures.least_racks_per_gang, 100 * figures.allocation,
-      100 * figures.time_with_jobs_waiting, 100 * figures.allocation_while_jobs_wait, figures.partly_used_hosts, HoursIn(figures.waits.mean), HoursIn(figures.waits.p99), figures.evictions,
+      100 * figures.time_with_jobs_waiting, 100 * figures.allocation_while_jobs_wait,
+      figures.partly_used_hosts, HoursIn(figures.waits.mean), HoursIn(figures.waits.p99), figures.evictions,
       figures.unfinished, figures.gpu_hours_lost);
   for (const auto& [gpus, waits] : figures.waits_by_gpus) {
     absl::StrAppendFormat(&text, "  %5d %7d %20.2f %8.2f %8.2f %8.2f\n", gpus, waits.jobs,

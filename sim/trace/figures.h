@@ -49,7 +49,8 @@ struct Figures {
   double allocation = 0;
   double allocation_while_jobs_wait = 0;
   double time_with_jobs_waiting = 0;
-  // The mean number of hosts with both used and free GPUs, over that part of the same time in which jobs wait.
+  // The mean number of hosts with both used and free GPUs, over that part of the same time in which jobs
+  // wait.
   double partly_used_hosts = 0;
   Waits waits;
   Waits waits_of_gangs;  // Of the jobs with several pods.

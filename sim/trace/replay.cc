@@ -93,8 +93,9 @@ class Replayer {
     if (spec.time_limit > Duration::zero())
       builder.Annotations({{"muster.sched/time-limit", FormatGoDuration(spec.time_limit)}});
     // The replay makes an evicted job's pods anew, as a controller would.
-    builder.Json(Cat(R"({"metadata":{"ownerReferences":[{"apiVersion":"apps/v1","kind":"ReplicaSet","controller":true,"name":"job-)",
-                     job, R"(","uid":"trace-job-)", job, R"("}]}})"));
+    builder.Json(Cat(
+        R"({"metadata":{"ownerReferences":[{"apiVersion":"apps/v1","kind":"ReplicaSet","controller":true,"name":"job-)",
+        job, R"(","uid":"trace-job-)", job, R"("}]}})"));
     if (count > 1) builder.Gang(name, count);
     if (options_.decorate) options_.decorate(spec, count, builder);
     k8s::Pod pod = dynamic_cast<const k8s::Pod&>(builder.object());

@@ -43,7 +43,8 @@ World::World(const std::string& profile_yaml, const std::vector<PluginInfo>& ext
 World::World(SchedulerConfig config) : config_(std::move(config)) {
   log::Configure(log::Format::kText, -1);
   server_.SetFaults([this](const ApiRequest& request) {
-    ++requests_[request.lane == Lane::kEvent && request.type == &kPods ? "note" : request.subresource];
+    if (request.verb != Verb::kGet)
+      ++requests_[request.lane == Lane::kEvent && request.type == &kPods ? "note" : request.subresource];
     return inject_ ? inject_(request) : sim::Fault();
   });
   Restart();

@@ -68,7 +68,7 @@ class World {
   int Bound(const std::string& prefix = "") const;
   // "REASON: NOTE" of the pod's events, oldest first.
   std::vector<std::string> Events(const std::string& pod) const;
-  // How many requests went to a subresource, such as "binding" or "status".
+  // How many writes went to a subresource, such as "binding" or "status".
   int Requests(const std::string& subresource) const;
   void Inject(std::function<sim::Fault(const ApiRequest&)> inject) { inject_ = std::move(inject); }
 

@@ -37,8 +37,11 @@ class BindRecorder {
       nodes[binding->metadata().uid()] = binding->target().name();
     } else if (request.lane != Lane::kEvent) {
       const auto* move = dynamic_cast<const k8s::Eviction*>(request.body.get());
-      if (move != nullptr ? move->delete_options().dry_run().empty() : request.verb == Verb::kDelete && request.type == &kPods)
-        NoteEviction(request, move != nullptr ? "moved to make room for a waiting job; its replacement has a node" : "");
+      if (move != nullptr ? move->delete_options().dry_run().empty()
+                          : request.verb == Verb::kDelete && request.type == &kPods)
+        NoteEviction(request, move != nullptr
+                                  ? "moved to make room for a waiting job; its replacement has a node"
+                                  : "");
       return {};
     }
     return {.reply = ApiReply{.code = 201}};

@@ -45,7 +45,8 @@ void NodeRanking::Put(const NodeScore& node_score, const Traits& traits, std::op
   }
   Group& group = groups_[place.group];
   Sift<&Place::position>(group.heap, place.position, node_score);
-  if (rank) Sift<&Place::position_by_rank>(group.by_rank, place.position_by_rank, WithRank(node_score, *rank));
+  if (rank)
+    Sift<&Place::position_by_rank>(group.by_rank, place.position_by_rank, WithRank(node_score, *rank));
 }
 
 template <uint32_t NodeRanking::Place::* kPosition>

@@ -72,7 +72,7 @@ void Shape::RedoPerNode(PreparedPod& pod, NodeSet& nodes, Scoring& scoring) {
   nodes.ForEach([&](NodeId node) {
     for (size_t i = 0; i < traits.size(); ++i) traits[i] = traits_[i][node];
     ranking_.Put({totals[node], cluster.tie_break(node), node}, traits,
- ranks != nullptr ? std::optional((*ranks)[node]) : std::nullopt);
+                 ranks != nullptr ? std::optional((*ranks)[node]) : std::nullopt);
   });
 }
 

@@ -45,10 +45,12 @@ std::optional<Proposal> Search(Relocation& relocation) {
 }  // namespace
 
 bool MayMoveFor(const Unit& job) {
-  return job.needed > 0 && !job.ready.empty() && !job.holds_out_until && (!job.gang || std::ranges::none_of(job.gang->members, &Member::guessed));
+  return job.needed > 0 && !job.ready.empty() && !job.holds_out_until &&
+         (!job.gang || std::ranges::none_of(job.gang->members, &Member::guessed));
 }
 
-std::optional<MovePlan> FindMove(const Unit& job, const Movers::Sources& sources, WhatIf& what_if, uint64_t& steps) {
+std::optional<MovePlan> FindMove(const Unit& job, const Movers::Sources& sources, WhatIf& what_if,
+                                 uint64_t& steps) {
   Movers movers(sources, job);
   Relocation relocation(job, movers, what_if, what_if.steps() + kStepsPerMoveSearch);
   std::optional<Proposal> proposal = Search(relocation);

@@ -31,6 +31,7 @@ bool MayMoveFor(const Unit& job);
 
 // Returns the cheapest move that it can find with which the job fits; nothing if the job needs none once the
 // terminating pods have gone. Adds the steps that it takes to `steps`, and leaves the trial as it was.
-std::optional<MovePlan> FindMove(const Unit& job, const Movers::Sources& sources, WhatIf& what_if, uint64_t& steps);
+std::optional<MovePlan> FindMove(const Unit& job, const Movers::Sources& sources, WhatIf& what_if,
+                                 uint64_t& steps);
 
 }  // namespace muster::consolidation

@@ -56,10 +56,11 @@ bool AskAlike(const Pod& a, const Pod& b) {
   };
   const auto terms = [](const Pod& pod) {
     const PodSpec& spec = pod.spec;
-    return std::tie(pod.ns, spec.requests, spec.node_selector, spec.node_affinity, spec.tolerations, spec.host_ports,
-                    spec.pod_affinity, spec.spread, spec.volumes);
+    return std::tie(pod.ns, spec.requests, spec.node_selector, spec.node_affinity, spec.tolerations,
+                    spec.host_ports, spec.pod_affinity, spec.spread, spec.volumes);
   };
-  return terms(a) == terms(b) && std::ranges::equal(a.spec.resource_claims, b.spec.resource_claims, same_claim);
+  return terms(a) == terms(b) &&
+         std::ranges::equal(a.spec.resource_claims, b.spec.resource_claims, same_claim);
 }
 
 Movers::Movers(const Sources& sources, const Unit& job)
@@ -68,7 +69,8 @@ Movers::Movers(const Sources& sources, const Unit& job)
 bool Movers::MayMove(const Pod& pod) const {
   // Only this profile would take the replacement to the room that is held for it.
   return pod.controller && pod.bound() && !pod.terminating && !pod.promised &&
-         pod.spec.scheduler_name == sources_.host.scheduler_name() && !pod.is_node_agent() && sources_.is_willing(pod);
+         pod.spec.scheduler_name == sources_.host.scheduler_name() && !pod.is_node_agent() &&
+         sources_.is_willing(pod);
 }
 
 std::optional<MoverId> Movers::MoverOf(const Pod& pod) {
@@ -159,7 +161,8 @@ bool Movers::MayMoveTogether(std::span<const MoverId> ids) const {
     for (const RunningPod& each : movers_[id].pods) pods.push_back(each.pod);
   }
   steps_ += kStepsToCheckPod * pods.size();
-  return std::ssize(pods) <= sources_.max_pods && std::ranges::count(sources_.budgets.Violations(pods), true) == 0 &&
+  return std::ssize(pods) <= sources_.max_pods &&
+         std::ranges::count(sources_.budgets.Violations(pods), true) == 0 &&
          sources_.protections.why_not_replaced(pods).empty();
 }
 

@@ -42,7 +42,9 @@ class Opener {
 
  private:
   struct Offer {
-    bool operator>(const Offer& other) const { return std::tie(cost, node) > std::tie(other.cost, other.node); }
+    bool operator>(const Offer& other) const {
+      return std::tie(cost, node) > std::tie(other.cost, other.node);
+    }
 
     Cost cost;  // For each slot.
     NodeId node{};
@@ -53,7 +55,8 @@ class Opener {
     what_if_.Room(*slots_.sample(), &nodes, room_).ForEach([&](NodeId node) {
       const NodeSet only(node);
       for (int64_t left = room_[node]; left > 0 && lacking_ > 0; --left) {
-        const Plan plan = relocation_.PlaceLone(ReplacementOf(*slots_.sample(), Cat("slot/", filled_++)), &only);
+        const Plan plan =
+            relocation_.PlaceLone(ReplacementOf(*slots_.sample(), Cat("slot/", filled_++)), &only);
         if (plan.empty()) return;
         relocation_.Add(plan);
         --lacking_;
@@ -62,8 +65,9 @@ class Opener {
   }
 
   bool IsHomeless(const Mover& mover) const {
-    return mover.is_lone() &&
-           std::ranges::any_of(homeless_, [&](const PodPtr& pod) { return AskAlike(*pod, *mover.pods[0].pod); });
+    return mover.is_lone() && std::ranges::any_of(homeless_, [&](const PodPtr& pod) {
+             return AskAlike(*pod, *mover.pods[0].pod);
+           });
   }
 
   // Returns the node's movers, first those that make up the most of its lack for each pod.
@@ -77,7 +81,9 @@ class Opener {
       for (const auto& [pod, its_node] : mover.pods) {
         const Slots::Amounts taken = its_node == node ? slots_.TakenBy(*pod, node) : Slots::Amounts();
         for (size_t i = 0; i < taken.size(); ++i)
-          relief += lack[i] > 0 ? static_cast<double>(std::min(taken[i], lack[i])) / static_cast<double>(lack[i]) : 0;
+          relief += lack[i] > 0
+                        ? static_cast<double>(std::min(taken[i], lack[i])) / static_cast<double>(lack[i])
+                        : 0;
       }
       ranked.emplace_back(-relief / static_cast<double>(mover.pods.size()), mover.work, id);
     }
@@ -87,7 +93,8 @@ class Opener {
     return ids;
   }
 
-  // Returns how many of `ids`, from the first on, must leave for a slot to open on the node; 0 if all are too few.
+  // Returns how many of `ids`, from the first on, must leave for a slot to open on the node; 0 if all are too
+  // few.
   size_t CountToOpen(NodeId node, std::span<const MoverId> ids) {
     const size_t start = what_if_.trial().Checkpoint();
     size_t count = 0;
@@ -201,7 +208,9 @@ std::vector<Area> RankAreas(Relocation& relocation, const Slots& slots, const Bo
     relocation.Spend(static_cast<uint64_t>(std::max<int64_t>(lacking, 0)) / 10);
     areas.push_back(std::move(area));
   }
-  std::ranges::sort(areas, {}, [](const Area& area) { return std::tuple(area.estimate, area.bounds[0].first, area.position); });
+  std::ranges::sort(areas, {}, [](const Area& area) {
+    return std::tuple(area.estimate, area.bounds[0].first, area.position);
+  });
   return areas;
 }
 
@@ -212,7 +221,9 @@ std::optional<Proposal> SearchNodeByNode(Relocation& relocation, const Slots& sl
   std::optional<Proposal> best;
   int compared = 0;
   for (const Area& area : RankAreas(relocation, slots, bounds, domains)) {
-    if (relocation.out_of_steps() || (best && (best->cost.pods <= area.estimate || ++compared > kMaxDomainsToCompare))) break;
+    if (relocation.out_of_steps() ||
+        (best && (best->cost.pods <= area.estimate || ++compared > kMaxDomainsToCompare)))
+      break;
     std::optional<Proposal> found;
     // Most jobs fit their slots, so the extra ones are opened only for those that do not.
     for (int extra = 0; !found && extra <= kMaxExtraSlots; extra = (2 * extra) + 1) {

@@ -16,7 +16,8 @@ constexpr size_t kMaxDomainsToTry = 4;
 
 bool IsFlat(const Gang& gang) {
   return gang.root.subgroups.empty() && gang.root.closeness.empty() &&
-         std::ranges::all_of(gang.members, [](const Member& each) { return each.state == Member::State::kReady; });
+         std::ranges::all_of(gang.members,
+                             [](const Member& each) { return each.state == Member::State::kReady; });
 }
 
 Plan PartOf(const Plan& plan, std::span<const PodPtr> pods) {
@@ -35,9 +36,10 @@ Relocation::Relocation(const Unit& job, Movers& movers, WhatIf& what_if, uint64_
   const HoldLedger& holds = movers.sources().host.internals().holds();
   const ClusterState& cluster = what_if.cluster();
   const NodeSet taken = holds.PromisedNodes().Where([&](NodeId node) {
-    return cluster.nodes().Test(node) && std::ranges::any_of(holds.PromisedOn(cluster.node(node).name), [&](const Hold* hold) {
-      return hold->owner != job.key && !hold->CountsAgainst(job);
-    });
+    return cluster.nodes().Test(node) &&
+           std::ranges::any_of(holds.PromisedOn(cluster.node(node).name), [&](const Hold* hold) {
+             return hold->owner != job.key && !hold->CountsAgainst(job);
+           });
   });
   if (!taken.empty()) destinations_.emplace(cluster.nodes()).Subtract(taken);
 }
@@ -69,7 +71,8 @@ Plan Relocation::PlaceLone(const PodPtr& pod, const NodeSet* within) {
 
 Plan Relocation::PlaceMover(MoverId id) {
   const Unit& unit = movers_[id].replacements;
-  const std::unique_ptr<QuotaCheck> quota = unit.entry ? movers_.sources().quotas.active->OpenCheck(unit) : nullptr;
+  const std::unique_ptr<QuotaCheck> quota =
+      unit.entry ? movers_.sources().quotas.active->OpenCheck(unit) : nullptr;
   if (quota && !quota->Check().passed()) return {};
   Plan plan = PlaceAll(unit, destinations_ ? &*destinations_ : nullptr);
   Add(plan);
@@ -123,7 +126,8 @@ bool Relocation::PlaceLoneMoversTogether(Proposal& proposal) {
 Plan Relocation::PlaceJobAmongMovers(std::span<const MoverId> ids) {
   if (job_.entry || job_.needed != job_.ready.size() || (job_.gang && !IsFlat(*job_.gang))) return {};
   Unit all{.key = "move", .ready = job_.ready};
-  for (const MoverId id : ids) std::ranges::copy(movers_[id].replacements.ready, std::back_inserter(all.ready));
+  for (const MoverId id : ids)
+    std::ranges::copy(movers_[id].replacements.ready, std::back_inserter(all.ready));
   all.needed = all.ready.size();
   return PartOf(PlaceAll(all, nullptr), job_.ready);
 }
@@ -151,8 +155,11 @@ std::optional<Proposal> Relocation::Try(std::span<const MoverId> ids, const Node
   if (!fit && !proposal.job.empty() && !out_of_steps()) {
     // The job may have taken the only place of a mover.
     fit = fit_beside(PlaceJobAmongMovers(ids));
-    std::vector<Placement> domains = fit || within != nullptr ? std::vector<Placement>() : what_if_.Bounds().value_or(std::vector<Placement>());
-    std::erase_if(domains, [&](const Placement& each) { return !each.nodes || !each.nodes->Intersects(vacated); });
+    std::vector<Placement> domains = fit || within != nullptr
+                                         ? std::vector<Placement>()
+                                         : what_if_.Bounds().value_or(std::vector<Placement>());
+    std::erase_if(domains,
+                  [&](const Placement& each) { return !each.nodes || !each.nodes->Intersects(vacated); });
     for (size_t i = 0; !fit && domains.size() > 1 && i < std::min(domains.size(), kMaxDomainsToTry); ++i)
       fit = fit_beside(PlaceJob(&*domains[i].nodes));
   }
@@ -162,7 +169,8 @@ std::optional<Proposal> Relocation::Try(std::span<const MoverId> ids, const Node
 
 Proposal Relocation::Trim(Proposal proposal) {
   MoverIds order = proposal.movers;
-  std::ranges::sort(order, std::greater(), [&](MoverId id) { return std::pair(movers_.CostOf({&id, 1}), id); });
+  std::ranges::sort(order, std::greater(),
+                    [&](MoverId id) { return std::pair(movers_.CostOf({&id, 1}), id); });
   for (const MoverId id : order) {
     if (proposal.movers.size() == 1 || out_of_steps()) break;
     MoverIds fewer = proposal.movers;

@@ -29,7 +29,8 @@ class Relocation {
   uint64_t steps() const { return what_if_.steps() + movers_.steps() + spent_; }
   bool out_of_steps() const { return steps() >= budget_; }
 
-  // These three change the trial. PlaceMover leaves it as it was, and returns an empty plan, if it finds no room.
+  // These three change the trial. PlaceMover leaves it as it was, and returns an empty plan, if it finds no
+  // room.
   void Remove(MoverId id);
   void Add(std::span<const Assignment> plan);
   Plan PlaceMover(MoverId id);

@@ -33,11 +33,13 @@ Slots::Slots(Relocation& relocation)
   const std::vector<PodPtr> pods = PodsThatWantNodes(job);
   relocation.Spend(kStepsPerClaimingPod * pods.size());
   const auto size = [&](const PodPtr& pod) {
-    return std::tuple(accelerators_.TakenBy(*pod), pod->spec.requests.scored_cpu, pod->spec.requests.scored_memory);
+    return std::tuple(accelerators_.TakenBy(*pod), pod->spec.requests.scored_cpu,
+                      pod->spec.requests.scored_memory);
   };
   sample_ = *std::ranges::max_element(pods, {}, size);
   // An elastic gang may leave out members, and those are taken to be its largest.
-  wanted_ = std::ranges::count(pods, size(sample_), size) - (std::ssize(pods) - static_cast<int64_t>(job.needed));
+  wanted_ =
+      std::ranges::count(pods, size(sample_), size) - (std::ssize(pods) - static_cast<int64_t>(job.needed));
   wanted_ = std::max<int64_t>(wanted_, 1);
   needs_ = relocation.what_if().NeedsOf(*sample_);
   if (const DeviceCounter* devices = accelerators_.devices()) claims_ = devices->DemandOf(*sample_);
@@ -55,10 +57,12 @@ bool Slots::HasEnoughInAll() const {
     const ResourceColumn& column = cluster_.resources()[need.name];
     absl::int128 free = 0;
     all.ForEach([&](NodeId node) { free += std::max<int64_t>(column.Free(node), 0); });
-    return free >= absl::int128(need.amount) * std::min(wanted_, static_cast<int64_t>(relocation_.job().needed));
+    return free >=
+           absl::int128(need.amount) * std::min(wanted_, static_cast<int64_t>(relocation_.job().needed));
   };
   // The smaller members of an elastic gang may be enough by themselves.
-  const bool is_elastic = PodsThatWantNodes(relocation_.job()).size() > relocation_.job().needed && wanted_ == 1;
+  const bool is_elastic =
+      PodsThatWantNodes(relocation_.job()).size() > relocation_.job().needed && wanted_ == 1;
   return !suitable_.empty() && (is_elastic || std::ranges::all_of(needs_, is_enough));
 }
 
@@ -76,7 +80,8 @@ Slots::Amounts Slots::FreeOn(NodeId node) const {
   for (const ResourceAmount& each : needs_) free.push_back(cluster_.resources()[each.name].Free(node));
   if (!claims_) return free;
   const FreeDevices devices = accelerators_.devices()->FreeOn(node);
-  free.push_back(std::accumulate(devices.parts.begin(), devices.parts.end(), devices.whole * kMilliPerDevice));
+  free.push_back(
+      std::accumulate(devices.parts.begin(), devices.parts.end(), devices.whole * kMilliPerDevice));
   return free;
 }
 
@@ -99,7 +104,8 @@ Slots::Amounts Slots::LackOn(NodeId node) const {
   const Amounts free = FreeOn(node);
   Amounts lack = NeedOn(node);
   const int64_t slots = CountIn(free, lack);
-  for (size_t i = 0; i < lack.size(); ++i) lack[i] = std::max<int64_t>((lack[i] * slots) - free[i] + lack[i], 0);
+  for (size_t i = 0; i < lack.size(); ++i)
+    lack[i] = std::max<int64_t>((lack[i] * slots) - free[i] + lack[i], 0);
   return lack;
 }
 

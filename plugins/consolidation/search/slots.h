@@ -7,8 +7,8 @@
 
 namespace muster::consolidation {
 
-// Measures a job in slots, each the room for one pod like its largest member, and says by sums what opening one
-// takes.
+// Measures a job in slots, each the room for one pod like its largest member, and says by sums what opening
+// one takes.
 class Slots {
  public:
   // Amounts of what a slot needs, in the order of its resources, and then the thousandths of claimed devices.

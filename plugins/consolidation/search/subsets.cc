@@ -10,7 +10,8 @@ constexpr size_t kMaxPool = 48;
 constexpr size_t kMaxNodesForPool = 256;
 constexpr uint64_t kStepsPerSubset = 3;
 
-// Returns the movers of the nodes that are the cheapest to open, and of those that have the most room for others.
+// Returns the movers of the nodes that are the cheapest to open, and of those that have the most room for
+// others.
 MoverIds PoolOf(Relocation& relocation, const Slots& slots, const Bounds& bounds) {
   MoverIds pool;
   const auto add = [&](NodeId node) {
@@ -18,7 +19,8 @@ MoverIds PoolOf(Relocation& relocation, const Slots& slots, const Bounds& bounds
       if (pool.size() < kMaxPool && std::ranges::count(pool, id) == 0) pool.push_back(id);
     }
   };
-  for (size_t i = 0; i < std::min(bounds.size(), kMaxNodesForPool) && pool.size() < kMaxPool / 2; ++i) add(bounds[i].second);
+  for (size_t i = 0; i < std::min(bounds.size(), kMaxNodesForPool) && pool.size() < kMaxPool / 2; ++i)
+    add(bounds[i].second);
   const ClusterState& cluster = relocation.what_if().cluster();
   const Slots::Amounts need = slots.NeedOn(bounds[0].second);
   std::vector<std::pair<double, NodeId>> by_room;
@@ -33,7 +35,8 @@ MoverIds PoolOf(Relocation& relocation, const Slots& slots, const Bounds& bounds
   });
   relocation.Spend(8 * by_room.size());
   std::ranges::sort(by_room);
-  for (size_t i = 0; i < std::min(by_room.size(), kMaxNodesForPool) && pool.size() < kMaxPool; ++i) add(by_room[i].second);
+  for (size_t i = 0; i < std::min(by_room.size(), kMaxNodesForPool) && pool.size() < kMaxPool; ++i)
+    add(by_room[i].second);
   return pool;
 }
 
@@ -47,7 +50,8 @@ class SubsetSearch {
       return std::tuple(node, slots.TakenBy(*pod, node), movers_[id].work, id);
     });
     absl::flat_hash_map<NodeId, size_t> positions;
-    slots.suitable().ForEach([&](NodeId node) { open_ += Slots::CountIn(slots.FreeOn(node), slots.NeedOn(node)); });
+    slots.suitable().ForEach(
+        [&](NodeId node) { open_ += Slots::CountIn(slots.FreeOn(node), slots.NeedOn(node)); });
     relocation.Spend(8 * slots.suitable().Count());
     for (const MoverId id : pool_) {
       std::vector<Relief>& reliefs = reliefs_.emplace_back();
@@ -90,8 +94,9 @@ class SubsetSearch {
     const Mover& a = movers_[pool_[position - 1]];
     const Mover& b = movers_[pool_[position]];
     // Pods with claims may differ by the devices that they have.
-    return a.is_lone() && b.is_lone() && a.pods[0].node == b.pods[0].node && a.pods[0].pod->spec.resource_claims.empty() &&
-           a.pods[0].pod->labels == b.pods[0].pod->labels && AskAlike(*a.pods[0].pod, *b.pods[0].pod);
+    return a.is_lone() && b.is_lone() && a.pods[0].node == b.pods[0].node &&
+           a.pods[0].pod->spec.resource_claims.empty() && a.pods[0].pod->labels == b.pods[0].pod->labels &&
+           AskAlike(*a.pods[0].pod, *b.pods[0].pod);
   }
 
   void Descend(size_t first, int64_t pods_left) {
@@ -136,7 +141,9 @@ std::optional<Proposal> SearchSubsets(Relocation& relocation, const Slots& slots
     if (best) best = relocation.Trim(*std::move(best));
     if (best && !movers.MayMoveTogether(best->movers)) best.reset();
   }
-  const double most = best ? best->cost.pods - 1 : std::min(movers.CostOf(pool).pods, static_cast<double>(movers.sources().max_pods));
+  const double most =
+      best ? best->cost.pods - 1
+           : std::min(movers.CostOf(pool).pods, static_cast<double>(movers.sources().max_pods));
   SubsetSearch search(relocation, slots, pool);
   for (int64_t pods = 1; static_cast<double>(pods) <= most && !relocation.out_of_steps(); ++pods) {
     if (std::optional<Proposal> found = search.WithPods(pods)) return found;

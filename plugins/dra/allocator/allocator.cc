@@ -185,7 +185,8 @@ Verdict Allocator::Try(const Task& task, NodeId node, const Needs& needs, Effort
   const BlockMasks kept = needs.kept.AgainstPodOn(node);
   Offer offer = OfferFor(task, needs.view, kept);
   offer.SkipOptions(needs.skipped);
-  if (needs.packer != nullptr) OrderForPacking(offer, *needs.pod, node, *needs.packer, devices_.inventory(), needs.view);
+  if (needs.packer != nullptr)
+    OrderForPacking(offer, *needs.pod, node, *needs.packer, devices_.inventory(), needs.view);
   const Solution solution = solve(offer);
   if (solution.outcome != Solution::Outcome::kFound) return Explain(task, offer, solution);
   std::vector<Need> nominees;

@@ -33,7 +33,8 @@ class RequestsDemand final : public ClaimDemand {
       const Offer offer({&requests, 1}, blocks, devices_.inventory(), devices_.matcher(),
                         minds_use ? std::optional(devices_.ledger().view()) : std::nullopt, {});
       for (const Offer::Line& line : offer.lines()) {
-        const auto* option = std::ranges::find_if(line.options, [](const auto& each) { return each.count > 0; });
+        const auto* option =
+            std::ranges::find_if(line.options, [](const auto& each) { return each.count > 0; });
         if (option == line.options.end()) return {};
         ask.alternatives_skipped += static_cast<int32_t>(option - line.options.begin());
         AddAsk(offer, *option, ask);
@@ -76,7 +77,8 @@ uint64_t ClaimedAccelerators::LayoutOf(NodeId node) const {
   if (!HasAny()) return 0;
   // A pool's blocks are made anew, with higher serials, whenever one of its slices changes.
   uint64_t layout = devices_.epoch();
-  for (const DeviceBlock* block : devices_.inventory().BlocksOf(node)) layout = absl::HashOf(layout, block->serial);
+  for (const DeviceBlock* block : devices_.inventory().BlocksOf(node))
+    layout = absl::HashOf(layout, block->serial);
   return layout;
 }
 
@@ -95,7 +97,8 @@ std::shared_ptr<const ClaimDemand> ClaimedAccelerators::DemandOf(const Pod& pod)
       if (const Symbol* name = devices_.ClassServing(resource)) claims.push_back(RequestsFor(*name, amount));
     }
   }
-  return claims.empty() ? nullptr : std::make_shared<RequestsDemand>(std::move(claims), devices_, filter_timeout_);
+  return claims.empty() ? nullptr
+                        : std::make_shared<RequestsDemand>(std::move(claims), devices_, filter_timeout_);
 }
 
 }  // namespace muster::dra

@@ -60,11 +60,12 @@ int32_t MilliTaken(const Subrequest& sub, const DeviceBlock::Item& item) {
   const std::optional<Amounts> share =
       item.device->shared ? Consumption(item.device->capacity(), sub.capacity) : std::nullopt;
   // Rounding down keeps three thirds within a device, and the margin keeps 0.29 from becoming 289.
-  return std::max(static_cast<int32_t>((FractionOf(item, share ? &*share : nullptr) * kMilliPerDevice) + 1e-6), 1);
+  return std::max(
+      static_cast<int32_t>((FractionOf(item, share ? &*share : nullptr) * kMilliPerDevice) + 1e-6), 1);
 }
 
-void OrderForPacking(Offer& offer, const Pod& pod, NodeId node, const Packer& packer, const Inventory& inventory,
-                     View view) {
+void OrderForPacking(Offer& offer, const Pod& pod, NodeId node, const Packer& packer,
+                     const Inventory& inventory, View view) {
   const auto is_divided = [](const DeviceBlock* block) {
     return block->has_accelerators && (block->shared | block->drawing) != 0;
   };
@@ -81,7 +82,8 @@ void OrderForPacking(Offer& offer, const Pod& pod, NodeId node, const Packer& pa
         const int32_t milli = MilliTaken(*option.sub, item);
         const auto [cost, is_new] = costs.try_emplace({device->second, milli});
         if (is_new) cost->second = packer.CostOfDevice(pod, node, device->second, milli);
-        candidates.push_back({cost->second, device->second, static_cast<size_t>(device - devices.begin()), 0, {block, index}});
+        candidates.push_back(
+            {cost->second, device->second, static_cast<size_t>(device - devices.begin()), 0, {block, index}});
       });
     }
     std::vector<DeviceRef> order;

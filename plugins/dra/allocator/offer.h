@@ -30,10 +30,10 @@ class Offer {
  public:
   struct Option {
     const Subrequest* sub = nullptr;
-    int64_t count = 0;       // How many devices the subrequest takes; 0 if it cannot be met.
-    Masks open;              // The devices that it could take if no other request took any.
-    Masks erring;            // The devices that might be open, if a selector did not fail on them.
-    bool exclusive = false;  // It cannot share any of its devices with other requests.
+    int64_t count = 0;             // How many devices the subrequest takes; 0 if it cannot be met.
+    Masks open;                    // The devices that it could take if no other request took any.
+    Masks erring;                  // The devices that might be open, if a selector did not fail on them.
+    bool exclusive = false;        // It cannot share any of its devices with other requests.
     std::vector<DeviceRef> order;  // The devices to try before all others.
   };
   struct Line {

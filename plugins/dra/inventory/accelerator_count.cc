@@ -52,12 +52,14 @@ FreeByDevice FreeAcceleratorsOn(NodeId node, const Inventory& inventory, View vi
     for (size_t i = 0; i < block->items.size(); ++i) {
       const DeviceBlock::Item& item = block->items[i];
       DeviceId id = PhysicalIdOf(item);
-      auto* device = item.draws.empty() ? devices.end() : std::ranges::find(devices, id, &FreeByDevice::value_type::first);
+      auto* device = item.draws.empty() ? devices.end()
+                                        : std::ranges::find(devices, id, &FreeByDevice::value_type::first);
       if (device == devices.end()) device = &devices.emplace_back(std::move(id), kMilliPerDevice);
       if ((block->busy[view] & Bit(i)) == 0) continue;
       const bool is_shared = (block->taken[view] & Bit(i)) == 0;
       const double used = FractionOf(item, is_shared ? &inventory.Consumed(item.device->id, view) : nullptr);
-      device->second = std::max(device->second - static_cast<int32_t>(std::lround(used * kMilliPerDevice)), 0);
+      device->second =
+          std::max(device->second - static_cast<int32_t>(std::lround(used * kMilliPerDevice)), 0);
     }
   }
   return devices;

@@ -10,7 +10,8 @@ namespace muster::dra {
 int64_t AcceleratorsOn(NodeId node, const Inventory& inventory);
 int64_t AcceleratorsTakenBy(const Pod& pod, const Inventory& inventory, const Ledger& ledger);
 
-// Returns the fraction of a physical device that the item is. `consumed` is null unless only a share is meant.
+// Returns the fraction of a physical device that the item is. `consumed` is null unless only a share is
+// meant.
 double FractionOf(const DeviceBlock::Item& item, const Amounts* consumed);
 
 // Names the physical device: the partitions that draw on one set of counters are one.

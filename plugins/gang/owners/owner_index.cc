@@ -104,7 +104,9 @@ OwnerIndex::OwnerIndex(PluginHost& host) : host_(host) {
     });
     return mark;
   };
-  host.shared().Get<QuotaInputs>(host).any_owner_has = [this](const Symbol& key) { return owners_by_mark_.contains(key); };
+  host.shared().Get<QuotaInputs>(host).any_owner_has = [this](const Symbol& key) {
+    return owners_by_mark_.contains(key);
+  };
 }
 
 void OwnerIndex::CountMarks(const OwnerObject& object, int sign) {
@@ -215,7 +217,8 @@ std::optional<OwnerRef> OwnerIndex::SizedOwnerOf(const Pod& pod) const {
 }
 
 bool OwnerIndex::IsAnyOwnerDeleted(const Pod& pod) const {
-  return std::ranges::any_of(ChainOf(pod), [](const Link& link) { return link.object != nullptr && link.object->deleting; });
+  return std::ranges::any_of(
+      ChainOf(pod), [](const Link& link) { return link.object != nullptr && link.object->deleting; });
 }
 
 void OwnerIndex::AddOwnerKeys(const Pod& pod, std::vector<std::string>& keys) const {

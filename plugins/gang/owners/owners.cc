@@ -39,7 +39,8 @@ Owners::Owners(PluginHost& host) : index_(host) {
   protections.why_not_replaced = [this](std::span<const PodPtr> pods) -> std::string {
     const auto is_ending = [&](const PodPtr& pod) {
       const Job* job = jobs_.watch().Find(pod->ns, pod->controller);
-      return index_.IsAnyOwnerDeleted(*pod) || (job != nullptr && (job->suspended || job->failed || job->complete));
+      return index_.IsAnyOwnerDeleted(*pod) ||
+             (job != nullptr && (job->suspended || job->failed || job->complete));
     };
     return std::ranges::any_of(pods, is_ending) ? "its job is ending" : WhyNotReplaced(pods);
   };

@@ -9,8 +9,8 @@
 namespace muster::topology {
 namespace {
 
-// At the default weight of 2 this outweighs the default scorers' urge to spread. Together with the rack's score
-// it yields to a pod's preferred affinity.
+// At the default weight of 2 this outweighs the default scorers' urge to spread. Together with the rack's
+// score it yields to a pod's preferred affinity.
 constexpr int64_t kBonus = 75;
 
 // A rank has these digits, from the least significant on. Each is a number of bits.
@@ -31,16 +31,14 @@ int64_t Append(int64_t number, int64_t digit, uint32_t bits) {
   return (number * base) + std::clamp<int64_t>(digit, 0, base - 1);
 }
 
-Room WithHostOf(const Pod& pod, const Room& before) {
-  Room room = before;
-  const ResourceList& amounts = pod.spec.requests.amounts;
-  const HostAmounts host = HostAmountsOf(AmountOf(amounts, CpuResource()), AmountOf(amounts, MemoryResource()));
+Room Without(const HostAmounts& host, Room room) {
   room.host = {std::max(room.host.cpu - host.cpu, 0.0F), std::max(room.host.memory - host.memory, 0.0F)};
   return room;
 }
 
 // Returns the most that stays usable once the ask is taken from `room`.
 float MostLeft(const NodeRoom& node, const Room& room, const DeviceAsk& ask) {
+  if (ask.devices == 0) return node.Usable(room);
   Room left = room;
   left.Take(ask);
   float most = node.Usable(left);
@@ -57,18 +55,20 @@ float MostLeft(const NodeRoom& node, const Room& room, const DeviceAsk& ask) {
   return most;
 }
 
-int64_t RankOf(const Pod& pod, const NodeRoom& node, const DeviceAsk& ask) {
+int64_t RankOf(const HostAmounts& host, const NodeRoom& node, const DeviceAsk& ask) {
   int64_t rank = Append(0, ask.alternatives_skipped, kAlternativeBits);
   rank = Append(rank, node.has_accelerators && ask.devices == 0 ? 1 : 0, kInTheWayBits);
-  const float left = node.usable > 0 ? MostLeft(node, WithHostOf(pod, node.room), ask) : 0;
+  const float left = node.usable > 0 ? MostLeft(node, Without(host, node.room), ask) : 0;
   // Counting from what the pod asks for keeps a placement that strands nothing away from a step's edge.
   const auto asked = static_cast<float>(ask.devices * ask.milli);
-  rank = Append(rank, std::lround((node.usable - left - asked) / kLossStep) + (1U << (kLossBits - 1)), kLossBits);
+  rank = Append(rank, std::lround((node.usable - left - asked) / kLossStep) + (1U << (kLossBits - 1)),
+                kLossBits);
   rank = Append(rank, ask.devices > 0 && node.room.untouched() ? 1 : 0, kUntouchedBits);
   return Append(rank, ask.devices > 0 ? node.room.free() * 8 / kMilliPerDevice : 0, kFreeBits);
 }
 
-// Puts what the pod and the nodes' owners prefer above all else, so that pods are packed where they want to be.
+// Puts what the pod and the nodes' owners prefer above all else, so that pods are packed where they want to
+// be.
 void AddPreferences(const PodContext& context, const NodeSet& nodes, NodeColumn<int64_t>& ranks) {
   constexpr int64_t kUnit = int64_t{1} << kAffinityShift;
   constexpr int64_t kMostWeight = (int64_t{1} << kAffinityBits) - 1;
@@ -89,7 +89,8 @@ void AddPreferences(const PodContext& context, const NodeSet& nodes, NodeColumn<
     const auto repels = [&](const Taint& taint) {
       return taint.effect == TaintEffect::kPreferNoSchedule && !Tolerated(taint, spec.tolerations);
     };
-    if (std::ranges::any_of(context.cluster.node(node).taints, repels)) ranks[node] += kUnit * (kMostWeight + 1);
+    if (std::ranges::any_of(context.cluster.node(node).taints, repels))
+      ranks[node] += kUnit * (kMostWeight + 1);
   });
 }
 
@@ -109,8 +110,10 @@ int64_t AcceleratorPacking::SignRank(const PodContext& context, ShapeKey& key) c
   return kBonus;
 }
 
-void AcceleratorPacking::Rank(const PodContext& context, const NodeSet& nodes, NodeColumn<int64_t>& ranks) const {
+void AcceleratorPacking::Rank(const PodContext& context, const NodeSet& nodes,
+                              NodeColumn<int64_t>& ranks) const {
   const Demand demand(context.pod, accelerators_);
+  const HostAmounts host = HostAmountsOf(context.pod.spec.requests.amounts);
   // Most nodes of a large cluster are like some other.
   std::array<std::pair<uint64_t, int64_t>, 32> known{};
   nodes.ForEach([&](NodeId node) {
@@ -121,17 +124,31 @@ void AcceleratorPacking::Rank(const PodContext& context, const NodeSet& nodes, N
       hash = absl::HashOf(hash, ask.devices, ask.milli, ask.alternatives_skipped);
     }
     auto& [known_hash, rank] = known[hash % known.size()];
-    if (std::exchange(known_hash, hash) != hash) rank = RankOf(context.pod, rooms_.On(node), ask);
+    if (std::exchange(known_hash, hash) != hash) rank = RankOf(host, rooms_.On(node), ask);
     ranks[node] = rank;
   });
   AddPreferences(context, nodes, ranks);
+}
+
+std::optional<NodeSet> AcceleratorPacking::PlainNodesFor(const PlacementSearch& search) const {
+  if (!enabled_ || !rooms_.any_accelerators()) return std::nullopt;
+  const auto has_demand = [&](MemberId id) {
+    const Member& member = search.gang().members[id];
+    return member.wants_node() && !Demand(*member.pod, accelerators_).empty();
+  };
+  if (std::ranges::any_of(search.group().members, has_demand)) return std::nullopt;
+  rooms_.Update();
+  NodeSet plain = search.parent().nodes.value_or(NodeSet(search.cluster().nodes()));
+  const size_t all = plain.Count();
+  plain.RemoveIf([&](NodeId node) { return rooms_.On(node).has_accelerators; });
+  return plain.empty() || plain.Count() == all ? std::nullopt : std::optional(std::move(plain));
 }
 
 int64_t AcceleratorPacking::CostOfDevice(const Pod& pod, NodeId node, int32_t free, int32_t milli) const {
   rooms_.Update();
   const NodeRoom& now = rooms_.On(node);
   if (!now.has_accelerators) return 0;
-  Room left = WithHostOf(pod, now.room);
+  Room left = Without(HostAmountsOf(pod.spec.requests.amounts), now.room);
   left.TakeShare(free, milli);
   return std::lround(now.usable - now.Usable(left));
 }
@@ -141,7 +158,8 @@ int64_t AcceleratorPacking::StrandedOn(NodeId node) const {
   const NodeRoom& now = rooms_.On(node);
   if (!now.has_accelerators) return 0;
   const int32_t capacity = now.room.devices.capacity;
-  return std::lround(now.pool->Stranded(now.room, {FreeDevices::Packed(capacity, capacity), now.allocatable}));
+  return std::lround(
+      now.pool->Stranded(now.room, {FreeDevices::Packed(capacity, capacity), now.allocatable}));
 }
 
 }  // namespace muster::topology

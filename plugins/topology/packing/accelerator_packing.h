@@ -6,7 +6,8 @@
 namespace muster::topology {
 
 // Ranks nodes, and the devices on them, by how much a pod would take from what the cluster's usual pods could
-// use. Among equals the fullest node comes first. A pod without accelerators ranks the nodes that have some last.
+// use. Among equals the fullest node comes first. A pod without accelerators ranks the nodes that have some
+// last.
 class AcceleratorPacking final : public Packer {
  public:
   // Call only while the plugin is constructed.
@@ -19,6 +20,9 @@ class AcceleratorPacking final : public Packer {
   // These two are RankPlugin's.
   int64_t SignRank(const PodContext& context, ShapeKey& key) const;
   void Rank(const PodContext& context, const NodeSet& nodes, NodeColumn<int64_t>& ranks) const;
+  // A group that is laid over domains gets no ranks. If it wants no accelerators, this returns the nodes
+  // without any, which it should try first. It returns nothing if those are none or all.
+  std::optional<NodeSet> PlainNodesFor(const PlacementSearch& search) const;
 
   bool packs() const override { return enabled_; }
   int64_t CostOfDevice(const Pod& pod, NodeId node, int32_t free, int32_t milli) const override;

@@ -25,7 +25,8 @@ float NodeRoom::Usable(const Room& left) const {
   const auto capacity = static_cast<float>(left.devices.capacity);
   const float host = std::min((left.host.cpu + 1) / (allocatable.cpu + 1),
                               (left.host.memory + 1) / (allocatable.memory + 1));
-  const float unknown = (free == capacity ? kPartOfWholeNodes * free : 0) + std::min(free, capacity * host / kPartOfHost);
+  const float unknown =
+      (free == capacity ? kPartOfWholeNodes * free : 0) + std::min(free, capacity * host / kPartOfHost);
   return pool->Usable(left) + (weight_of_unknown * unknown);
 }
 
@@ -38,12 +39,12 @@ void NodeRooms::NodeChanged(NodeId node, const Node* before, const Node* after) 
 }
 
 bool NodeRooms::any_accelerators() const {
-  return nodes_with_resources_ > 0 || (accelerators_.devices() != nullptr && accelerators_.devices()->HasAny());
+  return nodes_with_resources_ > 0 ||
+         (accelerators_.devices() != nullptr && accelerators_.devices()->HasAny());
 }
 
 uint64_t NodeRooms::Update() {
-  if (mix_.Update()) {
-    ++epoch_;
+  if (const uint64_t version = mix_.Update(); std::exchange(epoch_, version) != version) {
     stamps_.Clear();
     rooms_.Clear();
     pools_.clear();
@@ -65,7 +66,8 @@ void NodeRooms::Refresh(NodeId node) {
               HostAmountsOf(resources[CpuResource()].Free(node), resources[MemoryResource()].Free(node))};
   now.usable = now.Usable(now.room);
   const auto& [free, host] = now.room;
-  stamps_[node].hash = absl::HashOf(now.pool_hash_, free.capacity, free.whole, free.parts, host.cpu, host.memory);
+  stamps_[node].hash =
+      absl::HashOf(now.pool_hash_, free.capacity, free.whole, free.parts, host.cpu, host.memory);
 }
 
 void NodeRooms::Describe(NodeId node, NodeRoom& room) {
@@ -76,8 +78,7 @@ void NodeRooms::Describe(NodeId node, NodeRoom& room) {
   room.usable = 0;
   room.pool_hash_ = 1;
   if (!room.has_accelerators) return;
-  const ResourceList& allocatable = cluster_.node(node).allocatable;
-  room.allocatable = HostAmountsOf(AmountOf(allocatable, CpuResource()), AmountOf(allocatable, MemoryResource()));
+  room.allocatable = HostAmountsOf(cluster_.node(node).allocatable);
   room.weight_of_unknown = mix_.usual().empty() ? 1 : kWeightOfUnknown;
 
   const Asks asks = AsksOn(node, room);
@@ -87,7 +88,8 @@ void NodeRooms::Describe(NodeId node, NodeRoom& room) {
     auto made = std::make_shared<PoolMix>();
     for (size_t k = 0; k < asks.size(); ++k) {
       const PodMix::Kind& kind = mix_.usual()[k];
-      if (const auto [devices, milli] = asks[k]; devices > 0) made->Add(kind.weight, kind.host, {devices, milli});
+      if (const auto [devices, milli] = asks[k]; devices > 0)
+        made->Add(kind.weight, kind.host, {devices, milli});
     }
     pool = std::move(made);
   }
@@ -110,7 +112,8 @@ NodeRooms::Asks NodeRooms::AsksOn(NodeId node, const NodeRoom& room) const {
 }
 
 FreeDevices NodeRooms::FreeOn(NodeId node, const NodeRoom& room) const {
-  if (room.units.empty()) return accelerators_.devices() != nullptr ? accelerators_.devices()->FreeOn(node) : FreeDevices();
+  if (room.units.empty())
+    return accelerators_.devices() != nullptr ? accelerators_.devices()->FreeOn(node) : FreeDevices();
   double capacity = 0;
   double free = 0;
   for (const auto& [resource, unit] : room.units) {
@@ -119,7 +122,9 @@ FreeDevices NodeRooms::FreeOn(NodeId node, const NodeRoom& room) const {
     free += unit * static_cast<double>(std::max<int64_t>(column.Free(node), 0));
   }
   // The kubelet chooses the devices, so what is free is taken to lie on the fewest.
-  const auto milli = [](double amount) { return static_cast<int32_t>(std::min<double>(amount + 0.5, kMaxMilliOnNode)); };
+  const auto milli = [](double amount) {
+    return static_cast<int32_t>(std::min<double>(amount + 0.5, kMaxMilliOnNode));
+  };
   return FreeDevices::Packed(milli(capacity), milli(free));
 }
 

@@ -11,7 +11,8 @@ namespace muster::topology {
 
 // One node as packing sees it.
 struct NodeRoom {
-  // Returns what PoolMix::Usable does for this node with `left`, plus a little for pods that are not usual yet.
+  // Returns what PoolMix::Usable does for this node with `left`, plus a little for pods that are not usual
+  // yet.
   float Usable(const Room& left) const;
 
   bool has_accelerators = false;

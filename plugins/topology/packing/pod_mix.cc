@@ -19,7 +19,8 @@ constexpr float kLeastNewWeight = 0.005F;
 bool MayWantAccelerators(const Pod& pod) {
   return !pod.spec.resource_claims.empty() ||
          std::ranges::any_of(pod.spec.requests.amounts, [](const ResourceAmount& each) {
-           return each.name != CpuResource() && each.name != MemoryResource() && IsExtendedResource(each.name);
+           return each.name != CpuResource() && each.name != MemoryResource() &&
+                  IsExtendedResource(each.name);
          });
 }
 
@@ -46,8 +47,26 @@ bool DiffersEnough(const std::vector<PodMix::Kind>& now, const std::vector<PodMi
 }  // namespace
 
 PodMix::PodMix(PluginHost& host) : host_(host), accelerators_(Accelerators::Of(host)) {
-  host.shared().Get<PodFeed>(host).Listen(
-      [this](const PodPtr& before, const PodPtr& after) { OnPodChanged(before, after); });
+  host.shared().Get<PodFeed>(host).Listen([this](const PodPtr& before, const PodPtr& after) {
+    const size_t changes = changes_;
+    OnPodChanged(before, after);
+    if (changes_ > changes) Schedule();
+  });
+}
+
+bool PodMix::IsDue() const {
+  const size_t enough =
+      std::max(live_.size() + ended_.size(), host_.cluster().slots()) / kPodsOrNodesPerChange;
+  return changes_ > 0 && (usual_.empty() || changes_ >= enough || host_.loop().Now() >= updated_at_ + kPause);
+}
+
+// With this timer, the mix depends on the cluster's pods alone, and not on when it is asked for.
+void PodMix::Schedule() {
+  const TimePoint now = host_.loop().Now();
+  const TimePoint at = IsDue() ? now : updated_at_ + kPause;
+  if (next_.pending() && next_at_ <= at) return;
+  next_at_ = at;
+  next_ = host_.loop().After(at - now, [this] { Update(); });
 }
 
 void PodMix::OnPodChanged(const PodPtr& before, const PodPtr& after) {
@@ -71,13 +90,12 @@ void PodMix::OnPodChanged(const PodPtr& before, const PodPtr& after) {
 void PodMix::Count(const Pod& pod) {
   Demand demand(pod, accelerators_);
   if (demand.empty()) return;
-  const ResourceList& amounts = pod.spec.requests.amounts;
-  const HostAmounts host = HostAmountsOf(AmountOf(amounts, CpuResource()), AmountOf(amounts, MemoryResource()));
+  const HostAmounts host = HostAmountsOf(pod.spec.requests.amounts);
   PodSpec rules = RulesOf(pod);
   ShapeKey key;
   demand.Sign(key);
-  key.Add(std::lround(std::log2(host.cpu + 1)), std::lround(std::log2(host.memory + 1) / 2), rules.node_selector,
-          rules.node_affinity.required, rules.tolerations);
+  key.Add(std::lround(std::log2(host.cpu + 1)), std::lround(std::log2(host.memory + 1) / 2),
+          rules.node_selector, rules.node_affinity.required, rules.tolerations);
   Tallies::value_type& kind = *tallies_.try_emplace(key.Compact()).first;
   Tally& tally = kind.second;
   if (tally.pods++ == 0) tally.sample = std::make_shared<Sample>(Sample{std::move(demand), std::move(rules)});
@@ -108,24 +126,24 @@ std::vector<PodMix::Kind> PodMix::Commonest() const {
   for (const auto* each : all) {
     const Tally& tally = each->second;
     const auto pods = static_cast<double>(tally.pods);
-    kinds.push_back({each->first, tally.sample,
+    kinds.push_back({each->first,
+                     tally.sample,
                      {static_cast<float>(tally.cpu / pods), static_cast<float>(tally.memory / pods)},
                      static_cast<float>(pods / total)});
   }
   return kinds;
 }
 
-bool PodMix::Update() {
-  if (changes_ == 0) return false;
-  const size_t enough = std::max(live_.size() + ended_.size(), host_.cluster().slots()) / kPodsOrNodesPerChange;
-  if (!usual_.empty() && changes_ < enough && host_.loop().Now() < updated_at_ + kPause) return false;
+uint64_t PodMix::Update() {
+  if (changes_ == 0 || !IsDue()) return version_;
+  next_.Cancel();
   changes_ = 0;
   updated_at_ = host_.loop().Now();
   for (const auto& [uid, pod] : std::exchange(new_, {})) Count(*pod);
   std::vector<Kind> kinds = Commonest();
-  if (!DiffersEnough(kinds, usual_)) return false;
+  if (!DiffersEnough(kinds, usual_)) return version_;
   usual_ = std::move(kinds);
-  return true;
+  return ++version_;
 }
 
 }  // namespace muster::topology

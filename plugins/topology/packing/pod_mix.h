@@ -14,8 +14,8 @@
 namespace muster::topology {
 
 // The kinds of pod with accelerators that the cluster gets: those that run, those that wait, and the last to
-// have ended. Pods are of one kind if they ask for the same accelerators and nodes, and for about the same CPU
-// and memory.
+// have ended. Pods are of one kind if they ask for the same accelerators and nodes, and for about the same
+// CPU and memory.
 class PodMix {
  public:
   // What the pods of a kind have in common.
@@ -34,8 +34,8 @@ class PodMix {
   explicit PodMix(PluginHost& host);
 
   // Adopts the present mix if that is due and it differs by enough to matter, since every cached rank is then
-  // computed again. Returns whether it has.
-  bool Update();
+  // computed again. Returns how many mixes it has adopted so far.
+  uint64_t Update();
   // The commonest kinds, as of the last Update that adopted any.
   const std::vector<Kind>& usual() const { return usual_; }
 
@@ -53,6 +53,8 @@ class PodMix {
   };
 
   void OnPodChanged(const PodPtr& before, const PodPtr& after);
+  bool IsDue() const;
+  void Schedule();
   void Count(const Pod& pod);
   void Uncount(const Counted& counted);
   std::vector<Kind> Commonest() const;
@@ -67,6 +69,9 @@ class PodMix {
   size_t changes_ = 0;
   TimePoint updated_at_;
   std::vector<Kind> usual_;
+  uint64_t version_ = 0;
+  Timer next_;
+  TimePoint next_at_;
 };
 
 }  // namespace muster::topology

@@ -31,7 +31,8 @@ Scope RackScore::Sign(ShapeKey& key) const {
 
 void RackScore::Domains(const NodeSet& nodes, NodeColumn<int64_t>& keys) const {
   const Network::TreePtr tree = network_.TreeFor({});
-  nodes.ForEach([&](NodeId node) { keys[node] = rooms_.On(node).room.untouched() ? int64_t{tree->LeafOf(node)} : -1; });
+  nodes.ForEach(
+      [&](NodeId node) { keys[node] = rooms_.On(node).room.untouched() ? int64_t{tree->LeafOf(node)} : -1; });
 }
 
 void RackScore::Score(const ClusterState& cluster, const NodeSet& nodes, NodeColumn<int64_t>& scores) const {

@@ -10,9 +10,9 @@
 
 namespace muster::topology {
 
-// A score that keeps racks whole for gangs. A pod that must take an unused node takes one in the used rack with
-// the fewest accelerators on such nodes, and breaks an empty rack last. "Rack" is the narrowest level. The
-// methods are ScorePlugin's.
+// A score that keeps racks whole for gangs. A pod that must take an unused node takes one in the used rack
+// with the fewest accelerators on such nodes, and breaks an empty rack last. "Rack" is the narrowest level.
+// The methods are ScorePlugin's.
 class RackScore {
  public:
   RackScore(NodeRooms& rooms, const Network& network) : rooms_(rooms), network_(network) {}

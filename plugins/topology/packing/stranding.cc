@@ -16,7 +16,7 @@ constexpr float kParts = 64;
 // This much of a kind counts only as far as the CPU and memory would let many of its pods run.
 constexpr float kWeightOfHost = 0.35F;
 
-MUSTER_VECTORISED float SumUsable(const PoolMix::Columns& kinds, const Room& room, bool untouched) {
+MUSTER_VECTORISED float SumUsable(const PoolMix::Columns& kinds, const Room& room) {
   PoolMix::Column count;
   PoolMix::Column sum;
   const auto whole = static_cast<float>(room.devices.whole);
@@ -29,18 +29,19 @@ MUSTER_VECTORISED float SumUsable(const PoolMix::Columns& kinds, const Room& roo
       sum[k] += holds * part;
     }
   }
-  const float in_use = untouched ? 0 : 1;
   const HostAmounts host = room.host;
   int32_t total = 0;
   for (size_t k = 0; k < kMaxKinds; ++k) {
-    // A node in use will be left with a rest that is too small for a pod of several devices. Charging for that
-    // when the node is first used keeps it from being cheaper to open one more than to fill this one.
-    const float reach = sum[k] - (in_use * (kinds.devices[k] - 1) * kinds.milli[k]);
+    // Pods of several devices leave a rest that is too small for one more.
+    const auto pods = static_cast<int32_t>((count[k] + 0.5F) * kinds.per_device[k]);
+    const float reach =
+        sum[k] - ((count[k] - (static_cast<float>(pods) * kinds.devices[k])) * kinds.milli[k]);
     const float by_cpu = (host.cpu + 1) * kinds.per_cpu[k];
     const float by_memory = (host.memory + 1) * kinds.per_memory[k];
     const float by_host = by_cpu < by_memory ? by_cpu : by_memory;
-    const auto usable = static_cast<int32_t>(kinds.weight[k] * (reach - (kWeightOfHost * (by_host < reach ? reach - by_host : 0))) * kParts);
-    total += usable * static_cast<int32_t>(count[k] >= kinds.devices[k]) * static_cast<int32_t>(host.cpu >= kinds.cpu[k]) *
+    const auto usable = static_cast<int32_t>(
+        kinds.weight[k] * (reach - (kWeightOfHost * (by_host < reach ? reach - by_host : 0))) * kParts);
+    total += usable * static_cast<int32_t>(pods > 0) * static_cast<int32_t>(host.cpu >= kinds.cpu[k]) *
              static_cast<int32_t>(host.memory >= kinds.memory[k]);
   }
   return static_cast<float>(total) / kParts;
@@ -52,6 +53,10 @@ HostAmounts HostAmountsOf(int64_t millicores, int64_t bytes) {
   constexpr float kMebibyte = 1024 * 1024;
   return {static_cast<float>(std::max<int64_t>(millicores, 0)),
           static_cast<float>(std::max<int64_t>(bytes, 0)) / kMebibyte};
+}
+
+HostAmounts HostAmountsOf(const ResourceList& amounts) {
+  return HostAmountsOf(AmountOf(amounts, CpuResource()), AmountOf(amounts, MemoryResource()));
 }
 
 int32_t Room::free() const {
@@ -74,7 +79,8 @@ void Room::Take(const DeviceAsk& ask) {
     return;
   }
   absl::InlinedVector<int32_t, 8> holding;
-  std::ranges::copy_if(devices.parts, std::back_inserter(holding), [&](int32_t part) { return part >= ask.milli; });
+  std::ranges::copy_if(devices.parts, std::back_inserter(holding),
+                       [&](int32_t part) { return part >= ask.milli; });
   std::ranges::sort(holding);
   holding.insert(holding.end(), std::min(devices.whole, ask.devices), kMilliPerDevice);
   holding.resize(std::min<size_t>(holding.size(), ask.devices));
@@ -88,14 +94,13 @@ void PoolMix::Add(float weight, const HostAmounts& host, const DeviceAsk& ask) {
   kinds_.cpu[k] = host.cpu * kTolerance;
   kinds_.memory[k] = host.memory * kTolerance;
   kinds_.devices[k] = static_cast<float>(ask.devices);
+  kinds_.per_device[k] = 1 / kinds_.devices[k];
   kinds_.milli[k] = static_cast<float>(ask.milli);
   kinds_.per_cpu[k] = host.cpu > 0 ? milli / host.cpu : kMaxMilliOnNode;
   kinds_.per_memory[k] = host.memory > 0 ? milli / host.memory : kMaxMilliOnNode;
 }
 
-float PoolMix::Usable(const Room& room) const {
-  return size_ == 0 ? 0 : SumUsable(kinds_, room, room.untouched());
-}
+float PoolMix::Usable(const Room& room) const { return size_ == 0 ? 0 : SumUsable(kinds_, room); }
 
 float PoolMix::Reach(size_t kind, const Room& room) const {
   auto count = static_cast<float>(room.devices.whole);

@@ -18,6 +18,7 @@ struct HostAmounts {
   float memory = 0;
 };
 HostAmounts HostAmountsOf(int64_t millicores, int64_t bytes);
+HostAmounts HostAmountsOf(const ResourceList& amounts);
 
 // What one node has left.
 struct Room {
@@ -40,7 +41,7 @@ class PoolMix {
   void Add(float weight, const HostAmounts& host, const DeviceAsk& ask);
 
   // Returns the thousandths of a device that the next pod could use, on average. It counts a kind by the
-  // devices that one such pod could take, and partly by what the CPU and memory would let many of them take.
+  // devices that such pods could take, and partly by what the CPU and memory would let them take.
   float Usable(const Room& room) const;
   // Returns the free thousandths that no pod of a kind could take although it could on the `empty` node. Each
   // kind weighs by the accelerators that its pods ask for.
@@ -52,6 +53,7 @@ class PoolMix {
     Column cpu{};
     Column memory{};
     Column devices{};
+    Column per_device{};  // The inverse of `devices`.
     Column milli{};
     // The thousandths of a device that go with one millicore, and with one MiB.
     Column per_cpu{};

@@ -60,7 +60,7 @@ void AssignSlots(const Gang& gang, double slot_size, DomainCapacity& capacity) {
 
 }  // namespace
 
-DomainCapacity::DomainCapacity(PlacementSearch& search, const DomainTree& tree)
+DomainCapacity::DomainCapacity(PlacementSearch& search, const DomainTree& tree, const NodeSet* within)
     : leaf_room(tree.size()), fit(tree.size()) {
   const Gang& gang = search.gang();
   std::vector<std::vector<MemberId>> kinds = search.LookAlikes();
@@ -74,6 +74,7 @@ DomainCapacity::DomainCapacity(PlacementSearch& search, const DomainTree& tree)
 
   NodeSet area = tree[DomainTree::kRoot].nodes;
   if (search.parent().nodes) area.Intersect(*search.parent().nodes);
+  if (within != nullptr) area.Intersect(*within);
   const size_t counted =
       std::min(kinds.size(), std::max(kMinKindsCounted, kMaxCountingSteps / (area.Count() + tree.size())));
   node_room.Grow(search.cluster().slots());

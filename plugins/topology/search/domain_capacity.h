@@ -16,7 +16,8 @@ struct DomainCapacity {
     int64_t slot = 0;
   };
 
-  DomainCapacity(PlacementSearch& search, const DomainTree& tree);
+  // Counts only the nodes of `within`, unless that is null.
+  DomainCapacity(PlacementSearch& search, const DomainTree& tree, const NodeSet* within);
 
   std::vector<Pending> pending;  // The unplaced members, by rank.
   int64_t slots = 0;

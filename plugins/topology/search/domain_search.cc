@@ -33,11 +33,12 @@ bool HasPreferences(const PodSpec& spec) {
 }  // namespace
 
 DomainSearch::DomainSearch(PlacementSearch& search, const DomainTree& tree, const PlacedMembers& placed,
-                           std::vector<int64_t> slice_sizes)
+                           std::vector<int64_t> slice_sizes, const NodeSet* within)
     : search_(search),
       tree_(tree),
       placed_(placed),
-      capacity_(search, tree),
+      within_(within),
+      capacity_(search, tree, within),
       // Slice sizes count members, so they apply only if each member is one slot.
       spans_(
           tree, capacity_.leaf_room,
@@ -131,6 +132,7 @@ bool DomainSearch::Try(DomainId domain) {
 
   const auto seats = std::make_shared<const Seats>(std::move(assignment.seats));
   const auto is_done_in = [&](NodeSet nodes) {
+    if (within_ != nullptr) nodes.Intersect(*within_);
     const PlacementSearch::Tried tried = search_.Try({tree_.NameOf(domain), std::move(nodes), seats});
     most_placed_[domain] = std::max(most_placed_[domain], static_cast<int64_t>(tried.placed));
     return tried.done;

@@ -12,9 +12,10 @@ namespace muster::topology {
 // fewest subdomains, then has the least room.
 class DomainSearch {
  public:
-  // `slice_sizes` has one entry for each of the tree's Requests::sliced.
+  // `slice_sizes` has one entry for each of the tree's Requests::sliced. Only the nodes of `within` are
+  // offered, unless that is null.
   DomainSearch(PlacementSearch& search, const DomainTree& tree, const PlacedMembers& placed,
-               std::vector<int64_t> slice_sizes);
+               std::vector<int64_t> slice_sizes, const NodeSet* within);
 
   // Returns the verdict for GeneratePlacements.
   Verdict Run();
@@ -33,6 +34,7 @@ class DomainSearch {
   PlacementSearch& search_;
   const DomainTree& tree_;
   const PlacedMembers& placed_;
+  const NodeSet* within_;
   DomainCapacity capacity_;
   Spans spans_;
   int64_t wanted_slots_;  // Includes slots for members that are still to come.

@@ -75,8 +75,9 @@ struct Deployment {
     return lease ? lease->spec().holder_identity() : "no Lease";
   }
   void Delay(Lane lane, Duration delay) {
-    server.SetFaults(
-        [=](const ApiRequest& request) { return sim::Fault{.delay = request.lane == lane ? delay : 0s}; });
+    server.SetFaults([=](const ApiRequest& request) {
+      return sim::Fault{.delay = request.lane == lane && request.name != "muster-moves" ? delay : 0s};
+    });
   }
 
   SchedulerConfig config = DefaultConfig(BuiltinPlugins());

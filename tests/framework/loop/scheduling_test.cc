@@ -354,7 +354,8 @@ TEST_CASE("room nominated for another scheduler's pod is kept from pods that do 
 TEST_CASE("draining finishes the binds under way and their events, and decides nothing new") {
   World world;
   world.PutNodes(1, {});
-  world.Inject([](const ApiRequest&) { return sim::Fault{.delay = 1s}; });
+  world.Inject(
+      [](const ApiRequest& request) { return sim::Fault{.delay = request.verb == Verb::kGet ? 0s : 1s}; });
   world.PutMany(3, "g", MakePod("").Gang("g", 3));
   world.Run(10ms);
   bool drained = false;

@@ -275,7 +275,8 @@ TEST_CASE("partitions share their card's counters") {
   world.DeletePod("halves");
   world.RunClaimController();
   world.Run();
-  CHECK(world.Devices("any") == "n-0/whole");
+  // Of the devices that would do, the smallest leaves the most for others.
+  CHECK(world.Devices("any") == "n-0/left");
 }
 
 TEST_CASE("a partition on one node uses up the counters of one on another") {

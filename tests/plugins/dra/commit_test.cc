@@ -27,7 +27,8 @@ TEST_CASE("a claim costs a finalizer and a status write, both guarded, and the b
   world.Inject([&](const ApiRequest& request) {
     if (request.type == &kResourceClaims)
       CHECK(MetaOf(*request.body).resource_version() == world.ClaimVersion("c"));
-    if (request.type != &kEvents) writes.push_back(Cat(request.type->plural, "/", request.subresource));
+    if (request.type != &kEvents && request.verb != Verb::kGet)
+      writes.push_back(Cat(request.type->plural, "/", request.subresource));
     return sim::Fault{};
   });
   world.Put(DeviceClaim("c", Exactly(1)));

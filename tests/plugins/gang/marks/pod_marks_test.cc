@@ -22,7 +22,7 @@ TEST_CASE("a pod with a mark that would not be honoured waits, and says why") {
        R"(label "muster.sched/Gang" is unknown; did you mean "muster.sched/gang"?)"},
       {Annotated({{"muster.sched/min-member", "3"}}), R"(did you mean "muster.sched/min-count"?)"},
       {Annotated({{"muster.sched/topology", "rack"}}),
-       R"(mean "muster.sched/required-topology" or "muster.sched/preferred-topology"?)"},
+       R"(mean "muster.sched/required-topology" or "muster.sched/preferred-topology" or)"},
       {Annotated({{"muster.sched/x", ""}}),
        R"(did you mean "muster.sched/min-count" or "muster.sched/gang" or)"},
       {MakePod("p").Labels({{"muster.sched/restart-after", "5m"}}), "is a label; want it as an annotation"},

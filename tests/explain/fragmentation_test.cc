@@ -1,0 +1,80 @@
+#include "base/metrics.h"
+#include "base/text.h"
+#include "explain/accelerator_meter.h"
+#include "explain/overview.h"
+#include "explain/views/page.h"
+#include "explain/views/words.h"
+#include "framework/loop/scheduler_view.h"
+#include "tests/explain/asked_world.h"
+#include "tests/support/catch.h"
+
+namespace muster::test {
+namespace {
+
+Builder Served(const std::string& name, int gpus, const std::string& node) {
+  return Worker(gpus).Named(name).On(node).Json(Cat(
+      R"({"metadata":{"ownerReferences":[{"apiVersion":"apps/v1","kind":"ReplicaSet","controller":true,"name":")",
+      name, R"(","uid":")", name, "\"}]}}"));
+}
+
+TEST_CASE("explain offers a move, also of pods that have not agreed") {
+  AskedWorld world;
+  world.PutRack("a1", 2);
+  world.Put(Served("large", 5, "a1-1"));
+  world.Put(Worker().Named("job"));
+  Builder small = Served("small", 1, "a1-0");
+  world.Put(Worker(1).Named("bare").On("a1-1"));
+
+  SECTION("without consent") {
+    world.Put(small);
+    CHECK_THAT(explain::AsText(world.Explain("job")),
+               HasSubstring("fits after moving this pod, but that needs the annotation muster.sched/movable: "
+                            "\"true\" on each:\n"
+                            "      default/small  on a1-0  to a1-1\n"));
+  }
+  SECTION("with it") {
+    world.Put(small.Annotations({{"muster.sched/movable", "true"}}));
+    CHECK(Suggestions(world.Explain("job")).at(0) == "would move this pod, once it has waited long enough");
+  }
+  SECTION("but not after a refusal") {
+    world.Put(small.Annotations({{"muster.sched/movable", "false"}}));
+    CHECK_THAT(explain::AsText(world.Explain("job")), !HasSubstring("mov"));
+  }
+  CHECK(world.Requests("eviction") == 0);
+}
+
+TEST_CASE("idle, reserved and stranded accelerators are measured and shown") {
+  AskedWorld world;
+  const explain::AcceleratorMeter meter(world.loop(), world.scheduler());
+  const auto gauge = [](const std::string& name) {
+    return metrics::Read(Cat("muster_accelerators", name), {{"resource", "nvidia.com/gpu"}});
+  };
+  // All pods ask for 6 GPUs, so the 2 that are left on a node are of no use.
+  world.PutRack("a1", 4);
+  world.Put(Worker(6).Named("service").On("a1-3"));
+  for (const char* node : {"a1-0", "a1-1"})
+    world.Put(
+        CreatedNow(Worker(6).Named(node).On(node).Annotations({{"muster.sched/time-limit", "1h"}}), world));
+  world.Run(5s);
+  CHECK(gauge("") == 32);
+  CHECK(gauge("_idle") == 14);
+  CHECK(gauge("_reserved") == 0);
+  CHECK(gauge("_stranded") == 6);
+
+  // Its members are planned on the two nodes whose pods will end.
+  world.PutGang("g", 2, Worker(6));
+  world.Run(10s);
+  CHECK(gauge("_idle") == 14);
+  CHECK(gauge("_reserved") == 4);
+  CHECK(gauge("_stranded") == 2);
+  CHECK_THAT(
+      explain::RenderPage("", explain::TakeOverview(world.scheduler().View().value()), nullptr),
+      HasSubstring("<b>14</b>idle</div><div><b>4</b>idle and reserved</div><div><b>2</b>idle and stranded"));
+
+  for (const char* node : {"a1-0", "a1-1", "a1-2", "a1-3"}) world.DeleteNode(node);
+  world.Run(5s);
+  CHECK(gauge("") == 0);
+}
+
+}  // namespace
+}  // namespace muster::test
