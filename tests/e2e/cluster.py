@@ -171,6 +171,9 @@ class Cluster:
                         f"{collection}/{item['metadata']['name']}", {"metadata": {"finalizers": None}}
                     )
             self.api.delete_at_once(collection)
-        leases = [f"{LEASES}?fieldSelector=metadata.name={name}" for name in ("muster", "muster-run-times")]
+        leases = [
+            f"{LEASES}?fieldSelector=metadata.name={name}"
+            for name in ("muster", "muster-run-times", "muster-moves")
+        ]
         for collection in (NODES, EVENTS, *leases):
             self.api.delete_at_once(collection)

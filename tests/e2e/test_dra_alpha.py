@@ -3,8 +3,8 @@
 import pytest
 
 from api import eventually
-from control_plane import ControlPlane
-from devices import devices_cleared  # noqa: F401
+from control_plane import ROOT, ControlPlane, run
+from devices import claim_controller, devices_cleared  # noqa: F401
 from devices import (
     CLAIMS,
     DRIVER,
@@ -47,6 +47,16 @@ def test_a_taint_rule_keeps_off_all_but_the_claim_that_tolerates_it(cluster, lau
     cluster.await_unfit(plain[1:], NO_DEVICES)
     cluster.delete(rule)
     cluster.await_bound(plain[1])
+
+
+@pytest.mark.usefixtures("claim_controller")
+def test_the_examples_four_notebooks_share_the_two_gpus_of_one_node(cluster, muster, launch, control_plane):
+    kubectl = (control_plane.assets / "kubectl", "--kubeconfig", control_plane.kubeconfig, "create")
+    run(*kubectl, "-f", ROOT / "examples/half-gpu.yaml", env={"HOME": str(launch.folder)})
+    assert len(set(cluster.await_bound(*(pod(f"notebook-{i}") for i in range(1, 5))))) == 1
+    results = [results_of(claim)[0] for claim in cluster.api.items(CLAIMS)]
+    assert sorted(each["device"] for each in results) == ["gpu-0", "gpu-0", "gpu-1", "gpu-1"]
+    assert {each["consumedCapacity"]["memory"] for each in results} == {"40Gi"}
 
 
 def test_shares_of_a_partition_use_up_its_capacity_and_its_cards_counters(cluster, muster):

@@ -20,6 +20,20 @@ def test_a_shadow_logs_what_it_would_do_and_only_reads(cluster, launch):
     assert cluster.states(low, *pods) == ["gpu-2", None, None, None]
 
 
+def test_neither_switch_lets_a_pod_be_moved(cluster, launch):
+    owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web", "uid": "1", "controller": True}
+    web = pod("web", gpus=1, nodeName="gpu-0", annotations={"muster.sched/movable": "true"})
+    web["metadata"]["ownerReferences"] = [owner]
+    cluster.create(*gpu_nodes(2), web, pod("fixed", gpus=1, nodeName="gpu-1"), job := pod("job", gpus=8))
+    plugin_config = [{"name": "Consolidation", "args": {"after": "1s"}}]
+    config = launch.config(profiles=[{"schedulerName": "muster", "pluginConfig": plugin_config}])
+    launch.muster("--forbid-pod-deletion", "--config", config)
+    # The shadow starts later, so the other has had as long by the time that it speaks.
+    launch.muster("--shadow", "--config", config).await_log("Would evict pod=default/web")
+    assert cluster.calls("pods/eviction") == []
+    assert "nominatedNodeName" not in cluster.read(job)["status"]
+
+
 def test_a_shadow_follows_the_scheduler_that_it_stands_beside(cluster, launch):
     cluster.create(*gpu_nodes(2), first := pod("first", gpus=8, schedulerName="theirs"))
     shadow = launch.muster("--shadow", "--config", launch.config(profiles=[{"schedulerName": "theirs"}]))

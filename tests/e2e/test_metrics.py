@@ -106,6 +106,8 @@ def test_gangs_the_client_and_the_process_are_measured(control_plane, cluster, l
         ("muster_watch_lists_total", {"resource": "nodes"}, 1),
         ("muster_watch_events_total", {"resource": "nodes"}, 2),
         ("leader_election_master_status", {"name": "muster"}, 1),
+        ("muster_accelerators", {"resource": "nvidia.com/gpu"}, 16),
+        ("muster_accelerators_idle", {}, 0),
     )
     assert metrics.total("rest_client_requests_total", code="201", host=control_plane.url.split("/")[2]) >= 2
     status = open(f"/proc/{launch.processes[0].popen.pid}/status").read()

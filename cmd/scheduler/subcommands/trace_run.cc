@@ -141,7 +141,12 @@ absl::StatusOr<TraceRun> ReplayTrace(std::vector<sim::TraceJob> jobs, Sandbox& s
             bar.Show(arrived);
             if (arrived == jobs.size()) run.overview = explain::TakeOverview(sandbox.View());
           }};
-  sandbox.server.SetFaults([](const ApiRequest& request) {
+  absl::flat_hash_set<std::string> of_input;
+  view.pods.ForEach([&](const PodPtr& pod) { of_input.insert(pod->Key()); });
+  sandbox.server.SetFaults([of_input = std::move(of_input)](const ApiRequest& request) {
+    // Nothing here would make a moved pod of the input again.
+    if (request.subresource == "eviction" && of_input.contains(ObjectKey(request.ns, request.name)))
+      return sim::Fault{.reply = ApiReply{.code = 429}};
     return request.type == &kEvents ? sim::Fault{.reply = ApiReply{.code = 201}} : sim::Fault{};
   });
   sandbox.scheduler.StartScheduling();

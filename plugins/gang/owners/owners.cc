@@ -42,6 +42,12 @@ Owners::Owners(PluginHost& host) : index_(host) {
       return index_.IsAnyOwnerDeleted(*pod) ||
              (job != nullptr && (job->suspended || job->failed || job->complete));
     };
+    // Outside a pod group, Kueue gives each pod a Workload of its own, so the replacement would lose the
+    // quota.
+    const auto is_own_workload = [](const PodPtr& pod) {
+      return pod->labels.Find(Keys().kueue_managed) != nullptr && KueueGroupOf(*pod).empty();
+    };
+    if (std::ranges::any_of(pods, is_own_workload)) return "its replacement would queue anew in Kueue";
     return std::ranges::any_of(pods, is_ending) ? "its job is ending" : WhyNotReplaced(pods);
   };
 }

@@ -20,13 +20,12 @@ void Demand::Sign(ShapeKey& key) const {
 }
 
 DeviceAsk Demand::On(NodeId node, Units units, bool if_idle) const {
-  if (units.empty()) return claims_ ? claims_->On(node, if_idle) : DeviceAsk();
   double milli = 0;
   for (const auto& [resource, unit] : units) {
     const auto asked = std::ranges::find(resources_, resource, &ResourceAmount::name);
     if (asked != resources_.end()) milli += unit * static_cast<double>(asked->amount);
   }
-  if (milli == 0) return {};
+  if (milli == 0) return claims_ ? claims_->On(node, if_idle) : DeviceAsk();
   const auto total = static_cast<int32_t>(std::clamp<double>(milli, 1, kMaxMilliOnNode));
   const auto devices = static_cast<int32_t>((total + kMilliPerDevice - 1) / kMilliPerDevice);
   return {.devices = devices, .milli = total / devices};

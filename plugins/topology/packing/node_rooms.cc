@@ -57,7 +57,7 @@ uint64_t NodeRooms::Update() {
 void NodeRooms::Refresh(NodeId node) {
   NodeRoom& now = rooms_[node];
   const DeviceCounter* devices = accelerators_.devices();
-  const uint64_t layout = devices != nullptr && now.units.empty() ? devices->LayoutOf(node) : now.layout_;
+  const uint64_t layout = devices != nullptr && devices->HasAny() ? devices->LayoutOf(node) : 0;
   if (std::exchange(now.layout_, layout) != layout || now.pool_hash_ == 0) Describe(node, now);
   stamps_[node] = {cluster_.version(node), now.pool_hash_};
   if (!now.has_accelerators) return;
@@ -112,8 +112,8 @@ NodeRooms::Asks NodeRooms::AsksOn(NodeId node, const NodeRoom& room) const {
 }
 
 FreeDevices NodeRooms::FreeOn(NodeId node, const NodeRoom& room) const {
-  if (room.units.empty())
-    return accelerators_.devices() != nullptr ? accelerators_.devices()->FreeOn(node) : FreeDevices();
+  const DeviceCounter* devices = accelerators_.devices();
+  FreeDevices all = devices != nullptr && devices->HasAny() ? devices->FreeOn(node) : FreeDevices();
   double capacity = 0;
   double free = 0;
   for (const auto& [resource, unit] : room.units) {
@@ -125,7 +125,10 @@ FreeDevices NodeRooms::FreeOn(NodeId node, const NodeRoom& room) const {
   const auto milli = [](double amount) {
     return static_cast<int32_t>(std::min<double>(amount + 0.5, kMaxMilliOnNode));
   };
-  return FreeDevices::Packed(milli(capacity), milli(free));
+  all.capacity += milli(capacity);
+  all.whole += static_cast<int32_t>(milli(free) / kMilliPerDevice);
+  all.Add(static_cast<int32_t>(milli(free) % kMilliPerDevice));
+  return all;
 }
 
 }  // namespace muster::topology

@@ -14,7 +14,7 @@ from processes import free_port
 
 FOLDER_VARIABLE = "MUSTER_CONTROLLERS_DIR"
 STARTUP_PATIENCE = 120
-BUILT_IN = "job,cronjob,deployment,replicaset,statefulset,garbagecollector"
+BUILT_IN = "job,cronjob,deployment,replicaset,statefulset,garbagecollector,disruption"
 WEBHOOK_KINDS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
 
 

@@ -66,8 +66,10 @@ class Scenario:
         self._muster = None
         self._config = None
 
-    def start_muster(self, levels=(), **gang_args):
+    def start_muster(self, levels=(), moves=None, **gang_args):
         plugin_config = [{"name": "GangScheduling", "args": gang_args}]
+        if moves:
+            plugin_config.append({"name": "Consolidation", "args": moves})
         if levels:
             plugin_config.append({"name": "TopologyPlacement", "args": {"levels": levels}})
         self._config = self._launcher.config(
@@ -211,6 +213,10 @@ class Scenario:
 
     def deletions(self):
         return [call.name for call in self.cluster.calls("pods") if call.verb == "delete"]
+
+    def evictions(self):
+        """Returns the status of each request to the Eviction API, dry runs included."""
+        return [call.code for call in self.cluster.calls("pods/eviction")]
 
     def close(self):
         self.kubelet.close()

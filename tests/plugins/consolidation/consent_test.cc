@@ -19,6 +19,7 @@ TEST_CASE("Only a pod that has agreed, and that a controller will make again, is
   CHECK(IsMoved(Replica("a", 2).Labels({{"muster.sched/movable", "true"}})));
   CHECK_FALSE(IsMoved(Replica("a", 2)));
   CHECK_FALSE(IsMoved(Movable(GpuPod("a", 0, 2))));
+  CHECK_FALSE(IsMoved(Movable(Replica("a", 2)).Labels({{"kueue.x-k8s.io/managed", "true"}})));
   CHECK_FALSE(IsMoved(Movable(OfDaemonSet(GpuPod("a", 0, 2)))));
   CHECK_FALSE(IsMoved(Movable(Replica("a", 2)).Spec(R"({"schedulerName":"other"})")));
 }

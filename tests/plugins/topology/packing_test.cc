@@ -97,9 +97,11 @@ TEST_CASE("The replicas of a service are packed unless they ask to be spread") {
 }
 
 // Places four pods with such claims on four nodes, and returns the devices that they get.
-std::set<std::string> DevicesOfFour(const std::string& devices, const std::string& request,
+std::set<std::string> DevicesOfFour(bool has_plugin, const std::string& devices, const std::string& request,
                                     const std::string& more_of_slice = "{}") {
   DeviceWorld world({0, 0, 0, 0});
+  // A device plugin may serve other accelerators of the same nodes.
+  if (has_plugin) world.PutNodes(4, {{"cpu", "8"}, {kGpu, "8"}});
   for (int node = 0; node < 4; ++node) world.Put(MakeSlice(Cat("n-", node), devices).Spec(more_of_slice));
   std::set<std::string> taken;
   std::set<std::string> nodes;
@@ -116,11 +118,14 @@ std::set<std::string> DevicesOfFour(const std::string& devices, const std::strin
 }
 
 TEST_CASE("Whole devices, shares and partitions that come by claim are packed") {
-  CHECK(DevicesOfFour(Gpus(4), Exactly(1)).size() == 4);
+  const bool has_plugin = GENERATE(false, true);
+  CHECK(DevicesOfFour(has_plugin, Gpus(4), Exactly(1)).size() == 4);
 
   const std::string shared =
       Gpus(4, R"("allowMultipleAllocations":true,"capacity":{"memory":{"value":"80Gi"}})");
-  CHECK(DevicesOfFour(shared, Exactly(1, R"("capacity":{"requests":{"memory":"40Gi"}})")).size() == 2);
+  CHECK(
+      DevicesOfFour(has_plugin, shared, Exactly(1, R"("capacity":{"requests":{"memory":"40Gi"}})")).size() ==
+      2);
 
   // The quarters of two cards are listed in turns, so taking them in order would break both.
   std::string quarters;
@@ -129,7 +134,7 @@ TEST_CASE("Whole devices, shares and partitions that come by claim are packed") 
                     R"(","consumesCounters":[{"counterSet":"card)", i % 2,
                     R"(","counters":{"memory":{"value":"1"}}}]})");
   }
-  const std::set<std::string> taken = DevicesOfFour(quarters, Exactly(1), R"({"sharedCounters":[
+  const std::set<std::string> taken = DevicesOfFour(has_plugin, quarters, Exactly(1), R"({"sharedCounters":[
       {"name":"card0","counters":{"memory":{"value":"4"}}},{"name":"card1","counters":{"memory":{"value":"4"}}}]})");
   CHECK(taken.begin()->substr(0, 5) == taken.rbegin()->substr(0, 5));
 }
