@@ -53,8 +53,10 @@ void MovingCluster::Replace() {
 }
 
 void MovingCluster::FinishMove() {
+  const Names replaced = Evicted();
   Replace();
-  EndEvicted();
+  for (const std::string& name : replaced) world.DeletePod(name);
+  world.Run();
 }
 
 void MovingCluster::RefuseEviction(const std::string& pod, int code, bool only_real) {
