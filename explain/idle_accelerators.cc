@@ -20,9 +20,15 @@ IdleAccelerators IdleOn(const ClusterState& cluster, const Accelerators& acceler
   }
   result.idle = std::max<int64_t>(result.idle, 0);
   result.reserved = std::min(result.reserved, result.idle);
+  const std::optional<Packer::Unused> unused =
+      accelerators.packer() != nullptr ? accelerators.packer()->UnusedOn(node) : std::nullopt;
+  if (!unused) return result;
+  // Pods' parts of a device need not add up to it, and a promise of one MIG profile takes none of another.
+  const int64_t free = std::min(unused->free, result.idle);
+  result.reserved = std::min(result.reserved, result.idle - free);
+  result.idle = free + result.reserved;
   // Packing is not what keeps pods off a cordoned node.
-  if (result.idle > result.reserved && accelerators.packer() != nullptr && !cluster.cordoned().Test(node))
-    result.stranded = std::min(result.idle - result.reserved, accelerators.packer()->StrandedOn(node));
+  if (!cluster.cordoned().Test(node)) result.stranded = std::min(free, unused->stranded);
   return result;
 }
 

@@ -11,7 +11,7 @@ struct IdleAccelerators {
 
   int64_t idle = 0;
   int64_t reserved = 0;  // Held for a pod that waits.
-  int64_t stranded = 0;  // Of no use to the cluster's usual pods; see Packer::StrandedOn.
+  int64_t stranded = 0;  // Of no use to the cluster's usual pods; see Packer::UnusedOn.
 };
 
 IdleAccelerators IdleOn(const ClusterState& cluster, const Accelerators& accelerators, NodeId node);

@@ -39,7 +39,7 @@ std::string Whole(int64_t milli) {
   return milli % 1000 == 0 ? Cat(milli / 1000) : Cat(static_cast<double>(milli) / 1000);
 }
 
-// What is stranded is a mean over kinds of pod, so its last digits say nothing.
+// The last digits of shares, and of a mean over kinds of pod, say nothing.
 std::string ToTenths(int64_t milli) { return Whole((milli + 50) / 100 * 100); }
 
 // Sums the hosts' accelerators.
@@ -148,8 +148,8 @@ class Page {
     total(Cat(overview_.hosts.size()), "nodes");
     if (usage.capacity > 0) {
       total(Cat(Whole(usage.used), " of ", Whole(usage.capacity)), "accelerators in use");
-      total(Whole(usage.unused.idle), "idle");
-      total(Whole(usage.unused.reserved), "idle and reserved");
+      total(ToTenths(usage.unused.idle), "idle");
+      total(ToTenths(usage.unused.reserved), "idle and reserved");
       total(ToTenths(usage.unused.stranded), "idle and stranded");
     }
     total(Cat(std::ranges::count(overview_.gangs, v1::Gang::PLACED, &v1::Gang::state)), "gangs placed");

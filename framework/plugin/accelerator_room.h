@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include <absl/container/inlined_vector.h>
 
@@ -75,8 +76,12 @@ class Packer {
   virtual bool packs() const = 0;
   // Returns what it strands to give the pod `milli` of a device of the node that has `free` left.
   virtual int64_t CostOfDevice(const Pod& pod, NodeId node, int32_t free, int32_t milli) const = 0;
-  // Returns how much of the node's free accelerators the cluster's usual pods could not use.
-  virtual int64_t StrandedOn(NodeId node) const = 0;
+  struct Unused {
+    int64_t free = 0;      // No pod has this or is promised it.
+    int64_t stranded = 0;  // The part of that which the cluster's usual pods could not use.
+  };
+  // Returns nothing if only an AcceleratorPlugin knows the node's accelerators.
+  virtual std::optional<Unused> UnusedOn(NodeId node) const = 0;
 };
 
 }  // namespace muster

@@ -72,7 +72,7 @@ Profile::Profile(const ProfileConfig& config, ClusterState& cluster,
   score = HooksAt<ScorePlugin>(kScore, config, plugins);
   if (const auto rankers = HooksAt<RankPlugin>(kScore, config, plugins); !rankers.empty())
     ranker = rankers[0];
-  defaulting_scorers = HooksAt<DefaultingScorePlugin>(kScore, config, plugins);
+  rank_rivals = HooksAt<RankRivalPlugin>(kScore, config, plugins);
   placement_score = HooksAt<PlacementScorePlugin>(kPlacementScore, config, plugins);
   reserve = HooksAt<ReservePlugin>(kReserve, config, plugins);
   permit = HooksAt<PermitPlugin>(kPermit, config, plugins);

@@ -62,7 +62,7 @@ struct Profile {
   std::vector<Hook<PreScorePlugin>> pre_score;
   std::vector<Hook<ScorePlugin>> score;
   Hook<RankPlugin> ranker;  // Its plugin is null if the profile has none.
-  std::vector<Hook<DefaultingScorePlugin>> defaulting_scorers;
+  std::vector<Hook<RankRivalPlugin>> rank_rivals;
   std::vector<Hook<PlacementScorePlugin>> placement_score;
   std::vector<Hook<ReservePlugin>> reserve;
   std::vector<Hook<PermitPlugin>> permit;

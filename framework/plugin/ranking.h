@@ -18,10 +18,15 @@ class RankPlugin : public virtual Plugin {
   virtual void Rank(const PodContext& context, const NodeSet& nodes, NodeColumn<int64_t>& ranks) const = 0;
 };
 
-// A ScorePlugin that may score by a default which nobody has asked for. The bonus then grows to outweigh it.
-class DefaultingScorePlugin : public virtual Plugin {
+// A ScorePlugin that says how its score stands to the bonus, for a pod that it does not skip.
+class RankRivalPlugin : public virtual Plugin {
  public:
-  virtual bool ScoresByDefault(const Pod& pod) const = 0;
+  enum class Wish : uint8_t {
+    kNone,
+    kDefault,  // Nobody has asked for this score, so the bonus grows to outweigh it.
+    kAsked,    // It must outweigh the bonus, which therefore does not grow.
+  };
+  virtual Wish WishFor(const Pod& pod) const = 0;
 };
 
 }  // namespace muster

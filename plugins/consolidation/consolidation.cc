@@ -27,8 +27,8 @@ class Consolidation final : public PreEnqueuePlugin,
 
   Verdict PreEnqueue(const Pod& pod) const override {
     const MoveLedger::Arrival arrival = ledger_.ArrivalOf(pod);
-    if (arrival.move != nullptr && ledger_.AwaitedBy(arrival) == Awaited::kRestOfGang)
-      return Verdict::Wait("waiting for the eviction of the pods that it replaces");
+    if (arrival.move != nullptr && ledger_.AwaitedBy(arrival) == Awaited::kEvictions)
+      return Verdict::Wait("waiting for the other evictions of its move");
     return consent_.Check(pod);
   }
 
@@ -39,6 +39,9 @@ class Consolidation final : public PreEnqueuePlugin,
   }
 
   Verdict GeneratePlacements(PlacementSearch& search) const override {
+    // Until all evictions are made, the pods that have left may need their room back.
+    if (const Move* move = ledger_.MoveFor(search.unit().key); move != nullptr && move->is_evicting)
+      return Verdict::Unschedulable("its room is being cleared");
     const MoveLedger::Arrival arrival = ledger_.ArrivalOf(search.unit());
     if (arrival.move == nullptr || &search.group() != &search.gang().root) return Verdict::Skip();
     if (search.Try(HeldFor(*arrival.group, search)).done) return Verdict::Success();

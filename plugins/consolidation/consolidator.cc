@@ -25,12 +25,13 @@ constexpr size_t kJobsPerRound = 8;
 
 constexpr std::string_view kGangAhead = "a gang ahead of it is gathering such nodes";
 
-// Jobs with equal hashes would most likely get the same answer, so only the first of them is searched for.
+// Jobs with equal hashes would most likely get the same answer.
 size_t KindOf(const Unit& unit) {
   const PodSpec& spec = unit.ready[0]->spec;
   ShapeKey key;
-  key.Add(unit.needed, unit.priority, unit.queue, spec.requests.amounts, spec.node_selector,
-          spec.node_affinity.required, spec.tolerations, unit.placed.empty() ? std::string() : unit.key);
+  key.Add(unit.ready[0]->ns, unit.needed, unit.priority, unit.queue, spec.requests.amounts,
+          spec.node_selector, spec.node_affinity.required, spec.tolerations,
+          unit.placed.empty() ? std::string() : unit.key);
   for (const PodClaim& claim : spec.resource_claims) key.Add(claim.claim_name, claim.template_name);
   for (const PodVolume& volume : spec.volumes) key.Add(volume.id);
   for (const Closeness& each : unit.gang ? unit.gang->root.closeness : std::vector<Closeness>())
@@ -94,42 +95,60 @@ bool Consolidator::IsDue(const Unit& unit) const {
   return !note || !note->is_bound || note->expected_start.value_or(INT64_MAX) > soon;
 }
 
-void Consolidator::Round() {
-  if (!host_.leading()) return;
-  const bool may_move = consent_.MayExist() && WhyOff().empty();
+std::vector<Consolidator::Candidate> Consolidator::Candidates() const {
   const QueueOrder& order = host_.internals().order();
-  absl::flat_hash_map<std::string, Attempt> kept;
-  absl::flat_hash_map<size_t, const Unit*> first_by_kind;
-  bool any_waits = false;
-  host_.internals().ForEachWithoutRoom([&](const Unit& unit, TimePoint since) {
-    any_waits = true;
-    if (auto attempt = attempts_.empty() ? decltype(attempts_)::node_type() : attempts_.extract(unit.key))
-      kept.insert(std::move(attempt));
-    if (!may_move || unit.ready[0]->spec.scheduler_name != host_.scheduler_name() ||
-        host_.loop().Now() < since + args_.after || !IsDue(unit))
-      return;
-    steps_ += kStepsPerWaitingJob;
-    const Unit*& first = first_by_kind[KindOf(unit)];
-    if (first == nullptr || order(unit, *first)) first = &unit;
-  });
-  attempts_ = std::move(kept);
-  if (!any_waits) return;
-
   const TimePoint now = host_.loop().Now();
-  std::vector<std::pair<TimePoint, const Unit*>> due;
-  for (const auto& [kind, unit] : first_by_kind) {
-    const auto found = attempts_.find(unit->key);
-    const Attempt last = found != attempts_.end() ? found->second : Attempt{.at = TimePoint::min()};
+  // The first of a kind may be hopeless for a reason that its kind does not show, so the others take turns.
+  struct OfKind {
+    const Unit* first = nullptr;
+    std::optional<Candidate> stalest;
+  };
+  absl::flat_hash_map<size_t, OfKind> kinds;
+  const auto candidate_of = [&](const Unit& unit) -> std::optional<Candidate> {
+    const auto found = attempts_.find(unit.key);
+    if (found == attempts_.end()) return Candidate{TimePoint::min(), &unit};
+    const Attempt& last = found->second;
     const bool is_news =
         last.cluster_version != host_.cluster().version() || now >= last.at + kRetryWithoutChange;
-    if (is_news && now >= last.not_before) due.emplace_back(last.at, unit);
+    return is_news && now >= last.not_before ? std::optional(Candidate{last.at, &unit}) : std::nullopt;
+  };
+  host_.internals().ForEachWithoutRoom([&](const Unit& unit, TimePoint since) {
+    if (unit.ready[0]->spec.scheduler_name != host_.scheduler_name() || now < since + args_.after ||
+        !IsDue(unit))
+      return;
+    OfKind& kind = kinds[KindOf(unit)];
+    if (kind.first == nullptr || order(unit, *kind.first)) kind.first = &unit;
+    const std::optional<Candidate> own = candidate_of(unit);
+    if (own && (!kind.stalest || own->staleness() < kind.stalest->staleness())) kind.stalest = own;
+  });
+  std::vector<Candidate> candidates;
+  for (const auto& [hash, kind] : kinds) {
+    if (const std::optional<Candidate> first = candidate_of(*kind.first)) candidates.push_back(*first);
+    if (kind.stalest && kind.stalest->unit != kind.first) candidates.push_back(*kind.stalest);
   }
-  std::ranges::sort(due, [&](const auto& a, const auto& b) { return order(*a.second, *b.second); });
+  return candidates;
+}
+
+void Consolidator::Round() {
+  if (!host_.leading()) return;
+  absl::erase_if(attempts_, [&](const auto& each) {
+    return each.second.not_before <= host_.loop().Now() &&
+           host_.internals().FindWithoutRoom(each.first) == nullptr;
+  });
+  uint64_t waiting = 0;
+  host_.internals().ForEachWithoutRoom([&](const Unit& /*unit*/, TimePoint /*since*/) { ++waiting; });
+  if (waiting == 0) return;
+  std::vector<Candidate> due;
+  if (consent_.MayExist() && WhyOff().empty()) {
+    due = Candidates();
+    steps_ += kStepsPerWaitingJob * waiting;
+  }
+  const QueueOrder& order = host_.internals().order();
+  std::ranges::sort(due, [&](const Candidate& a, const Candidate& b) { return order(*a.unit, *b.unit); });
   const auto behind = due.begin() + static_cast<ptrdiff_t>(std::min(due.size(), kJobsPerRound));
-  std::ranges::sort(behind, due.end(), {},
-                    [](const auto& each) { return std::pair(each.first, each.second->arrival); });
+  std::ranges::sort(behind, due.end(), {}, &Candidate::staleness);
   due.resize(std::min(due.size(), 2 * kJobsPerRound));
-  for (const auto& [tried_at, unit] : due) to_search_.push_back(unit->key);
+  for (const Candidate& each : due) to_search_.push_back(each.unit->key);
   next_ = host_.loop().After(Duration::zero(), [this] { SearchNext(); });
 }
 

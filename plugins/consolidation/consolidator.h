@@ -32,6 +32,15 @@ class Consolidator {
     std::string sentence;
   };
 
+  struct Candidate {
+    std::pair<TimePoint, uint64_t> staleness() const { return {searched_at, unit->arrival}; }
+
+    TimePoint searched_at;
+    const Unit* unit = nullptr;
+  };
+
+  // Returns up to two jobs of each kind for which a search is due.
+  std::vector<Candidate> Candidates() const;
   // Chooses the jobs to search for.
   void Round();
   bool IsDue(const Unit& unit) const;

@@ -17,8 +17,8 @@ namespace muster::consolidation {
 // What a replacement waits for before it can take its node.
 enum class Awaited : uint8_t {
   kNothing,
-  kRestOfGang,  // Beside members that are about to go, it would be placed as a later member.
-  kRoom,        // Another pod of the move has yet to leave that node.
+  kEvictions,  // Until all are made, a refusal can still send every pod back to where it was.
+  kRoom,       // Another pod of the move has yet to leave that node.
 };
 
 struct MovedPod {

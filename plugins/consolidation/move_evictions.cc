@@ -30,11 +30,16 @@ bool IsInDoubt(const ApiReply& reply) { return reply.code == 0 || reply.code >= 
 }  // namespace
 
 void MoveEvictions::Run(Move& move) {
-  if (evictor_.forbidden()) {
+  const auto has_running = [](const MovedGroup& group) {
+    return std::ranges::count(group.pods, State::kRunning, &MovedPod::state) > 0;
+  };
+  if (std::ranges::none_of(move.groups, has_running)) {
+    ledger_.EndEvictions(move);
+  } else if (evictor_.forbidden()) {
     ledger_.Abandon(move, "cancelled");
-    return;
+  } else {
+    DryRun(move, 0);
   }
-  DryRun(move, 0);
 }
 
 void MoveEvictions::DryRun(Move& move, size_t position) {

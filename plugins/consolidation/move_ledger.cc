@@ -38,11 +38,17 @@ void ForEachPodOf(MoveType& move, Visit visit) {
   }
 }
 
-// A restart of the whole job makes the controller anew too, under the same name.
+// A restart of the whole job makes the controller anew too, under the same name. A resize, a webhook or a
+// LimitRange may give the new pod other CPU and memory.
 bool Replaces(const Pod& pod, const Pod& moved) {
+  const auto devices_of = [](const Pod& each) {
+    std::vector<ResourceAmount> devices;
+    std::ranges::copy_if(each.spec.requests.amounts, std::back_inserter(devices),
+                         [](const ResourceAmount& amount) { return IsExtendedResource(amount.name); });
+    return devices;
+  };
   return pod.ns == moved.ns && pod.controller->kind == moved.controller->kind &&
-         pod.controller->name == moved.controller->name &&
-         pod.spec.requests.amounts == moved.spec.requests.amounts;
+         pod.controller->name == moved.controller->name && devices_of(pod) == devices_of(moved);
 }
 
 }  // namespace
@@ -129,6 +135,7 @@ void MoveLedger::CountMoved() {
 
 void MoveLedger::EndEvictions(Move& move) {
   move.is_evicting = false;
+  if (!move.job.empty()) host_.RequeueUnit(move.job);
   store_.NoteChange(false);
   ReviewSoon();
 }
@@ -254,7 +261,9 @@ void MoveLedger::Match(const PodPtr& pod, bool may_be_older) {
   Arrival arrival;
   // The labels hold a member's index, and so its place among the others.
   const auto likeness = [&](const MovedPod* moved) {
-    return std::pair(moved->pod->name == pod->name, moved->pod->labels == pod->labels);
+    return std::tuple(moved->pod->name == pod->name,
+                      moved->pod->spec.requests.amounts == pod->spec.requests.amounts,
+                      moved->pod->labels == pod->labels);
   };
   for (Move& move : book_.moves) {
     if (may_be_older && pod->created_at + kSecondsOfSkew < move.started_at) continue;
@@ -335,7 +344,8 @@ Awaited MoveLedger::AwaitedBy(const Arrival& arrival) const {
     const PodPtr pod = moved.state != State::kSettled ? StillThere(moved) : nullptr;
     return pod && !pod->terminating;
   };
-  if (std::ranges::any_of(arrival.group->pods, runs)) return Awaited::kRestOfGang;
+  // Beside members that the watch still shows, it would be placed as a later member of their gang.
+  if (arrival.move->is_evicting || std::ranges::any_of(arrival.group->pods, runs)) return Awaited::kEvictions;
   bool is_blocked = false;
   ForEachPodOf(*arrival.move, [&](const MovedGroup& /*group*/, const MovedPod& moved) {
     is_blocked =

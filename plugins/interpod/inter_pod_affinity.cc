@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "framework/plugin/ranking.h"
 #include "framework/plugin/registration.h"
 #include "plugins/builtin.h"
 #include "plugins/interpod/namespaces.h"
@@ -69,6 +70,7 @@ class InterPodAffinity final : public PreFilterPlugin,
                                public FilterPlugin,
                                public PreScorePlugin,
                                public ScorePlugin,
+                               public RankRivalPlugin,
                                public ClusterObserver {
  public:
   struct Args {
@@ -215,6 +217,12 @@ class InterPodAffinity final : public PreFilterPlugin,
     return Verdict::SkipIf(!any);
   }
 
+  Wish WishFor(const Pod& pod) const override {
+    return std::ranges::count(pod.spec.pod_affinity, PodAffinityTerm::Kind::kPreferred,
+                              &PodAffinityTerm::kind) > 0
+               ? Wish::kAsked
+               : Wish::kNone;
+  }
   Scope SignScore(const PodContext& context, ShapeKey& key) const override {
     Scope scope = Scope::kNode;
     SignTallies(StateOf(context).scored, key, scope);

@@ -76,7 +76,7 @@ class PodTopologySpread final : public PreFilterPlugin,
                                 public FilterPlugin,
                                 public PreScorePlugin,
                                 public ScorePlugin,
-                                public DefaultingScorePlugin,
+                                public RankRivalPlugin,
                                 public ClusterObserver {
  public:
   static SpreadArgs ReadArgs(const Field& args) { return ReadSpreadArgs(args); }
@@ -145,8 +145,8 @@ class PodTopologySpread final : public PreFilterPlugin,
     return Verdict::Success();
   }
 
-  bool ScoresByDefault(const Pod& pod) const override {
-    return pod.spec.spread.empty() && args_.system_defaults;
+  Wish WishFor(const Pod& pod) const override {
+    return pod.spec.spread.empty() && args_.system_defaults ? Wish::kDefault : Wish::kAsked;
   }
   Scope SignScore(const PodContext& context, ShapeKey& key) const override {
     SpreadOf(context).score.Sign(key);

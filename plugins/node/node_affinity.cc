@@ -4,6 +4,7 @@
 #include "framework/cluster/node_matching.h"
 #include "framework/model/affinity.h"
 #include "framework/model/selector_reader.h"
+#include "framework/plugin/ranking.h"
 #include "framework/plugin/registration.h"
 #include "plugins/builtin.h"
 
@@ -63,7 +64,8 @@ std::optional<std::vector<Symbol>> PinnedNames(const NodeSelector& selector) {
 class NodeAffinity final : public PreFilterPlugin,
                            public FilterPlugin,
                            public PreScorePlugin,
-                           public ScorePlugin {
+                           public ScorePlugin,
+                           public RankRivalPlugin {
  public:
   static NodeAffinityRules ReadArgs(const Field& args) {
     args.AllowOnly({"addedAffinity"});
@@ -107,6 +109,10 @@ class NodeAffinity final : public PreFilterPlugin,
     return Verdict::SkipIf(added_.preferred.empty() && context.pod.spec.node_affinity.preferred.empty());
   }
 
+  // The ranks heed a pod's own preferences, but do not know the profile's.
+  Wish WishFor(const Pod& /*pod*/) const override {
+    return added_.preferred.empty() ? Wish::kNone : Wish::kAsked;
+  }
   Scope SignScore(const PodContext& context, ShapeKey& key) const override {
     key.Add(context.pod.spec.node_affinity.preferred);
     return Scope::kStatic;

@@ -5,9 +5,21 @@
 #include "base/go_duration.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "base/unix_time.h"
 
 namespace muster::reservation {
 namespace {
+
+constexpr std::string_view kBeforeTime = "It only prefers that topology, and waits for it until ";
+
+// Returns the time that an earlier leader has told the pod.
+std::optional<int64_t> ToldTo(const Pod& pod) {
+  std::string_view message = pod.scheduled.message.text();
+  const size_t start = message.rfind(kBeforeTime);
+  if (start == std::string_view::npos) return std::nullopt;
+  message.remove_prefix(start + kBeforeTime.size());
+  return ParseRfc3339(message.substr(0, message.find(' ')));
+}
 
 const Symbol& WaitMark() {
   static const Symbol kMark("muster.sched/preferred-topology-wait");
@@ -38,6 +50,10 @@ bool IsUnstartedGang(const Unit& unit) {
 
 Holdouts::Holdouts(PluginHost& host)
     : host_(host), slot_(host.shared().Get<PlanSlot>(host)), inputs_(host.shared().Get<QuotaInputs>(host)) {}
+
+std::string Holdouts::SentenceFor(const Unit& unit) {
+  return Cat(kBeforeTime, FormatRfc3339(*unit.holds_out_until), " at the latest.");
+}
 
 const Symbol* Holdouts::MarkOf(const Unit& unit) const { return inputs_.MarkOf(*unit.ready[0], WaitMark()); }
 
@@ -78,9 +94,10 @@ std::optional<Unit> Holdouts::Tightened(const Unit& unit, int64_t now) const {
   const Symbol* mark = MarkOf(unit);
   const int64_t wait = mark != nullptr ? seconds(ReadWait(*mark).value_or(Duration::zero()))
                                        : std::min(seconds(PatienceOf(unit).wait), unit.run.seconds / 2);
-  if (wait == 0) return std::nullopt;
+  const int64_t until = wait > 0 ? std::min(now + wait, ToldTo(*unit.ready[0]).value_or(INT64_MAX)) : now;
+  if (until <= now) return std::nullopt;
   Unit tightened = unit;
-  return Tighten(tightened, now + wait) ? std::optional(std::move(tightened)) : std::nullopt;
+  return Tighten(tightened, until) ? std::optional(std::move(tightened)) : std::nullopt;
 }
 
 void Holdouts::Begin(const Unit& tightened, int64_t now) {

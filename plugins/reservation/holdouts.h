@@ -16,6 +16,9 @@ class Holdouts {
  public:
   explicit Holdouts(PluginHost& host);
 
+  // Says until when the gang holds out. A new leader keeps to that time.
+  static std::string SentenceFor(const Unit& unit);
+
   // Rejects a gang whose wait cannot be read, and tightens one that holds out. Unit::run must be set.
   Verdict Apply(Unit& unit) const;
   // Returns the unit as it would be while it holds out; nothing if it may not, or prefers nothing.

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "base/unix_time.h"
 #include "framework/plugin/scheduler_internals.h"
 
 namespace muster::reservation {
@@ -74,8 +73,7 @@ std::string TimePlanner::SentenceFor(const Unit& unit) const {
   const std::string sentence = waiter != nullptr ? waiter->sentence : "";
   if (!unit.holds_out_until) return sentence;
   // What is said of a reservation comes last, where a new leader looks for it.
-  return Cat("It only prefers that topology, and waits for it until ", FormatRfc3339(*unit.holds_out_until),
-             " at the latest.", sentence.empty() ? "" : " ", sentence);
+  return Cat(Holdouts::SentenceFor(unit), sentence.empty() ? "" : " ", sentence);
 }
 
 Verdict TimePlanner::Measure(Unit& unit) const {
@@ -86,6 +84,13 @@ Verdict TimePlanner::Measure(Unit& unit) const {
 bool TimePlanner::HoldsOut(const Unit& unit, const Plan& plan) {
   const int64_t now = estimator_.now();
   std::optional<Unit> tightened = holdouts_.Tightened(unit, now);
+  // Room for which pods have been evicted is not passed up.
+  const auto is_moved_here = [&](const Assignment& each) {
+    return std::ranges::any_of(host_.internals().holds().PromisedOn(each.node_name), [&](const Hold* hold) {
+      return hold->purpose == Hold::Purpose::kMove && !hold->CountsAgainst(unit);
+    });
+  };
+  if (tightened && (keeper_.IsNominated(unit) || std::ranges::any_of(plan, is_moved_here))) return false;
   const std::optional<Target> target = tightened ? CloserStart(*tightened, plan, parts_) : std::nullopt;
   if (!target || target->start <= now) return false;
   Waiter* waiter = backlog_.Find(unit.arrival);

@@ -5,6 +5,7 @@
 #include "explain/views/page.h"
 #include "explain/views/words.h"
 #include "framework/loop/scheduler_view.h"
+#include "proto/kinds/kinds.h"
 #include "tests/explain/asked_world.h"
 #include "tests/support/catch.h"
 
@@ -61,19 +62,53 @@ TEST_CASE("idle, reserved and stranded accelerators are measured and shown") {
   CHECK(gauge("_reserved") == 0);
   CHECK(gauge("_stranded") == 6);
 
-  // Its members are planned on the two nodes whose pods will end.
-  world.PutGang("g", 2, Worker(6));
+  // Its members are planned on the empty node and on the two whose pods will end.
+  world.PutGang("g", 3, Worker(8));
   world.Run(10s);
   CHECK(gauge("_idle") == 14);
-  CHECK(gauge("_reserved") == 4);
+  CHECK(gauge("_reserved") == 12);
   CHECK(gauge("_stranded") == 2);
   CHECK_THAT(
       explain::RenderPage("", explain::TakeOverview(world.scheduler().View().value()), nullptr),
-      HasSubstring("<b>14</b>idle</div><div><b>4</b>idle and reserved</div><div><b>2</b>idle and stranded"));
+      HasSubstring("<b>14</b>idle</div><div><b>12</b>idle and reserved</div><div><b>2</b>idle and stranded"));
 
   for (const char* node : {"a1-0", "a1-1", "a1-2", "a1-3"}) world.DeleteNode(node);
   world.Run(5s);
   CHECK(gauge("") == 0);
+}
+
+TEST_CASE("parts of a device that no pod could take are not idle, or else stranded") {
+  World world;
+  const auto unused = [&] {
+    world.Run();
+    const explain::IdleAccelerators counts =
+        explain::TakeOverview(world.scheduler().View().value()).hosts.at(0).unused;
+    return std::vector{counts.idle, counts.reserved, counts.stranded};
+  };
+  SECTION("time slices") {
+    world.Put(MakeNode("n", {{"nvidia.com/gpu", "6"}}).Labels({{"nvidia.com/gpu.replicas", "3"}}));
+    world.PutMany(6, "p", MakePod("", {{"nvidia.com/gpu", "1"}}));
+    CHECK(unused() == std::vector<int64_t>{0, 0, 0});
+  }
+  SECTION("MIG profiles as extended resources") {
+    world.Put(MakeNode("n", {{"nvidia.com/mig-1g.10gb", "7"}, {"nvidia.com/mig-3g.40gb", "2"}}));
+    world.PutMany(2, "p", MakePod("", {{"nvidia.com/mig-3g.40gb", "1"}}));
+    CHECK(unused() == std::vector<int64_t>{999, 0, 999});
+  }
+  SECTION("a partition that leaves less than any other needs") {
+    world.PutNodes(1, {});
+    world.Put(Builder(kDeviceClasses, "", "gpu"));
+    world.Put(Builder(kResourceSlices, "", "n-0")
+                  .Spec(R"({"driver":"gpu","nodeName":"n-0","pool":{"name":"n-0","resourceSliceCount":1},
+        "sharedCounters":[{"name":"card","counters":{"cores":{"value":"108"}}}],
+        "devices":[{"name":"7g","consumesCounters":[{"counterSet":"card","counters":{"cores":{"value":"98"}}}]}]})"));
+    world.Put(
+        Builder(kResourceClaims, "default", "c")
+            .Spec(
+                R"({"devices":{"requests":[{"name":"r","exactly":{"deviceClassName":"gpu","allocationMode":"ExactCount","count":1}}]}})"));
+    world.Put(MakePod("p").Spec(R"({"resourceClaims":[{"name":"c","resourceClaimName":"c"}]})"));
+    CHECK(unused() == std::vector<int64_t>{0, 0, 0});
+  }
 }
 
 }  // namespace

@@ -39,9 +39,7 @@ class BindRecorder {
       const auto* move = dynamic_cast<const k8s::Eviction*>(request.body.get());
       if (move != nullptr ? move->delete_options().dry_run().empty()
                           : request.verb == Verb::kDelete && request.type == &kPods)
-        NoteEviction(request, move != nullptr
-                                  ? "moved to make room for a waiting job; its replacement has a node"
-                                  : "");
+        NoteEviction(request, move != nullptr ? "moved to make room for a waiting job" : "");
       return {};
     }
     return {.reply = ApiReply{.code = 201}};

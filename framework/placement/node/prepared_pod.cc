@@ -83,9 +83,15 @@ void PreparedPod::PrepareScores() {
   if (ranker.plugin == nullptr) return;
   key_.Add(profile_.plugins.size());
   bonus_ = ranker.weight * ranker->SignRank(ContextFor(ranker.index), key_);
-  for (const auto& hook : profile_.defaulting_scorers) {
-    if (bonus_ > 0 && !skipped[hook.index] && hook->ScoresByDefault(pod_)) bonus_ += hook.weight * kMaxScore;
+  int64_t growth = 0;
+  bool may_grow = bonus_ > 0;
+  for (const auto& hook : profile_.rank_rivals) {
+    using enum RankRivalPlugin::Wish;
+    const auto wish = may_grow && !skipped[hook.index] ? hook->WishFor(pod_) : kNone;
+    growth += wish == kDefault ? hook.weight * kMaxScore : 0;
+    may_grow = may_grow && wish != kAsked;
   }
+  bonus_ += may_grow ? growth : 0;
   key_.Add(bonus_);
 }
 

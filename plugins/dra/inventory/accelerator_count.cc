@@ -47,6 +47,11 @@ DeviceId PhysicalIdOf(const DeviceBlock::Item& item) {
 
 FreeByDevice FreeAcceleratorsOn(NodeId node, const Inventory& inventory, View view) {
   FreeByDevice devices;
+  // For each of `devices`, whether some part of it could still be allocated.
+  absl::InlinedVector<bool, 16> is_open;
+  const auto has_enough = [&](const Draw& draw) {
+    return draw.counter->used[view] + draw.amount <= draw.counter->limit;
+  };
   for (const DeviceBlock* block : inventory.BlocksOf(node)) {
     if (block->reach.node.empty() || !block->has_accelerators) continue;
     for (size_t i = 0; i < block->items.size(); ++i) {
@@ -55,12 +60,19 @@ FreeByDevice FreeAcceleratorsOn(NodeId node, const Inventory& inventory, View vi
       auto* device = item.draws.empty() ? devices.end()
                                         : std::ranges::find(devices, id, &FreeByDevice::value_type::first);
       if (device == devices.end()) device = &devices.emplace_back(std::move(id), kMilliPerDevice);
-      if ((block->busy[view] & Bit(i)) == 0) continue;
+      is_open.resize(devices.size());
+      const bool is_busy = (block->busy[view] & Bit(i)) != 0;
       const bool is_shared = (block->taken[view] & Bit(i)) == 0;
+      is_open[device - devices.begin()] |= is_busy ? is_shared : std::ranges::all_of(item.draws, has_enough);
+      if (!is_busy) continue;
       const double used = FractionOf(item, is_shared ? &inventory.Consumed(item.device->id, view) : nullptr);
       device->second =
           std::max(device->second - static_cast<int32_t>(std::lround(used * kMilliPerDevice)), 0);
     }
+  }
+  // A card's partitions need not add up to all of it.
+  for (size_t i = 0; i < devices.size(); ++i) {
+    if (!is_open[i]) devices[i].second = 0;
   }
   return devices;
 }

@@ -324,6 +324,15 @@ void JobSets::Read(const RunContext& context, Run& run) const {
   }
 }
 
+int64_t JobSets::SizeOf(const Pod& pod) const {
+  const JobSet* set = sets_.Find(pod.ns, ValueOf(pod.labels, Keys().job_set_name));
+  if (set == nullptr) return 0;
+  int64_t pods = 0;
+  for (const ReplicatedJob& role : set->roles)
+    pods += std::min<int64_t>(role.jobs * role.size.Wanted(0, 0), INT32_MAX);
+  return pods;
+}
+
 bool JobSets::WouldRestart(const Pod& pod) const {
   const JobSet* set = sets_.Find(pod.ns, ValueOf(pod.labels, Keys().job_set_name));
   return set != nullptr && set->may_restart;

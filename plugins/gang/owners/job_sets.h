@@ -45,6 +45,8 @@ class JobSets final : public OwnerReader {
 
   // Whether the pod is of a JobSet that would start again if the pod's Job failed.
   bool WouldRestart(const Pod& pod) const;
+  // Returns the most pods that the pod's JobSet runs at once; 0 if it has none.
+  int64_t SizeOf(const Pod& pod) const;
 
  private:
   const PodAdmission& admission_;

@@ -48,7 +48,7 @@ Owners::Owners(PluginHost& host) : index_(host) {
       return pod->labels.Find(Keys().kueue_managed) != nullptr && KueueGroupOf(*pod).empty();
     };
     if (std::ranges::any_of(pods, is_own_workload)) return "its replacement would queue anew in Kueue";
-    return std::ranges::any_of(pods, is_ending) ? "its job is ending" : WhyNotReplaced(pods);
+    return std::ranges::any_of(pods, is_ending) ? "its job is ending" : WhyNotReplaced(pods, false);
   };
 }
 
@@ -120,10 +120,10 @@ std::string Owners::WhyKeep(const Gang& gang, std::span<const PodPtr> victims) c
     if (job != nullptr && job->size.completions > job->size.parallelism)
       return Cat("Job ", Quoted(job->name), " runs its pods in turns, and can still finish");
   }
-  return WhyNotReplaced(victims);
+  return WhyNotReplaced(victims, true);
 }
 
-std::string Owners::WhyNotReplaced(std::span<const PodPtr> victims) const {
+std::string Owners::WhyNotReplaced(std::span<const PodPtr> victims, bool may_restart_others) const {
   std::map<std::string, std::vector<const Pod*>> by_job;
   for (const PodPtr& pod : victims) {
     std::string id;
@@ -140,10 +140,14 @@ std::string Owners::WhyNotReplaced(std::span<const PodPtr> victims) const {
     const std::string title = Cat("Job ", Quoted(job->name));
     if (!job->size.completions && job->done > 0) return Cat(title, " replaces no pod, as one has succeeded");
     const std::string remedy = Jobs::WhyItWouldFail(*job, pods);
-    if (remedy.empty() || job_sets_.WouldRestart(*pods.front())) continue;
-    const bool in_job_set = !job_sets_.RunOf(*pods.front()).empty();
+    if (remedy.empty()) continue;
+    const std::string run = job_sets_.RunOf(*pods.front());
+    const auto is_in_run = [&](const PodPtr& pod) { return job_sets_.RunOf(*pod) == run; };
+    if (job_sets_.WouldRestart(*pods.front()) &&
+        (may_restart_others || std::ranges::count_if(victims, is_in_run) >= job_sets_.SizeOf(*pods.front())))
+      continue;
     return Cat("that would make ", title, " fail; to allow it, give the Job ", remedy,
-               in_job_set ? ", or its JobSet a higher failurePolicy.maxRestarts" : "");
+               !run.empty() ? ", or its JobSet a higher failurePolicy.maxRestarts" : "");
   }
   return "";
 }

@@ -34,7 +34,8 @@ class Owners {
   // Sets `id` as RunOf does. Returns null if no reader knows the pod's owner.
   const OwnerReader* ReaderOf(const Pod& pod, std::string& id) const;
   // Says why deleting the pods would end their jobs, or why that cannot be known; empty if it would not.
-  std::string WhyNotReplaced(std::span<const PodPtr> victims) const;
+  // Unless it `may_restart_others`, a JobSet's restart counts only if it ends no pods but these.
+  std::string WhyNotReplaced(std::span<const PodPtr> victims, bool may_restart_others) const;
   bool IsRollingOut(const Gang& gang) const;
 
   OwnerIndex index_;

@@ -25,6 +25,20 @@ static_assert(kAffinityShift + kAffinityBits + 1 == kRankBits);
 
 // Losses that differ by less than these thousandths of a device are equal.
 constexpr float kLossStep = 5;
+// The replicas of a service without accelerators give up their default spread only to avoid a real loss.
+constexpr float kLossStepOfReplicas = 500;
+
+// Returns the step in which the pod's losses count; nothing if it has asked to be spread instead.
+std::optional<float> LossStepOf(const Pod& pod, const Demand& demand) {
+  const PodSpec& spec = pod.spec;
+  const auto repels = [](const PodAffinityTerm& term) {
+    return term.kind == PodAffinityTerm::Kind::kPreferred && term.weight < 0;
+  };
+  if (!std::ranges::all_of(spec.spread, &SpreadConstraint::required) ||
+      std::ranges::any_of(spec.pod_affinity, repels))
+    return std::nullopt;
+  return demand.empty() && pod.controller && !spec.runs_to_completion ? kLossStepOfReplicas : kLossStep;
+}
 
 int64_t Append(int64_t number, int64_t digit, uint32_t bits) {
   const int64_t base = int64_t{1} << bits;
@@ -55,14 +69,15 @@ float MostLeft(const NodeRoom& node, const Room& room, const DeviceAsk& ask) {
   return most;
 }
 
-int64_t RankOf(const HostAmounts& host, const NodeRoom& node, const DeviceAsk& ask) {
+int64_t RankOf(const HostAmounts& host, const NodeRoom& node, const DeviceAsk& ask,
+               std::optional<float> step) {
   int64_t rank = Append(0, ask.alternatives_skipped, kAlternativeBits);
   rank = Append(rank, node.has_accelerators && ask.devices == 0 ? 1 : 0, kInTheWayBits);
+  if (!step) return Append(rank, 0, kLossBits + kUntouchedBits + kFreeBits);
   const float left = node.usable > 0 ? MostLeft(node, Without(host, node.room), ask) : 0;
   // Counting from what the pod asks for keeps a placement that strands nothing away from a step's edge.
   const auto asked = static_cast<float>(ask.devices * ask.milli);
-  rank = Append(rank, std::lround((node.usable - left - asked) / kLossStep) + (1U << (kLossBits - 1)),
-                kLossBits);
+  rank = Append(rank, std::lround((node.usable - left - asked) / *step) + (1U << (kLossBits - 1)), kLossBits);
   rank = Append(rank, ask.devices > 0 && node.room.untouched() ? 1 : 0, kUntouchedBits);
   return Append(rank, ask.devices > 0 ? node.room.free() * 8 / kMilliPerDevice : 0, kFreeBits);
 }
@@ -97,7 +112,7 @@ void AddPreferences(const PodContext& context, const NodeSet& nodes, NodeColumn<
 }  // namespace
 
 AcceleratorPacking::AcceleratorPacking(bool enabled, PluginHost& host)
-    : enabled_(enabled), accelerators_(Accelerators::Of(host)), rooms_(host) {
+    : enabled_(enabled), cluster_(host.cluster()), accelerators_(Accelerators::Of(host)), rooms_(host) {
   Accelerators::Of(host).SetPacker(*this);
 }
 
@@ -106,7 +121,9 @@ int64_t AcceleratorPacking::SignRank(const PodContext& context, ShapeKey& key) c
   const PodSpec& spec = context.pod.spec;
   key.Add(rooms_.Update(), AmountOf(spec.requests.amounts, CpuResource()),
           AmountOf(spec.requests.amounts, MemoryResource()), spec.node_affinity.preferred, spec.tolerations);
-  Demand(context.pod, accelerators_).Sign(key);
+  const Demand demand(context.pod, accelerators_);
+  demand.Sign(key);
+  key.Add(std::lround(LossStepOf(context.pod, demand).value_or(0)));
   return kBonus;
 }
 
@@ -114,6 +131,7 @@ void AcceleratorPacking::Rank(const PodContext& context, const NodeSet& nodes,
                               NodeColumn<int64_t>& ranks) const {
   const Demand demand(context.pod, accelerators_);
   const HostAmounts host = HostAmountsOf(context.pod.spec.requests.amounts);
+  const std::optional<float> step = LossStepOf(context.pod, demand);
   // Most nodes of a large cluster are like some other.
   std::array<std::pair<uint64_t, int64_t>, 32> known{};
   nodes.ForEach([&](NodeId node) {
@@ -124,7 +142,7 @@ void AcceleratorPacking::Rank(const PodContext& context, const NodeSet& nodes,
       hash = absl::HashOf(hash, ask.devices, ask.milli, ask.alternatives_skipped);
     }
     auto& [known_hash, rank] = known[hash % known.size()];
-    if (std::exchange(known_hash, hash) != hash) rank = RankOf(host, rooms_.On(node), ask);
+    if (std::exchange(known_hash, hash) != hash) rank = RankOf(host, rooms_.On(node), ask, step);
     ranks[node] = rank;
   });
   AddPreferences(context, nodes, ranks);
@@ -153,13 +171,17 @@ int64_t AcceleratorPacking::CostOfDevice(const Pod& pod, NodeId node, int32_t fr
   return std::lround(now.usable - now.Usable(left));
 }
 
-int64_t AcceleratorPacking::StrandedOn(NodeId node) const {
+std::optional<Packer::Unused> AcceleratorPacking::UnusedOn(NodeId node) const {
   rooms_.Update();
   const NodeRoom& now = rooms_.On(node);
-  if (!now.has_accelerators) return 0;
   const int32_t capacity = now.room.devices.capacity;
-  return std::lround(
-      now.pool->Stranded(now.room, {FreeDevices::Packed(capacity, capacity), now.allocatable}));
+  if (capacity == 0) return std::nullopt;
+  // The room does not tell one MIG profile from another.
+  const auto has_resources = [&](size_t kind) {
+    return now.units.size() < 2 || rooms_.usual()[kind].sample->demand.FindsResourcesOn(cluster_, node);
+  };
+  const Room empty{FreeDevices::Packed(capacity, capacity), now.allocatable};
+  return Unused{now.room.free(), std::lround(now.pool->Stranded(now.room, empty, has_resources))};
 }
 
 }  // namespace muster::topology

@@ -26,10 +26,11 @@ class AcceleratorPacking final : public Packer {
 
   bool packs() const override { return enabled_; }
   int64_t CostOfDevice(const Pod& pod, NodeId node, int32_t free, int32_t milli) const override;
-  int64_t StrandedOn(NodeId node) const override;
+  std::optional<Unused> UnusedOn(NodeId node) const override;
 
  private:
   bool enabled_;
+  const ClusterState& cluster_;
   const Accelerators& accelerators_;
   mutable NodeRooms rooms_;
 };

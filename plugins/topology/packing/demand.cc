@@ -19,6 +19,12 @@ void Demand::Sign(ShapeKey& key) const {
   if (claims_) claims_->Sign(key);
 }
 
+bool Demand::FindsResourcesOn(const ClusterState& cluster, NodeId node) const {
+  return std::ranges::all_of(resources_, [&](const ResourceAmount& each) {
+    return cluster.resources()[each.name].Free(node) >= each.amount;
+  });
+}
+
 DeviceAsk Demand::On(NodeId node, Units units, bool if_idle) const {
   double milli = 0;
   for (const auto& [resource, unit] : units) {

@@ -22,6 +22,8 @@ class Demand {
   void Sign(ShapeKey& key) const;
   // See ClaimDemand::On. `units` are the node's.
   DeviceAsk On(NodeId node, Units units, bool if_idle) const;
+  // Whether the node has the extended resources free.
+  bool FindsResourcesOn(const ClusterState& cluster, NodeId node) const;
 
  private:
   absl::InlinedVector<ResourceAmount, 2> resources_;

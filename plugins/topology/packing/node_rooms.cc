@@ -89,7 +89,7 @@ void NodeRooms::Describe(NodeId node, NodeRoom& room) {
     for (size_t k = 0; k < asks.size(); ++k) {
       const PodMix::Kind& kind = mix_.usual()[k];
       if (const auto [devices, milli] = asks[k]; devices > 0)
-        made->Add(kind.weight, kind.host, {devices, milli});
+        made->Add(k, kind.weight, kind.host, {devices, milli});
     }
     pool = std::move(made);
   }

@@ -41,6 +41,7 @@ class NodeRooms {
   bool any_accelerators() const;
   // Follows the cluster's mix of pods, and returns a number that changes when every room has.
   uint64_t Update();
+  const std::vector<PodMix::Kind>& usual() const { return mix_.usual(); }
 
   const NodeRoom& On(NodeId node) {
     HashOf(node);

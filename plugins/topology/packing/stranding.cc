@@ -87,10 +87,11 @@ void Room::Take(const DeviceAsk& ask) {
   for (const int32_t free : holding) TakeShare(free, ask.milli);
 }
 
-void PoolMix::Add(float weight, const HostAmounts& host, const DeviceAsk& ask) {
+void PoolMix::Add(size_t kind, float weight, const HostAmounts& host, const DeviceAsk& ask) {
   const size_t k = size_++;
   const auto milli = static_cast<float>(ask.devices * ask.milli);
   kinds_.weight.at(k) = weight;
+  kind_of_lane_[k] = kind;
   kinds_.cpu[k] = host.cpu * kTolerance;
   kinds_.memory[k] = host.memory * kTolerance;
   kinds_.devices[k] = static_cast<float>(ask.devices);
@@ -102,27 +103,29 @@ void PoolMix::Add(float weight, const HostAmounts& host, const DeviceAsk& ask) {
 
 float PoolMix::Usable(const Room& room) const { return size_ == 0 ? 0 : SumUsable(kinds_, room); }
 
-float PoolMix::Reach(size_t kind, const Room& room) const {
+float PoolMix::Reach(size_t lane, const Room& room) const {
   auto count = static_cast<float>(room.devices.whole);
   float sum = count * kDevice;
   for (const float part : room.devices.parts) {
-    if (part < kinds_.milli[kind]) continue;
+    if (part < kinds_.milli[lane]) continue;
     ++count;
     sum += part;
   }
-  const bool fits = count >= kinds_.devices[kind] && room.host.cpu >= kinds_.cpu[kind] &&
-                    room.host.memory >= kinds_.memory[kind];
+  const bool fits = count >= kinds_.devices[lane] && room.host.cpu >= kinds_.cpu[lane] &&
+                    room.host.memory >= kinds_.memory[lane];
   return fits ? sum : 0;
 }
 
-float PoolMix::Stranded(const Room& room, const Room& empty) const {
+float PoolMix::Stranded(const Room& room, const Room& empty,
+                        absl::FunctionRef<bool(size_t kind)> has_resources) const {
   float weights = 0;
   float stranded = 0;
   for (size_t k = 0; k < size_; ++k) {
     if (Reach(k, empty) == 0) continue;
     const float weight = kinds_.weight[k] * kinds_.devices[k] * kinds_.milli[k];
     weights += weight;
-    stranded += weight * (static_cast<float>(room.free()) - Reach(k, room));
+    stranded +=
+        weight * (static_cast<float>(room.free()) - (has_resources(kind_of_lane_[k]) ? Reach(k, room) : 0));
   }
   return weights > 0 ? stranded / weights : 0;
 }

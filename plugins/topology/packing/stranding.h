@@ -3,6 +3,8 @@
 #include <array>
 #include <span>
 
+#include <absl/functional/function_ref.h>
+
 #include "framework/plugin/accelerator_room.h"
 
 // How much of a node's free accelerators the cluster's usual pods could use. The rest is stranded.
@@ -38,14 +40,15 @@ struct Room {
 class PoolMix {
  public:
   // `weight` is the kind's part of all pods. A kind that cannot run in the pool is not added.
-  void Add(float weight, const HostAmounts& host, const DeviceAsk& ask);
+  void Add(size_t kind, float weight, const HostAmounts& host, const DeviceAsk& ask);
 
   // Returns the thousandths of a device that the next pod could use, on average. It counts a kind by the
   // devices that such pods could take, and partly by what the CPU and memory would let them take.
   float Usable(const Room& room) const;
   // Returns the free thousandths that no pod of a kind could take although it could on the `empty` node. Each
   // kind weighs by the accelerators that its pods ask for.
-  float Stranded(const Room& room, const Room& empty) const;
+  float Stranded(const Room& room, const Room& empty,
+                 absl::FunctionRef<bool(size_t kind)> has_resources) const;
 
   using Column = std::array<float, kMaxKinds>;
   struct Columns {
@@ -61,9 +64,10 @@ class PoolMix {
   };
 
  private:
-  float Reach(size_t kind, const Room& room) const;
+  float Reach(size_t lane, const Room& room) const;
 
   Columns kinds_;
+  std::array<size_t, kMaxKinds> kind_of_lane_{};
   size_t size_ = 0;
 };
 

@@ -10,7 +10,8 @@ namespace {
 // Jobs come and go, controllers are slow, requests fail and leaders crash.
 class Churn {
  public:
-  explicit Churn(unsigned seed) : dice_(seed), cluster_(6, MoveArgs("after: 5s, rest: 20s, maxPodsPerHour: 1000")) {
+  explicit Churn(unsigned seed)
+      : dice_(seed), cluster_(6, MoveArgs("after: 5s, rest: 20s, maxPodsPerHour: 1000")) {
     cluster_.world.Inject([this](const ApiRequest& request) { return FaultFor(request); });
   }
 
@@ -58,14 +59,16 @@ class Churn {
   sim::Fault FaultFor(const ApiRequest& request) {
     if (is_calm_ || (request.subresource != "eviction" && request.type != &kLeases)) return {};
     // A leader that cannot read the stored moves schedules without them.
-    if (request.verb == Verb::kGet || !dice_.Percent(10)) return {.delay = dice_.OneOf<Duration>({0s, 200ms})};
+    if (request.verb == Verb::kGet || !dice_.Percent(10))
+      return {.delay = dice_.OneOf<Duration>({0s, 200ms})};
     const int code = dice_.OneOf({0, 429, 500});
     return {.reply = ApiReply{.code = code}, .takes_effect = code == 0 && dice_.Percent(50)};
   }
 
   std::vector<std::shared_ptr<const k8s::Pod>> Pods() {
     std::vector<std::shared_ptr<const k8s::Pod>> pods;
-    for (const Object& pod : cluster_.world.server().store().List(kPods)) pods.push_back(std::static_pointer_cast<const k8s::Pod>(pod));
+    for (const Object& pod : cluster_.world.server().store().List(kPods))
+      pods.push_back(std::static_pointer_cast<const k8s::Pod>(pod));
     return pods;
   }
 

@@ -69,6 +69,25 @@ TEST_CASE("A Job's pod is moved only if the Job will survive that") {
                 {job(R"({"backoffLimit":6})"), AdmittedWorkloadOf("j", 1)}));
 }
 
+TEST_CASE("A pod whose eviction restarts its JobSet moves only if that has no other pods") {
+  const int jobs = GENERATE(1, 2);
+  const Builder set =
+      Builder(kJobSets, "default", "s")
+          .Json(R"({"metadata":{"uid":"s"}})")
+          .Spec(Cat(R"({"failurePolicy":{"maxRestarts":3},"replicatedJobs":[{"name":"w","replicas":)", jobs,
+                    R"(,"template":{"spec":{"parallelism":1}}}]})"));
+  const Builder job =
+      Builder(kJobs, "default", "j").Json(R"({"metadata":{"uid":"j"}})").Spec(R"({"backoffLimit":0})");
+  const Builder pod =
+      Movable(GpuPod("a", 0, 2))
+          .Labels({{"jobset.sigs.k8s.io/jobset-name", "s"},
+                   {"jobset.sigs.k8s.io/replicatedjob-name", "w"},
+                   {"jobset.sigs.k8s.io/restart-attempt", "0"}})
+          .Json(
+              R"({"metadata":{"ownerReferences":[{"apiVersion":"batch/v1","kind":"Job","controller":true,"name":"j","uid":"j"}]}})");
+  CHECK(IsMoved(pod, "", {set, job}) == (jobs == 1));
+}
+
 TEST_CASE("A movable mark that is neither true nor false is named") {
   MovingCluster cluster(1);
   cluster.world.Put(Replica("a", 1).Annotations({{"muster.sched/movable", "yes"}}));

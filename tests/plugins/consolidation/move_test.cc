@@ -52,6 +52,77 @@ TEST_CASE("One pod may make room for another that moves") {
   CHECK(cluster.NodeOf("small-new") == "n-2");
 }
 
+TEST_CASE("Nobody takes the room of an evicted pod until all evictions are made") {
+  const bool is_refused = GENERATE(false, true);
+  MovingCluster cluster(3);
+  cluster.Start(Movable(Replica("large", 5)), 0);
+  cluster.Start(Movable(Replica("small", 2)), 1);
+  cluster.Start(GpuPod("fixed-1", 0, 3), 1);
+  cluster.Start(GpuPod("fixed-2", 0, 6), 2);
+  int evictions = 0;
+  cluster.world.Inject([&](const ApiRequest& request) {
+    if (request.subresource != "eviction" || ++evictions != 4) return sim::Fault{};
+    return sim::Fault{.delay = 1min,
+                      .reply = is_refused ? std::optional(ApiReply{.code = 429}) : std::nullopt};
+  });
+  cluster.AwaitJob();
+  REQUIRE(cluster.Evicted() == Names{"large"});
+  cluster.FinishMove();
+  CHECK(cluster.NodeOf("job").empty());
+
+  cluster.world.Run(1min);
+  cluster.FinishMove();
+  CHECK(cluster.NodeOf("large-new") == (is_refused ? "n-0" : "n-1"));
+  CHECK(cluster.NodeOf("job") == (is_refused ? "" : "n-0"));
+}
+
+TEST_CASE("A new leader keeps the job's room once the replacement runs") {
+  MovingCluster cluster(2);
+  cluster.StartMovable({1, 5});
+  cluster.AwaitJob();
+  cluster.Replace();
+  cluster.world.Run(10s);
+  cluster.world.Restart();
+  cluster.world.Run();
+  CHECK(cluster.world.Pod("job").nominated == "n-0");
+  cluster.EndEvicted();
+  CHECK(cluster.NodeOf("job") == "n-0");
+}
+
+TEST_CASE("A replacement that asks for other CPU still gets its room") {
+  MovingCluster cluster(2);
+  cluster.Start(Movable(Replica("a", 3)), 0);
+  cluster.Start(GpuPod("fixed", 0, 5), 1);
+  cluster.AwaitJob();
+  cluster.world.Put(Replica("a-new", 3, "a")
+                        .Spec(R"({"containers":[{"name":"proxy","resources":{"requests":{"cpu":"1"}}}]})"));
+  cluster.world.Run();
+  CHECK(cluster.NodeOf("a-new") == "n-1");
+}
+
+TEST_CASE("A hopeless job keeps no look-alike from its move") {
+  MovingCluster cluster(2);
+  cluster.StartMovable({1, 5});
+  cluster.world.Put(
+      CreatedNow(GpuPod("hopeless", 0, 8), cluster.world).Spec(Required("podAffinity", Term("none", kHost))));
+  cluster.world.Run();
+  cluster.AwaitJob();
+  CHECK(cluster.world.Pod("job").nominated == "n-0");
+}
+
+TEST_CASE("A gang does not pass up the room that pods have moved for") {
+  MovingCluster cluster(4);
+  cluster.Start(Movable(Replica("a", 1)), 0);
+  cluster.Start(GpuPod("fixed", 0, 7), 1);
+  cluster.Start(GpuPod("soon", 0, 8).Annotations({{"muster.sched/time-limit", "1h"}}), 2);
+  cluster.PutGang("job", 2,
+                  GpuPod("", 0, 8).Annotations({{"muster.sched/preferred-topology", kRackKey},
+                                                {"muster.sched/preferred-topology-wait", "2h"}}));
+  cluster.AwaitMove();
+  cluster.FinishMove();
+  CHECK(cluster.world.Bound("job") == 2);
+}
+
 TEST_CASE("The room of the job and of the replacement is held, also across a change of leader") {
   const bool restarts = GENERATE(false, true);
   const bool has_gone = GENERATE(false, true);

@@ -50,6 +50,16 @@ TEST_CASE("A gang that waits for a rack takes other nodes when that rack does no
   CHECK(cluster.Nodes() == Names{"n-1", "n-3"});
 }
 
+TEST_CASE("A new leader keeps to the time that a gang was told") {
+  SplitRacks cluster;
+  cluster.SubmitGang("g", 2, Preferring("2h"));
+  cluster.world.Run(30min);
+  const std::string message = cluster.world.Pod("g-0").message;
+  cluster.world.Restart();
+  cluster.world.Run(10s);
+  CHECK(cluster.world.Pod("g-0").message == message);
+}
+
 TEST_CASE("A gang evicts nobody for a rack that it only prefers") {
   SplitRacks cluster;
   cluster.SubmitGang("g", 2, Preferring("2h", 100));

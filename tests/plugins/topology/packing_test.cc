@@ -1,3 +1,4 @@
+#include <map>
 #include <set>
 
 #include "tests/plugins/dra/device_fixtures.h"
@@ -82,18 +83,45 @@ TEST_CASE("A pod's own preference beats packing") {
         "empty");
 }
 
-TEST_CASE("The replicas of a service are packed unless they ask to be spread") {
-  const bool asks = GENERATE(false, true);
-  World world;
+// Places eight replicas of a Service on four nodes, and returns the most that share one.
+int MostReplicasOnANode(Builder pod, const std::string& profile = "") {
+  World world(profile);
   for (int i = 0; i < 4; ++i) world.Put(Host(Cat("n-", i), 8).Labels({{kZone, Cat("z", i)}}));
+  world.Put(Asks("busy", 1, 1).On("n-0"));
+  world.Put(Builder(kServices, "default", "web").Spec(R"({"selector":{"app":"web"}})"));
+  pod.Labels({{"app", "web"}})
+      .Json(
+          R"({"metadata":{"ownerReferences":[{"kind":"ReplicaSet","controller":true,"name":"web","uid":"web"}]}})");
+  world.PutMany(8, "web", pod);
+  world.Run();
+  std::map<std::string, int> counts;
+  int most = 0;
+  for (int i = 0; i < 8; ++i) most = std::max(most, ++counts[world.Pod(Cat("web-", i)).node]);
+  return most;
+}
+
+TEST_CASE("The replicas of a service are packed if they have accelerators, unless they ask to be spread") {
+  CHECK(MostReplicasOnANode(Asks("", 1, 1)) == 7);
+  CHECK(MostReplicasOnANode(Asks("", 0, 1)) == 2);
+  CHECK(MostReplicasOnANode(Asks("", 1, 1).Spec(Spread("web", kHost, false))) <= 3);
+  CHECK(MostReplicasOnANode(Asks("", 1, 1).Spec(Preferred("podAntiAffinity", 100, Term("web", kHost)))) == 2);
+}
+
+TEST_CASE("A service's preferred pod affinity, and the profile's node affinity, beat packing") {
+  const bool is_profiles = GENERATE(false, true);
+  World world(
+      is_profiles
+          ? R"(pluginConfig: [{name: NodeAffinity, args: {addedAffinity: {preferredDuringSchedulingIgnoredDuringExecution:
+      [{weight: 100, preference: {matchExpressions: [{key: liked, operator: Exists}]}}]}}}])"
+          : "");
+  world.Put(Host("used", 8));
+  world.Put(Host("empty", 8).Labels({{"liked", "yes"}}));
+  world.Put(Asks("a", 4, 1).On("used"));
+  world.Put(AppPod("cache", "cache").On("empty"));
   world.Put(Builder(kServices, "default", "web").Spec(R"({"selector":{"app":"web"}})"));
   Builder pod = Asks("", 1, 1).Labels({{"app", "web"}});
-  if (asks) pod.Spec(Spread("web", kHost, false));
-  world.PutMany(4, "web", pod);
-  world.Run();
-  std::set<std::string> nodes;
-  for (int i = 0; i < 4; ++i) nodes.insert(world.Pod(Cat("web-", i)).node);
-  CHECK((nodes.size() > 1) == asks);
+  if (!is_profiles) pod.Spec(Preferred("podAffinity", 100, Term("cache", kHost)));
+  CHECK(NodeFor(world, pod) == "empty");
 }
 
 // Places four pods with such claims on four nodes, and returns the devices that they get.
@@ -101,7 +129,7 @@ std::set<std::string> DevicesOfFour(bool has_plugin, const std::string& devices,
                                     const std::string& more_of_slice = "{}") {
   DeviceWorld world({0, 0, 0, 0});
   // A device plugin may serve other accelerators of the same nodes.
-  if (has_plugin) world.PutNodes(4, {{"cpu", "8"}, {kGpu, "8"}});
+  if (has_plugin) world.PutNodes(4, {{"cpu", "64"}, {kGpu, "8"}});
   for (int node = 0; node < 4; ++node) world.Put(MakeSlice(Cat("n-", node), devices).Spec(more_of_slice));
   std::set<std::string> taken;
   std::set<std::string> nodes;
@@ -112,6 +140,7 @@ std::set<std::string> DevicesOfFour(bool has_plugin, const std::string& devices,
     taken.insert(device.substr(device.find('/') + 1));
     nodes.insert(world.Pod(Cat("p", i)).node);
   }
+  CAPTURE(has_plugin, nodes, taken);
   CHECK(world.Bound() == 4);
   CHECK(nodes.size() == 1);
   return taken;
