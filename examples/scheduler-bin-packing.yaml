@@ -1,7 +1,7 @@
 # muster --config examples/scheduler-bin-packing.yaml
 #
-# Two profiles over one cluster. `muster` is the default, which packs only the pods that ask for accelerators
-# and spreads the others. `muster-packed` fills the busiest node first with every pod.
+# Two profiles over one cluster. `muster` is the default, which packs so that few accelerators are stranded,
+# and otherwise spreads. `muster-packed` fills the busiest node first with every pod, whatever that strands.
 apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
 profiles:
@@ -12,6 +12,8 @@ profiles:
         disabled:
           - name: NodeResourcesBalancedAllocation
     pluginConfig:
+      - name: TopologyPlacement
+        args: {packAccelerators: false}
       - name: NodeResourcesFit
         args:
           scoringStrategy:

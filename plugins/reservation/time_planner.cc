@@ -70,7 +70,7 @@ TimePlanner::TimePlanner(PluginHost& host)
 
 std::string TimePlanner::SentenceFor(const Unit& unit) const {
   const Waiter* waiter = backlog_.Find(unit.arrival);
-  const std::string sentence = waiter != nullptr ? waiter->sentence : "";
+  std::string sentence = waiter != nullptr ? waiter->sentence : "";
   if (!unit.holds_out_until) return sentence;
   // What is said of a reservation comes last, where a new leader looks for it.
   return Cat(Holdouts::SentenceFor(unit), sentence.empty() ? "" : " ", sentence);

@@ -101,7 +101,8 @@ def test_gangs_the_client_and_the_process_are_measured(control_plane, cluster, l
         ("muster_gang_size_sum", {}, 2),
         ("muster_gang_wait_seconds_count", {"size": "1-8"}, 1),
         ("muster_pending_gangs", {"queue": "gated"}, 1),
-        ("muster_api_queue_duration_seconds_count", {"lane": "bind"}, 2),
+        # The read of the stored moves goes ahead of the two binds.
+        ("muster_api_queue_duration_seconds_count", {"lane": "bind"}, 3),
         ("muster_api_requests_in_flight", {"lane": "bind"}, 0),
         ("muster_watch_lists_total", {"resource": "nodes"}, 1),
         ("muster_watch_events_total", {"resource": "nodes"}, 2),

@@ -112,7 +112,8 @@ OwnerIndex::OwnerIndex(PluginHost& host) : host_(host) {
 void OwnerIndex::CountMarks(const OwnerObject& object, int sign) {
   for (const Labels* marks : {&object.label_marks, &object.marks}) {
     for (const auto& [key, value] : *marks) {
-      if ((owners_by_mark_[key] += sign) == 0) owners_by_mark_.erase(key);
+      owners_by_mark_[key] += sign;
+      if (owners_by_mark_[key] == 0) owners_by_mark_.erase(key);
     }
   }
 }

@@ -28,7 +28,7 @@ bool Demand::FindsResourcesOn(const ClusterState& cluster, NodeId node) const {
 DeviceAsk Demand::On(NodeId node, Units units, bool if_idle) const {
   double milli = 0;
   for (const auto& [resource, unit] : units) {
-    const auto asked = std::ranges::find(resources_, resource, &ResourceAmount::name);
+    const auto* const asked = std::ranges::find(resources_, resource, &ResourceAmount::name);
     if (asked != resources_.end()) milli += unit * static_cast<double>(asked->amount);
   }
   if (milli == 0) return claims_ ? claims_->On(node, if_idle) : DeviceAsk();

@@ -20,8 +20,7 @@ Builder Replica(const std::string& name, int gpus, const std::string& owner) {
 Builder Movable(Builder pod) { return pod.Annotations({{"muster.sched/movable", "true"}}); }
 
 void MovingCluster::Start(const Builder& pod, int node) {
-  const auto age =
-      static_cast<int64_t>(absl::ToInt64Seconds(world.loop().WallNow() - sim::VirtualLoop().WallNow()));
+  const int64_t age = absl::ToInt64Seconds(world.loop().WallNow() - sim::VirtualLoop().WallNow());
   world.Put(CreatedNow(pod, world).On(Cat("n-", node)).Status(Cat(R"({"startTime":)", WorldTime(age), "}")));
 }
 
