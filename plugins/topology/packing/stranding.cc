@@ -14,7 +14,7 @@ constexpr float kTolerance = 0.999F;
 // The lanes are summed as integers of this many parts, which is exact in any order and so can be vectorised.
 constexpr float kParts = 64;
 // This much of a kind counts only as far as the CPU and memory would let many of its pods run.
-constexpr float kWeightOfHost = 0.35F;
+constexpr float kWeightOfHost = 0.42F;
 
 MUSTER_VECTORISED float SumUsable(const PoolMix::Columns& kinds, const Room& room) {
   PoolMix::Column count;
