@@ -67,14 +67,15 @@ std::string JudgeReservation(const sim::Figures& with, const sim::Figures& witho
 
 std::string JudgePatience(const sim::Figures& with, const sim::Figures& without) {
   constexpr double kMostRacks = 1.2;
-  const bool met = with.racks_per_gang <= kMostRacks && with.waits.mean <= without.waits.mean;
-  return absl::StrFormat(
-      "%s: waiting for a rack gives at most 1.2 racks per gang (%.3f to %.3f), with the mean wait no worse "
-      "(%.3f "
-      "hours to %.3f; for multi-node jobs %.2f to %.2f)",
-      met ? "met" : "MISSED", without.racks_per_gang, with.racks_per_gang, sim::HoursIn(without.waits.mean),
-      sim::HoursIn(with.waits.mean), sim::HoursIn(without.waits_of_gangs.mean),
-      sim::HoursIn(with.waits_of_gangs.mean));
+  const auto no_worse = [](const char* whose, const sim::Waits& after, const sim::Waits& before) {
+    return absl::StrFormat("%s: with the mean wait of %s no worse (%.3f hours to %.3f)",
+                           after.mean <= before.mean ? "met" : "MISSED", whose, sim::HoursIn(before.mean),
+                           sim::HoursIn(after.mean));
+  };
+  return absl::StrFormat("%s: waiting for a rack gives at most 1.2 racks per gang (%.3f to %.3f)\n%s\n%s",
+                         with.racks_per_gang <= kMostRacks ? "met" : "MISSED", without.racks_per_gang,
+                         with.racks_per_gang, no_worse("all jobs", with.waits, without.waits),
+                         no_worse("multi-node jobs", with.waits_of_gangs, without.waits_of_gangs));
 }
 
 std::string JudgeMoves(const sim::Figures& with, const sim::Figures& without) {
@@ -118,7 +119,7 @@ std::vector<Contestant> Contestants(const sim::TraceCluster& cluster) {
   return {{"kube-scoring", kKubeScoring},
           {"bin-packing", kBinPacking},
           {"muster", CloseProfile(cluster)},
-          {"patient", CloseProfile(cluster, "8h")},
+          {"patient", CloseProfile(cluster, "24h")},
           {"moves", CloseProfile(cluster), {.decorate = MarkSmallJobsMovable}},
           {"no-reservation", WithoutReservation(CloseProfile(cluster))}};
 }
