@@ -77,6 +77,19 @@ TEST_CASE("idle, reserved and stranded accelerators are measured and shown") {
   CHECK(gauge("") == 0);
 }
 
+TEST_CASE("a large job that begins to wait soon shows in what is stranded") {
+  AskedWorld world;
+  const explain::AcceleratorMeter meter(world.loop(), world.scheduler());
+  world.PutRack("a1", 1);
+  world.PutMany(4, "small", Worker(1));
+  world.Run(5s);
+  CHECK(metrics::Read("muster_accelerators_stranded") == 0);
+  // It is two thirds of the demand, and could use none of the 4 that are free.
+  world.Put(Worker(8).Named("large"));
+  world.Run(5s);
+  CHECK(metrics::Read("muster_accelerators_stranded") == 2.667);
+}
+
 TEST_CASE("parts of a device that no pod could take are not idle, or else stranded") {
   World world;
   const auto unused = [&] {

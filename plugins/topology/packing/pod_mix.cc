@@ -11,7 +11,9 @@ namespace {
 constexpr size_t kEndedPodsRemembered = 1024;
 // The mix is looked at again after one change for so many pods or nodes, or else after the pause.
 constexpr size_t kPodsOrNodesPerChange = 8;
-constexpr Duration kPause = std::chrono::minutes(1);
+constexpr Duration kLeastPause = std::chrono::seconds(1);
+// A new mix has every node ranked anew, so a larger cluster waits longer.
+constexpr Duration kPausePerNode = std::chrono::milliseconds(10);
 // A new mix is adopted if its weights differ by this much in all, or if it has a new kind of this weight.
 constexpr float kLeastDifference = 0.1F;
 constexpr float kLeastNewWeight = 0.005F;
@@ -54,16 +56,20 @@ PodMix::PodMix(PluginHost& host) : host_(host), accelerators_(Accelerators::Of(h
   });
 }
 
+TimePoint PodMix::EndOfPause() const {
+  return updated_at_ + kLeastPause + (kPausePerNode * static_cast<int64_t>(host_.cluster().slots()));
+}
+
 bool PodMix::IsDue() const {
   const size_t enough =
       std::max(live_.size() + ended_.size(), host_.cluster().slots()) / kPodsOrNodesPerChange;
-  return changes_ > 0 && (usual_.empty() || changes_ >= enough || host_.loop().Now() >= updated_at_ + kPause);
+  return changes_ > 0 && (usual_.empty() || changes_ >= enough || host_.loop().Now() >= EndOfPause());
 }
 
 // With this timer, the mix depends on the cluster's pods alone, and not on when it is asked for.
 void PodMix::Schedule() {
   const TimePoint now = host_.loop().Now();
-  const TimePoint at = IsDue() ? now : updated_at_ + kPause;
+  const TimePoint at = IsDue() ? now : EndOfPause();
   if (next_.pending() && next_at_ <= at) return;
   next_at_ = at;
   next_ = host_.loop().After(at - now, [this] { Update(); });

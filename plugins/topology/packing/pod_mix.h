@@ -53,6 +53,7 @@ class PodMix {
   };
 
   void OnPodChanged(const PodPtr& before, const PodPtr& after);
+  TimePoint EndOfPause() const;
   bool IsDue() const;
   void Schedule();
   void Count(const Pod& pod);
