@@ -148,7 +148,7 @@ def test_the_higher_priority_goes_first(cluster, launch):
 
 
 def test_each_profile_of_the_bin_packing_example_scores_its_own_way(cluster, launch):
-    cluster.create(node("busy", "16", gpus=8), node("idle", "16", gpus=8))
+    cluster.create(node("busy", "16", gpus=8), node("idle", "16"))
     spread, packed = pod("spread", "1"), pod("packed", "1", schedulerName="muster-packed")
     cluster.create(pod("there", "8", gpus=4, nodeName="busy"), spread, packed)
     launch.muster("--config", ROOT / "examples/scheduler-bin-packing.yaml")
