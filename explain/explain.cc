@@ -2,6 +2,7 @@
 
 #include "base/spelling.h"
 #include "base/text.h"
+#include "explain/held_jobs.h"
 #include "explain/places.h"
 #include "explain/questions.h"
 #include "explain/queue_summary.h"
@@ -16,6 +17,11 @@ constexpr size_t kMaxNamed = 5;
 absl::StatusOr<UnitCopy> FindGang(const SchedulerView& view, const std::string& ns, const std::string& name) {
   std::optional<UnitCopy> found;
   std::vector<std::string> others;
+  for (const HeldJob& job : HeldJobsOf(view)) {
+    if (job.ns.text() != ns) continue;
+    if (job.name == name) return CopyOf(job, view);
+    others.push_back(job.name);
+  }
   view.units.ForEach([&](const QueuedUnit& queued) {
     if (!queued.is_gang || queued.members.begin()->second.pod->ns.text() != ns) return;
     UnitCopy subject = CopyOf(queued, view);
@@ -47,6 +53,8 @@ absl::StatusOr<UnitCopy> FindSubject(const SchedulerView& view, const v1::Explai
   if (pod->terminating && !pod->bound())
     return absl::NotFoundError(Cat("pod ", Quoted(request.pod()), " is being deleted"));
   const QueuedUnit* queued = view.units.FindUnitOf(*pod);
+  if (const std::optional<HeldJob> job = queued != nullptr ? HolderOf(*queued, view) : std::nullopt)
+    return CopyOf(*job, view);
   return queued != nullptr ? CopyOf(*queued, view) : CopyOf(pod, view);
 }
 
@@ -134,11 +142,14 @@ void ListHolds(const TrialRunner& trials, const UnitCopy& subject, v1::ExplainRe
 // Returns the plan, if there is one.
 Plan TryOut(TrialRunner& trials, const UnitCopy& subject, v1::ExplainResponse& response) {
   v1::Gang& gang = *response.mutable_gang();
-  const bool gated = gang.state() == v1::Gang::GATED;
+  const bool is_held = gang.state() == v1::Gang::HELD;
+  const bool gated = is_held || gang.state() == v1::Gang::GATED;
   TrialResult outcome = trials.Attempt(subject);
   if (outcome.plan.empty()) {
-    gang.set_message(gated ? Cat(gang.message(), "; then: ", outcome.verdict.message)
-                           : outcome.verdict.message);
+    // The check of a queue manager may have said the same.
+    if (!is_held || gang.message().find(outcome.verdict.message) == std::string::npos)
+      gang.set_message(gated ? Cat(gang.message(), "; then: ", outcome.verdict.message)
+                             : outcome.verdict.message);
     const bool over_quota = outcome.verdict.code == Verdict::Code::kOverQuota;
     if (!gated)
       gang.set_state(over_quota                       ? v1::Gang::WAITING_FOR_QUOTA
@@ -155,7 +166,7 @@ Plan TryOut(TrialRunner& trials, const UnitCopy& subject, v1::ExplainResponse& r
   if (gated) {
     v1::Suggestion& suggestion = *response.add_suggestions();
     suggestion.set_kind(v1::Suggestion::LIFT_GATES);
-    suggestion.set_text("fits once its gates are lifted");
+    suggestion.set_text(is_held ? "fits once it is admitted" : "fits once its gates are lifted");
     return {};
   }
   const auto fitting =

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "explain/unit_copy.h"
+#include "explain/held_jobs.h"
 #include "framework/plugin/accelerators.h"
 
 namespace muster::explain {
@@ -45,8 +45,11 @@ std::vector<ListedJob> ListJobs(const SchedulerView& view) {
   const Accelerators& accelerators = *view.profiles[0]->accelerators;
   std::vector<ListedJob> jobs;
   view.units.ForEach([&](const QueuedUnit& queued) {
-    if (queued.own_members > 0) jobs.push_back(ListedJobOf(CopyOf(queued, view), accelerators));
+    if (queued.own_members > 0 && !HolderOf(queued, view))
+      jobs.push_back(ListedJobOf(CopyOf(queued, view), accelerators));
   });
+  for (const HeldJob& job : HeldJobsOf(view))
+    jobs.push_back({job.key, SummaryOfHeld(job), job.accelerators, job.created_at});
   view.pods.ForEach([&](const PodPtr& pod) {
     const auto is_its = [&](const auto& profile) {
       return profile->scheduler_name == pod->spec.scheduler_name;

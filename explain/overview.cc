@@ -6,9 +6,9 @@
 #include "base/natural_order.h"
 #include "base/text.h"
 #include "base/unix_time.h"
+#include "explain/held_jobs.h"
 #include "explain/places.h"
 #include "explain/queue_summary.h"
-#include "explain/unit_copy.h"
 
 namespace muster::explain {
 namespace {
@@ -57,7 +57,9 @@ void ListQueue(const SchedulerView& view, const GangIndexes& indexes, Overview& 
     const auto& [pod, profile, committed] = queued.members.begin()->second;
     const ListedGang* gang = queued.is_gang ? &indexes.at(queued.unit.key) : nullptr;
     const v1::Gang::State state = gang != nullptr ? overview.gangs[gang->index].state() : v1::Gang::WAITING;
-    if (queued.own_members == 0 || state == v1::Gang::PLACED || (gang == nullptr && committed)) return;
+    if (queued.own_members == 0 || state == v1::Gang::PLACED || (gang == nullptr && committed) ||
+        HolderOf(queued, view))
+      return;
     Entry& entry = gang != nullptr || !pod->controller
                        ? merged[{&queued, {}, {}}]
                        : merged[{nullptr, pod->controller->uid, pod->scheduled.message}];
@@ -91,6 +93,16 @@ void ListQueue(const SchedulerView& view, const GangIndexes& indexes, Overview& 
     if (entry->units == 1) continue;
     shown.set_name(queued.members.begin()->second.pod->controller->name.text());
     shown.set_members(entry->units);
+  }
+}
+
+void ListHeldJobs(const SchedulerView& view, const GangIndexes& indexes, Overview& overview) {
+  for (const HeldJob& job : HeldJobsOf(view)) {
+    ++overview.queue_length;
+    const auto gang = indexes.find(job.key);
+    if (overview.queue.size() < Overview::kMaxQueued)
+      overview.queue.emplace_back(SummaryOfHeld(job),
+                                  gang == indexes.end() ? Overview::kLonePods : gang->second.index);
   }
 }
 
@@ -129,6 +141,7 @@ Overview TakeOverview(const SchedulerView& view) {
   NodeLocator locator(profile);
   const GangIndexes indexes = ListAllGangs(view, locator, overview);
   ListQueue(view, indexes, overview);
+  ListHeldJobs(view, indexes, overview);
 
   NodeSet(view.cluster.nodes()).ForEach([&](NodeId id) {
     overview.hosts.emplace_back(UsageOfNode(view, id, *profile.accelerators, indexes)).path =

@@ -106,13 +106,7 @@ void Summarize(const PodPtr& sample, const HoldLedger& holds, UnitCopy& subject)
   summary.set_placed(Count32(unit.placed.size()));
   summary.set_nodes(Count32(nodes.size()));
   summary.set_queue(unit.queue.text());
-  if (const auto note = waiting.empty() ? std::nullopt : PlanNote::Parse(waiting[0]->plan_note.text())) {
-    summary.set_position(Count32(note->position));
-    if (note->expected_start) summary.set_expected_start(FormatRfc3339(*note->expected_start));
-    summary.set_start_is_bound(note->is_bound);
-    // A copy of the cluster may lack the queues.
-    if (unit.queue.empty()) summary.set_queue(RepairedUtf8(note->queue));
-  }
+  if (!waiting.empty()) ShowPlanNote(waiting[0]->plan_note.text(), summary);
   if (summary.state() != v1::Gang::WAITING) return;
   summary.set_message(subject.reported);
   if (waiting[0]->scheduled.reason.text() == kWaitingForQuota) summary.set_state(v1::Gang::WAITING_FOR_QUOTA);
@@ -162,6 +156,7 @@ UnitCopy CopyOf(const QueuedUnit& queued, const SchedulerView& view) {
   if (queued.is_gang && !subject.unit.gang) DescribeAnyway(*subject.profile, subject.unit);
   const Unit& unit = subject.unit;
   Summarize(unit.ready.empty() ? queued.members.begin()->second.pod : unit.ready[0], view.holds, subject);
+  if (queued.members.begin()->second.pod->stand_in) subject.summary.set_state(v1::Gang::HELD);
   return subject;
 }
 
@@ -172,6 +167,16 @@ UnitCopy CopyOf(const PodPtr& pod, const SchedulerView& view) {
   SetForeignState(subject.unit, subject.summary);
   Summarize(pod, view.holds, subject);
   return subject;
+}
+
+void ShowPlanNote(std::string_view text, v1::Gang& summary) {
+  const std::optional<PlanNote> note = PlanNote::Parse(text);
+  if (!note) return;
+  summary.set_position(Count32(note->position));
+  if (note->expected_start) summary.set_expected_start(FormatRfc3339(*note->expected_start));
+  summary.set_start_is_bound(note->is_bound);
+  // A copy of the cluster may lack the queues.
+  if (summary.queue().empty()) summary.set_queue(RepairedUtf8(note->queue));
 }
 
 std::string NameInTitle(const std::string& title) { return title.substr(title.find('/') + 1); }

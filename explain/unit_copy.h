@@ -36,6 +36,9 @@ UnitCopy CopyOf(const QueuedUnit& queued, const SchedulerView& view);
 // This overload is for a lone pod that is in no unit, because it is bound or is another scheduler's.
 UnitCopy CopyOf(const PodPtr& pod, const SchedulerView& view);
 
+// Sets the position and the expected start from a PlanNote's text, and the queue if the summary has none.
+void ShowPlanNote(std::string_view text, v1::Gang& summary);
+
 // Returns the gang's name in its namespace, or the lone pod's name.
 std::string NameOf(const Unit& unit);
 std::string NameInTitle(const std::string& title);

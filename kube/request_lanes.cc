@@ -30,11 +30,17 @@ std::string_view MethodOf(Verb verb) {
       return "PUT";
     case Verb::kStrategicPatch:
     case Verb::kMergePatch:
+    case Verb::kApply:
       return "PATCH";
     case Verb::kDelete:
       return "DELETE";
   }
   return "GET";
+}
+
+// The API server answers a protobuf body for a custom resource with 500, and not with 415.
+bool IsBuiltIn(const ResourceType& type) {
+  return type.group.ends_with(".k8s.io") || type.group.find('.') == std::string_view::npos;
 }
 
 ApiReply ReplyTo(const ApiRequest& request, const HttpResponse& response) {
@@ -185,8 +191,12 @@ HttpRequest RequestLanes::Encode(Job& job) const {
     http.content_type = api.verb == Verb::kMergePatch ? "application/merge-patch+json"
                                                       : "application/strategic-merge-patch+json";
     http.body = api.patch;
+  } else if (api.verb == Verb::kApply) {
+    http.target += "?fieldManager=muster&force=true";
+    http.content_type = "application/apply-patch+yaml";
+    http.body = api.patch;
   } else if (api.body != nullptr) {
-    if (!json_only_.contains(api.type)) job.encoding = encoding_;
+    if (IsBuiltIn(*api.type) && !json_only_.contains(api.type)) job.encoding = encoding_;
     http.content_type = MediaType(job.encoding);
     http.body = EncodeObject(*api.body, api.body_type != nullptr ? *api.body_type : *api.type, job.encoding);
   }

@@ -15,6 +15,9 @@ config:
   profiles:
     - schedulerName: muster
 
+# Grants `patch` on nodes, which the arg protectHeldNodes of NodeProvisioning needs.
+patchNodes: false
+
 # The port of the gRPC service, which also gets a Service NAME-grpc; 0 for none.
 grpcPort: 0
 # A Secret of type kubernetes.io/tls for both ports. If it is empty, the chart makes NAME-tls for

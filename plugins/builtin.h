@@ -47,6 +47,11 @@ namespace preemption {
 PluginInfo DefaultPreemptionInfo();
 }  // namespace preemption
 
+namespace provisioning {
+// Asks an autoscaler for a gang's nodes, and keeps it from removing those on which room is held.
+PluginInfo NodeProvisioningInfo();
+}  // namespace provisioning
+
 namespace gang {
 // Says which pods form a gang, and how many must start together. It runs `extension` at postFilter.
 PluginInfo GangSchedulingInfo(GangExtension::Info extension);

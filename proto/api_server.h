@@ -16,7 +16,8 @@ namespace muster {
 enum class Lane : uint8_t { kLease, kBind, kStatus, kEvent };
 
 // Custom resources take no strategic patch, only a plain merge patch, which replaces lists whole.
-enum class Verb : uint8_t { kGet, kCreate, kUpdate, kStrategicPatch, kMergePatch, kDelete };
+// kApply is a forced server-side apply, which can set one entry of such a list.
+enum class Verb : uint8_t { kGet, kCreate, kUpdate, kStrategicPatch, kMergePatch, kDelete, kApply };
 
 struct ApiRequest {
   Verb verb = Verb::kGet;

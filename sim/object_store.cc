@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "proto/codec/json.h"
 #include "proto/kinds/disruption.pb.h"
+#include "proto/kinds/owners.pb.h"
 #include "proto/pod.pb.h"
 #include "proto/pod_group.pb.h"
 #include "sim/merge_patch.h"
@@ -31,16 +32,21 @@ bool PreconditionsHold(const k8s::ObjectMeta& wanted, const k8s::ObjectMeta& cur
          (wanted.resource_version().empty() || wanted.resource_version() == current.resource_version());
 }
 
-// A strategic merge joins conditions by type; protobuf's merge has only appended the patch's.
+// A strategic merge and an apply join a list's entries by a key; protobuf's merge has only appended the
+// patch's.
+template <typename Entries, typename Key>
+void JoinBy(Entries& entries, Key key) {
+  for (int i = entries.size() - 1; i > 0; --i) {
+    const auto first = std::ranges::find(entries, std::invoke(key, entries[i]), key);
+    if (first - entries.begin() == i) continue;
+    first->MergeFrom(entries[i]);
+    entries.DeleteSubrange(i, 1);
+  }
+}
+
 template <typename Conditions>
 void JoinByType(Conditions& conditions) {
-  for (int i = conditions.size() - 1; i > 0; --i) {
-    const auto first = std::find_if(conditions.begin(), conditions.end(),
-                                    [&](const auto& other) { return other.type() == conditions[i].type(); });
-    if (first - conditions.begin() == i) continue;
-    first->MergeFrom(conditions[i]);
-    conditions.DeleteSubrange(i, 1);
-  }
+  JoinBy(conditions, &Conditions::value_type::type);
 }
 
 }  // namespace
@@ -109,6 +115,7 @@ ApiReply ObjectStore::Execute(const ApiRequest& request) {
       return {.code = 200, .object = Store(type, CopyOf(*request.body))};
     case Verb::kStrategicPatch:
     case Verb::kMergePatch:
+    case Verb::kApply:
       return Patch(request, current);
     case Verb::kDelete:
       DeleteForClient(request, current);
@@ -182,6 +189,11 @@ ApiReply ObjectStore::Patch(const ApiRequest& request, const Object& current) {
     JoinByType(*old_group->mutable_status()->mutable_conditions());
   } else if (auto* composite = dynamic_cast<k8s::CompositePodGroup*>(patched.get())) {
     JoinByType(*composite->mutable_status()->mutable_conditions());
+  } else if (auto* check = dynamic_cast<k8s::KueueAdmissionCheck*>(patched.get())) {
+    JoinByType(*check->mutable_status()->mutable_conditions());
+  } else if (auto* workload = dynamic_cast<k8s::KueueWorkload*>(patched.get())) {
+    JoinBy(*workload->mutable_status()->mutable_admission_checks(),
+           &k8s::KueueWorkload::AdmissionCheck::name);
   }
   return {.code = 200, .object = Store(*request.type, patched)};
 }

@@ -38,7 +38,7 @@ muster_test(kube FOLDERS kube LINK muster_kube muster_sim OpenSSL::SSL PkgConfig
 
 muster_test(plugins FOLDERS plugins LINK muster_test_world)
 muster_split(plugins_test plugins/dra plugins/gang plugins/queues "plugins/preemption|plugins/reservation" plugins/topology
-             plugins/consolidation)
+             plugins/consolidation "plugins/gang/admission|plugins/provisioning")
 
 muster_test(framework FOLDERS framework LINK muster_test_world)
 

@@ -24,6 +24,7 @@ PluginCatalog BuiltinPlugins() {
                         DynamicResourcesInfo(),
                         consolidation::ConsolidationInfo(),
                         preemption::DefaultPreemptionInfo(),
+                        provisioning::NodeProvisioningInfo(),
                         BalancedAllocationInfo(),
                         ImageLocalityInfo(),
                         DefaultBinderInfo(),

@@ -144,6 +144,8 @@ std::string_view WordsFor(v1::Gang::State state) {
       return "placed";
     case v1::Gang::GATED:
       return "gated";
+    case v1::Gang::HELD:
+      return "held by Kueue";
     case v1::Gang::INCOMPLETE:
       return "incomplete";
     case v1::Gang::INVALID:

@@ -42,7 +42,7 @@ class Mirror {
         Sweep();
         break;
       case WatchEvent::Type::kUpsert:
-        Upsert(ObjectKey(*event.object), convert_(*event.object));
+        Upsert(ObjectKey(*event.object), convert_(*event.object), listing_);
         break;
       case WatchEvent::Type::kDelete:
         Erase(ObjectKey(*event.object));
@@ -53,6 +53,11 @@ class Mirror {
         Sweep();
         break;
     }
+  }
+
+  // Adds or replaces an object that no watch shows, and that so outlasts a relist. Null removes it.
+  void SetLocal(const std::string& key, const Ptr& object) {
+    object ? Upsert(key, object, kLocal) : Erase(key);
   }
 
   // Returns null if there is no object with this ObjectKey.
@@ -69,18 +74,20 @@ class Mirror {
   const std::string& unavailable() const { return unavailable_; }
 
  private:
+  static constexpr uint32_t kLocal = UINT32_MAX;
+
   struct Entry {
     Ptr value;
     uint32_t listing = 0;
   };
 
-  void Upsert(const std::string& key, const Ptr& after) {
+  void Upsert(const std::string& key, const Ptr& after, uint32_t listing) {
     Entry* entry = &entries_[key];
     if (entry->value && entry->value->uid != after->uid) {
       Erase(key);
       entry = &entries_[key];
     }
-    entry->listing = listing_;
+    entry->listing = listing;
     on_change_(std::exchange(entry->value, after), after);
   }
 
@@ -91,7 +98,7 @@ class Mirror {
   void Sweep() {
     std::vector<std::string> gone;
     for (const auto& [key, entry] : entries_) {
-      if (entry.listing != listing_) gone.push_back(key);
+      if (entry.listing != listing_ && entry.listing != kLocal) gone.push_back(key);
     }
     std::ranges::sort(gone);
     for (const std::string& key : gone) Erase(key);

@@ -19,6 +19,8 @@ class CommitListener {
   virtual void OnBacklogShrank() = 0;
   // These pods will not be bound. Their holds are released, and they go back to the queue.
   virtual void OnReturned(const std::string& unit_key, std::span<const PodPtr> pods, const Verdict& why) = 0;
+  // The pod's commit has waited at Permit or PreBind for long enough that others should know of its node.
+  virtual void OnCommitSlow(const PodPtr& pod, const Symbol& node) = 0;
   // The pod's bind keeps failing. The pod keeps its room while the bind is retried.
   virtual void OnBindStalled(const PodPtr& pod, const std::string& why) = 0;
 };

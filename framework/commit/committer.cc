@@ -15,6 +15,8 @@ constexpr std::string_view kBoundAtAnnotation = "muster.sched/bound-at";
 constexpr std::string_view kGroupUidAnnotation = "muster.sched/group-uid";
 // Upstream's limit.
 constexpr Duration kMaxPermitWait = std::chrono::minutes(15);
+// Most commits end sooner, and so cost no further write.
+constexpr Duration kSlowCommit = std::chrono::milliseconds(500);
 
 Verdict PluginFailure(std::string_view point, const std::string& plugin, const Verdict& verdict) {
   if (verdict.does_not_fit()) {
@@ -62,6 +64,7 @@ struct Committer::Commit {
   size_t failed = 0;
   std::vector<size_t> dropouts;  // The failed members that have not been returned yet.
   bool advance_posted = false;
+  std::optional<Timer> slow;
 };
 
 uint64_t Committer::Start(const Unit& unit, const Profile& profile, Plan plan, size_t needed,
@@ -236,6 +239,7 @@ void Committer::Advance(const CommitPtr& commit) {
       listener_.OnBacklogShrank();
     }
     if (waits_for_binds || (viable() && commit->awaited > 0)) {
+      if (!waits_for_binds) AnnounceIfSlow(commit);
       commit->advance_posted = false;
       return;
     }
@@ -260,6 +264,15 @@ void Committer::Advance(const CommitPtr& commit) {
   commits_.erase(commit->serial);
   if (commits_.empty()) room_.Forget();
   listener_.OnCommitClosed(commit->unit_key, commit->serial, viable());
+}
+
+void Committer::AnnounceIfSlow(const CommitPtr& commit) {
+  if (commit->slow) return;
+  commit->slow = loop_.After(kSlowCommit, [this, &members = commit->members] {
+    for (const Member& member : members) {
+      if (!member.failure) listener_.OnCommitSlow(member.assignment.pod, member.assignment.node_name);
+    }
+  });
 }
 
 bool Committer::MustWaitForBinds(const Commit& commit) const {

@@ -64,6 +64,7 @@ class Committer {
   // Commits advance in a task of their own, so that plugins and callers are never re-entered.
   void AdvanceSoon(const CommitPtr& commit);
   void Advance(const CommitPtr& commit);
+  void AnnounceIfSlow(const CommitPtr& commit);
   bool MustWaitForBinds(const Commit& commit) const;
   void ReturnDropouts(const CommitPtr& commit);
   void DropThoseWithoutRoom(const CommitPtr& commit);

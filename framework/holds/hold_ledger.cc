@@ -15,6 +15,7 @@ void HoldLedger::Set(Hold hold) {
   if (hold.purpose != Hold::Purpose::kAssumed) {
     auto marked = std::make_shared<Pod>(*hold.pod);
     marked->promised = true;
+    marked->starting = hold.purpose == Hold::Purpose::kAdmission;
     hold.pod = std::move(marked);
   }
   cluster_.AddPod(hold.pod, hold.node);
@@ -25,6 +26,7 @@ void HoldLedger::Set(Hold hold) {
 
   promised_by_node_[added.node].push_back(&added);
   if (added.purpose != Hold::Purpose::kReservation) ++promises_by_owner_[added.owner];
+  if (added.pod->starting) ++admission_holds_;
   if (added.is_placeholder()) {
     placeholders_[{added.owner, added.purpose}][uid] = &added;
   } else {
@@ -39,6 +41,7 @@ void HoldLedger::Release(const std::string& pod_uid, const Symbol& taken) {
   const Hold& hold = entry.mapped().hold;
   if (hold.purpose != Hold::Purpose::kAssumed) {
     ++promises_ended_;
+    if (hold.pod->starting) --admission_holds_;
     if (hold.purpose != Hold::Purpose::kReservation && --promises_by_owner_.at(hold.owner) == 0)
       promises_by_owner_.erase(hold.owner);
     if (const auto lot = placeholders_.find({hold.owner, hold.purpose}); lot != placeholders_.end()) {
@@ -122,6 +125,18 @@ const NodeSet& HoldLedger::PromisedNodes() const {
   return promised_nodes_ = NodeSet(nodes);
 }
 
+NodeSet HoldLedger::AdmittedNodesOf(const Unit& unit) const {
+  if (admission_holds_ == 0) return {};
+  std::vector<NodeId> nodes;
+  for (const auto& [key, lot] : placeholders_) {
+    if (key.second != Hold::Purpose::kAdmission || lot.begin()->second->CountsAgainst(unit)) continue;
+    for (const auto& [uid, hold] : lot) {
+      if (const std::optional<NodeId> node = cluster_.Find(hold->node)) nodes.push_back(*node);
+    }
+  }
+  return NodeSet(nodes);
+}
+
 NodeSet HoldLedger::PromisedNodesOf(absl::FunctionRef<bool(const Symbol& queue)> test) const {
   std::vector<NodeId> nodes;
   const auto add = [&](const Hold& hold) {
@@ -178,6 +193,15 @@ bool HoldLedger::LiftPlaceholdersAgainst(const Unit& unit, Trial& trial) const {
 
 void HoldLedger::LiftPromisesOn(const Symbol& node, Trial& trial) const {
   for (const Hold* hold : PromisedOn(node)) Lift(*hold, trial);
+}
+
+void HoldLedger::LiftReservationsOn(const NodeSet& nodes, const Unit& unit, Trial& trial) const {
+  nodes.ForEach([&](NodeId node) {
+    for (const Hold* hold : PromisedOn(cluster_.node(node).name)) {
+      if (hold->purpose == Hold::Purpose::kReservation && hold->CountsAgainst(unit))
+        trial.RemovePod(*hold->pod, node);
+    }
+  });
 }
 
 void HoldLedger::LiftAllPromises(Trial& trial) const {

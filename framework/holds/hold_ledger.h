@@ -48,6 +48,8 @@ class HoldLedger {
   bool HasReservation(const std::string& owner) const {
     return !placeholders_.empty() && placeholders_.contains({owner, Hold::Purpose::kReservation});
   }
+  // Returns the nodes on which room is held for the job of this unit, which a queue manager has admitted.
+  NodeSet AdmittedNodesOf(const Unit& unit) const;
   bool has_placeholders() const { return !placeholders_.empty(); }
   size_t size() const { return entries_.size(); }
   // Counts the promises that have ended or been replaced so far.
@@ -63,6 +65,8 @@ class HoldLedger {
   NodeSet PromisedNodesOf(absl::FunctionRef<bool(const Symbol& queue)> test) const;
   // Takes out the placeholders that do count against the unit, and returns whether there are any.
   bool LiftPlaceholdersAgainst(const Unit& unit, Trial& trial) const;
+  // Takes out the reservations on these nodes that do count against the unit.
+  void LiftReservationsOn(const NodeSet& nodes, const Unit& unit, Trial& trial) const;
   void LiftAllPromises(Trial& trial) const;
   void LiftPromisesOn(const Symbol& node, Trial& trial) const;
 
@@ -90,6 +94,7 @@ class HoldLedger {
   absl::flat_hash_map<Symbol, std::vector<const Hold*>> promised_by_node_;
   absl::flat_hash_map<std::string, size_t> promises_by_owner_;
   uint64_t promises_ended_ = 0;
+  size_t admission_holds_ = 0;
   mutable NodeSet promised_nodes_;
   mutable uint64_t promised_nodes_version_ = 0;
 };

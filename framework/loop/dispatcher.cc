@@ -31,6 +31,14 @@ size_t NeededOf(const Unit& unit, size_t real, size_t expected) {
   return unit.needed == 0 ? 0 : std::max(unit.needed, expected + 1) - expected;
 }
 
+// Stand-ins come and go with each attempt of their queue manager, but their job has waited all along.
+TimePoint WaitingSince(const Unit& unit, EventLoop& loop) {
+  constexpr int64_t kLongestWait = int64_t{365} * 24 * 3600;
+  if (!unit.stands_in()) return loop.Now();
+  return loop.Now() - std::chrono::seconds(std::clamp<int64_t>(
+                          absl::ToUnixSeconds(loop.WallNow()) - unit.created_at, 0, kLongestWait));
+}
+
 }  // namespace
 
 Dispatcher::Dispatcher(const SchedulerConfig& config, std::span<const std::unique_ptr<Profile>> profiles,
@@ -259,6 +267,10 @@ void Dispatcher::Reassess(QueuedUnit& queued) {
   queued.unit = std::move(assessment.unit);
   queued.profile = assessment.profile;
   if (!assessment.passed || queued.unit.ready.empty()) queued.lacks_room_since.reset();
+  // A gang that has lost a pod for a moment must not pay for its nodes again.
+  if (queued.is_gang && assessment.gang_verdict.code != Verdict::Code::kWait &&
+      (!assessment.passed || queued.unit.ready.empty()))
+    context_.supply.Forget(queued.unit.key);
   queued.meter.Assessed(queued.unit, assessment.passed, context_.loop.Now());
   const bool must_hold_room = queued.is_gang && stages_.Review(queued.unit, assessment.gang_verdict);
   UpdateNominations(queued.unit);
@@ -318,6 +330,7 @@ void Dispatcher::Abandon(QueuedUnit& queued) {
   if (context_.planner != nullptr) context_.planner->Forget(queued.unit);
   if (!queued.is_gang) return;
   queued.meter = {};
+  context_.supply.Forget(queued.unit.key);
   stages_.BridgeGap(queued.unit.key);
   ForgetGang(queued);
 }
@@ -339,6 +352,8 @@ uint64_t Dispatcher::Decide(QueuedUnit& queued) {
       (!nodes_in_doubt_.empty() && std::ranges::any_of(decision->plan, is_in_doubt))) {
     // It keeps its turn, so that the rest of its line is not woken.
     queue_.SetAside(queued);
+  } else if (queued.unit.stands_in() && !decision->plan.empty() && decision->rejections.empty()) {
+    Promise(queued, decision->plan);
   } else {
     CarryOut(queued, *std::move(decision), began);
   }
@@ -365,6 +380,36 @@ void Dispatcher::CarryOut(QueuedUnit& queued, Decision decision, TimePoint began
   waits().EndTurn(queued);
 }
 
+void Dispatcher::Promise(QueuedUnit& queued, const Plan& plan) {
+  if (context_.planner != nullptr) context_.planner->Starting(queued.unit, plan);
+  queue_.Rest(queued, UnitState::kPlaced);
+  waits().EndTurn(queued);
+  const Unit unit = queued.unit;
+  context_.queue_manager->Fitted(unit, plan);
+  for (const Assignment& each : plan) {
+    stages_.Recheck(each.node_name, &unit);
+    AnnouncePromise(*each.pod, each.node_name);
+  }
+}
+
+SchedulerInternals::Replanned Dispatcher::Replan(std::span<const PodPtr> stand_ins,
+                                                 const absl::flat_hash_map<std::string, Symbol>& seats,
+                                                 bool may_move) {
+  QueuedUnit queued;
+  units_.Imagine(stand_ins, queued);
+  // They have passed once, and a promise must not lapse for what only delays new units.
+  Unit unit = DescribeAsReady(queued);
+  const Gang& gang = *unit.gang;
+  Seats by_member;
+  for (const MemberId id : gang.root.members) {
+    const auto seat = seats.find(gang.members[id].pod->name);
+    if (const auto node = seat != seats.end() ? context_.cluster.Find(seat->second) : std::nullopt)
+      by_member[id] = *node;
+  }
+  Plan plan = cycle_.Reseat(unit, *queued.members.begin()->second.profile, std::move(by_member), may_move);
+  return {std::move(unit), std::move(plan)};
+}
+
 void Dispatcher::HoldPlaceholders(const Unit& unit, Plan& plan) {
   std::vector<Symbol> nodes;
   for (const Assignment& assignment : plan) {
@@ -378,6 +423,7 @@ void Dispatcher::HoldPlaceholders(const Unit& unit, Plan& plan) {
 void Dispatcher::Commit(QueuedUnit& queued, Plan plan) {
   pacer_.Discard(queued);
   queued.lacks_room_since.reset();
+  if (queued.is_gang) context_.supply.Forget(queued.unit.key);
   const auto planned = static_cast<size_t>(std::ranges::count(plan, false, &Assignment::of_later_stage));
   const BindingAnnotations annotations =
       context_.planner != nullptr ? context_.planner->Starting(queued.unit, plan) : BindingAnnotations();
@@ -432,7 +478,13 @@ void Dispatcher::HandleFailure(QueuedUnit& queued, Decision decision) {
       decision.rejections.empty() ? Verdict::Code::kInvalid : decision.rejections[0].code;
   const bool lacks_room = code == Verdict::Code::kUnschedulable || code == Verdict::Code::kUnresolvable;
   queued.lacks_room_since =
-      lacks_room ? std::optional(queued.lacks_room_since.value_or(context_.loop.Now())) : std::nullopt;
+      lacks_room ? std::optional(queued.lacks_room_since.value_or(WaitingSince(queued.unit, context_.loop)))
+                 : std::nullopt;
+  if (lacks_room) {
+    OrderNodes(queued.unit, decision.rejections);
+  } else if (code == Verdict::Code::kOverQuota) {
+    context_.supply.Forget(queued.unit.key);
+  }
   if (erred || decision.retry) {
     queue_.CountError(queued);
     queue_.MarkChanged(queued);
@@ -450,6 +502,23 @@ void Dispatcher::HandleFailure(QueuedUnit& queued, Decision decision) {
   }
   pacer_.ReportSoon(queued, std::move(decision.rejections));
   for (const Nomination& nomination : decision.nominations) context_.reporter.Flush(*nomination.pod);
+}
+
+void Dispatcher::OrderNodes(const Unit& unit, std::span<Rejection> rejections) const {
+  NodeSupply* supply = unit.gang ? context_.supply.Of(unit) : nullptr;
+  const NodeSupply::Notice notice = supply != nullptr ? supply->Missed(unit) : NodeSupply::Notice();
+  if (notice.sentence.empty()) return;
+  const std::string lead = Cat(unit.gang->title, ": ");
+  std::pair<Symbol, Symbol> last;
+  for (Rejection& each : rejections) {
+    // The end of a message is kept for what a new leader reads there.
+    if (const std::string& text = each.message.text(); each.message != last.first) {
+      last = {each.message,
+              Symbol(Cat(lead, notice.sentence, " ", text.substr(text.starts_with(lead) ? lead.size() : 0)))};
+    }
+    each.message = last.second;
+    if (notice.covers && notice.covers(*each.pod)) each.code = Verdict::Code::kAwaitsNodes;
+  }
 }
 
 void Dispatcher::Reconsider(const std::string& key) {
@@ -622,7 +691,7 @@ void Dispatcher::OnReturned(const std::string& unit_key, std::span<const PodPtr>
     queued.members.at(pod->name).committed = false;
     queue_.CountError(queued);
     if (queued.profile != nullptr) queued.meter.Returned(*queued.profile, why, context_.loop.Now());
-    HoldNomination(pod, pod->nominated_node);
+    HoldNomination(pod, context_.reporter.HideDestination(*pod) ? Symbol() : pod->nominated_node);
     if (context_.reporter.Reject({pod, why.code, message}) && &returned == &pods.front()) {
       log::Warning("Pod returned to the queue", {{"pod", pod->Key()}, {"cause", message.text()}});
     }

@@ -13,6 +13,8 @@
 #include "framework/loop/report_pacer.h"
 #include "framework/loop/stage_holds.h"
 #include "framework/placement/cycle.h"
+#include "framework/plugin/node_supply.h"
+#include "framework/plugin/scheduler_internals.h"
 #include "framework/queue/scheduling_queue.h"
 #include "framework/queue/unit_table.h"
 #include "framework/victims/evictor.h"
@@ -36,7 +38,9 @@ class Dispatcher final : public CommitListener {
     const Protections& protections;
     const VictimPolicies& victim_policies;
     const QuotaSlot& quotas;
-    Planner* planner;  // It may be null.
+    const SupplySlot& supply;
+    QueueManager* queue_manager;  // This and the planner may be null.
+    Planner* planner;
     // Says whether a unit may be decided now. Call Wake() when that may have turned true.
     std::function<bool()> may_decide;
     // From a call with true until one with false, no Node object may change.
@@ -82,6 +86,8 @@ class Dispatcher final : public CommitListener {
   void TryOut(const Unit& unit, uint64_t steps, absl::FunctionRef<void(WhatIf&)> trials) {
     cycle_.TryOut(unit, *units_.Find(unit.key)->profile, steps, trials);
   }
+  SchedulerInternals::Replanned Replan(std::span<const PodPtr> stand_ins,
+                                       const absl::flat_hash_map<std::string, Symbol>& seats, bool may_move);
   // Tells the queues what waits in them. A leader does that as it assesses each unit.
   void CountWaiting();
   void Regroup(const std::string& key) { units_.Regroup(key); }
@@ -107,6 +113,9 @@ class Dispatcher final : public CommitListener {
   void OnCommitClosed(const std::string& unit_key, uint64_t commit, bool binding) override;
   void OnBacklogShrank() override { Wake(); }
   void OnReturned(const std::string& unit_key, std::span<const PodPtr> pods, const Verdict& why) override;
+  void OnCommitSlow(const PodPtr& pod, const Symbol& node) override {
+    context_.reporter.ShowDestination(*pod, node);
+  }
   void OnBindStalled(const PodPtr& pod, const std::string& why) override;
 
   void Turn();
@@ -133,9 +142,13 @@ class Dispatcher final : public CommitListener {
   uint64_t Decide(QueuedUnit& queued);
   void CarryOut(QueuedUnit& queued, Decision decision, TimePoint began);
   void Commit(QueuedUnit& queued, Plan plan);
+  // Hands the plan of stand-ins to the queue manager, which ends their unit.
+  void Promise(QueuedUnit& queued, const Plan& plan);
   // Takes the placeholders out of the plan, and holds their room.
   void HoldPlaceholders(const Unit& unit, Plan& plan);
   void HandleFailure(QueuedUnit& queued, Decision decision);
+  // Has nodes ordered for a unit that lacks room, and adds to its rejections what came of that.
+  void OrderNodes(const Unit& unit, std::span<Rejection> rejections) const;
   void AnnouncePromise(const Pod& pod, const Symbol& node);
   void CountIfOurBind(const Pod& pod, const Symbol& node);
 

@@ -46,6 +46,11 @@ PodPtr PodReporter::WaitingPodOf(const Rejection& rejection) const {
   return pod && pod->uid == rejection.pod->uid && !pod->bound() ? pod : nullptr;
 }
 
+bool PodReporter::Waits(const Pod& pod) const {
+  const PodPtr real = pods_.Find(pod.Key());
+  return real && real->uid == pod.uid && !real->bound();
+}
+
 const Condition& PodReporter::ConditionOf(const Pod& pod) const {
   const auto found = reports_.find(pod.uid);
   return found == reports_.end() || found->second.wanted.status.empty() ? pod.scheduled
@@ -98,16 +103,51 @@ bool PodReporter::Reject(const Rejection& rejection) {
 
 void PodReporter::Nominate(const Pod& pod, const Symbol& node) {
   // A hold may be for a pod that is only expected.
-  const PodPtr real = pods_.Find(pod.Key());
-  if (real && real->uid == pod.uid && !real->bound()) reports_[pod.uid].nominate = node;
+  if (Waits(pod)) reports_[pod.uid].nominate = node;
+}
+
+void PodReporter::ShowReservedRoom(const Pod& pod, const Symbol& node) {
+  if (!Waits(pod)) return;
+  reports_[pod.uid].room = node;
+  Flush(pod);
+}
+
+void PodReporter::ShowDestination(const Pod& pod, const Symbol& node) {
+  if (!Waits(pod)) return;
+  Report& report = reports_[pod.uid];
+  report.wanted = {};
+  report.superseded = false;
+  report.shows_destination = true;
+  report.nominate = node;
+  Flush(pod);
+}
+
+bool PodReporter::HideDestination(const Pod& pod) {
+  const auto found = reports_.find(pod.uid);
+  if (found == reports_.end() || !std::exchange(found->second.shows_destination, false)) return false;
+  found->second.nominate = Symbol();
+  return true;
+}
+
+void PodReporter::UpdateStandIn(const std::string& pod_key) {
+  const PodPtr pod = pods_.Find(pod_key);
+  if (!pod || ConditionOf(*pod) == pod->scheduled) return;
+  auto reported = std::make_shared<Pod>(*pod);
+  reported->scheduled = ConditionOf(*pod);
+  pods_.SetLocal(pod_key, reported);
 }
 
 void PodReporter::Flush(const Pod& pod) {
+  if (pod.stand_in) {
+    loop_.Post([this, key = pod.Key()] { UpdateStandIn(key); });
+    return;
+  }
   const auto on_written = [this, uid = pod.uid] {
     const auto found = reports_.find(uid);
     if (found == reports_.end()) return;
     Report& report = found->second;
     report.written = report.in_flight;
+    report.written_room = report.room_in_flight;
     if (report.nomination_in_flight) report.written_nomination = report.nomination_in_flight;
   };
   writer_.Submit({.type = &kPods,
@@ -126,25 +166,31 @@ std::optional<std::string> PodReporter::MakePatch(const std::string& pod_key, co
   const PodPtr pod = pods_.Find(pod_key);
   if (found == reports_.end() || !pod || pod->uid != uid || pod->bound()) return std::nullopt;
   Report& report = found->second;
-  const Condition& wanted = report.wanted;
+  const Condition& wanted = report.wanted.status.empty() ? pod->scheduled : report.wanted;
   if (report.nominate == pod->nominated_node &&
       report.written_nomination.value_or(*report.nominate) == *report.nominate) {
     report.nominate.reset();
   }
   report.nomination_in_flight = report.nominate;
-  const bool shown =
-      wanted.status.empty() || (pod->scheduled == wanted && report.written.value_or(wanted) == wanted);
+  const Symbol nominated = report.nominate.value_or(pod->nominated_node);
+  const Symbol room = nominated.empty() && !wanted.status.empty() ? report.room : Symbol();
+  const bool room_is_shown = pod->reserved_node == room && report.written_room.value_or(room) == room;
+  const bool shown = wanted.status.empty() ||
+                     (room_is_shown && pod->scheduled == wanted && report.written.value_or(wanted) == wanted);
   if (report.superseded || (shown && !report.nominate)) return std::nullopt;
-  report.in_flight = shown ? pod->scheduled : wanted;
+  report.in_flight = wanted;
+  report.room_in_flight = room;
 
   k8s::Pod patch;
   // Without this precondition a late patch could mark a pod that is bound by now, or its successor.
   patch.mutable_metadata()->set_resource_version(pod->resource_version);
   if (!shown) {
-    FillCondition("PodScheduled", pod->scheduled, wanted, pod->generation, loop_.WallNow(),
-                  *patch.mutable_status()->add_conditions());
+    k8s::PodCondition& condition = *patch.mutable_status()->add_conditions();
+    FillCondition("PodScheduled", pod->scheduled, wanted, pod->generation, loop_.WallNow(), condition);
+    condition.mutable_message()->append(RoomSentence(room));
   }
-  if (report.nominate) patch.mutable_status()->set_nominated_node_name(report.nominate->text());
+  if (report.nominate || !room_is_shown)
+    patch.mutable_status()->set_nominated_node_name((room.empty() ? nominated : room).text());
   return ToJson(patch);
 }
 

@@ -41,11 +41,13 @@ class Scheduler::Parts final : public SchedulerInternals {
         quotas_(shared_.Get<QuotaSlot>(hosts_.front())),
         pod_feed_(shared_.Get<PodFeed>(hosts_.front())),
         evictor_(shared_.Get<Evictor>(hosts_.front())),
-        dispatcher_(config, profiles_,
-                    {loop, api_, cluster_, pods_, holds_, events_, reporter_, evictor_,
-                     shared_.Get<Protections>(hosts_.front()), shared_.Get<VictimPolicies>(hosts_.front()),
-                     quotas_, shared_.Get<PlanSlot>(hosts_.front()).installed, [this] { return MayDecide(); },
-                     [this](bool still) { KeepNodesStill(still); }, options.steps_per_slice}),
+        dispatcher_(
+            config, profiles_,
+            {loop, api_, cluster_, pods_, holds_, events_, reporter_, evictor_,
+             shared_.Get<Protections>(hosts_.front()), shared_.Get<VictimPolicies>(hosts_.front()), quotas_,
+             shared_.Get<SupplySlot>(hosts_.front()), shared_.Get<QueueManagerSlot>(hosts_.front()).installed,
+             shared_.Get<PlanSlot>(hosts_.front()).installed, [this] { return MayDecide(); },
+             [this](bool still) { KeepNodesStill(still); }, options.steps_per_slice}),
         feed_(cluster_, holds_, dispatcher_) {
     if (config.forbid_pod_deletion) evictor_.Forbid();
   }
@@ -82,6 +84,7 @@ class Scheduler::Parts final : public SchedulerInternals {
     if (leading_ && quotas_.active != nullptr) quotas_.active->Drain();
     Planner* planner = dispatcher_.planner();
     if (leading_ && planner != nullptr) planner->Drain();
+    if (leading_) ForEachPlugin(&Plugin::StopLeading);
     draining_ = true;
     scheduling_ = false;
     leading_ = false;
@@ -109,6 +112,10 @@ class Scheduler::Parts final : public SchedulerInternals {
   const LeaderElectionConfig& election() const override { return election_; }
   Duration plan_interval() const override { return plan_interval_; }
   const QueueOrder& order() const override { return dispatcher_.order(); }
+  const Profile* ProfileNamed(const Symbol& scheduler_name) const override {
+    const auto found = std::ranges::find(profiles_, scheduler_name, &Profile::scheduler_name);
+    return found == profiles_.end() ? nullptr : found->get();
+  }
   bool HasNoGangs() const override { return !dispatcher_.units().has_gangs(); }
   void Regroup(const std::string& key) override { dispatcher_.Regroup(key); }
   void RegroupUnitOf(const Pod& pod) override { dispatcher_.RegroupUnitOf(pod); }
@@ -135,10 +142,24 @@ class Scheduler::Parts final : public SchedulerInternals {
     const QueuedUnit* queued = dispatcher_.units().Find(key);
     return queued != nullptr && queued->waits_for_room() ? &queued->unit : nullptr;
   }
+  const Unit* FindWaiting(const std::string& key) const override {
+    const QueuedUnit* queued = dispatcher_.units().Find(key);
+    const bool waits = queued != nullptr && (queued->state() == UnitState::kUnschedulable ||
+                                             queued->state() == UnitState::kIncomplete);
+    return waits ? &queued->unit : nullptr;
+  }
   void ForEachPod(absl::FunctionRef<void(const PodPtr&)> visit) const override { pods_.ForEach(visit); }
   void Nominate(const PodPtr& pod, const Symbol& node) override {
     dispatcher_.Nominate(pod, node);
     reporter_.Flush(*pod);
+  }
+  void ShowReservedRoom(const Pod& pod, const Symbol& node) override {
+    reporter_.ShowReservedRoom(pod, node);
+  }
+  void SetStandIn(const std::string& key, const PodPtr& pod) override { pods_.SetLocal(key, pod); }
+  Replanned Replan(std::span<const PodPtr> stand_ins, const absl::flat_hash_map<std::string, Symbol>& seats,
+                   bool may_move) override {
+    return dispatcher_.Replan(stand_ins, seats, may_move);
   }
   void DecideOnlyWhen(std::function<bool()> ready) override { conditions_.push_back(std::move(ready)); }
   void RequeueUsersOf(const Symbol& volume) override { dispatcher_.waits().RequeueUsersOf(volume); }
@@ -175,6 +196,7 @@ class Scheduler::Parts final : public SchedulerInternals {
 
     void TouchNode(NodeId node) override {
       parts_.cluster_.Touch(node);
+      if (Planner* planner = parts_.dispatcher_.planner()) planner->OnNodeTouched(node);
       parts_.dispatcher_.waits().Offer(node);
     }
 
@@ -206,9 +228,13 @@ class Scheduler::Parts final : public SchedulerInternals {
 
   void LeadIfReady() {
     if (!scheduling_ || !synced_ || std::exchange(leading_, true)) return;
+    for (const auto& profile : profiles_) evictor_.StartLeading(profile->scheduler_name);
+    ForEachPlugin(&Plugin::StartLeading);
+  }
+
+  void ForEachPlugin(void (Plugin::*call)()) {
     for (const auto& profile : profiles_) {
-      evictor_.StartLeading(profile->scheduler_name);
-      for (const Profile::Instance& instance : profile->plugins) instance.plugin->StartLeading();
+      for (const Profile::Instance& instance : profile->plugins) (*instance.plugin.*call)();
     }
   }
 

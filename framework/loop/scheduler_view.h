@@ -15,6 +15,8 @@ namespace muster {
 struct SchedulerView {
   // Returns null while there are no queues.
   Quotas* quotas() const { return profiles[0]->quotas->active; }
+  // Returns null if no profile speaks for one.
+  const QueueManager* queue_manager() const { return profiles[0]->queue_manager->installed; }
 
   ClusterState& cluster;
   const HoldLedger& holds;

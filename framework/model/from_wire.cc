@@ -263,7 +263,12 @@ Pod PodFromWire(const k8s::Pod& wire) {
       pod.preempted = condition.status() == "True" && condition.reason() == "PreemptionByScheduler";
     }
     if (condition.type() != "PodScheduled") continue;
-    pod.scheduled = {Symbol(condition.status()), Symbol(condition.reason()), Symbol(condition.message())};
+    std::string_view message = condition.message();
+    if (const std::string room = RoomSentence(pod.nominated_node); !room.empty() && message.ends_with(room)) {
+      message.remove_suffix(room.size());
+      pod.reserved_node = std::exchange(pod.nominated_node, {});
+    }
+    pod.scheduled = {Symbol(condition.status()), Symbol(condition.reason()), Symbol(message)};
     if (condition.status() == "True") pod.scheduled_at = condition.last_transition_time().seconds();
   }
   return pod;
@@ -272,6 +277,7 @@ Pod PodFromWire(const k8s::Pod& wire) {
 Node NodeFromWire(const k8s::Node& wire) {
   Node node{.name = Symbol(wire.metadata().name()),
             .uid = wire.metadata().uid(),
+            .created_at = wire.metadata().creation_timestamp().seconds(),
             .labels = LabelsFromWire(wire.metadata().labels()),
             .unschedulable = wire.spec().unschedulable(),
             .allocatable = AllocatableFromWire(wire),

@@ -32,6 +32,7 @@ struct Node {
 
   Symbol name;
   std::string uid;
+  int64_t created_at = 0;  // Unix seconds.
   Labels labels;
   bool unschedulable = false;
   std::vector<Taint> taints;

@@ -134,6 +134,8 @@ struct Pod {
   PodSpec spec;
   Symbol node_name;
   Symbol nominated_node;
+  // status.nominatedNodeName, where that only shows others the free room of a reservation; see RoomSentence.
+  Symbol reserved_node;
   Condition scheduled;                // PodScheduled.
   std::optional<int64_t> started_at;  // Unix seconds.
   int64_t scheduled_at = 0;           // When PodScheduled became True; 0 if that is not known.
@@ -147,6 +149,11 @@ struct Pod {
   bool expected = false;
   // The pod is made up for a dry run. Its claims from templates need not exist; all else it names must.
   bool imagined = false;
+  // The pod is imagined for a job that a queue manager has yet to admit. It waits and is decided like any
+  // other, but the API server does not have it, and it is never bound. See QueueManager.
+  bool stand_in = false;
+  // This promised copy holds the room of a pod that is about to start, so plans count it as running.
+  bool starting = false;
   std::vector<std::shared_ptr<const Pick>> picks;  // Set only on the copy in a plan.
   std::shared_ptr<const Pod> whole;                // See unreduced().
   // Set on a placeholder whose own marks may not lead to its gang's queue; see Unit::queue.
@@ -158,5 +165,9 @@ using PodPtr = std::shared_ptr<const Pod>;
 
 // True if the two versions of a pod would be placed alike. Status changes never count.
 bool SameSchedulingInputs(const Pod& a, const Pod& b);
+
+// Returns the end of the PodScheduled message that tells Pod::reserved_node from a nomination. It is stored
+// on pods, so its words must stay.
+std::string RoomSentence(const Symbol& node);
 
 }  // namespace muster

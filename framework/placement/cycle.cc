@@ -71,6 +71,13 @@ Decision Cycle::Decide(const Unit& unit, const Profile& profile, Terms terms) {
 }
 
 void Cycle::LiftHolds(const Unit& unit, Call& call, Trial& trial) {
+  call.admitted = holds_.AdmittedNodesOf(unit);
+  if (!call.admitted.empty()) {
+    // The job got this room in its turn, which its new pods no longer show.
+    holds_.LiftFor(unit, trial);
+    holds_.LiftReservationsOn(call.admitted, unit, trial);
+    return;
+  }
   // On a full cluster most holds are reservations on busy nodes, and lifting them would be most of the work.
   // A search that may pause cannot lift any later.
   const bool may_leave_some = unit.gang && holds_.has_placeholders() && call.terms.slicer == nullptr &&
@@ -113,6 +120,21 @@ void Cycle::TryOut(const Unit& unit, const Profile& profile, uint64_t steps,
     TrialWhatIf what_if(context, unit, unit.gang ? *unit.gang : lone);
     trials(what_if);
   });
+}
+
+Plan Cycle::Reseat(const Unit& unit, const Profile& profile, Seats seats, bool may_move) {
+  std::vector<NodeId> taken;
+  for (const auto& [member, node] : seats) taken.push_back(node);
+  const NodeSet nodes(taken);
+  Plan plan;
+  Explore(unit, profile, [&](SearchContext& context) {
+    Trial entitled(cluster_);
+    holds_.LiftReservationsOn(nodes, unit, entitled);
+    if (!nodes.empty())
+      plan = GroupSearch(context, unit, *unit.gang).Run(&nodes, std::make_shared<Seats>(std::move(seats)));
+    if (plan.empty() && may_move) plan = GroupSearch(context, unit, *unit.gang).Run(nullptr);
+  });
+  return plan;
 }
 
 bool Cycle::Consult(const Unit& unit, const Profile& profile) {
@@ -158,7 +180,9 @@ Decision Cycle::Run(const Unit& unit, const Gang& gang, Call& call) {
   SearchContext context = NewSearchContext(call.profile);
   context.logs_scores = log::Verbose(kScoreVerbosity);
   GroupSearch search(context, unit, gang);
-  Decision decision{.plan = search.Run(nullptr)};
+  Decision decision;
+  if (!call.admitted.empty()) decision.plan = GroupSearch(context, unit, gang).Run(&call.admitted);
+  if (decision.plan.empty()) decision.plan = search.Run(nullptr);
   const auto is_real = [](const Assignment& each) { return !each.pod->expected; };
   if (!decision.plan.empty() && !unit.ready.empty() && std::ranges::none_of(decision.plan, is_real))
     return RunBeside(std::move(decision.plan), unit, gang, call);

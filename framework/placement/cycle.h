@@ -50,6 +50,8 @@ class Cycle {
   // Does the same through a WhatIf, whose searches share so many `steps`.
   void TryOut(const Unit& unit, const Profile& profile, uint64_t steps,
               absl::FunctionRef<void(WhatIf&)> trials);
+  // Returns a plan that keeps the unit on the nodes of `seats`, or else, if it `may_move`, any.
+  Plan Reseat(const Unit& unit, const Profile& profile, Seats seats, bool may_move);
   // Says whose holds keep the unit waiting; empty if it would not fit without them either.
   std::string BlameHolds(const Unit& unit, const Gang& gang, const Profile& profile);
   // Returns the steps that all searches have taken so far.
@@ -64,6 +66,7 @@ class Cycle {
     // Set if the decision can stand for others.
     std::optional<KnownMisses::Miss> miss;
     NodeSet unlifted;                   // See WhatIf::LiftHoldsOn.
+    NodeSet admitted;                   // See HoldLedger::AdmittedNodesOf.
     std::unique_ptr<QuotaCheck> quota;  // Null while there are no queues.
   };
 

@@ -77,7 +77,7 @@ class ShapeBuilder {
     sign(profile_.placement_generate);
     sign(profile_.post_filter);
     if (const Quotas* quotas = profile_.quotas->active) shape_.nodes_can_help = quotas->Sign(unit, key_);
-    shape_.has_promises = holds.HasPromises(unit.key);
+    shape_.has_promises = holds.HasPromises(unit.key) || !holds.AdmittedNodesOf(unit).empty();
     if (shareable_ && shape_.is_signed && !shape_.has_promises && !holds.HasReservation(unit.key) &&
         unit.placed.empty())
       shape_.key = key_.Compact();

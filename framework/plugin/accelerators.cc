@@ -8,6 +8,7 @@
 #include <absl/strings/str_split.h>
 
 #include "base/text.h"
+#include "framework/plugin/gang.h"
 
 namespace muster {
 namespace {
@@ -159,6 +160,15 @@ std::vector<std::pair<Symbol, double>> Accelerators::UnitsOn(NodeId node) const 
       units.emplace_back(name, kDevice * devices / replicas);
   }
   return units;
+}
+
+const Pod& LargestMemberOf(const Gang& gang, const Accelerators& accelerators) {
+  return *std::ranges::max_element(gang.members, {}, [&](const Member& member) {
+            const PodSpec& spec = member.pod->spec;
+            return std::tuple(member.wants_node() || member.state == Member::State::kLaterStage,
+                              accelerators.TakenBy(*member.pod), !spec.resource_claims.empty(),
+                              spec.requests.scored_cpu);
+          })->pod;
 }
 
 }  // namespace muster

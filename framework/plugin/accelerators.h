@@ -69,4 +69,10 @@ class Accelerators {
   mutable absl::flat_hash_map<Symbol, Meaning> meanings_;
 };
 
+struct Gang;
+
+// Returns the member that wants a node and takes the most accelerators, or else the most CPU. There must be
+// one.
+const Pod& LargestMemberOf(const Gang& gang, const Accelerators& accelerators);
+
 }  // namespace muster

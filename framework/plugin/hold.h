@@ -22,6 +22,7 @@ struct Hold {
     kPreemption,   // Evictions are clearing the room for members that do not exist yet.
     kReservation,  // The unit is planned, and waits for the room to drain.
     kMove,         // A running pod is being moved, and this is where its replacement goes.
+    kAdmission,    // A queue manager has been told that the job fits, and its pods are yet to come.
   };
 
   // An assumed pod counts against every unit. Any other hold is a promise, which counts only against other

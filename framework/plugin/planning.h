@@ -32,11 +32,15 @@ class Planner {
   // The plan is about to be committed. Returns what its Bindings are to carry.
   virtual BindingAnnotations Starting(const Unit& unit, const Plan& plan) = 0;
   virtual void Forget(const Unit& unit) = 0;
+  // Whether the unit is known not to fit even on an empty cluster.
+  virtual bool NeverFits(const Unit& unit) const = 0;
 
   // These report changes as a Mirror does.
   virtual void OnPodChanged(const PodPtr& before, const PodPtr& after) = 0;
   virtual void OnNodeChanged(const Node* before, const Node* after) = 0;
   virtual void OnObjectsChanged() = 0;
+  // See PluginHost::TouchNode.
+  virtual void OnNodeTouched(NodeId node) = 0;
 
   // Brings the reservations up to date before `next` is decided; it is null if no unit is active. This and
   // Advance return the steps that they took, and 0 if they changed nothing.

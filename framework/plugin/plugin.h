@@ -47,6 +47,8 @@ class Plugin {
 
   // Called once this replica leads and its watches have synced. The plugin may then write at any time.
   virtual void StartLeading() {}
+  // Called once when a leader begins to drain. It waits for the updates that its StatusWriter has by then.
+  virtual void StopLeading() {}
 };
 
 }  // namespace muster

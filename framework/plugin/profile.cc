@@ -46,6 +46,7 @@ Profile::Profile(const ProfileConfig& config, ClusterState& cluster,
     Accelerators& measure = Accelerators::Of(host);
     accelerators = &measure;
     quotas = &host.shared().Get<QuotaSlot>(host);
+    queue_manager = &host.shared().Get<QueueManagerSlot>(host);
     plans = &host.shared().Get<PlanSlot>(host);
     std::unique_ptr<Plugin> plugin = configured.make(host);
     if (auto* counter = dynamic_cast<AcceleratorPlugin*>(plugin.get())) measure.AddPlugin(*counter);

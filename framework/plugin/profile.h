@@ -14,6 +14,7 @@
 #include "framework/plugin/commit_points.h"
 #include "framework/plugin/cycle_points.h"
 #include "framework/plugin/planning.h"
+#include "framework/plugin/queue_manager.h"
 #include "framework/plugin/queue_points.h"
 #include "framework/plugin/quotas.h"
 #include "framework/plugin/ranking.h"
@@ -52,6 +53,7 @@ struct Profile {
   const Accelerators* accelerators = nullptr;
   const QuotaSlot* quotas = nullptr;
   const PlanSlot* plans = nullptr;
+  const QueueManagerSlot* queue_manager = nullptr;
   std::vector<Hook<PreEnqueuePlugin>> pre_enqueue;
   std::vector<Hook<PlacementGeneratePlugin>> placement_generate;
   std::vector<Hook<AdvisorPlugin>> advisors;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string>
 
 #include <absl/functional/function_ref.h>
@@ -15,7 +16,7 @@ namespace muster {
 class HoldLedger;
 class QueueOrder;
 class WhatIf;
-struct Unit;
+struct Profile;
 struct LeaderElectionConfig;
 
 // While no more units wait than this, all their messages are kept current.
@@ -31,6 +32,8 @@ class SchedulerInternals {
   virtual Duration plan_interval() const = 0;
   // Not while plugins are constructed.
   virtual const QueueOrder& order() const = 0;
+  // Returns null if no profile has this name. Not while plugins are constructed.
+  virtual const Profile* ProfileNamed(const Symbol& scheduler_name) const = 0;
   // Whether PluginHost::GangOf is null for every pod.
   virtual bool HasNoGangs() const = 0;
   // Sorts the pods of this gang into units again, because their GangKey has changed. Not during a trial.
@@ -60,10 +63,26 @@ class SchedulerInternals {
   virtual void ForEachWithoutRoom(absl::FunctionRef<void(const Unit&, TimePoint since)> visit) const = 0;
   // Returns null unless the unit with this key is one of those.
   virtual const Unit* FindWithoutRoom(const std::string& key) const = 0;
+  // Returns null unless the unit with this key has been assessed or decided, and waits for any reason.
+  virtual const Unit* FindWaiting(const std::string& key) const = 0;
   virtual void ForEachPod(absl::FunctionRef<void(const PodPtr&)> visit) const = 0;
   // Holds room for an unbound pod, and shows that as its nominatedNodeName. An empty name withdraws it. Not
   // during a trial.
   virtual void Nominate(const PodPtr& pod, const Symbol& node) = 0;
+  // Shows others that a waiting pod's reserved room is free, as its nominatedNodeName. This holds nothing. An
+  // empty name ends it.
+  virtual void ShowReservedRoom(const Pod& pod, const Symbol& node) = 0;
+  // Adds or replaces the stand-in with this Pod::Key; null removes it. Not during a trial or a pod's event.
+  virtual void SetStandIn(const std::string& key, const PodPtr& pod) = 0;
+
+  struct Replanned {
+    Unit unit;
+    Plan plan;  // Empty if the unit does not fit.
+  };
+  // Finds room for stand-ins that are not in the queue: on their `seats`, which are by pod name, or else, if
+  // they `may_move`, anywhere. Not during a trial.
+  virtual Replanned Replan(std::span<const PodPtr> stand_ins,
+                           const absl::flat_hash_map<std::string, Symbol>& seats, bool may_move) = 0;
   // Keeps units from being decided while `ready` is false. Call it while plugins are constructed.
   virtual void DecideOnlyWhen(std::function<bool()> ready) = 0;
   // Tries again the waiting units with a pod that uses this PodVolume::id, whichever plugin rejected them.

@@ -31,6 +31,8 @@ struct RunLength {
 struct Unit {
   // Returns whether the unit has members on nodes, but fewer than its minimum or with stages still to come.
   bool half_bound() const { return (needed > 0 || has_later_stages) && !placed.empty(); }
+  // Whether its pods are stand-ins; see Pod::stand_in.
+  bool stands_in() const { return !ready.empty() && ready[0]->stand_in; }
 
   std::string key;
   std::optional<Gang> gang;

@@ -17,6 +17,8 @@ std::string_view ReasonFor(Verdict::Code code) {
       return "WaitingForGang";
     case Verdict::Code::kOverQuota:
       return kWaitingForQuota;
+    case Verdict::Code::kAwaitsNodes:
+      return kWaitingForNodes;
     default:
       return "SchedulerError";
   }

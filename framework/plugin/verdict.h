@@ -21,6 +21,7 @@ struct Verdict {
     kInvalid,        // The input is wrong or unsupported; trying again changes nothing.
     kError,          // Something failed; try again after a backoff.
     kOverQuota,      // The unit's queue does not let it start, so more nodes would not help.
+    kAwaitsNodes,    // Nodes have been ordered for the pod, so no others must be bought.
   };
 
   static Verdict Success() { return {}; }
@@ -39,8 +40,9 @@ struct Verdict {
   std::string message;
 };
 
-// The reason that reports kOverQuota. No autoscaler acts on it.
+// The reasons that report kOverQuota and kAwaitsNodes. No autoscaler acts on them.
 inline constexpr std::string_view kWaitingForQuota = "WaitingForQuota";
+inline constexpr std::string_view kWaitingForNodes = "WaitingForNodes";
 
 // Returns the PodScheduled condition that reports a rejection, with its message cut to a sane length.
 Condition RejectionCondition(Verdict::Code code, const Symbol& message);

@@ -202,6 +202,20 @@ Assessment Assess(const QueuedUnit& queued, const HoldLedger& holds) {
   return assessment;
 }
 
+Unit DescribeAsReady(const QueuedUnit& queued) {
+  Unit unit{.key = queued.unit.key};
+  Gang gang;
+  for (const auto& [name, member] : queued.members) {
+    unit.ready.push_back(member.pod);
+    gang.Add({.pod = member.pod, .rank = static_cast<uint32_t>(gang.members.size())});
+  }
+  const Profile& profile = *queued.members.begin()->second.profile;
+  Describe(queued, profile, std::move(gang), unit);
+  if (Quotas* quotas = profile.quotas->installed) quotas->Assign(unit);
+  if (const Planner* planner = profile.plans->installed) planner->Measure(unit);
+  return unit;
+}
+
 Unit SnapshotOf(const QueuedUnit& queued, const HoldLedger& holds, const Profile* reader) {
   Assessment assessment{.unit = {.key = queued.unit.key, .arrival = queued.unit.arrival}};
   Unit& unit = assessment.unit;

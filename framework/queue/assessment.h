@@ -24,6 +24,8 @@ struct Assessment {
 
 // Runs PreEnqueue for each unplaced member and then for the gang. `queued` has a member of ours.
 Assessment Assess(const QueuedUnit& queued, const HoldLedger& holds);
+// Describes a gang whose members are all taken for ready, whatever keeps it waiting.
+Unit DescribeAsReady(const QueuedUnit& queued);
 
 // See PluginHost::GangOf. `reader` describes a gang that has no member of ours.
 Unit SnapshotOf(const QueuedUnit& queued, const HoldLedger& holds, const Profile* reader);

@@ -135,6 +135,9 @@ void UnitMeter::GangStarted(const Unit& unit, absl::Time now) {
 }
 
 void UnitMeter::Assessed(const Unit& unit, bool may_be_tried, TimePoint now) {
+  // The metrics count pods that exist.
+  stands_in_ = unit.stands_in() || (!unit.blocked.empty() && unit.blocked[0]->stand_in);
+  if (stands_in_) return;
   constexpr auto kGated = static_cast<size_t>(Queue::kGated);
   const size_t ready = may_be_tried ? unit.ready.size() : 0;
   const size_t blocked = unit.blocked.size() + unit.ready.size() - ready;
@@ -172,7 +175,7 @@ void UnitMeter::Show(Queue queue) {
 
 void UnitMeter::Decided(const Profile& profile, const Decision& decision, TimePoint began, TimePoint now) {
   // The unit stays active, and its attempt is counted once the plugin has its answer.
-  if (decision.awaits_advice) return;
+  if (decision.awaits_advice || stands_in_) return;
   ++attempts_;
   attempt_began_ = began;
   Common().algorithm.Observe(now - began);

@@ -41,6 +41,7 @@ class UnitMeter {
   // Shows `ready_` under `queue`, in place of wherever it was shown.
   void Show(Queue queue);
 
+  bool stands_in_ = false;
   size_t ready_ = 0;
   size_t blocked_ = 0;
   bool lacks_minimum_ = false;  // The unit is a gang whose members wait for its minimum.

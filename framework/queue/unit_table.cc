@@ -83,6 +83,13 @@ void UnitTable::Move(const PodPtr& pod) {
   if (!membership.key.empty()) Join(membership, pod).committed = committed;
 }
 
+void UnitTable::Imagine(std::span<const PodPtr> stand_ins, QueuedUnit& unit) const {
+  unit.unit.key = MembershipOf(stand_ins.front().get()).key;
+  unit.is_gang = true;
+  unit.own_members = stand_ins.size();
+  for (const PodPtr& pod : stand_ins) unit.members[pod->name] = {pod, profiles_.at(pod->spec.scheduler_name)};
+}
+
 bool UnitTable::Leave(QueuedUnit& unit, const Pod& pod) {
   on_change_(unit);
   const auto member = unit.members.find(pod.name);

@@ -30,6 +30,9 @@ class UnitTable {
   // Moves such a pod.
   void Move(const PodPtr& pod);
 
+  // Makes `unit`, which is in no table, the gang of these stand-ins.
+  void Imagine(std::span<const PodPtr> stand_ins, QueuedUnit& unit) const;
+
   // Returns the key of the pod's unit, or the pod's UID if it is in none.
   std::string KeyOf(const Pod& pod) const;
   // Returns the unit with this key, or null.

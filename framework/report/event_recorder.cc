@@ -45,13 +45,15 @@ void ReferTo(const Symbol& ns, const std::string& name, const std::string& uid, 
 }  // namespace
 
 void EventRecorder::Record(const Kind& kind, const Pod& pod, std::string_view note, PodPtr related) {
+  // An event can refer only to what the API server has.
+  if (pod.stand_in) return;
   Enqueue({.kind = &kind,
            .reporter = (related ? *related : pod).spec.scheduler_name,
            .ns = pod.ns,
            .name = pod.name,
            .uid = pod.uid,
            .version = pod.resource_version,
-           .related = std::move(related)},
+           .related = related && !related->stand_in ? related : nullptr},
           note);
 }
 

@@ -179,7 +179,7 @@ void Evictor::SendMarks(Handle eviction) {
 
 void Evictor::Confirm(Handle eviction) {
   const PodPtr& preemptor = eviction->cause.preemptor;
-  if (!preemptor) {
+  if (!preemptor || preemptor->stand_in) {
     DeleteBatches(eviction);
     return;
   }

@@ -34,6 +34,17 @@ rules:
   # The priorities of Volcano's and KAI's groups.
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
   - {apiGroups: [kueue.x-k8s.io], resources: [workloads, resourceflavors, topologies], verbs: [list, watch]}
+  # Kueue's AdmissionCheck.
+  - {apiGroups: [kueue.x-k8s.io], resources: [admissionchecks], verbs: [list, watch]}
+  - {apiGroups: [kueue.x-k8s.io], resources: [admissionchecks/status, workloads/status], verbs: [patch]}
+  # Recognising an autoscaler.
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [get]}
+  - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list, watch]}
+  # Asking it for nodes, once provisioningClassName is set.
+  - {apiGroups: [""], resources: [podtemplates], verbs: [list, watch, create, delete]}
+  - apiGroups: [autoscaling.x-k8s.io]
+    resources: [provisioningrequests, capacitybuffers]
+    verbs: [list, watch, create, delete]
   # Other schedulers' queues.
   - {apiGroups: [scheduling.volcano.sh, scheduling.run.ai], resources: [queues], verbs: [list, watch]}
   - {apiGroups: [scheduling.volcano.sh, scheduling.run.ai], resources: [queues/status], verbs: [patch]}

@@ -15,6 +15,9 @@ metadata:
   labels: {{ $labels }}
 rules:
   {{- (.Files.Get "base/cluster-role.yaml" | fromYaml).rules | toYaml | nindent 2 }}
+  {{- if .Values.patchNodes }}
+  - {apiGroups: [""], resources: [nodes], verbs: [patch]}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -60,6 +60,17 @@ Consolidator::Consolidator(const Args& args, const Consent& consent, MoveLedger&
                                                   host_.loop().Now() +
                                                   std::max(args_.after, kPauseAfterFailure);
                                             }});
+  host.shared().Get<Prospects>(host).Add([this](const Unit& unit) { return ProspectOf(unit); });
+}
+
+Prospect Consolidator::ProspectOf(const Unit& unit) const {
+  if (ledger_.MoveFor(unit.key) != nullptr) return Prospect::kRoomIsComing;
+  const int64_t due = unit.created_at + std::chrono::duration_cast<std::chrono::seconds>(args_.after).count();
+  const bool awaits_search = unit.ready[0]->spec.scheduler_name == host_.scheduler_name() &&
+                             consent_.MayExist() && !attempts_.contains(unit.key) && due < ledger_.now() &&
+                             WhyOff().empty() && host_.internals().FindWithoutRoom(unit.key) != nullptr &&
+                             IsDue(unit);
+  return awaits_search ? Prospect::kUndecided : Prospect::kNone;
 }
 
 void Consolidator::NoteMiss() {

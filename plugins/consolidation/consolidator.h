@@ -6,6 +6,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "framework/plugin/moves.h"
+#include "framework/plugin/prospects.h"
 #include "plugins/consolidation/consent.h"
 #include "plugins/consolidation/move_evictions.h"
 
@@ -44,6 +45,7 @@ class Consolidator {
   // Chooses the jobs to search for.
   void Round();
   bool IsDue(const Unit& unit) const;
+  Prospect ProspectOf(const Unit& unit) const;
   void SearchNext();
   void SearchFor(const Unit& unit);
   // Says why no pod may be moved now; empty if some may.

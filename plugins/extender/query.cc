@@ -25,7 +25,8 @@ void Answer::Forget(NodeId node) {
 }
 
 bool Query::Concerns(const std::deque<Client>& clients, const Pod& pod) {
-  return std::ranges::any_of(clients, [&](const Client& client) {
+  // An extender is sent the API server's pod, and may write to it.
+  return !pod.stand_in && std::ranges::any_of(clients, [&](const Client& client) {
     const ExtenderConfig& config = client.config();
     return !(config.filter_verb.empty() && config.prioritize_verb.empty()) && client.InterestedIn(pod);
   });

@@ -127,7 +127,7 @@ class Review : public std::enable_shared_from_this<Review> {
 }  // namespace
 
 bool ReviewsVictims(const Client& client, const Pod& preemptor) {
-  return !client.config().preempt_verb.empty() && client.InterestedIn(preemptor);
+  return !client.config().preempt_verb.empty() && !preemptor.stand_in && client.InterestedIn(preemptor);
 }
 
 void ReviewVictims(QueryContext context, const Pod& preemptor, VictimsByNode candidates,

@@ -1,1 +1,2 @@
 muster_library(plugin_gang PUBLIC muster_framework)
+muster_split(muster_plugin_gang admission)

@@ -3,6 +3,7 @@
 #include "base/document.h"
 #include "framework/plugin/registration.h"
 #include "plugins/builtin.h"
+#include "plugins/gang/admission/placement_check.h"
 #include "plugins/gang/dialects/member_checks.h"
 #include "plugins/gang/gang_dialects.h"
 #include "plugins/gang/groups/group_dialects.h"
@@ -18,14 +19,20 @@ namespace {
 
 // `other_names` are the further keys that `args` may have.
 GangArgs ReadGangArgs(const Field& args, std::vector<std::string_view> other_names) {
-  other_names.insert(other_names.begin(),
-                     {"admitVolcanoGroups", "checkWholeGroup", "holdTimeout", "releaseTimeout"});
+  other_names.insert(other_names.begin(), {"admissionCheckController", "admitVolcanoGroups", "autoscaler",
+                                           "checkWholeGroup", "holdTimeout", "releaseTimeout"});
   args.AllowOnly(other_names);
   const GangArgs defaults;
+  const std::string autoscaler = args["autoscaler"].OneOf({"Auto", "Present", "Absent"}, "Auto");
+  using enum GangArgs::Autoscaler;
   const GangArgs read{.admit_volcano_groups = args["admitVolcanoGroups"].Bool(defaults.admit_volcano_groups),
                       .check_whole_group = args["checkWholeGroup"].Bool(defaults.check_whole_group),
                       .hold_timeout = args["holdTimeout"].GoDuration(defaults.hold_timeout),
-                      .release_timeout = args["releaseTimeout"].GoDuration(defaults.release_timeout)};
+                      .release_timeout = args["releaseTimeout"].GoDuration(defaults.release_timeout),
+                      .autoscaler = autoscaler == "Present"  ? kPresent
+                                    : autoscaler == "Absent" ? kAbsent
+                                                             : kAuto,
+                      .admission_check = args["admissionCheckController"].String(defaults.admission_check)};
   if (read.hold_timeout <= Duration::zero())
     args["holdTimeout"].Fail(R"(expected a time above 0, such as "15m")");
   if (read.release_timeout < Duration::zero())
@@ -67,20 +74,27 @@ class GangScheduling final : public GangPlugin,
                              public PermitPlugin {
  public:
   GangScheduling(const GangArgs& args, const GangExtension::Factory& make_extension, PluginHost& host)
-      : evictor_(host.shared().Get<Evictor>(host)),
+      : args_(args),
+        evictor_(host.shared().Get<Evictor>(host)),
         quotas_(host.shared().Get<ResourceQuotaLedger>(host)),
         owners_(host.shared().Get<Owners>(host)),
         groups_(host.shared().Get<GroupDialects>(host)),
         closeness_(host.cluster()),
         dialects_(owners_, groups_, closeness_),
         life_(args, host, [this](const Pod& pod) { return DialectKey(pod); }),
+        check_(host.shared().Get<PlacementCheck>(host)),
         marks_(host, args.admit_volcano_groups),
         extension_(make_extension(host)) {
     if (args.admit_volcano_groups) groups_.volcano_status().EnqueueAll();
     groups_.OnRegroup([this](const std::string& key) { life_.Regroup(key); });
+    check_.AddProfile(host.scheduler_name(),
+                      {&args_, [this](const StandIns& stand_ins) { return Vet(stand_ins); }});
   }
 
-  void StartLeading() override { groups_.volcano_status().StartLeading(); }
+  void StartLeading() override {
+    groups_.volcano_status().StartLeading();
+    check_.StartLeading();
+  }
 
   Verdict PreEnqueue(const Pod& pod) const override {
     const OwnerIndex& index = owners_.index();
@@ -102,9 +116,12 @@ class GangScheduling final : public GangPlugin,
     return Verdict::Wait("waiting for the eviction of its gang to finish");
   }
 
-  std::string GangKey(const Pod& pod) const override { return life_.UnitKeyOf(pod); }
+  std::string GangKey(const Pod& pod) const override {
+    return pod.stand_in ? UnitKeyOfWorkload(WorkloadKeyOf(pod)) : life_.UnitKeyOf(pod);
+  }
 
   Verdict Describe(const Unit& unit, Gang& gang) const override {
+    if (gang.members.front().pod->stand_in) return DescribeStandIns(unit, gang);
     const auto notes = std::make_shared<GangNotes>();
     gang.notes = notes;
     const MarkedMembers marked(owners_.index(), gang);
@@ -126,6 +143,7 @@ class GangScheduling final : public GangPlugin,
   }
 
   void Assessed(const Unit& unit, const Verdict& verdict) override {
+    if (unit.gang->members.front().pod->stand_in) return;
     groups_.Assessed(unit);
     quotas_.Assessed(unit, verdict);
     life_.Assessed(unit, verdict);
@@ -134,6 +152,8 @@ class GangScheduling final : public GangPlugin,
   void Report(const Unit& unit, const Verdict& outcome) override {
     const Pod& sample =
         *(unit.ready.empty() ? (unit.placed.empty() ? unit.blocked : unit.placed) : unit.ready).front();
+    if (sample.stand_in) return;
+    if (unit.gang) life_.Report(unit, outcome);
     for (GroupDialect* dialect : groups_.all()) {
       if (dialect->LinkOf(sample) != nullptr) dialect->Report(unit, sample, outcome);
     }
@@ -163,6 +183,27 @@ class GangScheduling final : public GangPlugin,
   std::string DialectKey(const Pod& pod) const {
     const PodPtr marked = owners_.index().WithMarks(pod);
     return dialects_.KeyOf(marked ? *marked : pod);
+  }
+
+  // All of a Workload must fit, whatever its pods say of their gang. Their group objects may not exist yet.
+  Verdict DescribeStandIns(const Unit& unit, Gang& gang) const {
+    check_.StandInsAround(*gang.members.front().pod).Describe(gang);
+    const MarkedMembers marked(owners_.index(), gang);
+    ParsedGang parsed{unit, *gang.members.front().pod, gang, unit.key};
+    closeness_.Rank(gang);
+    Verdict verdict = closeness_.ReadRequests(parsed);
+    if (verdict.passed()) verdict = quotas_.Check(unit, gang);
+    return verdict.passed() ? CheckQuorum(gang) : verdict;
+  }
+
+  Verdict Vet(const StandIns& stand_ins) const {
+    const Unit unit{.ready = stand_ins.First()};
+    Gang gang;
+    for (const PodPtr& pod : unit.ready) {
+      if (Verdict verdict = PreEnqueue(*pod); verdict.code == Verdict::Code::kInvalid) return verdict;
+      gang.Add({.pod = pod});
+    }
+    return DescribeStandIns(unit, gang);
   }
 
   Verdict Read(ParsedGang& parsed, GangNotes& notes, Verdict& within_quota) const {
@@ -201,6 +242,7 @@ class GangScheduling final : public GangPlugin,
     return verdict;
   }
 
+  GangArgs args_;
   Evictor& evictor_;
   ResourceQuotaLedger& quotas_;
   const Owners& owners_;
@@ -208,6 +250,7 @@ class GangScheduling final : public GangPlugin,
   PodCloseness closeness_;
   GangDialects dialects_;
   GangLife life_;
+  PlacementCheck& check_;
   PodMarks marks_;
   std::unique_ptr<GangExtension> extension_;
 };

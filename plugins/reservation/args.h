@@ -15,7 +15,6 @@ struct Args {
   Duration timeout = std::chrono::minutes(10);
   // Any reservation but the first is made only if all together then cover at most this share of the nodes.
   int64_t max_percent = 100;
-  bool is_enabled = false;  // Set once the plugin has run at postFilter, where a profile may leave it out.
 };
 
 }  // namespace muster::reservation

@@ -9,6 +9,7 @@
 
 #include "framework/queue/fair_set.h"
 #include "plugins/reservation/args.h"
+#include "plugins/reservation/free_room.h"
 #include "plugins/reservation/reservation.h"
 #include "proto/plan_note.h"
 
@@ -16,15 +17,30 @@ namespace muster::reservation {
 
 // A job that has found no room or no quota.
 struct Waiter {
+  bool may_gather() const { return may_reserve && unit->gang && unit->needed > 1 && !over_quota; }
+
   const Unit* unit = nullptr;
   const Args* args = nullptr;
   TimePoint since;
+  bool is_gang = false;
+  bool may_reserve =
+      false;  // Its profile runs the plugin at postFilter, and has not turned reservations off.
+  uint64_t passes_before = 0;  // How many passes had begun when it joined.
   bool over_quota = false;
   bool has_lent_quota = false;  // It is over its quota only until its bound, so it goes on waiting for nodes.
   std::string shape;            // Its UnitShape::key.
   bool is_starting = false;     // Its pods are on their way to their nodes.
+  bool has_order = false;       // Nodes are on order for it.
+  std::optional<StartSearch::Miss> miss;  // Why it had no start when it was last planned.
+
+  // These three are for DroppedWaiters.
+  std::string dropped_as;
+  std::pair<int64_t, uint64_t> dropped_rank;
+  bool is_scout = false;
 
   std::optional<Reservation> reservation;
+  FreeRoom free_room;
+  bool is_gathering = false;  // Its reservation has only the members that fit so far.
   bool is_inherited = false;  // An earlier leader had reserved for it, and this one has yet to.
   // The fair order changes with every bind, and reservations would keep displacing each other. So with
   // queues, a job keeps its place from when it first reserves. This is that time, in Unix microseconds.

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "framework/plugin/scheduler_internals.h"
 #include "proto/plan_note.h"
 
 namespace muster::reservation {
@@ -38,6 +39,10 @@ void NoteWriter::Show(std::span<const PodPtr> pods, const Symbol& text) {
   if (!next_.pending()) next_ = host_.loop().After(Duration::zero(), [this] { Pump(); });
 }
 
+void NoteWriter::Cancel(std::span<const PodPtr> pods) {
+  for (const PodPtr& pod : pods) wishes_.erase(pod->uid);
+}
+
 void NoteWriter::Pump() {
   const TimePoint now = host_.loop().Now();
   while (host_.leading() && in_flight_.size() < kMaxNotesInFlight && !(firsts_.empty() && others_.empty())) {
@@ -50,11 +55,17 @@ void NoteWriter::Pump() {
     const bool is_needed = pod && pod->uid == wish->first && !pod->terminating &&
                            pod->plan_note != wish->second.text &&
                            (!pod->bound() || wish->second.text.empty());
-    if (is_needed && booked_until_ > now) {
+    if (is_needed && !pod->stand_in && booked_until_ > now) {
       next_ = host_.loop().After(booked_until_ - now, [this] { Pump(); });
       return;
     }
-    if (is_needed) Send(wish->first, wish->second);
+    if (is_needed && pod->stand_in) {
+      auto noted = std::make_shared<Pod>(*pod);
+      noted->plan_note = wish->second.text;
+      host_.internals().SetStandIn(pod->Key(), noted);
+    } else if (is_needed) {
+      Send(wish->first, wish->second);
+    }
     if (wish != wishes_.end()) wishes_.erase(wish);
     line.pop_front();
   }

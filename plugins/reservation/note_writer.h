@@ -19,6 +19,8 @@ class NoteWriter {
 
   // Has one job's pods show `text`, or no note if that is empty. It replaces what was not written yet.
   void Show(std::span<const PodPtr> pods, const Symbol& text);
+  // Leaves the pods with what they show.
+  void Cancel(std::span<const PodPtr> pods);
 
  private:
   struct Wish {

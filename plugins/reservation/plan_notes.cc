@@ -56,8 +56,8 @@ std::optional<TimePoint> PlanNotes::Publish(const std::deque<PlanPass::Job>& job
                   .turn = waiter.turn};
     // A year has four digits.
     constexpr int64_t kLastTime = 253'402'300'799;
-    if (planned[i]->waits && planned[i]->booking.start <= kLastTime)
-      note.expected_start = waiter.bound.value_or(planned[i]->booking.start);
+    if (planned[i]->waits && planned[i]->start <= kLastTime)
+      note.expected_start = waiter.bound.value_or(planned[i]->start);
     if (waiter.note) note.expected_start = StartToShow(*waiter.note, note, now);
     if (std::optional<PlanNote> shown = std::exchange(waiter.note, note); shown != note) {
       // Every start moves each job up. Far back, a small move is worth a write to one pod of a gang, not to
@@ -84,6 +84,13 @@ void PlanNotes::Repeat(Waiter& waiter) {
   if (!waiter.note) return;
   waiter.position_on_all = waiter.note->position;
   writer_.Show(waiter.unit->ready, Symbol(waiter.note->Text()));
+}
+
+void PlanNotes::Adopt(Waiter& waiter) {
+  waiter.note = PlanNote::Parse(waiter.unit->ready[0]->plan_note.text()).value_or(PlanNote());
+  backlog_.Follow(waiter);
+  // The unit may have been kept back a moment ago.
+  writer_.Cancel(waiter.unit->ready);
 }
 
 void PlanNotes::Hide(Waiter& waiter) {

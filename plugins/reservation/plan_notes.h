@@ -15,6 +15,8 @@ class PlanNotes {
   // Gives the note to any new pods of the waiter too.
   void Repeat(Waiter& waiter);
   void Hide(Waiter& waiter);
+  // Takes the note that the waiter's pods show for its own.
+  void Adopt(Waiter& waiter);
   void Hide(std::span<const PodPtr> pods) { writer_.Show(pods, {}); }
 
  private:

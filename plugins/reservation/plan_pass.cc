@@ -34,6 +34,15 @@ Booking BookingFor(const Unit& unit, const Target& target, bool holds_room, cons
   return booking;
 }
 
+// Whether a gang goes on draining nodes although it could gather. A start that has been promised stands.
+bool KeepsItsReservation(const Waiter& waiter, const Target& target, const Plan& gathered) {
+  if (!waiter.reservation || waiter.is_gathering) return false;
+  NodeSet nodes;
+  for (const Assignment& each : target.assignments) nodes.Add(each.node);
+  return waiter.bound ||
+         std::ranges::all_of(gathered, [&](const Assignment& each) { return nodes.Contains(each.node); });
+}
+
 }  // namespace
 
 PlanPass::PlanPass(const Parts& parts) : parts_(parts) {}
@@ -63,7 +72,7 @@ uint64_t PlanPass::Next() {
   Waiter* waiter = NextWaiter();
   if (waiter == nullptr) return 0;
   const auto miss = parts_.misses_by_shape.find(waiter->shape);
-  if (miss == parts_.misses_by_shape.end()) return kStepsToEnlist + PlanFor(*waiter);
+  if (miss == parts_.misses_by_shape.end() || waiter->has_order) return kStepsToEnlist + PlanFor(*waiter);
   parts_.drop(*waiter, miss->second);
   has_dropped_ = true;
   return kStepsToDrop;
@@ -85,17 +94,15 @@ std::vector<const PlanPass::Job*> PlanPass::AheadOf(const Waiter& waiter) const 
 
 RoomKeeper::Standing PlanPass::StandingOf(const Job& job, std::span<const Job* const> ahead) const {
   RoomKeeper::Standing standing{.nodes = job.nodes.Count()};
-  NodeSet taken;
   for (const Job* other : ahead) {
     Waiter& waiter = *parts_.backlog.Find(other->arrival);
     standing.is_contested = standing.is_contested || job.nodes.Intersects(other->suitable);
     if (waiter.reservation) standing.nodes_reserved += waiter.reservation->node_count();
     if (!other->is_booked || !(other->waits || waiter.reservation)) continue;
     if (!job.over_quota && !other->nodes.Intersects(job.suitable)) continue;
-    taken.Unite(other->nodes);
+    standing.nodes_ahead.Unite(other->nodes);
     standing.rivals.push_back(&waiter);
   }
-  standing.nodes_ahead = taken.Count();
   return standing;
 }
 
@@ -114,6 +121,7 @@ uint64_t PlanPass::PlanFor(Waiter& waiter) {
 
   Job job{.arrival = unit.arrival, .over_quota = waiter.over_quota};
   std::optional<Target> target;
+  std::optional<Gatherer::Gathered> gathered;
   StartSearch::Miss miss{};
   bool lacks_only_overstays = false;
   const bool is_nominated = parts_.keeper.IsNominated(unit);
@@ -124,16 +132,26 @@ uint64_t PlanPass::PlanFor(Waiter& waiter) {
         unit, policy,
         {parts_.host, parts_.estimator, parts_.ends, parts_.headroom, with_windows, bookings, quota, now},
         what_if, budget);
-    target = is_nominated ? search.WhereNominated() : search.Find();
-    if (!target) miss = search.WhyNot();
+    parts_.estimator.SetTrialTime(now);
+    if (!is_nominated) gathered = parts_.gatherer.Find(waiter, what_if, bookings);
+    target = is_nominated ? search.WhereNominated() : search.Find(gathered.has_value());
+    if (target && target->start <= now) gathered.reset();
+    if (!target && !gathered) miss = search.WhyNot();
     lacks_only_overstays = target && AwaitsOnlyOverstays(*target) && search.LacksOnlyBlockers(*target);
     job.suitable = search.suitable();
     steps += search.steps();
   });
   parts_.slot.is_planning = false;
-  if (!target) {
+  if (!target && !gathered) {
     parts_.drop(waiter, miss);
     has_dropped_ = true;
+    return steps;
+  }
+  waiter.miss.reset();
+  if (parts_.dropped.Remove(waiter)) has_dropped_ = true;
+  if (target) job.start = std::min(target->start, kNever);
+  if (gathered && !(target && KeepsItsReservation(waiter, *target, gathered->plan))) {
+    Gather(waiter, *gathered, ahead, std::move(job));
     return steps;
   }
 
@@ -143,8 +161,14 @@ uint64_t PlanPass::PlanFor(Waiter& waiter) {
     if (other->is_booked && !other->ends_by_limits && job.nodes.Intersects(other->nodes))
       target->rests_on_limits = false;
   }
-  review_at_ =
-      std::min(review_at_, parts_.keeper.Keep(waiter, *target, StandingOf(job, ahead), std::move(policy)));
+  RoomKeeper::Standing standing = StandingOf(job, ahead);
+  standing.is_growing = gathered.has_value();
+  review_at_ = std::min(review_at_, parts_.keeper.Keep(waiter, *target, standing, std::move(policy)));
+  if (gathered) review_at_ = std::min(review_at_, parts_.keeper.UnixTimeOf(gathered->until));
+  if (gathered && !waiter.reservation) {
+    Gather(waiter, *gathered, ahead, std::move(job));
+    return steps;
+  }
   if (waiter.reservation) {
     for (const EndIndex::Entry& each : target->blockers)
       review_at_ = std::min(review_at_, each.end.review_at);
@@ -166,6 +190,20 @@ uint64_t PlanPass::PlanFor(Waiter& waiter) {
   has_first_ = has_first_ || (job.is_booked && (job.waits || waiter.reservation));
   jobs_.push_back(std::move(job));
   return steps;
+}
+
+void PlanPass::Gather(Waiter& waiter, const Gatherer::Gathered& gathered, std::span<const Job* const> ahead,
+                      Job job) {
+  job.nodes.Clear();
+  for (const Assignment& each : gathered.plan) job.nodes.Add(each.node);
+  review_at_ = std::min(review_at_, parts_.keeper.Gather(waiter, gathered, StandingOf(job, ahead)));
+  job.waits = true;
+  job.is_booked = waiter.reservation.has_value();
+  job.booking = BookingFor(*waiter.unit, {.start = job.start, .assignments = gathered.plan}, job.is_booked,
+                           parts_.estimator);
+  job.booking.start = parts_.estimator.now();
+  has_first_ = has_first_ || job.is_booked;
+  jobs_.push_back(std::move(job));
 }
 
 std::optional<Target> CloserStart(const Unit& tightened, const Plan& plan, const PlanPass::Parts& parts) {

@@ -5,6 +5,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include "plugins/reservation/dropped_waiters.h"
 #include "plugins/reservation/holdouts.h"
 #include "plugins/reservation/maintenance_windows.h"
 #include "plugins/reservation/room_keeper.h"
@@ -21,6 +22,8 @@ class PlanPass {
     const QuotaSlot& quotas;
     Backlog& backlog;
     RoomKeeper& keeper;
+    Gatherer& gatherer;
+    DroppedWaiters& dropped;
     Holdouts& holdouts;
     Estimator& estimator;
     EndIndex& ends;
@@ -35,6 +38,7 @@ class PlanPass {
   struct Job {
     uint64_t arrival = 0;
     Booking booking;
+    int64_t start = kNever;  // The booking of a gang that gathers begins before this.
     bool over_quota = false;
     bool is_booked = false;  // False if it keeps no later job from its room.
     bool waits = false;      // False if it would fit now.
@@ -57,6 +61,8 @@ class PlanPass {
   Waiter* NextWaiter();
   void Enlist(std::span<Waiter* const> waiters);
   uint64_t PlanFor(Waiter& waiter);
+  // Adds a gang to the plan that keeps its room from now on, and for as long as it takes.
+  void Gather(Waiter& waiter, const Gatherer::Gathered& gathered, std::span<const Job* const> ahead, Job job);
   std::vector<const Job*> AheadOf(const Waiter& waiter) const;
   RoomKeeper::Standing StandingOf(const Job& job, std::span<const Job* const> ahead) const;
 

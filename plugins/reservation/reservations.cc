@@ -33,7 +33,6 @@ class Reservations final : public GangExtension {
 
   PostFilterResult PostFilter(const Unit& unit, const Diagnosis& /*diagnosis*/,
                               WhatIf& /*what_if*/) override {
-    args_.is_enabled = true;
     return {.verdict = *Repeat(unit, {})};
   }
   std::optional<Verdict> Repeat(const Unit& unit, const Verdict& /*earlier*/) override {

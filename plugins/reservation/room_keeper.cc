@@ -17,6 +17,8 @@ constexpr Duration kWaitBeforeGuessing = std::chrono::minutes(5);
 constexpr Duration kWaitBeforeGuessingAtQuota = std::chrono::hours(2);
 // Draining idles accelerators, so a job behind the first reserves only for a start that is this near.
 constexpr int64_t kNearSeconds = 3600;
+// A job that a queue manager holds keeps its quota idle too.
+constexpr int64_t kNearSecondsForStandIns = 60;
 constexpr int kMaxFixedRivals = 8;
 // No job reserves for a start beyond this, or one long limit could keep services off idle nodes for years.
 constexpr int64_t kFarthestSeconds = int64_t{31} * 24 * 3600;
@@ -31,6 +33,7 @@ constexpr int kMaxRestInTimeouts = 36;
 constexpr std::string_view kQuotaReserved = "Quota is reserved for it.";
 constexpr std::string_view kRoomReserved = "Room is reserved for it on ";
 constexpr std::string_view kNodesReserved = " node(s).";
+constexpr std::string_view kGathers = "It gathers nodes as they arrive. ";
 constexpr std::string_view kCapped = "Gangs ahead of it have reserved as much of the cluster as is allowed.";
 constexpr std::string_view kExpired =
     "Its reservation expired, as no pod in its way ended; it reserves again later.";
@@ -60,7 +63,8 @@ RoomKeeper::RoomKeeper(PluginHost& host, Backlog& backlog, const Estimator& esti
       estimator_(estimator),
       protections_(host.shared().Get<Protections>(host)),
       quotas_(host.shared().Get<QuotaSlot>(host)),
-      plans_(host.shared().Get<PlanSlot>(host)) {
+      plans_(host.shared().Get<PlanSlot>(host)),
+      supply_(host.shared().Get<SupplySlot>(host)) {
   for (const char* outcome : {"bound", "nominated", "expired", "displaced", "dropped"})
     kOutcomes.With({outcome});
 }
@@ -78,7 +82,9 @@ bool RoomKeeper::ShowsReservation(const Pod& pod) {
 
 bool RoomKeeper::IsNominated(const Unit& unit) const {
   const HoldLedger& holds = host_.internals().holds();
-  return std::ranges::any_of(unit.ready, [&](const PodPtr& pod) { return holds.Find(pod->uid) != nullptr; });
+  return std::ranges::any_of(unit.ready,
+                             [&](const PodPtr& pod) { return holds.Find(pod->uid) != nullptr; }) ||
+         !holds.AdmittedNodesOf(unit).empty();
 }
 
 int64_t RoomKeeper::UnixTimeOf(TimePoint time) const {
@@ -88,13 +94,12 @@ int64_t RoomKeeper::UnixTimeOf(TimePoint time) const {
 
 std::optional<TimePoint> RoomKeeper::DueAt(const Waiter& waiter, const Target* target) {
   const Args& args = *waiter.args;
-  if (args.after == Duration::zero()) return std::nullopt;
+  if (!waiter.may_reserve) return std::nullopt;
   if (waiter.reservation || waiter.is_inherited) return TimePoint();
-  if (!args.is_enabled) return std::nullopt;
-  // Room that is about to be free anyway needs no reservation.
+  // Room that is about to be free anyway needs no reservation, unless the job would lose its quota without.
   const bool rests_on_limits =
       target != nullptr && target->rests_on_limits &&
-      (target->blockers.empty() ||
+      (target->blockers.empty() || waiter.unit->stands_in() ||
        !std::ranges::all_of(target->blockers, [](const auto& each) { return each.pod->terminating; }));
   Duration wait = args.after.value_or(rests_on_limits ? Duration::zero() : kWaitBeforeGuessing);
   if (waiter.over_quota && !rests_on_limits) wait = std::max(wait, kWaitBeforeGuessingAtQuota);
@@ -123,6 +128,8 @@ int64_t RoomKeeper::Keep(Waiter& waiter, const Target& target, const Standing& s
     return review_at;
   };
   waiter.timer.Cancel();
+  // What a gang has gathered gives it no right to drain other nodes.
+  if (waiter.is_gathering && left > 0) Release(waiter, "expired");
   const std::optional<TimePoint> due = DueAt(waiter, &target);
   if (IsNominated(*waiter.unit)) return refrain("nominated", "", kNever);
   // No node is kept idle on a guess for a gang that could have started.
@@ -137,10 +144,7 @@ int64_t RoomKeeper::Keep(Waiter& waiter, const Target& target, const Standing& s
   const bool is_first = standing.rivals.empty();
   if (!is_first && !MayReserveBehind(waiter, standing, left))
     return refrain("displaced", "", left > kNearSeconds ? target.start - kNearSeconds : kNever);
-  const size_t cap = host_.cluster().nodes().count() * static_cast<size_t>(waiter.args->max_percent) / 100;
-  const bool is_capped = waiter.args->max_percent < 100 && !waiter.over_quota &&
-                         standing.nodes_reserved > 0 && standing.nodes_reserved + standing.nodes > cap;
-  if (is_capped) return refrain("displaced", kCapped, kNever);
+  if (IsCapped(waiter, standing)) return refrain("displaced", kCapped, kNever);
 
   const std::optional<TimePoint> expiry = ExpiryOf(waiter, target);
   if (expiry && host_.loop().Now() >= *expiry) {
@@ -159,19 +163,45 @@ int64_t RoomKeeper::Keep(Waiter& waiter, const Target& target, const Standing& s
   const bool is_sure = !expiry && !standing.is_contested && !waiter.over_quota && target.rests_on_limits &&
                        !backlog_.IsBehindQuota(waiter);
   waiter.bound = is_sure ? std::optional(BoundFor(target.start, waiter.bound)) : std::nullopt;
-  const int64_t horizon = left <= 0 ? 0 : expiry ? UnixTimeOf(*expiry) : waiter.bound.value_or(target.start);
-  Reserve(waiter, target, {horizon, is_first, waiter.over_quota, std::move(policy)});
+  const int64_t horizon = left <= 0 || standing.is_growing ? 0
+                          : expiry                         ? UnixTimeOf(*expiry)
+                                                           : waiter.bound.value_or(target.start);
+  if (standing.is_growing) policy.reset();
+  Reserve(waiter, target, standing, {horizon, is_first, waiter.over_quota, std::move(policy)});
   if (expiry) return UnixTimeOf(*expiry);
   return horizon > target.start ? target.start - kNearSeconds : kNever;
+}
+
+int64_t RoomKeeper::Gather(Waiter& waiter, const Gatherer::Gathered& gathered, const Standing& standing) {
+  waiter.timer.Cancel();
+  if (IsCapped(waiter, standing)) {
+    Release(waiter, "displaced");
+    Say(waiter, Cat(kCapped));
+    return kNever;
+  }
+  waiter.bound.reset();
+  waiter.stalled_since.reset();
+  waiter.is_gathering = true;
+  GiveTurn(waiter);
+  Reserve(waiter, {.start = kNever, .assignments = gathered.plan, .rests_on_limits = false}, standing,
+          {.is_first = standing.rivals.empty()}, kGathers);
+  return UnixTimeOf(gathered.until);
+}
+
+bool RoomKeeper::IsCapped(const Waiter& waiter, const Standing& standing) const {
+  const size_t cap = host_.cluster().nodes().count() * static_cast<size_t>(waiter.args->max_percent) / 100;
+  return waiter.args->max_percent < 100 && !waiter.over_quota && standing.nodes_reserved > 0 &&
+         standing.nodes_reserved + standing.nodes > cap;
 }
 
 bool RoomKeeper::MayReserveBehind(const Waiter& waiter, const Standing& standing, int64_t left) {
   const auto is_fixed = [&](const Waiter* rival) { return rival->reservation || waiter.unit->entry; };
   if (waiter.over_quota || std::ranges::count_if(standing.rivals, is_fixed) > kMaxFixedRivals) return false;
   // A job that is larger than all its rivals takes longer to drain for than they do.
-  if (standing.nodes > standing.nodes_ahead) return true;
+  if (standing.nodes > standing.nodes_ahead.Count()) return true;
   // With queues a reservation fixes the order, so there are as few as can be.
-  return !waiter.unit->entry && left <= kNearSeconds * (waiter.reservation ? 2 : 1);
+  const int64_t near = waiter.unit->stands_in() ? kNearSecondsForStandIns : kNearSeconds;
+  return !waiter.unit->entry && left <= near * (waiter.reservation ? 2 : 1);
 }
 
 void RoomKeeper::GiveTurn(Waiter& waiter) {
@@ -190,7 +220,8 @@ int64_t RoomKeeper::BoundFor(int64_t start, std::optional<int64_t> promised) con
                                                                                                  : bound;
 }
 
-void RoomKeeper::Reserve(Waiter& waiter, const Target& target, Reservation::Terms terms) {
+void RoomKeeper::Reserve(Waiter& waiter, const Target& target, const Standing& standing,
+                         Reservation::Terms terms, std::string_view lead) {
   const Unit& unit = *waiter.unit;
   if (!waiter.reservation) {
     log::Info(
@@ -206,8 +237,15 @@ void RoomKeeper::Reserve(Waiter& waiter, const Target& target, Reservation::Term
   }
   waiter.is_inherited = false;
   waiter.reservation->Take(unit, target, std::move(terms));
+  // An order for nodes counts the free room itself, and would be short by what nominated pods seem to take.
+  if (unit.gang && !unit.stands_in() && !waiter.over_quota && !waiter.has_order &&
+      supply_.counts_nominated_pods()) {
+    waiter.free_room.Show(unit, target, standing.nodes_ahead, host_);
+  } else {
+    waiter.free_room.Hide(host_);
+  }
   Say(waiter, waiter.over_quota ? Cat(kQuotaReserved)
-                                : Cat(kRoomReserved, waiter.reservation->node_count(), kNodesReserved));
+                                : Cat(lead, kRoomReserved, waiter.reservation->node_count(), kNodesReserved));
 }
 
 void RoomKeeper::Expire(Waiter& waiter) {
@@ -215,15 +253,26 @@ void RoomKeeper::Expire(Waiter& waiter) {
   const Duration rest = std::clamp(host_.loop().Now() - waiter.since, timeout, kMaxRestInTimeouts * timeout);
   log::Info("A reservation has expired", {{"unit", waiter.unit->key}, {"rest", FormatGoDuration(rest)}});
   waiter.rests_until = host_.loop().Now() + rest;
+  if (waiter.unit->stands_in()) {
+    absl::erase_if(rests_, [&](const auto& each) { return each.second <= host_.loop().Now(); });
+    rests_[waiter.unit->key] = waiter.rests_until;
+  }
   waiter.turn.reset();
   Release(waiter, "expired");
   Say(waiter, Cat(kExpired));
 }
 
+TimePoint RoomKeeper::RestOf(const std::string& key) const {
+  const auto found = rests_.empty() ? rests_.end() : rests_.find(key);
+  return found == rests_.end() ? TimePoint() : found->second;
+}
+
 void RoomKeeper::KeepNone(Waiter& waiter, StartSearch::Miss why) {
   waiter.turn.reset();
   const std::optional<TimePoint> due = DueAt(waiter, nullptr);
-  Release(waiter, why == StartSearch::Miss::kHeldForOthers ? "displaced" : "dropped");
+  Release(waiter, waiter.is_gathering                        ? "expired"
+                  : why == StartSearch::Miss::kHeldForOthers ? "displaced"
+                                                             : "dropped");
   // For a lone pod, or for quota, the reasons before it have said that already.
   const bool is_told = due && waiter.unit->gang && !waiter.over_quota;
   Say(waiter, is_told && *due <= host_.loop().Now() ? Cat(WordsFor(why)) : "");
@@ -241,7 +290,9 @@ void RoomKeeper::Displace(Waiter& waiter) {
 void RoomKeeper::Release(Waiter& waiter, std::string_view outcome) {
   waiter.is_inherited = false;
   waiter.bound.reset();
+  waiter.is_gathering = false;
   if (!waiter.reservation) return;
+  waiter.free_room.Hide(host_);
   kOutcomes.With({outcome}).Add();
   waiter.reservation->Lift({});
   waiter.reservation.reset();

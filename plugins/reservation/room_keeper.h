@@ -5,7 +5,7 @@
 
 #include <absl/container/btree_map.h>
 
-#include "plugins/reservation/backlog.h"
+#include "plugins/reservation/gathering.h"
 
 namespace muster::reservation {
 
@@ -15,31 +15,37 @@ class RoomKeeper {
   // How a job stands to those that are planned before it.
   struct Standing {
     std::vector<Waiter*> rivals;  // Those that are planned on nodes which it could use.
-    size_t nodes_ahead = 0;       // How many nodes those are planned on.
+    NodeSet nodes_ahead;          // Where those are planned.
     size_t nodes_reserved = 0;    // By all that are before it.
     bool is_contested = false;    // One of them could use its room.
     size_t nodes = 0;             // Its own.
+    bool is_growing = false;      // Nodes are coming for it, and must not be lent.
   };
 
   RoomKeeper(PluginHost& host, Backlog& backlog, const Estimator& estimator);
 
   // Whether a pod's message says that an earlier leader has reserved room for it.
   static bool ShowsReservation(const Pod& pod);
-  // Whether a preemption is making room for the unit.
+  // Whether a preemption is making room for the unit, or a queue manager has been promised it.
   bool IsNominated(const Unit& unit) const;
 
   // Makes, moves or ends the waiter's reservation. Returns the Unix time at which to decide that again.
   int64_t Keep(Waiter& waiter, const Target& target, const Standing& standing,
                std::optional<VictimPolicy> policy);
+  // Reserves the room that a gathering gang has so far. Returns the same as Keep.
+  int64_t Gather(Waiter& waiter, const Gatherer::Gathered& gathered, const Standing& standing);
   void KeepNone(Waiter& waiter, StartSearch::Miss why);
   // Call this for a waiter that is no longer among the first.
   void Displace(Waiter& waiter);
   void Release(Waiter& waiter, std::string_view outcome);
+  // Returns until when the job with this key rests, if an earlier set of its stand-ins had an expiry.
+  TimePoint RestOf(const std::string& key) const;
   // Adapts the reservations on a node whose pods have changed.
   void Refit(const Symbol& node);
 
   // Whether the plan takes room or quota that is lent to the unit only for its short run.
   bool Backfills(const Unit& unit, const Plan& plan) const;
+  int64_t UnixTimeOf(TimePoint time) const;
 
  private:
   enum class Answer : uint8_t { kNo, kForItsRights, kForItsLength };
@@ -57,9 +63,11 @@ class RoomKeeper {
   static bool MayReserveBehind(const Waiter& waiter, const Standing& standing, int64_t left);
   void GiveTurn(Waiter& waiter);
   void Expire(Waiter& waiter);
-  void Reserve(Waiter& waiter, const Target& target, Reservation::Terms terms);
+  bool IsCapped(const Waiter& waiter, const Standing& standing) const;
+  // `lead` begins what its pods are told.
+  void Reserve(Waiter& waiter, const Target& target, const Standing& standing, Reservation::Terms terms,
+               std::string_view lead = "");
   void Say(Waiter& waiter, const std::string& sentence);
-  int64_t UnixTimeOf(TimePoint time) const;
 
   PluginHost& host_;
   Backlog& backlog_;
@@ -67,7 +75,9 @@ class RoomKeeper {
   const Protections& protections_;
   const QuotaSlot& quotas_;
   const PlanSlot& plans_;
-  absl::btree_map<std::string, Waiter*> holders_;  // By Unit::key.
+  const SupplySlot& supply_;
+  absl::flat_hash_map<std::string, TimePoint> rests_;  // By Unit::key.
+  absl::btree_map<std::string, Waiter*> holders_;      // By Unit::key.
   int64_t last_turn_ = 0;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "framework/plugin/profile.h"
 #include "framework/plugin/scheduler_internals.h"
 
 namespace muster::reservation {
@@ -17,6 +18,8 @@ constexpr uint64_t kStepsPerListing = 20;
 // Owners' statuses change all the time, and seldom help a job that fits nowhere.
 constexpr Duration kRetryAfterObjects = std::chrono::seconds(30);
 constexpr Duration kRetryAtTheLatest = std::chrono::minutes(10);
+// A job that expects to start this soon has its room coming, with a reservation or without.
+constexpr int64_t kSecondsOfImminentStart = 60;
 
 const metrics::Counter kBackfills =
     metrics::Counters("muster_backfills_total", "Jobs that started in reserved room, as they end in time.")
@@ -25,6 +28,10 @@ const metrics::Counter kBackfills =
 bool IsPlannable(const Unit& unit) { return unit.needed > 0 && !unit.ready.empty(); }
 
 bool ShowsWaitForQuota(const Pod& pod) { return pod.scheduled.reason.text() == kWaitingForQuota; }
+
+bool ShowsWaitForRoom(const Pod& pod) {
+  return pod.scheduled.reason.text() == "Unschedulable" || pod.scheduled.reason.text() == kWaitingForNodes;
+}
 
 auto TermsOf(const Unit& unit) {
   return std::tuple(unit.needed, unit.gang ? unit.gang->members.size() : 0, unit.priority, unit.queue,
@@ -48,7 +55,10 @@ TimePlanner::TimePlanner(PluginHost& host)
       ends_(host.cluster(), estimator_, Accelerators::Of(host)),
       headroom_(host.cluster()),
       backlog_(host),
+      supply_(host.shared().Get<SupplySlot>(host)),
       keeper_(host, backlog_, estimator_),
+      gatherer_(host),
+      dropped_(backlog_),
       notes_(host, backlog_),
       holdouts_(host),
       parts_{host,
@@ -56,6 +66,8 @@ TimePlanner::TimePlanner(PluginHost& host)
              host.shared().Get<QuotaSlot>(host),
              backlog_,
              keeper_,
+             gatherer_,
+             dropped_,
              holdouts_,
              estimator_,
              ends_,
@@ -66,6 +78,21 @@ TimePlanner::TimePlanner(PluginHost& host)
              misses_by_shape_,
              [this](Waiter& waiter, StartSearch::Miss why) { Drop(waiter, why); }} {
   host.shared().Get<PlanSlot>(host).installed = this;
+  host.shared().Get<Prospects>(host).Add([this](const Unit& unit) { return ProspectOf(unit); });
+}
+
+Prospect TimePlanner::ProspectOf(const Unit& unit) const {
+  const Waiter* waiter = backlog_.Find(unit.arrival);
+  if (waiter == nullptr) return Prospect::kNone;
+  const int64_t start = waiter->note ? waiter->note->expected_start.value_or(kNever) : kNever;
+  if (waiter->reservation || keeper_.IsNominated(unit) || start <= estimator_.now() + kSecondsOfImminentStart)
+    return Prospect::kRoomIsComing;
+  return waiter->miss || last_finished_pass_ > waiter->passes_before ? Prospect::kNone : Prospect::kUndecided;
+}
+
+bool TimePlanner::NeverFits(const Unit& unit) const {
+  const Waiter* waiter = backlog_.Find(unit.arrival);
+  return waiter != nullptr && waiter->miss == StartSearch::Miss::kNeverFits;
 }
 
 std::string TimePlanner::SentenceFor(const Unit& unit) const {
@@ -114,15 +141,21 @@ Waiter* TimePlanner::Join(const Unit& unit) {
   Waiter& waiter = backlog_.Add(unit);
   waiter.args = args->second;
   waiter.since = host_.loop().Now();
+  waiter.is_gang = unit.gang.has_value();
+  gangs_ += waiter.is_gang ? 1 : 0;
+  const Profile& profile = *host_.internals().ProfileNamed(args->first);
+  waiter.may_reserve = waiter.args->after != Duration::zero() &&
+                       std::ranges::any_of(profile.post_filter, [](const auto& hook) {
+                         return dynamic_cast<const GangPlugin*>(hook.plugin) != nullptr;
+                       });
+  waiter.passes_before = passes_begun_;
+  waiter.rests_until = keeper_.RestOf(unit.key);
   const Pod& pod = *unit.ready[0];
   // An earlier leader found no room for it either, so a restart does not cost it its turn.
-  if (unit.created_at > 0 && (pod.scheduled.reason.text() == "Unschedulable" || ShowsWaitForQuota(pod)))
+  if (unit.created_at > 0 && (pod.stand_in || ShowsWaitForRoom(pod) || ShowsWaitForQuota(pod)))
     waiter.since -= std::chrono::seconds(
         std::clamp<int64_t>(estimator_.now() - unit.created_at, 0, int64_t{365} * 24 * 3600));
-  if (!pod.plan_note.empty()) {
-    waiter.note = PlanNote::Parse(pod.plan_note.text()).value_or(PlanNote());
-    backlog_.Follow(waiter);
-  }
+  if (!pod.plan_note.empty()) notes_.Adopt(waiter);
   // The pod's owner can write its annotations, but not its message.
   if (has_settled_ || !RoomKeeper::ShowsReservation(pod)) return &waiter;
   has_inherited_ = waiter.is_inherited = true;
@@ -140,7 +173,8 @@ Waiter* TimePlanner::Join(const Unit& unit) {
 void TimePlanner::Leave(Waiter& waiter, std::string_view outcome) {
   keeper_.Release(waiter, outcome);
   notes_.Hide(waiter);
-  dropped_.erase(waiter.unit->arrival);
+  dropped_.Remove(waiter);
+  gangs_ -= waiter.is_gang ? 1 : 0;
   backlog_.Remove(waiter);
   Outdate(false);
   if (backlog_.empty()) notes_.Publish({});
@@ -178,8 +212,8 @@ void TimePlanner::Track(const Unit& unit, bool passed) {
   }
   if (!waits || waiter == nullptr) return;
   const bool has_changed = !before || !before->IsAsFor(unit);
-  if (has_changed) dropped_.erase(unit.arrival);
-  if (!dropped_.contains(unit.arrival)) backlog_.List(*waiter);
+  if (has_changed) dropped_.Remove(*waiter);
+  if (!DroppedWaiters::Contains(*waiter)) backlog_.List(*waiter);
   if (has_changed && before) notes_.Repeat(*waiter);
   const bool has_failed = std::exchange(waiter->is_starting, false);
   if (keeper_.IsNominated(unit)) keeper_.Release(*waiter, "nominated");
@@ -201,10 +235,13 @@ void TimePlanner::Missed(const Unit& unit, const std::string& shape, bool over_q
   waiter->shape = shape;
   waiter->has_lent_quota = over_quota && waiter->bound;
   over_quota = over_quota && !waiter->has_lent_quota;
-  if (!is_new && waiter->over_quota == over_quota) return;
+  const bool has_order = supply_.OrderFor(unit).has_value();
+  if (has_order && !waiter->has_order) has_offer_for_gangs_ = true;
+  if (!is_new && waiter->over_quota == over_quota && waiter->has_order == has_order) return;
+  waiter->has_order = has_order;
   backlog_.Unlist(*waiter);
   waiter->over_quota = over_quota;
-  dropped_.erase(unit.arrival);
+  dropped_.Remove(*waiter);
   backlog_.List(*waiter);
   Outdate(waiter->reservation.has_value());
 }
@@ -212,7 +249,8 @@ void TimePlanner::Missed(const Unit& unit, const std::string& shape, bool over_q
 void TimePlanner::Drop(Waiter& waiter, StartSearch::Miss why) {
   holdouts_.End(waiter.unit->key);
   backlog_.Unlist(waiter);
-  dropped_.insert(waiter.unit->arrival);
+  dropped_.Add(waiter);
+  waiter.miss = why;
   keeper_.KeepNone(waiter, why);
   notes_.Hide(waiter);
   const Duration rest = why == StartSearch::Miss::kHeldForOthers ? Duration::zero() : kRetryAtTheLatest;
@@ -224,12 +262,7 @@ uint64_t TimePlanner::RetryDropped() {
   if (host_.loop().Now() < retry_dropped_at_) return 0;
   retry_dropped_at_ = TimePoint::max();
   misses_by_shape_.clear();
-  const size_t count = dropped_.size();
-  for (const uint64_t arrival : std::exchange(dropped_, {})) {
-    Waiter& waiter = *backlog_.Find(arrival);
-    if (!waiter.is_starting) backlog_.List(waiter);
-  }
-  return kStepsPerListing * count;
+  return kStepsPerListing * dropped_.Retry(false);
 }
 
 BindingAnnotations TimePlanner::Starting(const Unit& unit, const Plan& plan) {
@@ -282,6 +315,10 @@ void TimePlanner::OnNodeChanged(const Node* before, const Node* after) {
   const auto terms = [](const Node& node) {
     return std::tie(node.allocatable, node.taints, node.unschedulable, node.maintenance);
   };
+  gatherer_.OnNodeChanged(before, after, !has_settled_);
+  if (after != nullptr && gatherer_.IsYoung(after->name) &&
+      (before == nullptr || terms(*before) != terms(*after) || before->labels != after->labels))
+    OfferToGangs();
   const auto outdate = [this] {
     retry_dropped_at_ = TimePoint();
     Outdate(true);
@@ -293,6 +330,18 @@ void TimePlanner::OnNodeChanged(const Node* before, const Node* after) {
   } else if (!after_labels_.pending()) {
     after_labels_ = host_.loop().After(kRetryAfterObjects, outdate);
   }
+}
+
+void TimePlanner::OnNodeTouched(NodeId node) {
+  // A new node's devices come after the node.
+  if (gangs_ > 0 && host_.cluster().nodes().Test(node) && gatherer_.IsYoung(host_.cluster().node(node).name))
+    OfferToGangs();
+}
+
+void TimePlanner::OfferToGangs() {
+  if (gangs_ == 0) return;
+  has_offer_for_gangs_ = true;
+  Outdate(true);
 }
 
 void TimePlanner::OnObjectsChanged() {
@@ -330,22 +379,25 @@ uint64_t TimePlanner::Settle(const Unit* next) {
     keeper_.Refit(node);
     ++steps;
   }
+  if (std::exchange(has_inherited_, false)) return steps + PlanFirst(true);
   const Waiter* head = backlog_.Head();
-  if (!has_inherited_) {
+  if (!has_offer_for_gangs_) {
     if (head == nullptr || (!first_is_outdated_ && head->unit->arrival == planned_head_)) return steps;
     if (next != nullptr && (next == head->unit || backlog_.IsAhead(*next, *head))) return steps;
-    if (first_booked_until_ > host_.loop().Now()) {
-      WakeAt(first_booked_until_);
-      return steps;
-    }
   }
-  return steps + PlanFirst();
+  if (first_booked_until_ > host_.loop().Now()) {
+    WakeAt(first_booked_until_);
+    return steps;
+  }
+  if (!std::exchange(has_offer_for_gangs_, false)) return steps + PlanFirst(false);
+  misses_by_shape_.clear();
+  steps += kStepsPerListing * dropped_.Retry(true);
+  return steps + PlanFirst(true);
 }
 
-uint64_t TimePlanner::PlanFirst() {
+uint64_t TimePlanner::PlanFirst(bool plans_all) {
   // A pass that is under way has built on a first job that may have moved.
   pass_.reset();
-  const bool plans_all = std::exchange(has_inherited_, false);
   first_is_outdated_ = false;
   PlanPass pass(parts_);
   uint64_t steps = 1;
@@ -376,6 +428,7 @@ uint64_t TimePlanner::Advance() {
     steps = 1 + RetryDropped();
     pass_steps_ = 0;
     pass_.emplace(parts_);
+    ++passes_begun_;
   }
   uint64_t more = 1;
   while (more > 0 && steps < kStepsPerSlice) steps += more = pass_->Next();
@@ -406,6 +459,7 @@ void TimePlanner::Finish() {
   if (!dropped_.empty() && retry_dropped_at_ > now) review_at = std::min(review_at, retry_dropped_at_);
   review_ = ReviewAt(pass_->review_at());
   pass_.reset();
+  last_finished_pass_ = passes_begun_;
   pass_steps_ += kStepsPerListing * backlog_.size() / 4;
   next_pass_at_ = now + std::max(host_.internals().plan_interval(),
                                  kPausePerLeisureStep * static_cast<int64_t>(pass_steps_));

@@ -7,6 +7,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "framework/plugin/planning.h"
+#include "framework/plugin/prospects.h"
 #include "plugins/reservation/plan_notes.h"
 
 namespace muster::reservation {
@@ -29,9 +30,11 @@ class TimePlanner final : public Planner {
   bool HoldsOut(const Unit& unit, const Plan& plan) override;
   BindingAnnotations Starting(const Unit& unit, const Plan& plan) override;
   void Forget(const Unit& unit) override;
+  bool NeverFits(const Unit& unit) const override;
   void OnPodChanged(const PodPtr& before, const PodPtr& after) override;
   void OnNodeChanged(const Node* before, const Node* after) override;
   void OnObjectsChanged() override;
+  void OnNodeTouched(NodeId node) override;
   uint64_t Settle(const Unit* next) override;
   uint64_t Advance() override;
   void Drain() override { estimator_.forecaster().SaveWhatIsNew(); }
@@ -49,12 +52,15 @@ class TimePlanner final : public Planner {
 
   // Returns null if the unit is not one to plan.
   Waiter* Join(const Unit& unit);
+  Prospect ProspectOf(const Unit& unit) const;
+  // Has all gangs planned before the next unit is decided, as they may gather a node that has come.
+  void OfferToGangs();
   void NoteBadLimits(const Unit& unit, bool passed);
   void Leave(Waiter& waiter, std::string_view outcome);
   void Drop(Waiter& waiter, StartSearch::Miss why);
   // Lists again the waiters that had no start, if something has changed for them. Returns the steps taken.
   uint64_t RetryDropped();
-  uint64_t PlanFirst();
+  uint64_t PlanFirst(bool plans_all);
   void Finish();
   // Returns a timer that has the first job planned again at this Unix time, and the others soon after.
   Timer ReviewAt(int64_t time);
@@ -66,7 +72,10 @@ class TimePlanner final : public Planner {
   EndIndex ends_;
   Headroom headroom_;
   Backlog backlog_;
+  const SupplySlot& supply_;
   RoomKeeper keeper_;
+  Gatherer gatherer_;
+  DroppedWaiters dropped_;
   PlanNotes notes_;
   Holdouts holdouts_;
   absl::flat_hash_map<std::string, StartSearch::Miss> misses_by_shape_;
@@ -74,8 +83,8 @@ class TimePlanner final : public Planner {
   absl::flat_hash_map<Symbol, const Args*> args_;
   std::optional<Request> unlisted_;  // That of the unit between Unlist and Track.
 
-  // The waiters that are left out of the plan because they have no start, by Unit::arrival.
-  absl::flat_hash_set<uint64_t> dropped_;
+  size_t gangs_ = 0;  // How many waiters are gangs.
+  bool has_offer_for_gangs_ = false;
   TimePoint retry_dropped_at_ = TimePoint::max();
   absl::flat_hash_set<std::string> with_bad_limits_;  // By Unit::key.
   Timer recheck_limits_;
@@ -92,6 +101,8 @@ class TimePlanner final : public Planner {
   bool is_outdated_ = false;
   std::optional<PlanPass> pass_;
   uint64_t pass_steps_ = 0;
+  uint64_t passes_begun_ = 0;
+  uint64_t last_finished_pass_ = 0;
   TimePoint next_pass_at_;
   Timer after_labels_;
   Timer review_;

@@ -2,6 +2,7 @@
 
 #include "proto/kinds/access.pb.h"
 #include "proto/kinds/admission.pb.h"
+#include "proto/kinds/autoscaling.pb.h"
 #include "proto/kinds/custom_groups.pb.h"
 #include "proto/kinds/devices.pb.h"
 #include "proto/kinds/disruption.pb.h"
@@ -36,6 +37,16 @@ constexpr ResourceType kPriorityClasses{"scheduling.k8s.io", "v1", "priorityclas
 constexpr ResourceType kRuntimeClasses{"node.k8s.io", "v1", "runtimeclasses", "RuntimeClass",
                                        PrototypeOf<k8s::RuntimeClass>};
 constexpr ResourceType kLimitRanges{"", "v1", "limitranges", "LimitRange", PrototypeOf<k8s::LimitRange>};
+
+constexpr ResourceType kPodTemplates{"", "v1", "podtemplates", "PodTemplate",
+                                     PrototypeOf<k8s::StoredPodTemplate>};
+constexpr ResourceType kProvisioningRequests{"autoscaling.x-k8s.io", "v1", "provisioningrequests",
+                                             "ProvisioningRequest", PrototypeOf<k8s::ProvisioningRequest>};
+constexpr ResourceType kCapacityBuffers{"autoscaling.x-k8s.io", "v1beta1", "capacitybuffers",
+                                        "CapacityBuffer", PrototypeOf<k8s::CapacityBuffer>};
+constexpr ResourceType kCapacityBuffersV1alpha1 = AtVersion(kCapacityBuffers, "v1alpha1");
+constexpr ResourceType kKarpenterNodePools{"karpenter.sh", "v1", "nodepools", "NodePool",
+                                           PrototypeOf<k8s::KarpenterNodePool>};
 
 constexpr ResourceType kCoschedulingGroups{"scheduling.x-k8s.io", "v1alpha1", "podgroups", "PodGroup",
                                            PrototypeOf<k8s::CoschedulingPodGroup>};
@@ -77,6 +88,9 @@ constexpr ResourceType kKueueWorkloadsV1beta1 = AtVersion(kKueueWorkloads, "v1be
 constexpr ResourceType kKueueFlavors{"kueue.x-k8s.io", "v1beta2", "resourceflavors", "ResourceFlavor",
                                      PrototypeOf<k8s::KueueFlavor>};
 constexpr ResourceType kKueueFlavorsV1beta1 = AtVersion(kKueueFlavors, "v1beta1");
+constexpr ResourceType kKueueChecks{"kueue.x-k8s.io", "v1beta2", "admissionchecks", "AdmissionCheck",
+                                    PrototypeOf<k8s::KueueAdmissionCheck>};
+constexpr ResourceType kKueueChecksV1beta1 = AtVersion(kKueueChecks, "v1beta1");
 
 constexpr ResourceType kPodGroupsV1alpha3{"scheduling.k8s.io", "v1alpha3", "podgroups", "PodGroup",
                                           PrototypeOf<k8s::PodGroup>};

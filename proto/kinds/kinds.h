@@ -23,6 +23,13 @@ extern const ResourceType kRuntimeClasses;
 extern const ResourceType kLimitRanges;
 inline constexpr std::array kAdmissionTypes = {&kPriorityClasses, &kRuntimeClasses, &kLimitRanges};
 
+// autoscaling.proto
+extern const ResourceType kPodTemplates;
+extern const ResourceType kProvisioningRequests;
+extern const ResourceType kCapacityBuffers;
+extern const ResourceType kCapacityBuffersV1alpha1;
+extern const ResourceType kKarpenterNodePools;
+
 // custom_groups.proto
 extern const ResourceType kCoschedulingGroups;
 extern const ResourceType kVolcanoGroups;
@@ -54,6 +61,8 @@ extern const ResourceType kKueueWorkloads;
 extern const ResourceType kKueueWorkloadsV1beta1;
 extern const ResourceType kKueueFlavors;
 extern const ResourceType kKueueFlavorsV1beta1;
+extern const ResourceType kKueueChecks;
+extern const ResourceType kKueueChecksV1beta1;
 
 // pod_group.proto
 extern const ResourceType kPodGroupsV1alpha3;

@@ -103,7 +103,8 @@ TEST_CASE("a scheduler that is asked about everything stays identical to one tha
         const int priority = static_cast<int>(own() % 3);
         world.PutGang(Cat("g", step), size, Worker(8, priority), own() % 2 == 0 ? kRackLevel : "");
         if (step == 3) world.PutRack("c1", 3);
-        world.Run(3min);
+        // A gang gathers the new rack for a while, and nothing is suggested that would take it.
+        world.Run(step == 3 ? 11min : 3min);
       }
       const std::string before = ClusterDump(worlds[0]);
       for (const Object& pod : worlds[0].server().store().List(kPods)) {
@@ -117,8 +118,10 @@ TEST_CASE("a scheduler that is asked about everything stays identical to one tha
     }
   }
   for (const auto kind : {v1::Suggestion::UNCORDON, v1::Suggestion::TOLERATE, v1::Suggestion::ADD_NODES,
-                          v1::Suggestion::WIDEN_TOPOLOGY, v1::Suggestion::RAISE_PRIORITY})
+                          v1::Suggestion::WIDEN_TOPOLOGY, v1::Suggestion::RAISE_PRIORITY}) {
+    CAPTURE(kind);
     CHECK(kinds.contains(kind));
+  }
 }
 
 TEST_CASE("a dry run allocates devices from claim templates, which must exist") {

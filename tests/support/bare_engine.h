@@ -64,6 +64,14 @@ class BareEngine final : private PluginHost, private SchedulerInternals {
   void RegroupUnitOf(const Pod& /*pod*/) override {}
   void ForEachWithoutRoom(absl::FunctionRef<void(const Unit&, TimePoint)> /*visit*/) const override {}
   const Unit* FindWithoutRoom(const std::string& /*key*/) const override { return nullptr; }
+  const Unit* FindWaiting(const std::string& /*key*/) const override { return nullptr; }
+  const Profile* ProfileNamed(const Symbol& /*scheduler_name*/) const override { return nullptr; }
+  void ShowReservedRoom(const Pod& /*pod*/, const Symbol& /*node*/) override {}
+  void SetStandIn(const std::string& /*key*/, const PodPtr& /*pod*/) override {}
+  Replanned Replan(std::span<const PodPtr> /*stand_ins*/,
+                   const absl::flat_hash_map<std::string, Symbol>& /*seats*/, bool /*may_move*/) override {
+    return {};
+  }
   void ForEachPod(absl::FunctionRef<void(const PodPtr&)> /*visit*/) const override {}
   void Nominate(const PodPtr& /*pod*/, const Symbol& /*node*/) override {}
   void DecideOnlyWhen(std::function<bool()> /*ready*/) override {}

@@ -72,7 +72,7 @@ std::map<std::string, std::vector<PodPtr>> WaitingJobs(const SchedulerView& view
   view.units.ForEach([&](const QueuedUnit& queued) {
     for (const auto& [name, member] : queued.members) {
       const Pod& pod = *member.pod;
-      if (member.profile == nullptr || pod.bound()) continue;
+      if (member.profile == nullptr || pod.bound() || pod.stand_in) continue;
       jobs[queued.is_gang || !pod.controller ? queued.unit.key
                                              : Cat("controller/", pod.controller->uid.text())]
           .push_back(member.pod);

@@ -15,7 +15,8 @@ struct WellKnownKeys {
   Symbol group_uid{"muster.sched/group-uid"};
   Symbol piece_of{"muster.sched/piece-of"};  // Only on placeholder pods.
 
-  Symbol priority_class{"muster.sched/priority-class"};  // Only on placeholder pods.
+  // Only on placeholders and stand-ins. No real key has a blank, so it is never taken for a user's mark.
+  Symbol priority_class{"priority class"};
   Symbol hostname{"kubernetes.io/hostname"};
   Symbol pod_index{"apps.kubernetes.io/pod-index"};
   Symbol stateful_pod_name{"statefulset.kubernetes.io/pod-name"};
@@ -41,6 +42,7 @@ struct WellKnownKeys {
   Symbol kueue_managed{"kueue.x-k8s.io/managed"};
   Symbol kueue_workload{"kueue.x-k8s.io/workload"};
   Symbol kueue_slice{"kueue.x-k8s.io/workload-slice-name"};
+  Symbol kueue_role_hash{"kueue.x-k8s.io/role-hash"};
   Symbol kueue_pod_set{"kueue.x-k8s.io/podset"};
 
   Symbol lws_name{"leaderworkerset.sigs.k8s.io/name"};

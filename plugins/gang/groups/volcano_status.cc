@@ -144,7 +144,8 @@ void VolcanoStatus::Report(const GroupPtr& group, const Unit& unit, const Verdic
   Wanted wanted{
       .condition = "Unschedulable", .reason = "SchedulerError", .message = rejection.message.text()};
   if (outcome.code == Verdict::Code::kWait) wanted.reason = "NotEnoughTasks";
-  if (outcome.does_not_fit()) wanted = {"Unknown", wanted.condition, "NotEnoughResources", wanted.message};
+  if (outcome.does_not_fit() || outcome.code == Verdict::Code::kAwaitsNodes)
+    wanted = {"Unknown", wanted.condition, "NotEnoughResources", wanted.message};
   wanted.refused = outcome.code == Verdict::Code::kOverQuota;
   if (wanted.refused) wanted.reason = kWaitingForQuota;
   if (unit.placed.empty() && !(wanted.refused && AwaitsEnqueue(*group))) wanted.phase = "Inqueue";

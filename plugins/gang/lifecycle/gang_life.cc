@@ -16,10 +16,11 @@ GangLife::GangLife(const GangArgs& args, PluginHost& host, GangKeyOf key_of)
       succeeded_(host, owners_, key_of_, progress_,
                  [this](const std::string& key) { gaps_.OnSucceeded(key); }),
       rejected_(host, unit_key_of_, args.hold_timeout),
+      early_starts_(args_, host),
       gaps_(host, succeeded_),
       short_gangs_(host, args.release_timeout, owners_, succeeded_),
       admissions_(host, owners_.workloads()),
-      sources_{args_, host.cluster(), owners_, progress_, succeeded_, rejected_, key_of_} {
+      sources_{args_, host.cluster(), owners_, progress_, succeeded_, rejected_, early_starts_, key_of_} {
   const auto changed = [this](const std::string& key) {
     progress_.OnOwnerChanged(key);
     admissions_.OnWorkloadChanged(key);
@@ -39,6 +40,7 @@ void GangLife::Assessed(const Unit& unit, const Verdict& verdict) {
     host_.internals().RegroupUnitOf(unit.ready.empty() ? *unit.placed.front() : *unit.ready.front());
   }
   progress_.Assessed(unit);
+  early_starts_.Assessed(unit);
   gaps_.Assessed(unit);
   const bool starting = gang.hold_for > Duration::zero() && !progress_.WasWhole(unit) &&
                         (std::ranges::count(gang.members, Member::State::kExpected, &Member::state) > 0 ||
@@ -48,6 +50,7 @@ void GangLife::Assessed(const Unit& unit, const Verdict& verdict) {
 
 void GangLife::Forget(const std::string& key) {
   progress_.Forget(key);
+  early_starts_.Forget(key);
   gaps_.Forget(key);
   succeeded_.Forget(key);
   short_gangs_.Forget(key);

@@ -22,6 +22,7 @@ class GangLife {
 
   // See the methods of the same names in GangPlugin.
   void Assessed(const Unit& unit, const Verdict& verdict);
+  void Report(const Unit& unit, const Verdict& outcome) { early_starts_.Report(unit, outcome); }
   void Forget(const std::string& key);
   // Call together with SchedulerInternals::Regroup.
   void Regroup(const std::string& key) { succeeded_.Regroup(key); }
@@ -36,6 +37,7 @@ class GangLife {
   GangProgress progress_;
   SucceededPods succeeded_;
   RejectedMembers rejected_;
+  EarlyStarts early_starts_;
   StageGaps gaps_;
   ShortGangs short_gangs_;
   KueueAdmissions admissions_;

@@ -2,24 +2,14 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "framework/model/from_wire.h"
 #include "plugins/gang/dialects/dialect.h"
 #include "plugins/gang/dialects/well_known_keys.h"
+#include "plugins/gang/owners/kueue_links.h"
 #include "proto/pod.pb.h"
 
 namespace muster::gang {
 namespace {
-
-std::string NameLink(std::string_view ns, std::string_view name) { return Cat("name/", ns, "/", name); }
-std::string OwnerLink(std::string_view ns, std::string_view uid) { return Cat("owner/", ns, "/", uid); }
-
-// Kueue marks the pods that it gates, and the pod templates of the jobs that it lets run.
-bool HasKueueMarks(const Pod& pod) {
-  return pod.labels.Find(Keys().kueue_managed) != nullptr ||
-         pod.labels.Find(Keys().kueue_pod_set) != nullptr ||
-         pod.annotations.Find(Keys().kueue_workload) != nullptr;
-}
 
 // Returns whether the pod's node selector is a node or domain that Kueue chose, and not only its flavor's.
 bool HasKueueTopology(const Pod& pod) {
@@ -29,20 +19,6 @@ bool HasKueueTopology(const Pod& pod) {
   };
   return !pod.spec.node_selector.empty() && (pod.spec.node_selector.Find(Keys().hostname) != nullptr ||
                                              std::ranges::any_of(pod.annotations, asks_topology));
-}
-
-// Returns where the Workload of a pod with Kueue's marks may be found.
-std::vector<std::string> LinksOf(const Pod& pod) {
-  const std::string& ns = pod.ns.text();
-  for (const std::string* name : {&ValueOf(pod.annotations, Keys().kueue_slice),
-                                  &ValueOf(pod.annotations, Keys().kueue_workload), &KueueGroupOf(pod)}) {
-    if (!name->empty()) return {NameLink(ns, *name)};
-  }
-  std::vector<std::string> links{OwnerLink(ns, pod.uid)};
-  if (pod.controller) links.push_back(OwnerLink(ns, pod.controller->uid.text()));
-  if (const Symbol* job_set = pod.labels.Find(Keys().job_set_uid))
-    links.push_back(OwnerLink(ns, job_set->text()));
-  return links;
 }
 
 }  // namespace
@@ -62,8 +38,10 @@ KueueAdmissions::KueueAdmissions(PluginHost& host, const KueueWorkloads& workloa
       }) {
   host.Watch({.type = &kPods, .field_selector = kUnfinishedPods},
              [this](const WatchEvent& event) { claimants_.Apply(event); });
-  protections_.is_admitted = [this](const Pod& pod) { return IsAdmitted(pod); };
-  protections_.is_pinned = [this](const Pod& pod) { return HasKueueTopology(pod) && IsAdmitted(pod); };
+  protections_.is_admitted = [this](const Pod& pod) { return pod.stand_in || IsAdmitted(pod); };
+  protections_.is_pinned = [this](const Pod& pod) {
+    return !pod.stand_in && HasKueueTopology(pod) && IsAdmitted(pod);
+  };
 }
 
 std::optional<KueueAdmissions::Claimant> KueueAdmissions::ClaimantFromWire(const k8s::Pod& wire) {
@@ -83,7 +61,7 @@ std::optional<KueueAdmissions::Claimant> KueueAdmissions::ClaimantFromWire(const
   }
   if (!HasKueueMarks(pod)) return std::nullopt;
   return Claimant{
-      LinksOf(pod), {meta.creation_timestamp().seconds(), meta.uid()}, !wire.spec().node_name().empty()};
+      KueueLinksOf(pod), {meta.creation_timestamp().seconds(), meta.uid()}, !wire.spec().node_name().empty()};
 }
 
 void KueueAdmissions::OnWorkloadChanged(const std::string& key) {
@@ -94,12 +72,7 @@ void KueueAdmissions::OnWorkloadChanged(const std::string& key) {
                               workload->state == KueueWorkload::State::kEvicted)) {
     for (const KueuePodSet& set : workload->sets)
       grant.count += std::clamp<int64_t>(set.admitted, 0, kLargestGang);
-    const std::string ns = key.substr(0, key.find('/'));
-    grant.links = {NameLink(ns, key.substr(ns.size() + 1))};
-    if (const std::string first = NameLink(ns, workload->first_slice);
-        !workload->first_slice.empty() && first != grant.links.front())
-      grant.links.push_back(first);
-    for (const std::string& uid : workload->owner_uids) grant.links.push_back(OwnerLink(ns, uid));
+    grant.links = KueueLinksOf(*workload);
   }
   if (const auto old = grants_.extract(key)) {
     Edit(old.mapped().links, [&](Link& link) {
@@ -128,7 +101,7 @@ bool KueueAdmissions::IsAdmitted(const Pod& pod) const {
   if (!HasKueueMarks(pod)) return false;
   // If Workloads cannot be read, the pod counts as admitted, so that none is deleted by mistake.
   if (workloads_.hidden()) return true;
-  return std::ranges::any_of(LinksOf(pod), [&](const std::string& name) {
+  return std::ranges::any_of(KueueLinksOf(pod), [&](const std::string& name) {
     const auto found = links_.find(name);
     if (found == links_.end() || found->second.admitted == 0) return false;
     const Link& link = found->second;

@@ -25,7 +25,12 @@ int64_t LaterIn(const Role& role) {
 }  // namespace
 
 RunMinimum::RunMinimum(const Sources& sources, ParsedGang& parsed, GangNotes& notes)
-    : sources_(sources), parsed_(parsed), gang_(parsed.gang), notes_(notes), missing_(parsed) {
+    : sources_(sources),
+      parsed_(parsed),
+      gang_(parsed.gang),
+      notes_(notes),
+      checks_whole_(sources.args.check_whole_group && !sources.early_starts.GoesAhead(parsed.unit.key)),
+      missing_(parsed) {
   parsed.is_quiet = [this] { return IsQuiet(kQuietTime); };
   runs_ = sources.owners.Read(
       {.gang = gang_,
@@ -126,7 +131,7 @@ Verdict RunMinimum::Apply(const Promise& promise) {
   }
   if (!outage_.empty())
     return Verdict::Wait(Cat("the objects that describe its missing members cannot be read: ", outage_));
-  missing_.MoveTo(gang_, sources_.args.check_whole_group);
+  missing_.MoveTo(gang_, checks_whole_);
   // Placeholders alone start no run.
   const int64_t expected = std::ranges::count(gang_.members, Member::State::kExpected, &Member::state);
   if (expected > 0 && !gang_.started) minimum_ = std::max(minimum_, expected + 1);
@@ -148,7 +153,7 @@ int64_t RunMinimum::SizeOf(const Promise& promise) {
 void RunMinimum::AddMissing(int64_t size) {
   gang_.hold_for = sources_.progress.TimeLeft(parsed_.unit.key, gang_);
   starting_ = !sources_.progress.WasWhole(parsed_.unit) && gang_.hold_for > Duration::zero();
-  if (starting_ && sources_.args.check_whole_group) remaining_ = RemainingResources(parsed_.min_resources);
+  if (starting_ && checks_whole_) remaining_ = RemainingResources(parsed_.min_resources);
   for (const Member& member : gang_.members) {
     if (member.counts() || member.wants_node())
       covering_ += remaining_.Take(*member.pod) || member.counts() ? 1 : 0;
@@ -179,7 +184,7 @@ void RunMinimum::AddMissing(int64_t size) {
 }
 
 void RunMinimum::CoverMinResources(int64_t size) {
-  if (!starting_ || !sources_.args.check_whole_group || parsed_.min_resources.empty()) return;
+  if (!starting_ || !checks_whole_ || parsed_.min_resources.empty()) return;
   // What minResources has beyond the known pods stands for none if the owners describe a whole job, or if
   // they
   // have had more pods.
@@ -271,7 +276,7 @@ bool RunMinimum::MayFall(int64_t size) {
 
 bool RunMinimum::AddReplacements(int64_t lacking) {
   if (lacking <= 0 || lacking > MissingPods::kMaxPods || parsed_.serving || parsed_.unit.placed.empty() ||
-      !sources_.args.check_whole_group || gang_.hold_for <= Duration::zero() || census_.later_now > 0 ||
+      !checks_whole_ || gang_.hold_for <= Duration::zero() || census_.later_now > 0 ||
       census_.wanted > census_.wanted_now)
     return false;
   std::vector<PodPtr> rejected = sources_.rejected.Of(parsed_.unit.key, gang_);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "plugins/gang/dialects/dialect.h"
+#include "plugins/gang/lifecycle/early_starts.h"
 #include "plugins/gang/lifecycle/gang_args.h"
 #include "plugins/gang/lifecycle/gang_notes.h"
 #include "plugins/gang/lifecycle/guesses.h"
@@ -25,6 +26,7 @@ class RunMinimum {
     const GangProgress& progress;
     const SucceededPods& succeeded;
     const RejectedMembers& rejected;
+    const EarlyStarts& early_starts;
     const GangKeyOf& key_of;  // It gives the key of a pod's first dialect.
   };
 
@@ -89,6 +91,7 @@ class RunMinimum {
   ParsedGang& parsed_;
   Gang& gang_;
   GangNotes& notes_;
+  bool checks_whole_;  // The pods that do not exist yet need room too.
   std::vector<Run> runs_;
   Census census_;
   int64_t minimum_ = 0;

@@ -80,6 +80,33 @@ void TakeDomain(Pod& pod, const Symbol& level, bool is_first) {
     rule.selector->requirements.push_back(Requirement::Make(keys.job_set_priority, "In", {*priority}));
 }
 
+// When one replicated Job is alive.
+struct JobStages {
+  StageSpan span() const {
+    return {static_cast<uint8_t>(std::min<int>(level, StageSpan::kEnd)),
+            static_cast<uint8_t>(std::min<int>(gone_by - 1, StageSpan::kEnd))};
+  }
+
+  bool begun = false;  // Its dependencies are met.
+  bool complete = false;
+  int level = 0;
+  int gone_by = INT32_MAX;  // The first stage that begins only once it is complete.
+};
+
+template <std::derived_from<JobStages> Part>
+void FindStages(const JobSet& set, std::span<Part> parts) {
+  for (size_t i = 0; i < parts.size(); ++i) {
+    Part& part = parts[i];
+    if (part.begun) continue;
+    for (const auto& [on, complete] : set.roles[i].dependencies) {
+      if (!parts[on].complete) part.level = std::max(part.level, parts[on].level + (complete ? 1 : 0));
+    }
+    for (const auto& [on, complete] : set.roles[i].dependencies) {
+      if (complete && !parts[on].complete) parts[on].gone_by = std::min(parts[on].gone_by, part.level);
+    }
+  }
+}
+
 // Works out the roles and stages of one attempt of a JobSet.
 class JobSetAttempt {
  public:
@@ -120,7 +147,7 @@ class JobSetAttempt {
       for (const auto& [on, complete] : set_.roles[i].dependencies)
         parts_[on].complete |= complete && parts_[i].begun;
     }
-    if (spans_jobs) FindStages();
+    if (spans_jobs) FindStages(set_, std::span(parts_));
     for (size_t i = 0; i < parts_.size(); ++i) AddRoles(set_.roles[i], parts_[i]);
   }
 
@@ -132,16 +159,12 @@ class JobSetAttempt {
     int64_t wanted = 0;
   };
   // Of one replicated Job.
-  struct Part {
+  struct Part : JobStages {
     std::map<int64_t, Pods> jobs;
     std::shared_ptr<const Pod> model;
     bool whole = false;  // All its Jobs belong to the gang, and not only those that have a pod in it.
     bool alive = false;
-    bool begun = false;  // Its dependencies are met.
-    bool complete = false;
     int64_t unread_pods = 0;
-    int level = 0;
-    int gone_by = INT32_MAX;  // The first stage that begins only once it is complete.
   };
 
   Labels LabelsOf(const ReplicatedJob& role, int64_t job) const {
@@ -219,22 +242,8 @@ class JobSetAttempt {
     part.complete = wanted + part.unread_pods == 0 && !part.alive;
   }
 
-  void FindStages() {
-    for (size_t i = 0; i < parts_.size(); ++i) {
-      Part& part = parts_[i];
-      if (part.begun) continue;
-      for (const auto& [on, complete] : set_.roles[i].dependencies) {
-        if (!parts_[on].complete) part.level = std::max(part.level, parts_[on].level + (complete ? 1 : 0));
-      }
-      for (const auto& [on, complete] : set_.roles[i].dependencies) {
-        if (complete && !parts_[on].complete) parts_[on].gone_by = std::min(parts_[on].gone_by, part.level);
-      }
-    }
-  }
-
   void AddRoles(const ReplicatedJob& role, const Part& part) {
-    const StageSpan stages{static_cast<uint8_t>(std::min<int>(part.level, StageSpan::kEnd)),
-                           static_cast<uint8_t>(std::min<int>(part.gone_by - 1, StageSpan::kEnd))};
+    const StageSpan stages = part.span();
     const Symbol level = ExclusiveLevelOf(*part.model);
     for (const auto& [job, pods] : part.jobs) {
       if (pods.alive.empty() && (!part.whole || pods.wanted == 0)) continue;
@@ -322,6 +331,29 @@ void JobSets::Read(const RunContext& context, Run& run) const {
       run.staged = Run::Staged::kYes;
     }
   }
+}
+
+StageSpan JobSets::Foresee(const Symbol& ns, const OwnerRef& owner, const std::string& role_name,
+                           std::span<Pod> pods) const {
+  const WellKnownKeys& keys = Keys();
+  const JobSet* set = sets_.Find(ns, std::optional(owner));
+  if (set == nullptr) return {};
+  const auto role = std::ranges::find(set->roles, role_name, &ReplicatedJob::name);
+  if (role == set->roles.end()) return {};
+  const int64_t per_job = std::max<int64_t>(role->size.Wanted(0, 0), 1);
+  for (int64_t i = 0; i < std::ssize(pods); ++i) {
+    Pod& pod = pods[i];
+    AddMissing(role->labels, pod.labels);
+    AddMissing(role->annotations, pod.annotations);
+    SetValue(pod.labels, keys.job_set_name, set->name);
+    SetValue(pod.labels, keys.job_set_role, role->name);
+    SetValue(pod.labels, keys.job_key, Cat(set->name, "-", role->name, "-", i / per_job));
+    SetValue(pod.labels, keys.job_index, Cat(i / per_job));
+    if (const Symbol level = ExclusiveLevelOf(pod); !level.empty()) TakeDomain(pod, level, i % per_job == 0);
+  }
+  std::vector<JobStages> stages(set->roles.size());
+  FindStages(*set, std::span(stages));
+  return stages[role - set->roles.begin()].span();
 }
 
 int64_t JobSets::SizeOf(const Pod& pod) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -47,6 +48,10 @@ class JobSets final : public OwnerReader {
   bool WouldRestart(const Pod& pod) const;
   // Returns the most pods that the pod's JobSet runs at once; 0 if it has none.
   int64_t SizeOf(const Pod& pod) const;
+  // Gives `pods`, which are all that one replicated Job starts with, what the JobSet will add to them.
+  // Returns the stages in which they are alive. It does nothing unless `owner` is a JobSet that can be read.
+  StageSpan Foresee(const Symbol& ns, const OwnerRef& owner, const std::string& role_name,
+                    std::span<Pod> pods) const;
 
  private:
   const PodAdmission& admission_;

@@ -81,7 +81,6 @@ void KueueJobs::Read(const RunContext& context, Run& run) const {
     std::ranges::copy_if(run.members, std::back_inserter(role.members),
                          [&](MemberId id) { return IsOfSet(context.pod(id), set, *workload); });
     if (role.members.empty()) {
-      if (!set.pod) continue;
       Pod model = admission_.Admit(*set.pod, any.ns, Labels({{Keys().kueue_pod_set, Symbol(set.name)}}));
       CopyKeys(any.annotations, model.annotations,
                {Keys().kueue_workload, Keys().kueue_slice, Keys().volcano_group, Keys().kai_group});
@@ -131,17 +130,22 @@ std::string KueueJobs::Update(std::span<const Pod* const> present, std::span<Pod
     if (pods.empty()) continue;
     if (!set.flavors.empty() && unavailable::IsFailing(workloads_.flavors_unavailable()))
       return workloads_.flavors_unavailable();
-    for (Pod* pod : pods) {
-      for (const std::string& name : set.flavors) {
-        if (const KueueFlavor* flavor = workloads_.Flavor(name)) ApplyUpdate(flavor->update, *pod);
-      }
-      for (const KueueUpdate& update : set.updates) ApplyUpdate(update, *pod);
-    }
     std::vector<const Pod*> sent;
     std::ranges::copy_if(present, std::back_inserter(sent), is_of_set);
-    AssignDomains(set, sent, pods);
+    Assign(set, sent, pods);
   }
   return "";
+}
+
+void KueueJobs::Assign(const KueuePodSet& set, const std::vector<const Pod*>& present,
+                       const std::vector<Pod*>& missing) const {
+  for (Pod* pod : missing) {
+    for (const std::string& name : set.flavors) {
+      if (const KueueFlavor* flavor = workloads_.Flavor(name)) ApplyUpdate(flavor->update, *pod);
+    }
+    for (const KueueUpdate& update : set.updates) ApplyUpdate(update, *pod);
+  }
+  AssignDomains(set, present, missing);
 }
 
 }  // namespace muster::gang

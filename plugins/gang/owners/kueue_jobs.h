@@ -25,6 +25,9 @@ class KueueJobs final : public OwnerReader {
   // Gives the `missing` pods of a run what Kueue will add to the real ones. Returns why that cannot be read
   // for now, or else an empty string.
   std::string Update(std::span<const Pod* const> present, std::span<Pod* const> missing) const;
+  // Does the same for the pods of one set, with the flavors that can be read.
+  void Assign(const KueuePodSet& set, const std::vector<const Pod*>& present,
+              const std::vector<Pod*>& missing) const;
 
  private:
   const KueueWorkloads& workloads_;

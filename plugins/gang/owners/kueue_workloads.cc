@@ -52,12 +52,19 @@ std::vector<Toleration> TolerationsFromWire(const google::protobuf::RepeatedPtrF
 
 KueueWorkload::State StateOf(const k8s::KueueWorkload::Status& status) {
   using enum KueueWorkload::State;
-  KueueWorkload::State state = status.admission().pod_set_assignments().empty() ? kPending : kAdmitted;
+  // Kueue may leave the condition out until the checks have passed.
+  const auto is_admitted = std::ranges::find(status.conditions(), "Admitted", &k8s::Condition::type);
+  const bool has_passed =
+      is_admitted != status.conditions().end()
+          ? is_admitted->status() == "True"
+          : std::ranges::count(status.admission_checks(), "Ready",
+                               &k8s::KueueWorkload::AdmissionCheck::state) == status.admission_checks_size();
+  KueueWorkload::State state =
+      has_passed && !status.admission().pod_set_assignments().empty() ? kAdmitted : kPending;
   for (const k8s::Condition& each : status.conditions()) {
     const bool holds = each.status() == "True";
     if (each.type() == "Finished" && holds)
       return each.reason() == "WorkloadSliceReplaced" ? kReplaced : kFinished;
-    if (each.type() == "Admitted" && !holds) state = kPending;
     if (each.type() == "Evicted" && holds && state == kAdmitted) state = kEvicted;
   }
   return state;
@@ -74,14 +81,48 @@ std::optional<int64_t> DeadlineOf(const k8s::KueueWorkload& wire) {
                   status.accumulated_past_exexcution_time_seconds());
 }
 
-void ReadTemplate(const k8s::PodTemplate& wire, const std::string& ns, KueuePodSet& set) {
-  set.pod = std::make_shared<const k8s::PodTemplate>(wire);
+PodPtr MarksOf(const k8s::PodTemplate& wire, const std::string& ns) {
   k8s::Pod marks;
   *marks.mutable_metadata() = wire.metadata();
   marks.mutable_metadata()->set_namespace_(ns);
   *marks.mutable_spec()->mutable_scheduling_group() = wire.spec().scheduling_group();
   *marks.mutable_spec()->mutable_workload_ref() = wire.spec().workload_ref();
-  set.marks = std::make_shared<const Pod>(PodFromWire(marks));
+  return std::make_shared<const Pod>(PodFromWire(marks));
+}
+
+KueueCheck CheckFromWire(const k8s::KueueWorkload::AdmissionCheck& wire) {
+  const auto names_request = [](const k8s::KueueWorkload::PodSetUpdate& update) {
+    return FindEntry(update.annotations(), "autoscaling.x-k8s.io/consume-provisioning-request") != nullptr;
+  };
+  return {.name = wire.name(),
+          .state = wire.state(),
+          .message = wire.message(),
+          .changed_at = wire.last_transition_time().seconds(),
+          .retries = wire.retry_count(),
+          .orders_nodes = std::ranges::any_of(wire.pod_set_updates(), names_request)};
+}
+
+// Reads how far the Workload has come on its way to admission.
+void ReadProgress(const k8s::KueueWorkload& wire, KueueWorkload& workload) {
+  workload.resource_version = wire.metadata().resource_version();
+  workload.queue = wire.spec().queue_name();
+  workload.priority = wire.spec().priority();
+  workload.is_active = wire.spec().active();
+  std::ranges::transform(wire.status().admission_checks(), std::back_inserter(workload.checks),
+                         CheckFromWire);
+  bool is_losing_quota = !workload.is_active || workload.deleting || !wire.status().has_admission();
+  for (const k8s::Condition& each : wire.status().conditions()) {
+    const bool holds = each.status() == "True";
+    const int64_t since = each.last_transition_time().seconds();
+    if (each.type() == "QuotaReserved" && holds) workload.reserved_at = since;
+    if (each.type() == "QuotaReserved" && !holds) workload.why_unreserved = each.message();
+    if (each.type() == "Admitted" && holds) workload.admitted_at = since;
+    if ((each.type() == "Evicted" || each.type() == "Finished") && holds) is_losing_quota = true;
+  }
+  if (is_losing_quota) workload.reserved_at.reset();
+  workload.requeue_at = wire.status().requeue_state().requeue_at().seconds();
+  if (workload.reserved_at && workload.requeue_at > 0)
+    workload.conditions.assign(wire.status().conditions().begin(), wire.status().conditions().end());
 }
 
 KueueWorkload KueueWorkloadFromWire(const k8s::KueueWorkload& wire) {
@@ -89,7 +130,11 @@ KueueWorkload KueueWorkloadFromWire(const k8s::KueueWorkload& wire) {
   KueueWorkload workload{{meta, wire.spec().SerializeAsString() + wire.status().SerializeAsString()},
                          StateOf(wire.status())};
   workload.deadline = DeadlineOf(wire);
+  ReadProgress(wire, workload);
   for (const k8s::OwnerReference& owner : meta.owner_references()) {
+    if (!workload.job)
+      workload.job = {Symbol(owner.api_version()), Symbol(owner.kind()), Symbol(owner.name()),
+                      Symbol(owner.uid())};
     workload.owner_kind = owner.kind();
     workload.owner_uids.push_back(owner.uid());
   }
@@ -99,10 +144,14 @@ KueueWorkload KueueWorkloadFromWire(const k8s::KueueWorkload& wire) {
   for (const k8s::KueueWorkload::PodSet& each : wire.spec().pod_sets()) {
     const auto assignment =
         std::ranges::find(assignments, each.name(), &k8s::KueueWorkload::Assignment::name);
-    if (assignment == assignments.end()) continue;
+    if (assignment == assignments.end() && !assignments.empty()) continue;
     KueuePodSet& set =
-        workload.sets.emplace_back(KueuePodSet{.name = each.name(), .requested = each.count()});
-    ReadAssignment(*assignment, set);
+        (assignments.empty() ? workload.unassigned : workload.sets)
+            .emplace_back(KueuePodSet{.name = each.name(),
+                                      .requested = each.count(),
+                                      .admitted = each.count(),
+                                      .pod = std::make_shared<const k8s::PodTemplate>(each.template_())});
+    if (!assignments.empty()) ReadAssignment(*assignment, set);
     for (const auto& reclaimable : wire.status().reclaimable_pods()) {
       if (reclaimable.name() == set.name)
         set.finished = std::max<int64_t>(0, std::min(reclaimable.count(), set.requested));
@@ -115,7 +164,7 @@ KueueWorkload KueueWorkloadFromWire(const k8s::KueueWorkload& wire) {
                                TolerationsFromWire(update.tolerations())});
       }
     }
-    if (assignments.size() > 1) ReadTemplate(each.template_(), meta.namespace_(), set);
+    if (assignments.size() > 1) set.marks = MarksOf(each.template_(), meta.namespace_());
   }
   return workload;
 }

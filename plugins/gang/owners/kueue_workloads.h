@@ -36,13 +36,23 @@ struct KueuePodSet {
   int64_t requested = 0;
   int64_t admitted = 0;
   int64_t finished = 0;  // How many of `requested` have finished for good.
-  // The set's template. Null in a Workload with one set, where any existing pod serves as the model.
   std::shared_ptr<const k8s::PodTemplate> pod;
-  PodPtr marks;  // A pod with no more than that template's links to gangs.
+  // A pod with no more than the template's links to gangs. Null in a Workload with one set.
+  PodPtr marks;
   std::vector<std::string> flavors;
   std::vector<KueueUpdate> updates;  // Those of the admission checks.
   std::vector<Symbol> levels;
   std::vector<Domain> domains;
+};
+
+// A Workload's entry for one AdmissionCheck.
+struct KueueCheck {
+  std::string name;
+  std::string state;
+  std::string message;
+  int64_t changed_at = 0;
+  int64_t retries = 0;
+  bool orders_nodes = false;  // It has had a ProvisioningRequest made for the pods.
 };
 
 struct KueueWorkload : OwnerObject {
@@ -54,6 +64,20 @@ struct KueueWorkload : OwnerObject {
   // The name of the first Workload of an elastic job; empty for any other.
   std::string first_slice;
   std::vector<std::string> owner_uids;
+
+  std::string resource_version;
+  std::string queue;
+  int32_t priority = 0;
+  std::optional<OwnerRef> job;          // The first of its owners.
+  std::vector<KueuePodSet> unassigned;  // What it asks for, while it has no quota.
+  // When it got the quota that it has, unless it is losing that again.
+  std::optional<int64_t> reserved_at;
+  int64_t admitted_at = 0;
+  bool is_active = true;
+  std::string why_unreserved;  // What Kueue says while it has no quota.
+  std::vector<KueueCheck> checks;
+  int64_t requeue_at = 0;                  // When its backoff ends.
+  std::vector<k8s::Condition> conditions;  // These are kept only while it backs off with quota.
 };
 
 struct KueueFlavor : OwnerObject {
@@ -73,6 +97,12 @@ class KueueWorkloads {
   const KueueWorkload* Of(const Pod& pod) const;
   // Like Of, but by the Workload's own ObjectKey.
   const KueueWorkload* Find(const std::string& key) const { return workloads_.Find(key).get(); }
+  template <typename Visit>
+  void ForEach(Visit visit) const {
+    workloads_.ForEach([&](const auto& workload) { visit(*workload); });
+  }
+  // Returns the version to write to; null if none can be read.
+  const ResourceType* type() const { return workload_versions_.type(); }
   const KueueFlavor* Flavor(const std::string& name) const { return flavors_.Find(name).get(); }
   const std::string& flavors_unavailable() const { return flavors_.unavailable(); }
   // Why Workloads cannot be read; empty if they can.

@@ -20,6 +20,8 @@ class Owners {
   OwnerIndex& index() { return index_; }
   const OwnerIndex& index() const { return index_; }
   const KueueWorkloads& workloads() const { return workloads_; }
+  const PodAdmission& admission() const { return admission_; }
+  const JobSets& job_sets() const { return job_sets_; }
   const KueueJobs& kueue_jobs() const { return kueue_jobs_; }
 
   // Returns an ID for the pod's run. Pods without any owner share the empty one.

@@ -73,7 +73,10 @@ std::optional<ResourceQuotaLedger::Demand> ResourceQuotaLedger::DemandOf(const U
                                                                          const Gang& gang) const {
   // A gang with no member to place neither preempts nor reserves.
   if (unit.ready.empty() && gang.hold_for <= Duration::zero()) return std::nullopt;
-  const auto is_missing = [](const Member& member) {
+  // A stand-in for a gated pod has that pod's version, and the API server has charged it.
+  const auto is_uncharged = [](const Pod& pod) { return pod.stand_in && pod.resource_version.empty(); };
+  const auto is_missing = [&](const Member& member) {
+    if (is_uncharged(*member.pod)) return true;
     return member.pod->expected &&
            (member.state == Member::State::kExpected || member.state == Member::State::kLaterStage ||
             member.state == Member::State::kBlocked);
@@ -85,7 +88,9 @@ std::optional<ResourceQuotaLedger::Demand> ResourceQuotaLedger::DemandOf(const U
   if (last_stage < 0) return std::nullopt;
   std::vector<const Pod*> existing;
   for (const auto* pods : {&unit.ready, &unit.placed, &unit.blocked}) {
-    for (const PodPtr& pod : *pods) existing.push_back(pod.get());
+    for (const PodPtr& pod : *pods) {
+      if (!is_uncharged(*pod)) existing.push_back(pod.get());
+    }
   }
   Demand demand;
   // Finished pods count against no quota, so the gang needs the most that any one stage adds.
@@ -94,7 +99,8 @@ std::optional<ResourceQuotaLedger::Demand> ResourceQuotaLedger::DemandOf(const U
     std::vector<const Pod*> finished;
     for (const Member& member : gang.members) {
       if (is_missing(member) && member.stages.Contains(stage)) missing.push_back(member.pod.get());
-      if (!member.pod->expected && member.stages.last < stage) finished.push_back(member.pod.get());
+      if (!member.pod->expected && !is_missing(member) && member.stages.last < stage)
+        finished.push_back(member.pod.get());
     }
     UsageList added;
     meter_.Charge(missing, existing, 1, added);

@@ -131,7 +131,7 @@ void UsageMeter::Charge(std::span<const Pod* const> pods, std::span<const Pod* c
 
 ResourceQuotaUsage UsageMeter::UsageOfPod(const Pod& pod, std::span<const Pod* const> peers) const {
   const auto extras_of = [&](const std::function<bool(const Pod*)>& is_model) -> const Extras* {
-    if (!pod.expected) return extras_.Find(pod.ns.text(), pod.name);
+    if (!pod.expected && !pod.stand_in) return extras_.Find(pod.ns.text(), pod.name);
     const auto model = std::ranges::find_if(peers, is_model);
     return model == peers.end() ? nullptr : extras_.Find(pod.ns.text(), (*model)->name);
   };
@@ -144,7 +144,8 @@ ResourceQuotaUsage UsageMeter::UsageOfPod(const Pod& pod, std::span<const Pod* c
   const Extras* of_size = extras_of([&](const Pod* peer) { return peer->spec.requests.amounts == requests; });
 
   Symbol priority_class = of_priority != nullptr ? of_priority->priority_class : Symbol();
-  if (const Symbol* stated = pod.expected ? pod.annotations.Find(Keys().priority_class) : nullptr)
+  if (const Symbol* stated =
+          pod.expected || pod.stand_in ? pod.annotations.Find(Keys().priority_class) : nullptr)
     priority_class = *stated;
   ResourceQuotaUsage usage{
       {.priority_class = priority_class,

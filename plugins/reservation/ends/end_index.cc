@@ -48,7 +48,7 @@ void EndIndex::Estimate(NodeId node, int64_t now) {
   own.tie_break = cluster_.tie_break(node);
   int64_t taken_for_good = 0;
   for (const PodPtr& pod : cluster_.pods(node)) {
-    if (pod->promised || (pod->is_node_agent() && !pod->terminating)) continue;
+    if ((pod->promised && !pod->starting) || (pod->is_node_agent() && !pod->terminating)) continue;
     const End& end = own.entries.emplace_back(Entry{estimator_.EndOf(*pod, now), pod}).end;
     own.review_at = std::min({own.review_at, end.review_at, end.at});
     if (end.at >= kNever)

@@ -72,7 +72,7 @@ void StartSearch::Include(NodeId node) {
   }
 }
 
-std::optional<Target> StartSearch::Find() {
+std::optional<Target> StartSearch::Find(bool takes_free_room) {
   quota_wait_ = {.until = future_.now};
   if (future_.quota != nullptr) {
     quota_wait_ = AwaitQuota(
@@ -82,7 +82,7 @@ std::optional<Target> StartSearch::Find() {
   if (!quota_wait_.until) return std::nullopt;
   int64_t time = future_.now;
   bool is_hopeless = false;
-  std::optional<Target> target = count_ ? Sweep(time, is_hopeless) : std::nullopt;
+  std::optional<Target> target = count_ ? Sweep(time, takes_free_room, is_hopeless) : std::nullopt;
   if (!target && !is_hopeless) target = Bisect(std::max(time, *quota_wait_.until));
   if (!target || quota_wait_.leavers.empty()) return target;
   absl::flat_hash_set<std::string_view> known;
@@ -116,7 +116,7 @@ void StartSearch::CountEnds(const EndIndex::Event& event) {
   }
 }
 
-std::optional<Target> StartSearch::Sweep(int64_t& time, bool& is_hopeless) {
+std::optional<Target> StartSearch::Sweep(int64_t& time, bool takes_free_room, bool& is_hopeless) {
   int32_t level = policy_ ? policy_->priority : INT32_MIN;
   if (policy_ && policy_->quotas != nullptr && unit_.entry && !policy_->crosses_queues)
     level = std::min(level, policy_->quotas->LevelBelow(unit_));
@@ -144,6 +144,7 @@ std::optional<Target> StartSearch::Sweep(int64_t& time, bool& is_hopeless) {
     if (is_hopeless) return std::nullopt;
   }
   // Taking the room that comes free last leaves the least of it idle.
+  if (takes_free_room) std::ranges::reverse(helping);
   const NodeSet all(helping);
   const NodeSet last = count_->Fewest(helping);
   std::optional<Target> target = TryOn(last, time);

@@ -50,7 +50,8 @@ class StartSearch {
   StartSearch& operator=(const StartSearch&) = delete;
   ~StartSearch() { future_.estimator.SetTrialTime(std::nullopt); }
 
-  std::optional<Target> Find();
+  // A unit that `takes_free_room` keeps all that is free now, and otherwise as little of it as it can.
+  std::optional<Target> Find(bool takes_free_room = false);
   // A unit that has preempted has its nodes already, and waits only for the pods that are leaving them.
   Target WhereNominated() const;
   // Call this if Find has found nothing.
@@ -87,7 +88,7 @@ class StartSearch {
   // Counts the pods of the event as gone.
   void CountEnds(const EndIndex::Event& event);
   // Goes forward in time until sums say that the unit might fit, and tries that. `time` is how far it came.
-  std::optional<Target> Sweep(int64_t& time, bool& is_hopeless);
+  std::optional<Target> Sweep(int64_t& time, bool takes_free_room, bool& is_hopeless);
   // Tries these nodes, once the unit also has its quota.
   std::optional<Target> TryOn(const NodeSet& nodes, int64_t time);
   // Tries the times from `earliest` on with the whole cluster, for rules that sums do not show.

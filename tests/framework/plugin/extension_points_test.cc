@@ -352,4 +352,23 @@ TEST_CASE_METHOD(Probed, "PostFilter can try evictions and have the freed room h
   CHECK(world.Bound("older") == 0);
 }
 
+TEST_CASE("a pod that is slow on its way to a node shows that node to others, until it is returned") {
+  Probed probed;
+  probed.WaitAtPermit();
+  probed.PutGang();
+  probed.world.Run(400ms);
+  CHECK(probed.world.Pod("g-0").nominated.empty());
+  probed.world.Run(1s);
+  CHECK(std::set{probed.world.Pod("g-0").nominated, probed.world.Pod("g-1").nominated} ==
+        std::set<std::string>{"n-0", "n-1"});
+  probed.script.permit = [](const Pod& pod) {
+    return pod.name == "other" ? PermitResult::Allow() : PermitResult::Reject("no");
+  };
+  probed.world.Run(29s);
+  CHECK(probed.world.Pod("g-0").nominated.empty());
+  probed.world.Put(MakePod("other", {{"cpu", "1"}}));
+  probed.world.Run();
+  CHECK(probed.world.Bound("other") == 1);
+}
+
 }  // namespace muster::test

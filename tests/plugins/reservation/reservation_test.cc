@@ -106,7 +106,6 @@ TEST_CASE("a large gang starts when the pods that ran at reservation time, and t
     if (last_end_when_reserved == 0 && world.Pod("big-0").message.find("is reserved") != std::string::npos)
       last_end_when_reserved =
           std::ranges::max_element(ends, {}, [](const auto& each) { return each.second; })->second;
-    CHECK(world.Pod("big-0").nominated.empty());
     if (world.Bound("big") == 4) started = minute;
   }
   // A wrong guess may let jobs in, but their own ends let in no more.

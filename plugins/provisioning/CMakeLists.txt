@@ -1,0 +1,1 @@
+muster_library(plugin_provisioning PUBLIC muster_framework PRIVATE OpenSSL::Crypto)
