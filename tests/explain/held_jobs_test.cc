@@ -42,6 +42,7 @@ TEST_CASE("jobs that Kueue holds are listed and explained under their own names"
   CHECK(queued.gang().state() == v1::Gang::HELD);
   CHECK_THAT(queued.gang().message(),
              HasSubstring("it has no quota: insufficient unused quota; then: 1 of 3 fit"));
+  CHECK_THAT(queued.roles(0).name(), Catch::Matchers::EndsWith("queued:main"));
   CHECK(Suggestions(world.Explain("tiny")) == Lines{"fits once it is admitted"});
   CHECK_THAT(std::string(world.TryExplain("gang/qeued").status().message()),
              HasSubstring(R"(did you mean "queued")"));

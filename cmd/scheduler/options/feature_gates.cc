@@ -40,7 +40,7 @@ constexpr auto kSchedulingGates = std::to_array<SchedulingGate>({
     {"DRAExtendedResource", true, kAllDeviceFields},
     {"DRAPartitionableDevices", true, kAllDeviceFields},
     {"DRAWorkloadResourceClaims", true, kAllDeviceFields},
-    {"NominatedNodeNameForExpectation", false, "Muster nominates a node only when it preempts"},
+    {"NominatedNodeNameForExpectation", true, "Muster always nominates the node during a slow PreBind"},
     {"StorageCapacityScoring", false, "Muster scores storage only if VolumeBinding's args have a shape"},
     {"TopologyAwareWorkloadScheduling", true, "Muster does so unless the profile disables TopologyPlacement"},
     {"VolumeLimitScaling", false, "Muster sees no volume limit on a node that lacks the CSI driver"},

@@ -185,8 +185,8 @@ void StandInMaker::AddSet(const KueueWorkload& workload, const KueuePodSet& set,
       SetValue(pod.labels, keys.kueue_pod_set, set.name);
       SetValue(pod.annotations, keys.kueue_workload, workload.name);
     }
-    // No real name has a bracket.
-    pod.name = Cat(workload.name, "[", set.name, "-", index, "]");
+    // No real name has a colon.
+    pod.name = Cat(workload.name, ":", set.name, "-", index);
     pod.uid = Cat("stand-in/", workload.uid, "/", set.name, "/", index);
     pod.created_at = workload.created_at;
     pod.expected = false;
