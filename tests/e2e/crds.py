@@ -65,6 +65,18 @@ def install_crd(admin, group, kind, versions, status=None, scope="Namespaced"):
         await_served(admin, group, version, plural)
 
 
+def remove_crd(admin, group, kind):
+    """Its objects go too."""
+    path = f"{CRDS}/{plural_of(kind)}.{group}"
+    if admin.exists(path):
+        admin.delete(path)
+
+    def gone():
+        assert not admin.exists(path)
+
+    eventually(gone)
+
+
 def create_example(api, name):
     """Returns its pods. A field that the schema lacks is an error."""
     for each in objects_in(ROOT / f"examples/{name}.yaml"):
@@ -82,15 +94,7 @@ class PodGroupApi(NamedTuple):
         install_crd(admin, self.group, "PodGroup", [self.version])
 
     def uninstall(self, admin):
-        """Its objects go too."""
-        path = f"{CRDS}/podgroups.{self.group}"
-        if admin.exists(path):
-            admin.delete(path)
-
-        def gone():
-            assert not admin.exists(path)
-
-        eventually(gone)
+        remove_crd(admin, self.group, "PodGroup")
 
     def clear(self, admin):
         collection = f"/apis/{self.group}/{self.version}/namespaces/default/podgroups"

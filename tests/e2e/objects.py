@@ -1,5 +1,7 @@
 """Builders for the objects that tests create. Keyword arguments in camelCase go into the spec."""
 
+from datetime import datetime, timezone
+
 GPU = "nvidia.com/gpu"
 GANG = "muster.sched/gang"
 MIN_COUNT = "muster.sched/min-count"
@@ -72,3 +74,16 @@ def named(api_version, kind, name, namespace=None, **fields):
 def condition(obj, condition_type):
     conditions = obj.get("status", {}).get("conditions", [])
     return next((entry for entry in conditions if entry["type"] == condition_type), None)
+
+
+def now():
+    return datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def new_condition(condition_type, status=True, reason=None, message=""):
+    fields = {"status": str(status), "reason": reason or condition_type, "message": message}
+    return {"type": condition_type, "lastTransitionTime": now(), **fields}
+
+
+def is_true(obj, condition_type):
+    return (condition(obj, condition_type) or {}).get("status") == "True"

@@ -1,5 +1,7 @@
 """These tests have a control plane of their own, because its controllers and webhooks act on every pod."""
 
+from contextlib import closing
+
 import pytest
 
 pytest.register_assert_rewrite("controllers")
@@ -25,7 +27,7 @@ def control_plane(tmp_path_factory):
     launcher = Launcher(tmp_path_factory.mktemp("controllers"), plane)
     try:
         plane.up()
-        start_controllers(launcher)
+        plane.managers = start_controllers(launcher)
         yield plane
     finally:
         died = launcher.close()
@@ -48,4 +50,12 @@ def scenario(cluster, launch):
 
 @pytest.fixture
 def kueue(scenario):
-    return Kueue(scenario)
+    with closing(Kueue(scenario)) as kueue:
+        yield kueue
+
+
+@pytest.fixture
+def configure_kueue(control_plane):
+    """Restarts Kueue with more configuration, for one test."""
+    yield control_plane.managers["kueue"].restart
+    control_plane.managers["kueue"].restart()

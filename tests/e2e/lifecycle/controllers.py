@@ -47,22 +47,41 @@ ADD_ONS = (
 )
 
 
+class Manager:
+    """An add-on's program."""
+
+    def __init__(self, launcher, command, config):
+        self._launcher = launcher
+        self._command = command
+        self._config = config
+        self._process = None
+
+    def restart(self, **more_config):
+        if self._process:
+            self._process.kill()
+        config_file = self._launcher.write("add-on.json", {**self._config, **more_config})
+        self._process = self._launcher.program(*self._command, f"--config={config_file}")
+        await_listening(self._process, self._config["webhook"]["port"])
+
+
 def add_ons_folder():
     folder = os.environ.get(FOLDER_VARIABLE)
     return Path(folder).resolve() if folder else None
 
 
 def start_controllers(launcher):
-    """Starts kube-controller-manager, after the add-ons if there is a folder of them."""
+    """Starts kube-controller-manager, after any add-ons, whose Managers it returns by name."""
     launcher.control_plane.optional_program("kube-controller-manager")
+    managers = {}
     if folder := add_ons_folder():
         certificates = serving_certificates(launcher)
         for add_on in ADD_ONS:
-            start_add_on(launcher, add_on, folder / add_on.name, certificates)
+            managers[add_on.name] = start_add_on(launcher, add_on, folder / add_on.name, certificates)
     # The garbage collector would take half a minute to notice CRDs that came after it.
     launcher.peer(
         "kube-controller-manager", f"--controllers={BUILT_IN}", "--kube-api-qps=500", "--kube-api-burst=500"
     )
+    return managers
 
 
 def serving_certificates(launcher):
@@ -80,10 +99,7 @@ def start_add_on(launcher, add_on, folder, certificates):
         client_config["url"] = f"https://127.0.0.1:{port}{client_config.pop('service')['path']}"
         client_config["caBundle"] = base64.b64encode(Path(plane.ca_file).read_bytes()).decode()
 
-    crds = [each for each in manifests if each["kind"] == "CustomResourceDefinition"]
-    for crd in plane.admin.create(*crds):
-        spec = crd["spec"]
-        await_served(plane.admin, spec["group"], crd["status"]["storedVersions"][0], spec["names"]["plural"])
+    install_crds(plane.admin, manifests)
 
     config = {
         "kind": "Configuration",
@@ -94,12 +110,19 @@ def start_add_on(launcher, add_on, folder, certificates):
         "internalCertManagement": {"enable": False},
         **add_on.config,
     }
-    config_file = launcher.write(f"{add_on.name}.json", config)
-    command = (folder / "manager", f"--config={config_file}", f"--kubeconfig={plane.kubeconfig}")
+    command = (folder / "manager", f"--kubeconfig={plane.kubeconfig}")
     if add_on.name == "kueue":
         command = with_metrics_certificates(command, certificates, launcher.folder / "etc")
-    await_listening(launcher.program(*command), port)
+    manager = Manager(launcher, command, config)
+    manager.restart()
     plane.admin.create(*(each for each in manifests if each["kind"] in WEBHOOK_KINDS))
+    return manager
+
+
+def install_crds(admin, manifests):
+    for crd in admin.create(*(each for each in manifests if each["kind"] == "CustomResourceDefinition")):
+        spec = crd["spec"]
+        await_served(admin, spec["group"], crd["status"]["storedVersions"][0], spec["names"]["plural"])
 
 
 def client_configs(manifests):

@@ -25,6 +25,7 @@ NAMESPACED = (
     ("apps/v1", "replicasets"),
     ("apps/v1", "statefulsets"),
     ("kueue.x-k8s.io/v1beta2", "workloads"),
+    ("resource.k8s.io/v1", "resourceclaims"),
 )
 
 
@@ -66,10 +67,12 @@ class Scenario:
         self._muster = None
         self._config = None
 
-    def start_muster(self, levels=(), moves=None, **gang_args):
+    def start_muster(self, levels=(), moves=None, provisioning=None, **gang_args):
         plugin_config = [{"name": "GangScheduling", "args": gang_args}]
         if moves:
             plugin_config.append({"name": "Consolidation", "args": moves})
+        if provisioning:
+            plugin_config.append({"name": "NodeProvisioning", "args": provisioning})
         if levels:
             plugin_config.append({"name": "TopologyPlacement", "args": {"levels": levels}})
         self._config = self._launcher.config(

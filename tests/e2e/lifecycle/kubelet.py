@@ -3,16 +3,11 @@
 import json
 import socket
 import threading
-from datetime import datetime, timezone
 
 from api import ApiError
-from objects import condition
+from objects import condition, now
 
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"
-
-
-def now():
-    return datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def name_of(obj):
@@ -33,9 +28,10 @@ class Kubelet:
     def __init__(self, api, namespace):
         self._api = api
         self._collection = f"/api/v1/namespaces/{namespace}/pods"
-        self._lock = threading.Lock()  # Guards the next two.
+        self._lock = threading.Lock()  # Guards the next three.
         self._pods = {}
         self._unready_prefixes = ()
+        self._lingering_prefixes = ()
         self._closing = False
         self._error = None
         self._connection = api.connect(timeout=None)
@@ -60,6 +56,13 @@ class Kubelet:
         """Pods with these names will run without becoming Ready. Those of an earlier call become Ready."""
         with self._lock:
             self._unready_prefixes = prefixes
+        for pod in self.pods():
+            self._sync(pod)
+
+    def keep_terminating(self, *prefixes):
+        """Pods with these names will run on after their deletion. Those of an earlier call stop."""
+        with self._lock:
+            self._lingering_prefixes = prefixes
         for pod in self.pods():
             self._sync(pod)
 
@@ -90,16 +93,18 @@ class Kubelet:
         if "nodeName" not in pod["spec"]:
             return
         metadata = pod["metadata"]
+        with self._lock:
+            ready = not name_of(pod).startswith(self._unready_prefixes)
+            lingers = name_of(pod).startswith(self._lingering_prefixes)
         try:
             if "deletionTimestamp" not in metadata:
-                with self._lock:
-                    ready = not name_of(pod).startswith(self._unready_prefixes)
                 if pod["status"]["phase"] == "Pending" or (
                     ready and not is_ready(pod) and not has_ended(pod)
                 ):
                     self._report(pod, "Running", ready, resourceVersion=metadata["resourceVersion"])
             elif not has_ended(pod):
-                self._report(pod, "Failed")
+                if not lingers:
+                    self._report(pod, "Failed")
             elif metadata["deletionGracePeriodSeconds"]:
                 options = {"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}}
                 self._api.request("DELETE", f"{self._collection}/{name_of(pod)}", options)

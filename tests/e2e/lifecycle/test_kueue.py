@@ -6,7 +6,7 @@ import pytest
 
 from job_scenario import racks_of
 from objects import condition
-from queues import KUEUE, POOL, queued
+from queues import KUEUE, POOL, group_member, queued
 from workloads import (
     RACK,
     annotated,
@@ -21,12 +21,6 @@ from workloads import (
 )
 
 pytestmark = pytest.mark.usefixtures("add_ons")
-
-
-def group_member(name, size, annotations=None, **fields):
-    labels = {KUEUE + "pod-group-name": "train"}
-    annotations = {KUEUE + "pod-group-total-count": str(size), **(annotations or {})}
-    return queued(lone_pod(name, labels=labels, annotations=annotations, **fields))
 
 
 def download_then_train():
