@@ -1,5 +1,6 @@
 """Room that a waiting gang reserves, on the real API server and in real time."""
 
+from api import eventually
 from objects import gang, gpu_nodes, pod
 from processes import free_port
 from served import scrape
@@ -17,7 +18,12 @@ def test_later_pods_wait_or_backfill_until_the_gang_has_started(control_plane, c
     cluster.create(*gpu_nodes(2), blocker, *big)
     start(launch, port := free_port(), reserveAfter="1s")
     cluster.await_message(big, "Room is reserved for it on 2 node(s).")
-    assert [cluster.read(each)["status"].get("nominatedNodeName") for each in big] == [None, None]
+
+    def only_the_free_node_is_nominated():
+        nominated = [cluster.read(each)["status"].get("nominatedNodeName", "") for each in big]
+        assert sorted(nominated) == ["", "gpu-0"]
+
+    eventually(only_the_free_node_is_nominated)
     assert scrape(port, control_plane.admin.token).total("muster_reserved_pods") == 2
 
     later, brief = pod("later", gpus=1), pod("brief", gpus=1, activeDeadlineSeconds=60)
