@@ -26,9 +26,8 @@ void HoldLedger::Set(Hold hold) {
 
   promised_by_node_[added.node].push_back(&added);
   if (added.purpose != Hold::Purpose::kReservation) ++promises_by_owner_[added.owner];
-  if (added.pod->starting) ++admission_holds_;
   if (added.is_placeholder()) {
-    placeholders_[{added.owner, added.purpose}][uid] = &added;
+    placeholders_[{added.purpose, added.owner}][uid] = &added;
   } else {
     nominations_by_owner_[{added.owner, uid}] = &added;
     nominations_by_priority_[{added.priority, uid}] = &added;
@@ -41,10 +40,9 @@ void HoldLedger::Release(const std::string& pod_uid, const Symbol& taken) {
   const Hold& hold = entry.mapped().hold;
   if (hold.purpose != Hold::Purpose::kAssumed) {
     ++promises_ended_;
-    if (hold.pod->starting) --admission_holds_;
     if (hold.purpose != Hold::Purpose::kReservation && --promises_by_owner_.at(hold.owner) == 0)
       promises_by_owner_.erase(hold.owner);
-    if (const auto lot = placeholders_.find({hold.owner, hold.purpose}); lot != placeholders_.end()) {
+    if (const auto lot = placeholders_.find({hold.purpose, hold.owner}); lot != placeholders_.end()) {
       lot->second.erase(pod_uid);
       if (lot->second.empty()) placeholders_.erase(lot);
     }
@@ -68,7 +66,7 @@ void HoldLedger::Replace(const std::string& owner, Hold::Purpose purpose, std::v
     wanted.insert(hold.pod->uid);
     if (!Renew(hold)) Set(std::move(hold));
   }
-  const auto lot = placeholders_.find({owner, purpose});
+  const auto lot = placeholders_.find({purpose, owner});
   if (lot == placeholders_.end()) return;
   std::vector<std::string> dropped;
   for (const auto& [uid, hold] : lot->second) {
@@ -103,7 +101,7 @@ const Hold* HoldLedger::Find(const std::string& pod_uid) const {
 
 std::vector<Hold> HoldLedger::HoldsOf(const std::string& owner, Hold::Purpose purpose) const {
   std::vector<Hold> holds;
-  if (const auto lot = placeholders_.find({owner, purpose}); lot != placeholders_.end()) {
+  if (const auto lot = placeholders_.find({purpose, owner}); lot != placeholders_.end()) {
     for (const auto& [uid, hold] : lot->second) holds.push_back(*hold);
   }
   return holds;
@@ -125,14 +123,19 @@ const NodeSet& HoldLedger::PromisedNodes() const {
   return promised_nodes_ = NodeSet(nodes);
 }
 
+void HoldLedger::ForEachAdmission(const std::string& owner,
+                                  absl::FunctionRef<void(const Hold&)> visit) const {
+  if (const auto lot = placeholders_.find({Hold::Purpose::kAdmission, owner}); lot != placeholders_.end()) {
+    for (const auto& [uid, hold] : lot->second) visit(*hold);
+  }
+}
+
 NodeSet HoldLedger::AdmittedNodesOf(const Unit& unit) const {
-  if (admission_holds_ == 0) return {};
   std::vector<NodeId> nodes;
-  for (const auto& [key, lot] : placeholders_) {
-    if (key.second != Hold::Purpose::kAdmission || lot.begin()->second->CountsAgainst(unit)) continue;
-    for (const auto& [uid, hold] : lot) {
-      if (const std::optional<NodeId> node = cluster_.Find(hold->node)) nodes.push_back(*node);
-    }
+  for (const std::string& owner : unit.admissions) {
+    ForEachAdmission(owner, [&](const Hold& hold) {
+      if (const std::optional<NodeId> node = cluster_.Find(hold.node)) nodes.push_back(*node);
+    });
   }
   return NodeSet(nodes);
 }
@@ -156,17 +159,18 @@ void HoldLedger::Lift(const Hold& hold, Trial& trial) const {
   if (const std::optional<NodeId> node = cluster_.Find(hold.node)) trial.RemovePod(*hold.pod, *node);
 }
 
-void HoldLedger::LiftPlaceholders(const Unit& unit, bool counting, Trial& trial) const {
-  for (const auto& [key, lot] : placeholders_) {
-    // An owner's placeholders all yield alike, so testing one of them is enough, even among thousands.
-    if (lot.begin()->second->CountsAgainst(unit) != counting) continue;
-    for (const auto& [uid, hold] : lot) Lift(*hold, trial);
-  }
-}
-
 void HoldLedger::LiftFor(const Unit& unit, Trial& trial) const {
   if (promised_by_node_.empty()) return;
-  LiftPlaceholders(unit, false, trial);
+  const auto lift = [&](const Hold& hold) { Lift(hold, trial); };
+  for (const auto& [key, lot] : placeholders_) {
+    // Admissions come last. There may be thousands, and a unit knows which are its own.
+    if (key.first == Hold::Purpose::kAdmission) break;
+    // An owner's placeholders all yield alike, so testing one of them is enough.
+    if (lot.begin()->second->CountsAgainst(unit)) continue;
+    for (const auto& [uid, hold] : lot) lift(*hold);
+  }
+  for (const std::string& owner : unit.admissions) ForEachAdmission(owner, lift);
+  if (unit.stands_in()) ForEachAdmission(unit.key, lift);
   for (const auto& [key, hold] : nominations_by_priority_) {
     if (hold->priority >= unit.priority) break;
     if (!hold->CountsAgainst(unit)) Lift(*hold, trial);
@@ -187,7 +191,10 @@ void HoldLedger::LiftFor(const Unit& unit, const NodeSet& nodes, Trial& trial) c
 
 bool HoldLedger::LiftPlaceholdersAgainst(const Unit& unit, Trial& trial) const {
   const size_t start = trial.Checkpoint();
-  LiftPlaceholders(unit, true, trial);
+  for (const auto& [key, lot] : placeholders_) {
+    if (!lot.begin()->second->CountsAgainst(unit)) continue;
+    for (const auto& [uid, hold] : lot) Lift(*hold, trial);
+  }
   return trial.Checkpoint() > start;
 }
 

@@ -46,7 +46,7 @@ class HoldLedger {
   // Whether the unit with this key has a hold that is neither assumed nor a reservation.
   bool HasPromises(const std::string& owner) const { return promises_by_owner_.contains(owner); }
   bool HasReservation(const std::string& owner) const {
-    return !placeholders_.empty() && placeholders_.contains({owner, Hold::Purpose::kReservation});
+    return !placeholders_.empty() && placeholders_.contains({Hold::Purpose::kReservation, owner});
   }
   // Returns the nodes on which room is held for the job of this unit, which a queue manager has admitted.
   NodeSet AdmittedNodesOf(const Unit& unit) const;
@@ -79,7 +79,7 @@ class HoldLedger {
   bool Renew(const Hold& wanted);
   Timer ExpiryOf(const Hold& hold);
   void Lift(const Hold& hold, Trial& trial) const;
-  void LiftPlaceholders(const Unit& unit, bool counting, Trial& trial) const;
+  void ForEachAdmission(const std::string& owner, absl::FunctionRef<void(const Hold&)> visit) const;
 
   ClusterState& cluster_;
   EventLoop& loop_;
@@ -88,13 +88,12 @@ class HoldLedger {
   absl::node_hash_map<std::string, Entry> entries_;
 
   // In these indexes the last part of the key is the pod's UID.
-  std::map<std::pair<std::string, Hold::Purpose>, std::map<std::string, const Hold*>> placeholders_;
+  std::map<std::pair<Hold::Purpose, std::string>, std::map<std::string, const Hold*>> placeholders_;
   std::map<std::pair<int32_t, std::string>, const Hold*> nominations_by_priority_;
   std::map<std::pair<std::string, std::string>, const Hold*> nominations_by_owner_;
   absl::flat_hash_map<Symbol, std::vector<const Hold*>> promised_by_node_;
   absl::flat_hash_map<std::string, size_t> promises_by_owner_;
   uint64_t promises_ended_ = 0;
-  size_t admission_holds_ = 0;
   mutable NodeSet promised_nodes_;
   mutable uint64_t promised_nodes_version_ = 0;
 };

@@ -445,6 +445,7 @@ void Dispatcher::Commit(QueuedUnit& queued, Plan plan) {
   const uint64_t commit =
       committer_.Start(queued.unit, *queued.profile, std::move(plan),
                        NeededOf(queued.unit, pods.size(), planned - pods.size()), annotations);
+  if (!queued.unit.admissions.empty()) context_.queue_manager->Committed(queued.unit);
   for (const PodPtr& pod : pods) {
     waits().OnEvent({ClusterEvent::Kind::kPodAdded, pod.get()});
     if (const Hold* hold = context_.holds.Find(pod->uid)) OfferIfOverbooked(hold->node, pod.get());

@@ -1,5 +1,7 @@
 #include "framework/plugin/hold.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "framework/plugin/queue_order.h"
 
@@ -7,6 +9,8 @@ namespace muster {
 
 bool Hold::CountsAgainst(const Unit& unit) const {
   if (purpose == Purpose::kAssumed) return true;
+  if (purpose == Purpose::kAdmission)
+    return owner != unit.key && std::ranges::count(unit.admissions, owner) == 0;
   return (priority >= unit.priority || !PriorityApplies(unit, queue)) && owner != unit.key &&
          !(yields_to && yields_to(unit));
 }

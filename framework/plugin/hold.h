@@ -25,8 +25,8 @@ struct Hold {
     kAdmission,    // A queue manager has been told that the job fits, and its pods are yet to come.
   };
 
-  // An assumed pod counts against every unit. Any other hold is a promise, which counts only against other
-  // units of its priority or below, and against those of other queues.
+  // An assumed pod counts against every unit, and an admission against all but its job's. Any other hold
+  // counts only against other units of its priority or below, and against those of other queues.
   bool CountsAgainst(const Unit& unit) const;
   bool is_placeholder() const { return purpose > Purpose::kNomination; }
   bool for_missing_pod() const { return pod->expected && !pod_exists; }

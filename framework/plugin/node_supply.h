@@ -36,7 +36,12 @@ class NodeSupply {
 
 // What is known of the cluster's autoscalers. This is one of the SharedParts.
 struct SupplySlot {
-  enum class Growth : uint8_t { kUnknown, kGrows, kFull };
+  enum class Growth : uint8_t {
+    kUnknown,
+    kFull,
+    kSomeGrow,  // Other node groups are full, and which of them a pod needs is not known.
+    kGrows,
+  };
 
   explicit SupplySlot(PluginHost& /*host*/) {}
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,11 @@ class QueueManager {
 
   // Called in place of a commit. The plugin must hold the plan's room, and remove the stand-ins, at once.
   virtual void Fitted(const Unit& unit, const Plan& plan) = 0;
+  // Returns what Unit::admissions is for these pods.
+  virtual std::vector<std::string> AdmissionsOf(std::span<const PodPtr> pods) const = 0;
+  // Called when pods of a unit with admissions have been assumed. The plugin must give up their room at once,
+  // or it would count twice.
+  virtual void Committed(const Unit& unit) = 0;
 
   // The rest is for explanations, and works on any replica.
   virtual void ForEachHeld(absl::FunctionRef<void(const HeldJob&)> visit) const = 0;

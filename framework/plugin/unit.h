@@ -48,6 +48,8 @@ struct Unit {
   bool has_later_stages = false;
   std::optional<int64_t> started_at;  // The earliest start of `placed`, in Unix seconds.
   RunLength run;
+  // The owners of the holds that a queue manager was promised for its ready pods.
+  std::vector<std::string> admissions;
   // Until this Unix time the gang requires the topology that it only prefers.
   std::optional<int64_t> holds_out_until;
 

@@ -193,6 +193,8 @@ Assessment Assess(const QueuedUnit& queued, const HoldLedger& holds) {
   };
   if (Quotas* quotas = profile.quotas->installed) heed(quotas->Assign(unit));
   if (const Planner* planner = profile.plans->installed) heed(planner->Measure(unit));
+  if (const QueueManager* manager = profile.queue_manager->installed)
+    unit.admissions = manager->AdmissionsOf(unit.ready);
   assessment.passed = verdict.passed();
   if (!assessment.passed && !unit.ready.empty()) {
     if (queued.is_gang) assessment.conditions.push_back({unit.ready[0], profile.gangs.index});

@@ -45,9 +45,7 @@ SupplySlot::Growth Autoscalers::Growth() {
     for (const char* ns : kAutoscalerNamespaces) ReadStatus(ns);
   }
   SupplySlot::Growth growth = kUnknown;
-  for (const auto& [ns, own] : by_namespace_) {
-    if (growth != kGrows && own != kUnknown) growth = own;
-  }
+  for (const auto& [ns, own] : by_namespace_) growth = std::max(growth, own);
   return growth;
 }
 
@@ -71,8 +69,8 @@ SupplySlot::Growth GrowthInStatus(std::string_view status) {
     return group["health"]["cloudProviderTarget"].Int(0) >= group["health"]["maxSize"].Int(INT64_MAX);
   };
   // Releases before 1.30 write prose, which only shows that an autoscaler runs.
-  return !groups.empty() && std::ranges::all_of(groups, is_full) ? SupplySlot::Growth::kFull
-                                                                 : SupplySlot::Growth::kGrows;
+  if (std::ranges::none_of(groups, is_full)) return SupplySlot::Growth::kGrows;
+  return std::ranges::all_of(groups, is_full) ? SupplySlot::Growth::kFull : SupplySlot::Growth::kSomeGrow;
 }
 
 }  // namespace muster::provisioning

@@ -13,8 +13,9 @@
 namespace muster::provisioning {
 namespace {
 
-// cluster-autoscaler takes up one request in each loop, so more would only queue there.
-constexpr size_t kMaxOpenRequests = 64;
+// cluster-autoscaler takes up one request in each loop, so more from one namespace would only delay the
+// others.
+constexpr size_t kMaxOpenRequests = 32;
 constexpr uint64_t kStepsToAsk = 1'000'000;
 constexpr Duration kReviewInterval = std::chrono::seconds(1);
 // A class that no autoscaler serves gets no condition at all.
@@ -33,11 +34,6 @@ NodeSupply::Notice Plain(std::string_view why) {
   return {Cat("provisioning: no nodes are requested, as ", why, ".")};
 }
 
-std::optional<OwnerRef> OwnerOf(const Pod& pod) {
-  if (pod.controller || pod.stand_in) return pod.controller;
-  return OwnerRef{Symbol("v1"), Symbol("Pod"), Symbol(pod.name), Symbol(pod.uid)};
-}
-
 }  // namespace
 
 Provisioner::Provisioner(const Args& args, PluginHost& host)
@@ -53,7 +49,7 @@ Provisioner::Provisioner(const Args& args, PluginHost& host)
 }
 
 std::optional<NodeSupply::Order> Provisioner::OrderFor(const std::string& key) const {
-  const auto job = open_ == 0 ? jobs_.end() : jobs_.find(StableDigestOf(key));
+  const auto job = open_.empty() ? jobs_.end() : jobs_.find(StableDigestOf(key));
   if (job == jobs_.end() || !job->second.open) return std::nullopt;
   return Order{job->second.open->since, job->second.open->request.domain};
 }
@@ -75,6 +71,7 @@ NodeSupply::Notice Provisioner::Missed(const Unit& unit) {
   }
   const std::string id = StableDigestOf(unit.key);
   deferred_.erase(unit.key);
+  crowded_.erase(unit.key);
   const auto job = jobs_.find(id);
   const bool has_request = job != jobs_.end() && job->second.open;
   // Nodes that have been ordered come whatever the gang needs now.
@@ -83,9 +80,32 @@ NodeSupply::Notice Provisioner::Missed(const Unit& unit) {
                    : host_.loop().Now() < job->second.not_before))
     return NoticeFor(job->second);
   const std::string unavailable = store_.unavailable();
-  if (has_request || (unavailable.empty() && open_ < kMaxOpenRequests)) return Ask(unit, id);
-  deferred_.insert(unit.key);
-  return Plain(unavailable.empty() ? Cat(kMaxOpenRequests, " requests are open") : unavailable);
+  if (!has_request && !unavailable.empty()) {
+    deferred_.insert(unit.key);
+    return Plain(unavailable);
+  }
+  if (has_request || OpenIn(unit.ready[0]->ns) < kMaxOpenRequests) return Ask(unit, id);
+  crowded_[unit.key] = {unit.ready[0]->ns, {-int64_t{unit.priority}, unit.created_at}};
+  return Plain(Cat("its namespace has ", kMaxOpenRequests, " requests open"));
+}
+
+size_t Provisioner::OpenIn(const Symbol& ns) const {
+  const auto found = open_.find(ns);
+  return found == open_.end() ? 0 : found->second;
+}
+
+void Provisioner::RequeueCrowded() {
+  std::vector<std::pair<std::pair<int64_t, int64_t>, std::string>> hopeful;
+  for (const auto& [key, each] : crowded_) {
+    if (OpenIn(each.ns) < kMaxOpenRequests) hopeful.emplace_back(each.turn, key);
+  }
+  std::ranges::sort(hopeful);
+  absl::flat_hash_map<Symbol, size_t> requeued;
+  for (const auto& [turn, key] : hopeful) {
+    if (const Symbol& ns = crowded_.at(key).ns; OpenIn(ns) + requeued[ns]++ >= kMaxOpenRequests) continue;
+    crowded_.erase(key);
+    host_.RequeueUnit(key);
+  }
 }
 
 NodeSupply::Notice Provisioner::Ask(const Unit& unit, const std::string& id) {
@@ -126,14 +146,14 @@ NodeSupply::Notice Provisioner::Ask(const Unit& unit, const std::string& id) {
   }
   job.attempts = request.attempt + 1;
   log::Info("Asking for nodes", {{"unit", unit.key}, {"request", request.Name()}, {"pods", demand.count()}});
-  store_.Want(request, demand, OwnerOf(*unit.ready[0]));
+  store_.Want(request, demand, unit.ready[0]->controller);
   job.open = Open{request,
                   std::move(demand),
                   store_.StatusOf(id),
                   host_.loop().Now(),
                   domains.size() > 1,
                   unit.entry ? std::optional(unit.queue) : std::nullopt};
-  ++open_;
+  ++open_[request.ns];
   ReviewSoon();
   return NoticeFor(job);
 }
@@ -195,6 +215,7 @@ NodeSupply::Notice Provisioner::NoticeFor(const Job& job) const {
 
 void Provisioner::Forget(const std::string& key) {
   if (!deferred_.empty()) deferred_.erase(key);
+  if (!crowded_.empty()) crowded_.erase(key);
   if (store_.empty()) return;
   const std::string id = StableDigestOf(key);
   const auto job = jobs_.find(id);
@@ -207,9 +228,9 @@ void Provisioner::Forget(const std::string& key) {
 
 void Provisioner::Close(const std::string& id, Job& job, std::string_view outcome) {
   kRequests.With({outcome}).Add();
+  if (--open_.at(job.open->request.ns) == 0) open_.erase(job.open->request.ns);
   job.open.reset();
   job.not_before = std::max(job.not_before, host_.loop().Now());
-  --open_;
   store_.Drop(id);
   OnChange("");
 }
@@ -226,10 +247,11 @@ void Provisioner::OnChange(const std::string& id) {
 }
 
 void Provisioner::ReviewSoon() {
-  if (review_.pending() || jobs_.empty()) return;
+  if (review_.pending() || (jobs_.empty() && crowded_.empty())) return;
   review_ = host_.loop().After(kReviewInterval, [this] {
     if (!host_.leading()) return;
     for (auto& [id, job] : jobs_) Review(id, job);
+    RequeueCrowded();
     std::erase_if(jobs_, [&](const auto& each) {
       const Job& job = each.second;
       return !job.open &&

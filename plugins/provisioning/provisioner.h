@@ -47,6 +47,13 @@ class Provisioner final : public NodeSupply {
     bool falls_back = false;
   };
 
+  struct Crowded {
+    Symbol ns;
+    std::pair<int64_t, int64_t> turn;  // The lowest goes first.
+  };
+
+  size_t OpenIn(const Symbol& ns) const;
+  void RequeueCrowded();
   Notice Ask(const Unit& unit, const std::string& id);
   Notice NoticeFor(const Job& job) const;
   // Whether the unit is within its quota even once the other requests have their nodes.
@@ -64,10 +71,12 @@ class Provisioner final : public NodeSupply {
   const Accelerators& accelerators_;
   const QuotaSlot& quotas_;
   RequestStore store_;
-  std::map<std::string, Job> jobs_;  // By Request::job.
-  size_t open_ = 0;
-  // The keys of the units that wait for the API, or for another request to end.
+  std::map<std::string, Job> jobs_;           // By Request::job.
+  absl::flat_hash_map<Symbol, size_t> open_;  // By namespace.
+  // The keys of the units that wait for the API, or for the quota that other requests will use.
   std::set<std::string> deferred_;
+  // The units whose namespace has too many requests, by key.
+  absl::flat_hash_map<std::string, Crowded> crowded_;
   TimePoint last_answer_;
   Timer review_;
 };

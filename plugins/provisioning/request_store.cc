@@ -53,8 +53,7 @@ RequestStatus StatusIn(const k8s::NodeRequestStatus& status) {
       phase = holds ? kProvisioned : each.reason() == "CapacityIsNotFound" ? kNoCapacity : kAccepted;
     if (type == "Provisioning") phase = holds ? kProvisioned : kAccepted;
     if (type == "ReadyForProvisioning" && !holds) phase = kNoCapacity;
-    if (holds && (type == "Failed" || type == "BookingExpired" || type == "CapacityRevoked" ||
-                  type == "LimitedByQuotas"))
+    if (holds && (type == "Failed" || type == "CapacityRevoked" || type == "LimitedByQuotas"))
       phase = kFailed;
     if (phase > result.phase || (phase == result.phase && type.starts_with("Provision"))) {
       result = {phase, Cat(type, "=", each.status(), each.reason().empty() ? "" : ", ", each.reason(),

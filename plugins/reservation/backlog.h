@@ -22,9 +22,10 @@ struct Waiter {
   const Unit* unit = nullptr;
   const Args* args = nullptr;
   TimePoint since;
+  TimePoint surely_since;  // `since` may come from a time in whole seconds, and be a little early.
   bool is_gang = false;
-  bool may_reserve =
-      false;  // Its profile runs the plugin at postFilter, and has not turned reservations off.
+  // Its profile runs the plugin at postFilter, and has not turned reservations off.
+  bool may_reserve = false;
   uint64_t passes_before = 0;  // How many passes had begun when it joined.
   bool over_quota = false;
   bool has_lent_quota = false;  // It is over its quota only until its bound, so it goes on waiting for nodes.

@@ -142,7 +142,7 @@ Waiter* TimePlanner::Join(const Unit& unit) {
   waiter.args = args->second;
   waiter.since = host_.loop().Now();
   waiter.is_gang = unit.gang.has_value();
-  gangs_ += waiter.is_gang ? 1 : 0;
+  if (waiter.is_gang) gangs_.insert(&waiter);
   const Profile& profile = *host_.internals().ProfileNamed(args->first);
   waiter.may_reserve = waiter.args->after != Duration::zero() &&
                        std::ranges::any_of(profile.post_filter, [](const auto& hook) {
@@ -155,6 +155,7 @@ Waiter* TimePlanner::Join(const Unit& unit) {
   if (unit.created_at > 0 && (pod.stand_in || ShowsWaitForRoom(pod) || ShowsWaitForQuota(pod)))
     waiter.since -= std::chrono::seconds(
         std::clamp<int64_t>(estimator_.now() - unit.created_at, 0, int64_t{365} * 24 * 3600));
+  waiter.surely_since = std::min(waiter.since + std::chrono::seconds(1), host_.loop().Now());
   if (!pod.plan_note.empty()) notes_.Adopt(waiter);
   // The pod's owner can write its annotations, but not its message.
   if (has_settled_ || !RoomKeeper::ShowsReservation(pod)) return &waiter;
@@ -174,7 +175,7 @@ void TimePlanner::Leave(Waiter& waiter, std::string_view outcome) {
   keeper_.Release(waiter, outcome);
   notes_.Hide(waiter);
   dropped_.Remove(waiter);
-  gangs_ -= waiter.is_gang ? 1 : 0;
+  gangs_.erase(&waiter);
   backlog_.Remove(waiter);
   Outdate(false);
   if (backlog_.empty()) notes_.Publish({});
@@ -315,8 +316,9 @@ void TimePlanner::OnNodeChanged(const Node* before, const Node* after) {
   const auto terms = [](const Node& node) {
     return std::tie(node.allocatable, node.taints, node.unschedulable, node.maintenance);
   };
-  gatherer_.OnNodeChanged(before, after, !has_settled_);
-  if (after != nullptr && gatherer_.IsYoung(after->name) &&
+  gatherer_.arrivals().OnNodeChanged(before, after, !has_settled_);
+  if (after == nullptr) gatherer_.OnNodeGone(*before, gangs_);
+  if (after != nullptr && gatherer_.arrivals().IsYoung(after->name) &&
       (before == nullptr || terms(*before) != terms(*after) || before->labels != after->labels))
     OfferToGangs();
   const auto outdate = [this] {
@@ -334,12 +336,13 @@ void TimePlanner::OnNodeChanged(const Node* before, const Node* after) {
 
 void TimePlanner::OnNodeTouched(NodeId node) {
   // A new node's devices come after the node.
-  if (gangs_ > 0 && host_.cluster().nodes().Test(node) && gatherer_.IsYoung(host_.cluster().node(node).name))
+  if (!gangs_.empty() && host_.cluster().nodes().Test(node) &&
+      gatherer_.arrivals().IsYoung(host_.cluster().node(node).name))
     OfferToGangs();
 }
 
 void TimePlanner::OfferToGangs() {
-  if (gangs_ == 0) return;
+  if (gangs_.empty()) return;
   has_offer_for_gangs_ = true;
   Outdate(true);
 }

@@ -83,7 +83,7 @@ class TimePlanner final : public Planner {
   absl::flat_hash_map<Symbol, const Args*> args_;
   std::optional<Request> unlisted_;  // That of the unit between Unlist and Track.
 
-  size_t gangs_ = 0;  // How many waiters are gangs.
+  absl::flat_hash_set<const Waiter*> gangs_;
   bool has_offer_for_gangs_ = false;
   TimePoint retry_dropped_at_ = TimePoint::max();
   absl::flat_hash_set<std::string> with_bad_limits_;  // By Unit::key.

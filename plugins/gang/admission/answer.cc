@@ -5,7 +5,9 @@
 #include <absl/strings/str_split.h>
 
 #include "base/text.h"
+#include "plugins/gang/dialects/well_known_keys.h"
 #include "proto/codec/json.h"
+#include "proto/entries.h"
 #include "proto/kinds/owners.pb.h"
 
 namespace muster::gang {
@@ -17,6 +19,17 @@ constexpr int64_t kMaxPodsOnNode = 10'000;
 constexpr std::string_view kRoomIsHeld = "Room is held for ";
 constexpr std::string_view kBeforeNodes = " (nodes: v=1";
 constexpr std::string_view kBeforePlan = " (plan: ";
+
+void LinkPods(const KueueWorkload& workload, k8s::KueueWorkload::AdmissionCheck& entry) {
+  const std::string& key = Keys().kueue_workload.text();
+  for (const KueuePodSet& set : workload.sets) {
+    // Kueue does not start a job whose own value differs.
+    if (FindEntry(set.pod->metadata().annotations(), key) != nullptr) continue;
+    k8s::KueueWorkload::PodSetUpdate& update = *entry.add_pod_set_updates();
+    update.set_name(set.name);
+    SetEntry(*update.mutable_annotations(), key, workload.name);
+  }
+}
 
 }  // namespace
 
@@ -40,7 +53,7 @@ Answer Answer::Waiting(std::string_view why, std::string_view plan_note) {
 }
 
 std::string Answer::PatchFor(const KueueWorkload& workload, std::span<const KueueCheck* const> checks,
-                             const ResourceType& type, int64_t now) const {
+                             bool links_pods, const ResourceType& type, int64_t now) const {
   k8s::KueueWorkload patch;
   k8s::ObjectMeta& meta = *patch.mutable_metadata();
   meta.set_namespace_(workload.ns.text());
@@ -54,6 +67,7 @@ std::string Answer::PatchFor(const KueueWorkload& workload, std::span<const Kueu
     entry.set_message(message);
     entry.mutable_last_transition_time()->set_seconds(check->state == state ? check->changed_at : now);
     if (state == kRetry) entry.set_requeue_after_seconds(static_cast<int32_t>(retry_after_seconds));
+    if (state == kReady && links_pods) LinkPods(workload, entry);
   }
   return ToJson(patch, &type);
 }
@@ -82,7 +96,10 @@ std::string EvictionPatchFor(const KueueWorkload& workload, const KueueCheck& re
     const bool was_open = check.state == Answer::kPending;
     entry.set_name(check.name);
     entry.set_state(std::string(Answer::kPending));
-    entry.set_message(was_open ? check.message : Cat("Reset by an eviction; it was ", check.state));
+    entry.set_message(was_open
+                          ? check.message
+                          : Truncated(Cat("Reset by an eviction. It was ", check.state, ": ", check.message),
+                                      kMaxAnswerLength));
     entry.mutable_last_transition_time()->set_seconds(was_open ? check.changed_at : now);
     const int64_t retries = was_open ? check.retries : check.state == Answer::kRetry ? check.retries + 1 : 0;
     if (retries > 0) entry.set_retry_count(static_cast<int32_t>(std::min<int64_t>(retries, INT32_MAX)));

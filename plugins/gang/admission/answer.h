@@ -27,9 +27,9 @@ struct Answer {
 
   bool IsShownIn(const KueueCheck& check) const { return check.state == state && check.message == message; }
   // Returns the body of a server-side apply that gives this answer in `checks`, unless the Workload has
-  // changed.
+  // changed. If it `links_pods`, they will name the Workload, which Kueue sees to only with a feature gate.
   std::string PatchFor(const KueueWorkload& workload, std::span<const KueueCheck* const> checks,
-                       const ResourceType& type, int64_t now) const;
+                       bool links_pods, const ResourceType& type, int64_t now) const;
 
   std::string_view state;  // Empty while there is nothing to say.
   std::string message;

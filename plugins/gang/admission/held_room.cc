@@ -6,24 +6,16 @@
 
 namespace muster::gang {
 
-HeldRoom::HeldRoom(PluginHost& host, const WorkloadPods& pods, std::string workload_key, NodesBySet nodes)
+HeldRoom::HeldRoom(PluginHost& host, std::string workload_key, NodesBySet nodes)
     : ledger_(host.internals().holds()),
       cluster_(host.cluster()),
-      pods_(pods),
       workload_key_(std::move(workload_key)),
       nodes_(std::move(nodes)) {}
 
 void HeldRoom::Take(const Unit& unit, const Plan& plan, const StandIns& stand_ins) {
   HoldUpdate update = PlaceholderHolds(unit, Hold::Purpose::kAdmission, plan);
-  const auto is_own = [&pods = pods_, key = workload_key_](const Unit& other) {
-    return !other.ready.empty() && !other.stands_in() &&
-           std::ranges::count(pods.WorkloadsOf(*other.ready[0]), key) > 0;
-  };
-  for (Hold& hold : update.holds) {
-    // Once its pods run, no priority may evict them either.
-    hold.priority = INT32_MAX;
-    hold.yields_to = is_own;
-  }
+  // Once its pods run, no priority may evict them either.
+  for (Hold& hold : update.holds) hold.priority = INT32_MAX;
   ledger_.Replace(update.owner, update.purpose, std::move(update.holds));
 
   absl::flat_hash_map<std::string_view, Symbol> by_name;

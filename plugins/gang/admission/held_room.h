@@ -12,8 +12,7 @@ namespace muster::gang {
 // The room that one Workload has been promised, as holds that yield to its own pods and to no others.
 class HeldRoom {
  public:
-  // `pods` must outlive this object.
-  HeldRoom(PluginHost& host, const WorkloadPods& pods, std::string workload_key, NodesBySet nodes);
+  HeldRoom(PluginHost& host, std::string workload_key, NodesBySet nodes);
   HeldRoom(const HeldRoom&) = delete;
   HeldRoom& operator=(const HeldRoom&) = delete;
 
@@ -36,7 +35,6 @@ class HeldRoom {
 
   HoldLedger& ledger_;
   const ClusterState& cluster_;
-  const WorkloadPods& pods_;
   std::string workload_key_;
   NodesBySet nodes_;
   std::optional<absl::flat_hash_map<Symbol, uint64_t>> versions_;

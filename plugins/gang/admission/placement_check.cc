@@ -19,6 +19,10 @@ const metrics::Counters kAnswers("muster_admission_check_answers_total",
                                  "Changes of state that were written to Kueue's Workloads, by the new state.",
                                  {"state"});
 
+std::string WorkloadKeyIn(const std::string& unit_key) {
+  return unit_key.substr(UnitKeyOfWorkload("").size());
+}
+
 std::string WithDetail(const std::string& lead, const std::string& detail) {
   return detail.empty() ? lead : Cat(lead, ": ", detail);
 }
@@ -60,7 +64,12 @@ PlacementCheck::PlacementCheck(PluginHost& host)
              [this](const KueuePodSet& set) {
                return profiles_.contains(Symbol(set.pod->spec().scheduler_name()));
              }),
-      parts_{host, served_, pods_, maker_, host.shared().Get<Prospects>(host)} {
+      parts_{host,
+             served_,
+             pods_,
+             maker_,
+             host.shared().Get<Prospects>(host),
+             host.shared().Get<SupplySlot>(host)} {
   host.shared().Get<QueueManagerSlot>(host).installed = this;
   owners_.index().Listen({[this](const std::string& key) { OnWorkloadChanged(key); }, [] {}});
   for (const std::string_view state : {Answer::kReady, Answer::kRetry, Answer::kRejected})
@@ -201,7 +210,8 @@ void PlacementCheck::Write(const std::string& key) {
     const std::vector<const KueueCheck*> entries = served_.Of(current);
     *new_state = entries.front()->state != answer->state ? answer->state : "";
     answered_[key] = {current.resource_version, host_.loop().Now()};
-    return answer->PatchFor(current, entries, *type, absl::ToUnixSeconds(host_.loop().WallNow()));
+    return answer->PatchFor(current, entries, ProfileOf(current) != nullptr, *type,
+                            absl::ToUnixSeconds(host_.loop().WallNow()));
   };
   const auto on_written = [key, new_state] {
     if (new_state->empty()) return;
@@ -249,6 +259,26 @@ void PlacementCheck::Fitted(const Unit& unit, const Plan& plan) {
   UpdateSoon(key);
 }
 
+std::vector<std::string> PlacementCheck::AdmissionsOf(std::span<const PodPtr> pods) const {
+  std::set<std::string> keys;
+  for (const PodPtr& pod : pods) {
+    if (pod->stand_in) continue;
+    for (const std::string& key : pods_.WorkloadsOf(*pod)) keys.insert(UnitKeyOfWorkload(key));
+  }
+  return {keys.begin(), keys.end()};
+}
+
+void PlacementCheck::Committed(const Unit& unit) {
+  for (const std::string& admission : unit.admissions) {
+    const std::string key = WorkloadKeyIn(admission);
+    const auto check = checks_.find(key);
+    if (check == checks_.end()) continue;
+    const KueueWorkload* workload = workloads_.Find(key);
+    if (workload != nullptr && check->second.IsFor(*workload)) check->second.OnCommitted(*workload);
+    UpdateSoon(key);
+  }
+}
+
 std::optional<HeldJob> PlacementCheck::AsHeld(const KueueWorkload& workload) const {
   if (workload.state != KueueWorkload::State::kPending || workload.deleting || ProfileOf(workload) == nullptr)
     return std::nullopt;
@@ -285,7 +315,7 @@ std::optional<HeldJob> PlacementCheck::HolderOf(const Pod& pod) const {
 }
 
 std::vector<PodPtr> PlacementCheck::StandInsOf(const HeldJob& job) const {
-  const std::string key = job.key.substr(UnitKeyOfWorkload("").size());
+  const std::string key = WorkloadKeyIn(job.key);
   if (const auto check = checks_.find(key); check != checks_.end()) return check->second.stand_ins().First();
   asked_ = maker_.For(*workloads_.Find(key));
   return asked_.First();

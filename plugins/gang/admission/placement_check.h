@@ -26,6 +26,8 @@ class PlacementCheck final : public QueueManager {
   const StandIns& StandInsAround(const Pod& stand_in) const;
 
   void Fitted(const Unit& unit, const Plan& plan) override;
+  std::vector<std::string> AdmissionsOf(std::span<const PodPtr> pods) const override;
+  void Committed(const Unit& unit) override;
   void ForEachHeld(absl::FunctionRef<void(const HeldJob&)> visit) const override;
   std::optional<HeldJob> HolderOf(const Pod& pod) const override;
   std::vector<PodPtr> StandInsOf(const HeldJob& job) const override;

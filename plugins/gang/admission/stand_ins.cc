@@ -6,6 +6,7 @@
 #include "framework/holds/hold_ledger.h"
 #include "framework/model/limits.h"
 #include "framework/plugin/scheduler_internals.h"
+#include "plugins/gang/admission/controller_labels.h"
 #include "plugins/gang/dialects/well_known_keys.h"
 #include "plugins/gang/owners/placeholder_pod.h"
 
@@ -148,20 +149,25 @@ void StandInMaker::AddSet(const KueueWorkload& workload, const KueuePodSet& set,
   const WellKnownKeys& keys = Keys();
   std::vector<const Pod*> placed;
   std::vector<Pod> pods;
+  int64_t strangers = 0;
+  Pod model = owners_.admission().Admit(*set.pod, workload.ns, ControllerLabelsOf(workload, set.name));
   for (const PodPtr& pod : existing) {
     if (!IsInPodSet(*pod, set, PodSetsOf(workload))) continue;
-    if (IsPlaced(*pod)) placed.push_back(pod.get());
-    // Each plain pod may have volumes of its own, and admission has seen it already.
-    if (!pod->spec.gates.empty() && pod->labels.Find(keys.kueue_managed) != nullptr)
+    if (IsPlaced(*pod)) {
+      placed.push_back(pod.get());
+    } else if (pod->spec.scheduler_name != model.spec.scheduler_name) {
+      // Kueue puts plain pods into one set whatever their schedulers.
+      ++strangers;
+    } else if (!pod->spec.gates.empty() && pod->labels.Find(keys.kueue_managed) != nullptr) {
+      // Each plain pod may have volumes of its own, and admission has seen it already.
       pods.push_back(FromGatedPod(*pod));
+    }
   }
-  Pod model =
-      owners_.admission().Admit(*set.pod, workload.ns, Labels({{keys.kueue_pod_set, Symbol(set.name)}}));
   if (!IsMadeOfPods(workload)) {
     model.controller = workload.job;
     model.spec.volumes = VolumesOf(*set.pod, workload.ns);
   }
-  const int64_t count = std::max<int64_t>(PodsToRun(set) - std::ssize(placed), 0);
+  const int64_t count = std::max<int64_t>(PodsToRun(set) - std::ssize(placed) - strangers, 0);
   const int64_t weight =
       WeightOfRules(model.spec) + std::ssize(model.labels) + std::ssize(model.spec.volumes);
   if (!model.defect.empty() || count * weight > kMaxWeightOfStandIns) {

@@ -36,16 +36,37 @@ bool WorkloadCheck::IsFor(const KueueWorkload& workload) const {
 }
 
 void WorkloadCheck::Update(const KueueWorkload& workload, bool may_move) {
+  if (const KueueCheck* slow = SlowCheckOf(workload); slow != nullptr && !is_over()) {
+    Conclude(
+        Answer::Waiting(Cat("Room is looked for once the check ", Quoted(slow->name), " has passed."), ""));
+    stand_ins_ = {};
+    missed_at_.reset();
+    is_waiting_ = is_outdated_ = true;
+    return;
+  }
   // An earlier leader's answer may arrive after this one has begun to check.
   const KueueCheck& own = *parts_.checks.Of(workload).front();
   if (is_waiting_ && own.state == Answer::kReady) {
     End();
     answer_ = {Answer::kReady, own.message};
     if (std::optional<NodesBySet> nodes = HeldNodesIn(own.message))
-      room_.emplace(parts_.host, parts_.pods, key_, *std::move(nodes));
+      room_.emplace(parts_.host, key_, *std::move(nodes));
   }
   if (room_) Hold(workload, may_move);
   if (is_waiting_ && may_move) Wait(workload);
+}
+
+const KueueCheck* WorkloadCheck::SlowCheckOf(const KueueWorkload& workload) const {
+  if (workload.state != KueueWorkload::State::kPending || now() <= reserved_at_ + HoldSeconds())
+    return nullptr;
+  const auto slow = std::ranges::find_if(workload.checks, [&](const KueueCheck& each) {
+    return each.state == Answer::kPending && !parts_.checks.IsServed(each);
+  });
+  return slow == workload.checks.end() ? nullptr : &*slow;
+}
+
+int64_t WorkloadCheck::HoldSeconds() const {
+  return std::chrono::ceil<std::chrono::seconds>(profile_.args->hold_timeout).count();
 }
 
 void WorkloadCheck::Wait(const KueueWorkload& workload) {
@@ -119,6 +140,9 @@ void WorkloadCheck::Judge(const KueueWorkload& workload) {
       return;
     }
   }
+  const bool grows = profile_.args->autoscaler == GangArgs::Autoscaler::kPresent ||
+                     (profile_.args->autoscaler == GangArgs::Autoscaler::kAuto &&
+                      parts_.supply.growth() >= SupplySlot::Growth::kSomeGrow);
   const std::string excuse = ExcuseOf(workload);
   if (excuse.empty() != stand_ins_.may_preempt) {
     Outdate();
@@ -135,7 +159,11 @@ void WorkloadCheck::Judge(const KueueWorkload& workload) {
   } else if (time >= patient_until_ &&
              (prospect == Prospect::kNone || time >= *missed_at_ + kLongestUndecided)) {
     const std::optional<PlanNote> note = PlanNote::Parse(pod->plan_note.text());
-    Retry(workload, why, note ? note->expected_start : std::nullopt);
+    if (grows && parts_.supply.Of(*unit) == nullptr)
+      why +=
+          " No autoscaler sees a job without pods; NodeProvisioning needs a provisioningClassName to order "
+          "its nodes.";
+    Conclude(RetryFor(workload, why, note ? note->expected_start : std::nullopt));
   }
 }
 
@@ -165,17 +193,17 @@ std::string WorkloadCheck::WhyHopeless() const {
   return "";
 }
 
-void WorkloadCheck::Retry(const KueueWorkload& workload, const std::string& why,
-                          std::optional<int64_t> expected_start) {
+Answer WorkloadCheck::RetryFor(const KueueWorkload& workload, const std::string& why,
+                               std::optional<int64_t> expected_start) const {
   const int64_t retries = std::clamp<int64_t>(parts_.checks.Of(workload).front()->retries, 0, 10);
   const int64_t longest =
       std::clamp(expected_start.value_or(INT64_MAX) - now(), kFirstRetrySeconds, kLongestRetrySeconds);
-  Conclude({Answer::kRetry, why, std::min(kFirstRetrySeconds << retries, longest)});
+  return {Answer::kRetry, why, std::min(kFirstRetrySeconds << retries, longest)};
 }
 
 void WorkloadCheck::Fitted(const Unit& unit, const Plan& plan) {
   End();
-  room_.emplace(parts_.host, parts_.pods, key_, NodesBySet());
+  room_.emplace(parts_.host, key_, NodesBySet());
   room_->Take(unit, plan, stand_ins_);
   answer_ = Answer::Holding(room_->nodes());
 }
@@ -195,11 +223,10 @@ void WorkloadCheck::Hold(const KueueWorkload& workload, bool may_move) {
     if (!has_started_ && !std::ranges::equal(before, stand_ins_.First(), is_same)) room_->Doubt();
     is_outdated_ = false;
   }
-  const int64_t timeout = std::chrono::ceil<std::chrono::seconds>(profile_.args->hold_timeout).count();
   const bool has_all = stand_ins_.verdict.passed() && stand_ins_.members.empty();
   if (has_all || (!placed.empty() && holds_for_later_stages(placed.front()))) {
     Conclude({Answer::kReady, "Its pods have their nodes."});
-  } else if (workload.admitted_at > 0 && now() > workload.admitted_at + timeout) {
+  } else if (workload.admitted_at > 0 && now() > workload.admitted_at + HoldSeconds()) {
     Conclude({Answer::kReady, "Its pods have not taken their room in time, so that is held no longer."});
   } else if (stand_ins_.verdict.passed() && (has_started_ ? !room_->was_taken() : room_->IsInDoubt())) {
     Reseat(workload, may_move);
@@ -211,12 +238,42 @@ void WorkloadCheck::Reseat(const KueueWorkload& workload, bool may_move) {
   const auto [unit, plan] = parts_.host.internals().Replan(stand_ins_.First(), room_->SeatsOf(stand_ins_),
                                                            may_move && !has_started_);
   if (!plan.empty()) {
+    // Pods that came before their Workload was read do not know of its room.
+    for (const PodPtr& pod : room_->was_taken() ? std::vector<PodPtr>() : parts_.pods.Of(workload)) {
+      if (!pod->bound() && pod->spec.gates.empty()) parts_.host.internals().RegroupUnitOf(*pod);
+    }
     room_->Take(unit, plan, stand_ins_);
     answer_ = Answer::Holding(room_->nodes());
   } else if (may_move && has_started_) {
     Conclude({Answer::kReady, "Some of its pods have nodes, and the others wait for room."});
   } else if (may_move) {
-    Retry(workload, "The room that was held for it is lost, and no other is free.", std::nullopt);
+    OnRoomLost(workload);
+  }
+}
+
+void WorkloadCheck::OnRoomLost(const KueueWorkload& workload) {
+  room_->Release();
+  room_->Doubt();
+  Prospect prospect = Prospect::kNone;
+  for (const PodPtr& known : parts_.pods.Of(workload)) {
+    const PodPtr pod = parts_.host.FindPod(known->ns, known->name);
+    if (!pod || !pod->spec.gates.empty() ||
+        pod->spec.scheduler_name != stand_ins_.members[0].pod->spec.scheduler_name)
+      continue;
+    const Unit* gang = parts_.host.GangOf(*pod);
+    if (parts_.host.internals().holds().Find(pod->uid) != nullptr) prospect = Prospect::kRoomIsComing;
+    if (pod->scheduled.status.empty()) prospect = std::max(prospect, Prospect::kUndecided);
+    if (gang != nullptr && !gang->ready.empty() && gang->ready[0]->uid == pod->uid)
+      prospect = std::max(prospect, parts_.prospects.Of(*gang));
+  }
+  if (prospect == Prospect::kRoomIsComing) {
+    Conclude({Answer::kReady, "Its pods wait for room that is on its way."});
+  } else if (prospect == Prospect::kUndecided) {
+    answer_ = {};
+  } else {
+    // The check goes on until this is written, since a Retry would evict pods that find room meanwhile.
+    answer_ =
+        RetryFor(workload, "The room that was held for it is lost, and no other is free.", std::nullopt);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "framework/plugin/node_supply.h"
 #include "framework/plugin/prospects.h"
 #include "plugins/gang/admission/held_room.h"
 #include "plugins/gang/admission/served_checks.h"
@@ -26,6 +27,7 @@ class WorkloadCheck {
     const WorkloadPods& pods;
     const StandInMaker& maker;
     const Prospects& prospects;
+    const SupplySlot& supply;
   };
 
   // The workload has a served check that is Pending, or Ready with room held.
@@ -42,6 +44,10 @@ class WorkloadCheck {
   void Update(const KueueWorkload& workload, bool may_move = true);
   // See QueueManager::Fitted.
   void Fitted(const Unit& unit, const Plan& plan);
+  // See QueueManager::Committed.
+  void OnCommitted(const KueueWorkload& workload) {
+    if (room_) Hold(workload, false);
+  }
   // Removes the stand-ins and the holds.
   void End();
 
@@ -60,8 +66,13 @@ class WorkloadCheck {
   std::string WhyHopeless() const;
   void Hold(const KueueWorkload& workload, bool may_move);
   void Reseat(const KueueWorkload& workload, bool may_move);
+  void OnRoomLost(const KueueWorkload& workload);
+  // Returns the check for which the Workload has waited so long that no room is kept for it; null if none.
+  const KueueCheck* SlowCheckOf(const KueueWorkload& workload) const;
   void Conclude(Answer answer);
-  void Retry(const KueueWorkload& workload, const std::string& why, std::optional<int64_t> expected_start);
+  Answer RetryFor(const KueueWorkload& workload, const std::string& why,
+                  std::optional<int64_t> expected_start) const;
+  int64_t HoldSeconds() const;
   int64_t now() const { return absl::ToUnixSeconds(parts_.host.loop().WallNow()); }
 
   const Parts& parts_;

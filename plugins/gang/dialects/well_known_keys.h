@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 
 #include "framework/model/pod.h"
@@ -22,6 +23,8 @@ struct WellKnownKeys {
   Symbol stateful_pod_name{"statefulset.kubernetes.io/pod-name"};
   Symbol stateful_revision{"controller-revision-hash"};
   Symbol template_hash{"pod-template-hash"};
+  std::array<Symbol, 2> job_names{Symbol("job-name"), Symbol("batch.kubernetes.io/job-name")};
+  std::array<Symbol, 2> job_uids{Symbol("controller-uid"), Symbol("batch.kubernetes.io/controller-uid")};
   Symbol index_failures{"batch.kubernetes.io/job-index-failure-count"};
   Symbol completion_index{"batch.kubernetes.io/job-completion-index"};
 

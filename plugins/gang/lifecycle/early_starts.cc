@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "framework/holds/hold_ledger.h"
 #include "framework/plugin/scheduler_internals.h"
+#include "proto/plan_note.h"
 
 namespace muster::gang {
 namespace {
@@ -15,6 +16,7 @@ constexpr Duration kEarlyStartReview = std::chrono::seconds(10);
 constexpr uint64_t kStepsForFirstPods = 2'000'000;
 
 constexpr EventRecorder::Kind kStartsEarly{"Normal", "GangStartsEarly", "Scheduling"};
+constexpr EventRecorder::Kind kStartsLater{"Normal", "EarlyStartDeferred", "Scheduling"};
 
 bool NeedsRoomForLater(const Member& member) {
   return member.state == Member::State::kExpected || member.state == Member::State::kLaterStage;
@@ -31,7 +33,7 @@ EarlyStarts::EarlyStarts(const GangArgs& args, PluginHost& host)
 
 bool EarlyStarts::GoesAhead(const std::string& key) const {
   const auto found = gangs_.empty() ? gangs_.end() : gangs_.find(key);
-  return found != gangs_.end() && found->second.goes_ahead;
+  return found != gangs_.end() && found->second.went_ahead_at;
 }
 
 void EarlyStarts::Assessed(const Unit& unit) {
@@ -55,11 +57,18 @@ void EarlyStarts::Review(const std::string& key) {
   if (!host_.leading()) return;
   const Unit* unit = host_.internals().FindWithoutRoom(key);
   if (unit != nullptr) stuck.kind_of_node = KindOfNodeFor(*unit);
-  if (unit == nullptr || !IsDue(*unit, stuck) || HasRival(*unit, stuck) || !FirstPodsFit(*unit)) {
+  const bool is_due = unit != nullptr && IsDue(*unit, stuck);
+  const bool has_rival = is_due && HasRival(*unit, stuck);
+  if (has_rival && !std::exchange(stuck.knows_of_rival, true)) {
+    host_.events().Record(
+        kStartsLater, *unit->ready[0],
+        "The gang does not start early yet, as another has done so and still lacks such nodes");
+  }
+  if (!is_due || has_rival || !FirstPodsFit(*unit)) {
     stuck.review = host_.loop().After(kEarlyStartReview, [this, key] { Review(key); });
     return;
   }
-  stuck.goes_ahead = true;
+  stuck.went_ahead_at = host_.loop().Now();
   log::Info("A gang starts before all its stages have room", {{"unit", key}});
   host_.events().Record(
       kStartsEarly, *unit->ready[0],
@@ -79,17 +88,21 @@ bool EarlyStarts::IsDue(const Unit& unit, const Stuck& stuck) const {
       std::ranges::any_of(unit.ready, [&](const PodPtr& pod) { return holds.Find(pod->uid) != nullptr; }))
     return false;
   const Duration waited = host_.loop().Now() - stuck.since;
-  if (growth != kUnknown) return growth == kGrows && waited >= kWaitForAutoscaler;
-  // An autoscaler that leaves no sign is the only hope of a gang that the cluster is too small for.
-  return waited >= std::max(args_.hold_timeout, kWaitForAutoscaler) && plans_.installed != nullptr &&
-         plans_.installed->NeverFits(unit);
+  if (growth == kFull || waited < kWaitForAutoscaler) return false;
+  if (growth == kGrows) return true;
+  // An autoscaler is the only hope of a gang that the cluster is too small for.
+  if (plans_.installed != nullptr && plans_.installed->NeverFits(unit))
+    return growth == kSomeGrow || waited >= args_.hold_timeout;
+  // Its own pool may be full, and it should then rather start whole.
+  const PodPtr pod = host_.FindPod(unit.ready[0]->ns, unit.ready[0]->name);
+  const std::optional<PlanNote> note = pod ? PlanNote::Parse(pod->plan_note.text()) : std::nullopt;
+  return growth == kSomeGrow && waited >= args_.hold_timeout && !(note && note->expected_start);
 }
 
 std::string EarlyStarts::KindOfNodeFor(const Unit& unit) const {
   const PodSpec& spec = LargestMemberOf(*unit.gang, accelerators_).spec;
-  const Symbol* accelerator = accelerators_.FirstIn(spec.requests.amounts);
   ShapeKey key;
-  key.Add(spec.node_selector, spec.node_affinity.required, accelerator != nullptr ? *accelerator : Symbol(),
+  key.Add(spec.node_selector, spec.node_affinity.required, spec.requests.amounts,
           spec.resource_claims.empty());
   return key.bytes();
 }
@@ -98,7 +111,10 @@ bool EarlyStarts::HasRival(const Unit& unit, const Stuck& stuck) const {
   if (!unit.placed.empty()) return false;
   // If the pool does not grow after all, the first pods of many gangs could fill it, and none would finish.
   bool has_rival = std::ranges::any_of(gangs_, [&](const auto& each) {
-    return each.second.goes_ahead && each.second.kind_of_node == stuck.kind_of_node;
+    const Stuck& other = each.second;
+    // One whose later pods are slow to come says nothing about the pool.
+    return other.went_ahead_at && host_.loop().Now() < *other.went_ahead_at + args_.hold_timeout &&
+           other.kind_of_node == stuck.kind_of_node;
   });
   if (has_rival) return true;
   host_.internals().ForEachWithoutRoom([&](const Unit& other, TimePoint /*since*/) {

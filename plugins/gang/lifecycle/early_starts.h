@@ -33,7 +33,8 @@ class EarlyStarts {
   struct Stuck {
     TimePoint since;
     std::string kind_of_node;
-    bool goes_ahead = false;
+    std::optional<TimePoint> went_ahead_at;
+    bool knows_of_rival = false;
     Timer review;
   };
 

@@ -345,9 +345,9 @@ StageSpan JobSets::Foresee(const Symbol& ns, const OwnerRef& owner, const std::s
     Pod& pod = pods[i];
     AddMissing(role->labels, pod.labels);
     AddMissing(role->annotations, pod.annotations);
-    SetValue(pod.labels, keys.job_set_name, set->name);
-    SetValue(pod.labels, keys.job_set_role, role->name);
-    SetValue(pod.labels, keys.job_key, Cat(set->name, "-", role->name, "-", i / per_job));
+    const std::string job = Cat(set->name, "-", role->name, "-", i / per_job);
+    SetValue(pod.labels, keys.job_key, job);
+    for (const Symbol& key : keys.job_names) SetValue(pod.labels, key, job);
     SetValue(pod.labels, keys.job_index, Cat(i / per_job));
     if (const Symbol level = ExclusiveLevelOf(pod); !level.empty()) TakeDomain(pod, level, i % per_job == 0);
   }

@@ -73,7 +73,20 @@ class Twins {
 
   std::string lazy() { return Outcome(lazy_); }
   std::string eager() { return Outcome(eager_); }
-  std::string story() const { return Cat(profile_, "\n", story_); }
+  // It ends with what the waiting pods say, wherever the twins disagree on that.
+  std::string story() {
+    std::string story = Cat(profile_, "\n", story_);
+    for (int unit = 1; unit <= units_; ++unit) {
+      const std::string pod = Cat("u", unit, "-0");
+      if (!lazy_.server().store().Get<k8s::Pod>(kPods, "default", pod)) continue;
+      const auto said = [&](World& world) {
+        return world.Pod(pod).node.empty() ? world.Pod(pod).message : "bound";
+      };
+      if (said(lazy_) != said(eager_))
+        story += Cat(pod, " lazy: ", said(lazy_), "\n", pod, " eager: ", said(eager_), "\n");
+    }
+    return story;
+  }
   int waited_and_bound() const { return waited_and_bound_; }
 
  private:

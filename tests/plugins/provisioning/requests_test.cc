@@ -48,6 +48,18 @@ struct ProvisionedCluster : PlanningCluster {
 
 }  // namespace
 
+TEST_CASE("a namespace with many requests delays only its own, which then go in their order") {
+  ProvisionedCluster cluster(0);
+  for (int gang = 0; gang < 34; ++gang) cluster.SubmitGang(Cat("g", gang), 2, BatchPod(8));
+  CHECK(cluster.List().size() == 32);
+  cluster.SubmitGang("other", 2, BatchPod(8).Json(R"({"metadata":{"namespace":"other"}})"));
+  CHECK(cluster.List().size() == 33);
+  for (const char* pod : {"g0-0", "g0-1"}) cluster.world.DeletePod(pod);
+  cluster.world.Run(10s);
+  CHECK(cluster.world.Pod("g32-0").reason == "WaitingForNodes");
+  CHECK_THAT(cluster.world.Pod("g33-0").message, HasSubstring("its namespace has 32 requests open"));
+}
+
 TEST_CASE("a gang's nodes are asked for once, kept for it, and the request goes when it starts") {
   ProvisionedCluster cluster(1, Cat(kAtomic, ", parameters: {ValidUntilSeconds: '600'}"));
   std::vector<std::string> patches;

@@ -50,6 +50,27 @@ TEST_CASE("a gang that has been promised a start keeps that, and the nodes that 
   CHECK(cluster.Admits(Limited(BatchPod(8), "10m")));
 }
 
+TEST_CASE("a gang gathers on a pool that was as large for an earlier one") {
+  const Duration pause = GENERATE(Duration(1min), Duration(5h));
+  PlanningCluster cluster(0);
+  for (const std::string gang : {"first", "second"}) {
+    cluster.SubmitGang(gang, 3, BatchPod(8));
+    cluster.Submit("later", BatchPod(1));
+    for (int node = 0; node < 3; ++node) {
+      cluster.world.Run(1min);
+      cluster.PutNode(node);
+    }
+    cluster.world.Run();
+    REQUIRE(cluster.world.Bound(gang) == 3);
+    cluster.world.DeletePod("later");
+    for (int node = 0; node < 3; ++node) {
+      cluster.world.DeletePod(Cat(gang, "-", node));
+      cluster.world.DeleteNode(Cat("n-", node));
+    }
+    cluster.world.Run(pause);
+  }
+}
+
 TEST_CASE("a gang gathers a node that becomes usable only after it has joined") {
   PlanningCluster cluster(0);
   cluster.SubmitGang("big", 2, BatchPod(8));

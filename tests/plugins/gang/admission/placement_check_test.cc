@@ -1,3 +1,4 @@
+#include "proto/codec/json.h"
 #include "tests/plugins/consolidation/moving_cluster.h"
 #include "tests/plugins/gang/jobs.h"
 #include "tests/plugins/queues/shared_cluster.h"
@@ -98,6 +99,11 @@ TEST_CASE("a Workload's hold ends with its quota, its life, or its time") {
     cluster.kueue.SetCondition("a", "Admitted", true);
     cluster.world.Run(15min);
     CHECK(cluster.kueue.State("a") == "Ready");
+  }
+  SECTION("another check that takes long") {
+    cluster.kueue.SetOtherCheck("a", "Pending");
+    cluster.world.Run(15min);
+    CHECK(cluster.kueue.State("a") == "Pending");
   }
   cluster.world.Run(3s);
   CHECK(cluster.world.Bound("waits") == 1);
@@ -379,6 +385,134 @@ TEST_CASE("a Workload that has a running pod is never sent back") {
   if (GENERATE(false, true)) cluster.world.Restart();
   cluster.world.Run(1min);
   CHECK(cluster.kueue.State("a") == "Ready");
+}
+
+TEST_CASE("a Workload that has stood back for a slow check gets room once that has passed") {
+  KueueCluster cluster(1);
+  cluster.kueue.Submit("a", 1);
+  cluster.kueue.SetOtherCheck("a", "Pending");
+  cluster.world.Run(16min);
+  if (GENERATE(false, true)) cluster.world.Restart();
+  CHECK(cluster.Admits(GpuPod("", 0, 8)));
+  CHECK(cluster.kueue.Check("a").message() == R"(Room is looked for once the check "other" has passed.)");
+  cluster.kueue.SetOtherCheck("a", "Ready");
+  cluster.world.Run();
+  CHECK(cluster.kueue.State("a") == "Ready");
+  CHECK_FALSE(cluster.Admits(GpuPod("", 0, 1)));
+}
+
+TEST_CASE("the room of Workloads that start together does not count twice") {
+  const bool are_gangs = GENERATE(false, true);
+  KueueCluster cluster(1);
+  cluster.Start("low", GpuPod("", -5, 4), 0);
+  for (const char* job : {"a", "b"})
+    REQUIRE(cluster.StateOf(job, {PodSetJson("main", 2, WorkloadTemplate(1))}) == "Ready");
+  for (const char* job : {"a", "b"})
+    cluster.kueue.Admit(job, 2, are_gangs ? GpuPod("", 0, 1).Gang(job, 2) : GpuPod("", 0, 1));
+  cluster.world.Run(3s);
+  CHECK(cluster.Evicted().empty());
+  CHECK(cluster.world.Bound() == 5);
+  CHECK(cluster.kueue.State("b") == "Ready");
+}
+
+TEST_CASE("a gang takes the room of all its Workloads") {
+  KueueCluster cluster(2);
+  for (const char* job : {"a", "b"}) cluster.kueue.Submit(job, 1);
+  for (const char* job : {"a", "b"}) cluster.kueue.Admit(job, 1, Gpus("").Gang("both", 2));
+  cluster.world.Run(3s);
+  CHECK(cluster.world.Bound() == 2);
+}
+
+TEST_CASE("a plain pod for another scheduler needs no room in its group's Workload") {
+  KueueCluster cluster(1);
+  const auto put_pods = [&] {
+    for (const char* scheduler : {"muster", "other"}) {
+      cluster.world.Put(
+          GpuPod(Cat("for-", scheduler), 0, 8)
+              .Gated()
+              .Labels({{"kueue.x-k8s.io/managed", "true"}, {"kueue.x-k8s.io/pod-group-name", "job-a"}})
+              .Annotations({{"kueue.x-k8s.io/pod-group-total-count", "2"}})
+              .Spec(Cat(R"({"schedulerName":")", scheduler, "\"}")));
+    }
+  };
+  const bool come_first = GENERATE(false, true);
+  if (come_first)
+    put_pods();
+  else
+    cluster.PutNode(1);
+  REQUIRE(cluster.StateOf("a", {MainSet(2)}) == "Ready");
+  if (!come_first) put_pods();
+  cluster.world.Restart();
+  cluster.world.Run();
+  CHECK_THAT(cluster.kueue.Check("a").message(), HasSubstring("Room is held for 1 pod."));
+}
+
+TEST_CASE("a Workload whose room is lost is not sent back if its pods find other room") {
+  KueueCluster cluster(2);
+  cluster.kueue.Submit("a", 2);
+  SECTION("while the answer cannot be written") {
+    cluster.world.Inject([](const ApiRequest& request) {
+      return request.type == &kKueueWorkloads ? sim::Fault{.reply = ApiReply{.code = 503}} : sim::Fault();
+    });
+    cluster.world.Put(GpuPod("foreign", 0, 1).On("n-0"));
+    cluster.world.Run(1s);
+    cluster.world.DeletePod("foreign");
+    cluster.kueue.Admit("a", 2, Gpus(""));
+    cluster.world.Run(5s);
+    cluster.world.Inject(nullptr);
+  }
+  SECTION("by preemption") {
+    cluster.world.Put(GpuPod("foreign", -5, 1).On("n-0"));
+    cluster.kueue.Admit("a", 2, Gpus("").Gang("g", 2));
+    cluster.world.Run(10s);
+    REQUIRE(cluster.Evicted() == Names{"foreign"});
+    cluster.EndEvicted();
+  }
+  cluster.world.Run(20s);
+  CHECK(cluster.kueue.State("a") == "Ready");
+  CHECK(cluster.world.Bound("a-") == 2);
+}
+
+TEST_CASE("an admitted Workload whose pods find no room is sent back") {
+  KueueCluster cluster(2);
+  cluster.kueue.Submit("a", 2);
+  cluster.world.DeleteNode("n-1");
+  cluster.kueue.Admit("a", 2, Gpus("").Gang("g", 2));
+  cluster.world.Run(10s);
+  CHECK(cluster.kueue.State("a") == "Retry");
+}
+
+TEST_CASE("a Workload's rules see the labels that its controller will add") {
+  const std::string key = GENERATE("job-name", "batch.kubernetes.io/controller-uid");
+  const auto with_rule = [&](const std::string& rule, const std::string& job, const std::string& level) {
+    const std::string affinity = Cat(
+        R"("affinity":{")", rule, R"(":{"requiredDuringSchedulingIgnoredDuringExecution":[{"topologyKey":")",
+        level, R"(","labelSelector":{"matchLabels":{")", key, R"(":")", key == "job-name" ? "" : "uid-", job,
+        "\"}}}]}}");
+    return PodSetJson("main", 3, WorkloadTemplate(1, "{}", affinity));
+  };
+  KueueCluster cluster(2);
+  CHECK(cluster.StateOf("a", {with_rule("podAffinity", "a", kRackKey)}) == "Ready");
+  CHECK(cluster.StateOf("b", {with_rule("podAntiAffinity", "b", "kubernetes.io/hostname")}) == "Retry");
+}
+
+TEST_CASE("a Ready answer has the pods name their Workload") {
+  KueueCluster cluster(1);
+  REQUIRE(cluster.StateOf(
+              "a", {MainSet(1),
+                    PodSetJson("named", 1,
+                               WorkloadTemplate(0, R"({"annotations":{"kueue.x-k8s.io/workload":"b"}})"))}) ==
+          "Ready");
+  REQUIRE(cluster.kueue.Check("a").pod_set_updates_size() == 1);
+  CHECK(ToJson(cluster.kueue.Check("a").pod_set_updates(0)) ==
+        R"({"name":"main","annotations":{"kueue.x-k8s.io/workload":"job-a"}})");
+}
+
+TEST_CASE("beside an autoscaler, a Retry says that nodes must be ordered") {
+  KueueCluster cluster(0);
+  cluster.world.Put(Builder(kKarpenterNodePools, "", "gpu"));
+  cluster.kueue.Submit("a", 2);
+  CHECK_THAT(cluster.kueue.Check("a").message(), HasSubstring("needs a provisioningClassName"));
 }
 
 TEST_CASE("Workloads that are not Muster's to judge pass at once") {

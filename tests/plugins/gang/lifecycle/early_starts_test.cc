@@ -3,9 +3,10 @@
 namespace muster::test {
 namespace {
 
-void PutAutoscalerStatus(World& world, int target, int most, const std::string& ns = "kube-system") {
-  const std::string status =
-      Cat("nodeGroups:\n- name: a\n  health: {cloudProviderTarget: ", target, ", maxSize: ", most, "}\n");
+void PutAutoscalerStatus(World& world, int target, int most, const std::string& ns = "kube-system",
+                         const std::string& more_groups = "") {
+  const std::string status = Cat("nodeGroups:\n- name: a\n  health: {cloudProviderTarget: ", target,
+                                 ", maxSize: ", most, "}\n", more_groups);
   world.Put(Builder(kConfigMaps, ns, "cluster-autoscaler-status")
                 .Json(Cat(R"({"data":{"status":)", JsonString(status), "}}")));
 }
@@ -62,6 +63,36 @@ TEST_CASE("a staged gang does not start early on a cluster that will not grow") 
   world.Put(LeaderWorkerPod(0));
   world.Run(2h);
   CHECK(world.Bound("l-") == 0);
+}
+
+TEST_CASE("where only some node groups can grow, a staged gang starts early only if it has no other hope") {
+  const std::string blocker = GENERATE("none", "service", "job");
+  World world;
+  PutAutoscalerStatus(world, 2, 2, "kube-system",
+                      "- name: b\n  health: {cloudProviderTarget: 1, maxSize: 9}\n");
+  PutHosts(world, blocker == "none" ? 1 : 2);
+  if (blocker == "service") world.Put(Gpus("blocker").On("n-1"));
+  if (blocker == "job") world.Put(Gpus("blocker").On("n-1").Spec(R"({"activeDeadlineSeconds":7200})"));
+  PutLeaderWorkerSet(world, "LeaderReady");
+  world.Put(LeaderWorkerPod(0));
+  world.Run(1min);
+  CHECK(world.Bound("l-") == (blocker == "none" ? 1 : 0));
+  world.Run(20min);
+  CHECK(world.Bound("l-") == (blocker == "job" ? 0 : 1));
+}
+
+TEST_CASE("a gang that has started early and whose later pods do not come holds up others only for a while") {
+  World world(GangArgsOf("autoscaler: Present"));
+  PutHosts(world, 1);
+  PutLeaderWorkerSet(world, "LeaderReady");
+  for (int group = 0; group < 2; ++group) world.Put(LeaderWorkerPod(0, group));
+  world.Run(10min);
+  REQUIRE(world.Bound() == 1);
+  CHECK(std::ranges::count_if(
+            world.Events(world.Bound("l-0") > 0 ? "l-1-0" : "l-0-0"),
+            [](const std::string& each) { return each.starts_with("EarlyStartDeferred"); }) == 1);
+  world.Run(10min);
+  CHECK(world.Bound() == 2);
 }
 
 TEST_CASE("without a sign of an autoscaler, one gang that the cluster is too small for tries in the end") {
