@@ -239,7 +239,7 @@ void Committer::Advance(const CommitPtr& commit) {
       listener_.OnBacklogShrank();
     }
     if (waits_for_binds || (viable() && commit->awaited > 0)) {
-      if (!waits_for_binds) AnnounceIfSlow(commit);
+      AnnounceIfSlow(commit);
       commit->advance_posted = false;
       return;
     }
@@ -267,7 +267,8 @@ void Committer::Advance(const CommitPtr& commit) {
 }
 
 void Committer::AnnounceIfSlow(const CommitPtr& commit) {
-  if (commit->slow) return;
+  // One that waits for other binds has begun no step of its own.
+  if (commit->slow || commit->phase == Commit::Phase::kReserved) return;
   commit->slow = loop_.After(kSlowCommit, [this, &members = commit->members] {
     for (const Member& member : members) {
       if (!member.failure) listener_.OnCommitSlow(member.assignment.pod, member.assignment.node_name);

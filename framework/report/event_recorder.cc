@@ -53,7 +53,7 @@ void EventRecorder::Record(const Kind& kind, const Pod& pod, std::string_view no
            .name = pod.name,
            .uid = pod.uid,
            .version = pod.resource_version,
-           .related = related && !related->stand_in ? related : nullptr},
+           .related = related && !related->stand_in ? std::move(related) : nullptr},
           note);
 }
 

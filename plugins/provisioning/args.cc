@@ -43,7 +43,8 @@ Args ReadProvisioningArgs(const Field& field) {
   args.class_name = field["provisioningClassName"].String();
   CheckClass(field["provisioningClassName"], args);
   for (const auto& [key, value] : field["parameters"].Entries()) {
-    if ((args.parameters[key] = value.String()).size() > kMaxParameterLength)
+    args.parameters[key] = value.String();
+    if (args.parameters[key].size() > kMaxParameterLength)
       value.Fail(Cat("expected at most ", kMaxParameterLength, " characters"));
   }
   if (args.parameters.size() > kMaxParameters)

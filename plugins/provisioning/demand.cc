@@ -63,7 +63,7 @@ std::vector<PodPtr> MembersToBuyFor(const Unit& unit, int stage) {
     }
   }
   const auto has_own_minimum = [&](const Group& group) {
-    return group.min_count > 0 && !(group.members.size() == 1 && gang.members[group.members[0]].essential);
+    return group.min_count > 0 && (group.members.size() != 1 || !gang.members[group.members[0]].essential);
   };
   if (stage == 0 && std::ranges::none_of(gang.root.subgroups, has_own_minimum))
     pods.resize(std::min(pods.size(), unit.needed));

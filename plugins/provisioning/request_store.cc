@@ -42,19 +42,23 @@ std::string LabelValueOf(const Symbol& scheduler_name) {
                                                     : StableDigestOf(scheduler_name.text());
 }
 
-RequestStatus StatusIn(const k8s::NodeRequestStatus& status) {
+RequestStatus::Phase PhaseOf(const k8s::Condition& condition) {
   using enum RequestStatus::Phase;
-  RequestStatus result{kUnanswered};
+  const std::string& type = condition.type();
+  if (condition.status() == "True") {
+    if (type == "Failed" || type == "CapacityRevoked" || type == "LimitedByQuotas") return kFailed;
+    return type == "Provisioned" || type == "Provisioning" ? kProvisioned : kAccepted;
+  }
+  if (type == "Provisioned") return condition.reason() == "CapacityIsNotFound" ? kNoCapacity : kAccepted;
+  if (type == "ReadyForProvisioning") return kNoCapacity;
+  return type == "Provisioning" ? kAccepted : kUnanswered;
+}
+
+RequestStatus StatusIn(const k8s::NodeRequestStatus& status) {
+  RequestStatus result{RequestStatus::Phase::kUnanswered};
   for (const k8s::Condition& each : status.conditions()) {
     const std::string& type = each.type();
-    const bool holds = each.status() == "True";
-    RequestStatus::Phase phase = holds ? kAccepted : kUnanswered;
-    if (type == "Provisioned")
-      phase = holds ? kProvisioned : each.reason() == "CapacityIsNotFound" ? kNoCapacity : kAccepted;
-    if (type == "Provisioning") phase = holds ? kProvisioned : kAccepted;
-    if (type == "ReadyForProvisioning" && !holds) phase = kNoCapacity;
-    if (holds && (type == "Failed" || type == "CapacityRevoked" || type == "LimitedByQuotas"))
-      phase = kFailed;
+    const RequestStatus::Phase phase = PhaseOf(each);
     if (phase > result.phase || (phase == result.phase && type.starts_with("Provision"))) {
       result = {phase, Cat(type, "=", each.status(), each.reason().empty() ? "" : ", ", each.reason(),
                            each.message().empty() ? "" : ": ", Truncated(each.message(), 300))};
@@ -69,6 +73,7 @@ std::string Request::Name() const { return Cat("muster-", job, "-", demand.subst
 
 std::string DigestOf(const Demand& demand) {
   std::vector<std::string> parts;
+  parts.reserve(demand.sets.size());
   for (const Demand::PodSet& set : demand.sets)
     parts.push_back(
         Cat(set.pods.size(), " ", StableDigestOf(TemplateOf(set.model).spec().SerializeAsString())));

@@ -155,41 +155,48 @@ uint64_t PlanPass::PlanFor(Waiter& waiter) {
     return steps;
   }
 
-  if (target->start > unit.holds_out_until.value_or(INT64_MAX)) parts_.holdouts.End(unit.key);
-  for (const Assignment& each : target->assignments) job.nodes.Add(each.node);
+  Book(waiter, *target, gathered, lacks_only_overstays, std::move(policy), ahead, std::move(job));
+  return steps;
+}
+
+void PlanPass::Book(Waiter& waiter, Target& target, const std::optional<Gatherer::Gathered>& gathered,
+                    bool lacks_only_overstays, std::optional<VictimPolicy> policy,
+                    std::span<const Job* const> ahead, Job job) {
+  const Unit& unit = *waiter.unit;
+  const int64_t now = parts_.estimator.now();
+  if (target.start > unit.holds_out_until.value_or(INT64_MAX)) parts_.holdouts.End(unit.key);
+  for (const Assignment& each : target.assignments) job.nodes.Add(each.node);
   for (const Job* other : ahead) {
     if (other->is_booked && !other->ends_by_limits && job.nodes.Intersects(other->nodes))
-      target->rests_on_limits = false;
+      target.rests_on_limits = false;
   }
   RoomKeeper::Standing standing = StandingOf(job, ahead);
   standing.is_growing = gathered.has_value();
-  review_at_ = std::min(review_at_, parts_.keeper.Keep(waiter, *target, standing, std::move(policy)));
+  review_at_ = std::min(review_at_, parts_.keeper.Keep(waiter, target, standing, std::move(policy)));
   if (gathered) review_at_ = std::min(review_at_, parts_.keeper.UnixTimeOf(gathered->until));
   if (gathered && !waiter.reservation) {
     Gather(waiter, *gathered, ahead, std::move(job));
-    return steps;
+    return;
   }
   if (waiter.reservation) {
-    for (const EndIndex::Entry& each : target->blockers)
-      review_at_ = std::min(review_at_, each.end.review_at);
+    for (const EndIndex::Entry& each : target.blockers) review_at_ = std::min(review_at_, each.end.review_at);
   }
   if (waiter.reservation && lacks_only_overstays &&
-      !EvictOverstays(waiter, *target, parts_.estimator.limits(), parts_.evictor, parts_.host)) {
+      !EvictOverstays(waiter, target, parts_.estimator.limits(), parts_.evictor, parts_.host)) {
     job.nodes.ForEach([&](NodeId node) { parts_.ends.Outdate(node); });
     review_at_ = now;
   }
 
   // An eviction may fail, or its victims get stuck.
   if (lacks_only_overstays) review_at_ = std::min(review_at_, now + kSecondsBetweenEvictions);
-  job.waits = target->start > now;
-  if (job.waits) review_at_ = std::min(review_at_, target->start);
-  job.is_booked = waiter.rests_until <= parts_.host.loop().Now() && !is_nominated &&
+  job.waits = target.start > now;
+  if (job.waits) review_at_ = std::min(review_at_, target.start);
+  job.is_booked = waiter.rests_until <= parts_.host.loop().Now() && !parts_.keeper.IsNominated(unit) &&
                   (!unit.holds_out_until || waiter.reservation);
-  job.ends_by_limits = target->rests_on_limits && unit.run.is_limit;
-  job.booking = BookingFor(unit, *target, job.is_booked, parts_.estimator);
+  job.ends_by_limits = target.rests_on_limits && unit.run.is_limit;
+  job.booking = BookingFor(unit, target, job.is_booked, parts_.estimator);
   has_first_ = has_first_ || (job.is_booked && (job.waits || waiter.reservation));
   jobs_.push_back(std::move(job));
-  return steps;
 }
 
 void PlanPass::Gather(Waiter& waiter, const Gatherer::Gathered& gathered, std::span<const Job* const> ahead,

@@ -61,6 +61,10 @@ class PlanPass {
   Waiter* NextWaiter();
   void Enlist(std::span<Waiter* const> waiters);
   uint64_t PlanFor(Waiter& waiter);
+  // Adds a job that has a start to the plan, and lets it reserve.
+  void Book(Waiter& waiter, Target& target, const std::optional<Gatherer::Gathered>& gathered,
+            bool lacks_only_overstays, std::optional<VictimPolicy> policy, std::span<const Job* const> ahead,
+            Job job);
   // Adds a gang to the plan that keeps its room from now on, and for as long as it takes.
   void Gather(Waiter& waiter, const Gatherer::Gathered& gathered, std::span<const Job* const> ahead, Job job);
   std::vector<const Job*> AheadOf(const Waiter& waiter) const;

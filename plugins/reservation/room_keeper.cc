@@ -160,14 +160,19 @@ int64_t RoomKeeper::Keep(Waiter& waiter, const Target& target, const Standing& s
     host_.RequeueUnit(waiter.unit->key);
     return refrain("dropped", "", kNever);
   }
+  return ReserveUntilStart(waiter, target, standing, expiry, std::move(policy));
+}
+
+int64_t RoomKeeper::ReserveUntilStart(Waiter& waiter, const Target& target, const Standing& standing,
+                                      std::optional<TimePoint> expiry, std::optional<VictimPolicy> policy) {
   const bool is_sure = !expiry && !standing.is_contested && !waiter.over_quota && target.rests_on_limits &&
                        !backlog_.IsBehindQuota(waiter);
   waiter.bound = is_sure ? std::optional(BoundFor(target.start, waiter.bound)) : std::nullopt;
-  const int64_t horizon = left <= 0 || standing.is_growing ? 0
-                          : expiry                         ? UnixTimeOf(*expiry)
-                                                           : waiter.bound.value_or(target.start);
+  const int64_t horizon = target.start <= estimator_.now() || standing.is_growing ? 0
+                          : expiry                                                ? UnixTimeOf(*expiry)
+                                   : waiter.bound.value_or(target.start);
   if (standing.is_growing) policy.reset();
-  Reserve(waiter, target, standing, {horizon, is_first, waiter.over_quota, std::move(policy)});
+  Reserve(waiter, target, standing, {horizon, standing.rivals.empty(), waiter.over_quota, std::move(policy)});
   if (expiry) return UnixTimeOf(*expiry);
   return horizon > target.start ? target.start - kNearSeconds : kNever;
 }

@@ -64,6 +64,9 @@ class RoomKeeper {
   void GiveTurn(Waiter& waiter);
   void Expire(Waiter& waiter);
   bool IsCapped(const Waiter& waiter, const Standing& standing) const;
+  // Promises the start if it is sure, and lends the room until then. Returns the same as Keep.
+  int64_t ReserveUntilStart(Waiter& waiter, const Target& target, const Standing& standing,
+                            std::optional<TimePoint> expiry, std::optional<VictimPolicy> policy);
   // `lead` begins what its pods are told.
   void Reserve(Waiter& waiter, const Target& target, const Standing& standing, Reservation::Terms terms,
                std::string_view lead = "");
