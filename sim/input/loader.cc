@@ -27,9 +27,9 @@ namespace {
 constexpr size_t kMaxNameLength = 253;
 
 constexpr auto kClusterWideKinds = std::to_array<std::string_view>(
-    {"CSIDriver", "CSINode", "DeviceClass", "DeviceTaintRule", "HyperNode", "Namespace", "Node", "Queue",
-     "PersistentVolume", "PriorityClass", "ResourceFlavor", "ResourceSlice", "RuntimeClass", "StorageClass",
-     "Topology", "VolumeAttachment"});
+    {"AdmissionCheck", "CSIDriver", "CSINode", "DeviceClass", "DeviceTaintRule", "HyperNode", "Namespace",
+     "Node", "NodePool", "Queue", "PersistentVolume", "PriorityClass", "ResourceFlavor", "ResourceSlice",
+     "RuntimeClass", "StorageClass", "Topology", "VolumeAttachment"});
 
 bool HasFinished(const Manifest& job, const Field& body) {
   return job.kind == "Job" &&

@@ -38,6 +38,15 @@ def test_the_readme_shows_what_the_quick_try_prints():
     assert outcome.out in (ROOT / "README.md").read_text()
 
 
+def test_the_set_up_for_kueue_changes_nothing_and_no_nodes_are_requested():
+    job = ("-f", EXAMPLES / "kueue-setup.yaml", "-f", EXAMPLES / "kueue-job.yaml")
+    assert simulate(*job, objects=gpu_nodes(2)).code == 0
+    short = simulate(
+        "--config", EXAMPLES / "scheduler-autoscaling.yaml", objects=[*gpu_nodes(1), *gang("g", 2)]
+    )
+    assert "no nodes are requested, as no autoscaler takes part in a simulation" in short.out
+
+
 def test_json_has_a_node_or_a_reason_for_each_pod_and_the_exit_code_tells_which():
     outcome = simulate("-o", "json", objects=[*OBJECTS, pod("held", schedulingGates=GATE)])
     assert outcome.code == 1

@@ -107,6 +107,12 @@ std::optional<int> Fill(const SimulateArguments& arguments, const SchedulerConfi
     if (!arguments.from_cluster && sandbox.server.store().List(*type).empty())
       sandbox.server.SetServed(*type, false);
   }
+  for (const ResourceType* type : {&kProvisioningRequests, &kCapacityBuffers})
+    sandbox.server.SetServed(*type, false, "no autoscaler takes part in a simulation");
+  // A file's Jobs become pods at once, so room for their Workloads would count twice.
+  for (const ResourceType* type : {&kKueueChecks, &kKueueChecksV1beta1}) {
+    if (!arguments.from_cluster) sandbox.server.SetServed(*type, false);
+  }
   DealWithOtherSchedulers(config, arguments.all_schedulers, sandbox.server.store());
   return std::nullopt;
 }
