@@ -87,6 +87,7 @@ def test_scattered_room_gets_retry_and_the_quota_goes_to_a_job_that_fits(scenari
     submit(scenario, "whole", 1)
     first = is_turned_away(kueue, "whole")
     assert first["requeueAfterSeconds"] == 30 and "nvidia.com/gpu" in first["message"]
+    assert "nvidia.com/gpu" in kueue.entries("whole")[-1]["message"]
     submit(scenario, "halves", 2, gpus=4)
     scenario.finish("halves", 2)
 
