@@ -1,11 +1,11 @@
 """Measures the quota that Kueue holds for jobs that do not run, with and without Muster's AdmissionCheck.
 
 One seeded stream of Jobs meets a fragmented cluster, under the real Kueue and Job controller. It needs
-MUSTER_CONTROLLERS_DIR, as tests/e2e/lifecycle does, and takes five to eight minutes for each of the two runs.
+MUSTER_CONTROLLERS_DIR, as tests/e2e/lifecycle does. Each of the two runs stands for about five hours.
 
-A second stands for --speed seconds, and the timers that can be set are shortened to match. The delay of a
-Retry and the time that the programs take to react cannot be, so they weigh that many times too much.
-With --speed 1 every timer has its default, and the jobs really are that short.
+A second stands for --speed seconds: the jobs, and the timers that can be set, are shortened to match. The
+delay of a Retry and the time that the programs take to react cannot be, so they weigh that many times too
+much.
 """
 
 import argparse
@@ -37,7 +37,8 @@ QUOTA = sum(8 - taken for taken in SERVICES)
 SHAPES = ((1, 1, 35), (1, 2, 20), (1, 4, 25), (1, 8, 11), (2, 8, 6), (4, 8, 3))
 # The work offered, as a share of the quota. That for whole nodes is then about 85% of what they can do.
 LOAD = 0.7
-MEDIAN_SECONDS, SIGMA, LONGEST_SECONDS = 20, 0.7, 90
+MEDIAN_SECONDS, SIGMA, LONGEST_SECONDS = 1200, 0.7, 5400
+STREAM_SECONDS = 4 * 3600
 SHARE_WITH_LIMIT = 1 / 3
 TICK = 0.05
 
@@ -71,16 +72,17 @@ class Result:
     retries: int = 0
 
 
-def stream(seed: int, seconds: float) -> list[Job]:
+def stream(seed: int, speed: int) -> list[Job]:
     draw = random.Random(seed)
     mean_gpus = sum(pods * gpus * percent for pods, gpus, percent in SHAPES) / 100
     rate = LOAD * QUOTA / (mean_gpus * MEDIAN_SECONDS * math.exp(SIGMA**2 / 2))
     jobs: list[Job] = []
     arrival = 0.0
-    while (arrival := arrival + draw.expovariate(rate)) < seconds:
+    while (arrival := arrival + draw.expovariate(rate)) < STREAM_SECONDS:
         ((pods, gpus, _),) = draw.choices(SHAPES, [shape[2] for shape in SHAPES])
         length = min(draw.lognormvariate(math.log(MEDIAN_SECONDS), SIGMA), LONGEST_SECONDS)
-        jobs.append(Job(f"job{len(jobs)}", arrival, pods, gpus, length, draw.random() < SHARE_WITH_LIMIT))
+        has_limit = draw.random() < SHARE_WITH_LIMIT
+        jobs.append(Job(f"job{len(jobs)}", arrival / speed, pods, gpus, length / speed, has_limit))
     return jobs
 
 
@@ -183,16 +185,15 @@ def figures(result: Result, speed: int) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--seconds", type=int, default=240, help="for how long jobs arrive; default: 240")
     parser.add_argument("--speed", type=int, default=60, help="what a second stands for; default: 60")
     parser.add_argument("--logs", type=Path, help="a new folder in which to keep the programs' logs")
     args = parser.parse_args()
-    if args.seconds < 1 or args.speed < 1:
-        parser.error("--seconds and --speed must be at least 1")
+    if args.speed < 1:
+        parser.error("--speed must be at least 1")
     if not controllers.add_ons_folder():
         parser.error(f"{controllers.FOLDER_VARIABLE} must name a folder with Kueue; see CONTRIBUTING.md")
 
-    shapes = Counter((job.pods, job.gpus_each) for job in stream(args.seed, args.seconds))
+    shapes = Counter((job.pods, job.gpus_each) for job in stream(args.seed, args.speed))
     print(f"{len(SERVICES)} nodes of 8 GPUs, {SERVICES.count(0)} of them whole; quota {QUOTA} GPUs")
     print("Jobs:", ", ".join(f"{count} of {pods}x{gpus}" for (pods, gpus), count in sorted(shapes.items())))
     print(f"A large job has 8 GPUs or more. A second stands for {args.speed} s.", flush=True)
@@ -201,7 +202,7 @@ def main() -> None:
         with ExitStack() as stack:
             folder = args.logs or Path(stack.enter_context(tempfile.TemporaryDirectory()))
             scenario, kueue = set_up(stack, folder / ("with" if check else "without"), check, args.speed)
-            results.append(play(scenario, kueue, stream(args.seed, args.seconds), args.seconds))
+            results.append(play(scenario, kueue, stream(args.seed, args.speed), STREAM_SECONDS / args.speed))
 
     without, checked = (figures(result, args.speed) for result in results)
     print(f"\n{'':48}{'No check':>10}{'Check':>10}")
