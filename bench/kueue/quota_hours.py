@@ -40,6 +40,8 @@ LOAD = 0.7
 MEDIAN_SECONDS, SIGMA, LONGEST_SECONDS = 1200, 0.7, 5400
 STREAM_SECONDS = 4 * 3600
 SHARE_WITH_LIMIT = 1 / 3
+# The quota allows this job, but too few nodes are whole.
+MISFIT_PODS, MISFIT_ARRIVAL = SERVICES.count(0) + 1, 3600
 TICK = 0.05
 
 RESERVING, UNADMITTED, ADMITTED = "check Pending, reserving", "other, before admission", "other, admitted"
@@ -72,7 +74,7 @@ class Result:
     retries: int = 0
 
 
-def stream(seed: int, speed: int) -> list[Job]:
+def stream(seed: int, speed: int, misfit: bool) -> list[Job]:
     draw = random.Random(seed)
     mean_gpus = sum(pods * gpus * percent for pods, gpus, percent in SHAPES) / 100
     rate = LOAD * QUOTA / (mean_gpus * MEDIAN_SECONDS * math.exp(SIGMA**2 / 2))
@@ -83,7 +85,10 @@ def stream(seed: int, speed: int) -> list[Job]:
         length = min(draw.lognormvariate(math.log(MEDIAN_SECONDS), SIGMA), LONGEST_SECONDS)
         has_limit = draw.random() < SHARE_WITH_LIMIT
         jobs.append(Job(f"job{len(jobs)}", arrival / speed, pods, gpus, length / speed, has_limit))
-    return jobs
+    if misfit:
+        length = MEDIAN_SECONDS / speed
+        jobs.append(Job(f"job{len(jobs)}", MISFIT_ARRIVAL / speed, MISFIT_PODS, 8, length, False))
+    return sorted(jobs, key=lambda job: job.arrival)
 
 
 def set_up(stack: ExitStack, folder: Path, check: bool, speed: int) -> tuple[Any, Any]:
@@ -110,7 +115,10 @@ def set_up(stack: ExitStack, folder: Path, check: bool, speed: int) -> tuple[Any
     scenario.add_nodes(len(SERVICES))
     for number, taken in enumerate(SERVICES, 1):
         if taken:
-            scenario.create(workloads.lone_pod(f"service-{number}", gpus=taken, nodeName=f"a-{number}"))
+            service = workloads.lone_pod(f"service-{number}", gpus=taken, nodeName=f"a-{number}")
+            # Muster would otherwise expect it to end.
+            service["spec"]["restartPolicy"] = "Always"
+            scenario.create(service)
     kueue = stack.enter_context(closing(queues.Kueue(scenario)))
     kueue.add_queue(nodes=QUOTA / 8, placement=check)
     return scenario, kueue
@@ -134,7 +142,7 @@ def play(scenario: Any, kueue: Any, jobs: list[Job], seconds: float) -> Result:
     """After the stream, the jobs that are left get as long again."""
     result, to_come, by_name = Result(jobs), list(jobs), {job.name: job for job in jobs}
     began = time.monotonic()
-    while result.seconds < 2 * seconds and not all(job.done for job in jobs):
+    while result.seconds < 2 * seconds and not all(job.done or job.pods == MISFIT_PODS for job in jobs):
         time.sleep(TICK)
         now = time.monotonic() - began
         step, result.seconds = now - result.seconds, now
@@ -171,7 +179,7 @@ def figures(result: Result, speed: int) -> dict[str, float]:
     rows["Work done, GPU-hours"] = sum(job.gpus * job.seconds for job in result.jobs if job.done) * hours
     rows["  while jobs were arriving"] = result.work_during_stream * hours
     for size, large in (("small", False), ("large", True)):
-        jobs = [job for job in result.jobs if (job.gpus >= 8) == large]
+        jobs = [job for job in result.jobs if (job.gpus >= 8) == large and job.pods != MISFIT_PODS]
         # A job that never started has waited until the end.
         waits = [((job.start or result.seconds) - job.arrival) * minutes for job in jobs] or [0]
         rows[f"Mean wait of {size} jobs, minutes"] = statistics.mean(waits)
@@ -186,6 +194,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--speed", type=int, default=60, help="what a second stands for; default: 60")
+    parser.add_argument("--misfit", action="store_true", help="add one job that the nodes never take")
     parser.add_argument("--logs", type=Path, help="a new folder in which to keep the programs' logs")
     args = parser.parse_args()
     if args.speed < 1:
@@ -193,7 +202,7 @@ def main() -> None:
     if not controllers.add_ons_folder():
         parser.error(f"{controllers.FOLDER_VARIABLE} must name a folder with Kueue; see CONTRIBUTING.md")
 
-    shapes = Counter((job.pods, job.gpus_each) for job in stream(args.seed, args.speed))
+    shapes = Counter((job.pods, job.gpus_each) for job in stream(args.seed, args.speed, args.misfit))
     print(f"{len(SERVICES)} nodes of 8 GPUs, {SERVICES.count(0)} of them whole; quota {QUOTA} GPUs")
     print("Jobs:", ", ".join(f"{count} of {pods}x{gpus}" for (pods, gpus), count in sorted(shapes.items())))
     print(f"A large job has 8 GPUs or more. A second stands for {args.speed} s.", flush=True)
@@ -202,7 +211,8 @@ def main() -> None:
         with ExitStack() as stack:
             folder = args.logs or Path(stack.enter_context(tempfile.TemporaryDirectory()))
             scenario, kueue = set_up(stack, folder / ("with" if check else "without"), check, args.speed)
-            results.append(play(scenario, kueue, stream(args.seed, args.speed), STREAM_SECONDS / args.speed))
+            jobs = stream(args.seed, args.speed, args.misfit)
+            results.append(play(scenario, kueue, jobs, STREAM_SECONDS / args.speed))
 
     without, checked = (figures(result, args.speed) for result in results)
     print(f"\n{'':48}{'No check':>10}{'Check':>10}")
