@@ -6,7 +6,9 @@ import threading
 
 
 class Watch:
-    def __init__(self, api, collection):
+    def __init__(self, api, collection, on_version=lambda obj: None):
+        """`on_version` is called on the watch's own thread, and its errors stop the watch."""
+        self._on_version = on_version
         self._lock = threading.Lock()  # Guards the next two.
         self._versions = []
         self._live = {}
@@ -44,9 +46,10 @@ class Watch:
                 with self._lock:
                     if event["type"] == "DELETED":
                         del self._live[obj["metadata"]["uid"]]
-                    else:
-                        self._live[obj["metadata"]["uid"]] = obj
-                        self._versions.append(obj)
+                        continue
+                    self._live[obj["metadata"]["uid"]] = obj
+                    self._versions.append(obj)
+                self._on_version(obj)
             raise EOFError("the watch ended")
         except Exception as error:
             if not self._closing:

@@ -1,11 +1,10 @@
 """A stand-in for every node's kubelet, in one namespace. Its watch also spares the tests from polling."""
 
-import json
-import socket
 import threading
 
 from api import ApiError
 from objects import condition, now
+from watch import Watch
 
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 
@@ -28,29 +27,16 @@ class Kubelet:
     def __init__(self, api, namespace):
         self._api = api
         self._collection = f"/api/v1/namespaces/{namespace}/pods"
-        self._lock = threading.Lock()  # Guards the next three.
-        self._pods = {}
+        self._lock = threading.Lock()  # Guards the next two.
         self._unready_prefixes = ()
         self._lingering_prefixes = ()
-        self._closing = False
-        self._error = None
-        self._connection = api.connect(timeout=None)
-        path = f"{self._collection}?watch=true&resourceVersion=0"
-        self._connection.request("GET", path, headers=api.credentials())
-        self._thread = threading.Thread(target=self._watch, args=(self._connection.getresponse(),))
-        self._thread.start()
+        self._watch = Watch(api, self._collection, self._sync)
 
     def close(self):
-        self._closing = True
-        self._connection.sock.shutdown(socket.SHUT_RDWR)
-        self._thread.join()
-        self._connection.close()
+        self._watch.close()
 
     def pods(self):
-        if self._error:
-            raise RuntimeError("the kubelet stand-in stopped") from self._error
-        with self._lock:
-            return sorted(self._pods.values(), key=name_of)
+        return sorted(self._watch.live(), key=name_of)
 
     def keep_unready(self, *prefixes):
         """Pods with these names will run without becoming Ready. Those of an earlier call become Ready."""
@@ -73,21 +59,6 @@ class Kubelet:
     def fail(self, *pods):
         for pod in pods:
             self._report(pod, "Failed")
-
-    def _watch(self, events):
-        try:
-            for event in map(json.loads, events):
-                pod = event["object"]
-                with self._lock:
-                    if event["type"] == "DELETED":
-                        del self._pods[pod["metadata"]["uid"]]
-                        continue
-                    self._pods[pod["metadata"]["uid"]] = pod
-                self._sync(pod)
-            raise EOFError("the watch ended")
-        except Exception as error:
-            if not self._closing:
-                self._error = error
 
     def _sync(self, pod):
         if "nodeName" not in pod["spec"]:
