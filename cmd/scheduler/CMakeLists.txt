@@ -6,6 +6,7 @@ muster_library(app
   PUBLIC muster_config muster_framework muster_kube muster_plugins muster_rpc muster_service
   PRIVATE CLI11::CLI11
   EXCEPT "/registry[.]cc$")
+muster_split(muster_app subcommands)
 target_compile_definitions(muster_app PRIVATE MUSTER_VERSION="${PROJECT_VERSION}")
 
 add_executable(muster main.cc)

@@ -4,17 +4,21 @@
 #include <string>
 #include <vector>
 
+#include <CLI/CLI.hpp>
 #include <absl/status/statusor.h>
 
 #include "base/event_loop.h"
 
-// The command lines of the subcommands. Each parser takes the arguments after the subcommand's name.
+// What the command lines of all subcommands share.
 namespace muster {
 
 struct CommonArguments {
+  // Returns the last --config; empty for the default profile.
+  std::string config() const { return configs.empty() ? "" : configs.back(); }
+
   // The text of --help: print it and exit.
   std::optional<std::string> help;
-  std::string config;
+  std::vector<std::string> configs;
   std::string kubeconfig;
   std::string context;
   std::string ns;
@@ -22,31 +26,22 @@ struct CommonArguments {
   Duration timeout = std::chrono::seconds(30);
 };
 
-struct ExplainArguments : CommonArguments {
-  bool is_gang = false;
-  std::string name;
-  std::string scheduler_address;
-  std::string scheduler_ca_file;
-  std::string scheduler_server_name;
-  bool skip_verification = false;
-};
+class SubcommandParser {
+ public:
+  SubcommandParser(const std::string& name, const std::string& purpose, CommonArguments& common);
 
-struct QueueArguments : CommonArguments {
-  bool all_namespaces = false;
-  bool watch = false;
-  std::string scheduler_name;
-};
+  CLI::App& app() { return app_; }
+  void Text(const std::string& name, const std::string& placeholder, std::string& target,
+            const std::string& help);
 
-struct SimulateArguments : CommonArguments {
-  std::vector<std::string> files;
-  bool from_cluster = false;
-  bool all_schedulers = false;
-  std::string trace;
-  std::string report;
-};
+  // Adds the common flags, and parses the arguments after the subcommand's name.
+  absl::Status Parse(const std::vector<std::string>& arguments, const std::string& namespace_help);
 
-absl::StatusOr<ExplainArguments> ParseExplainArguments(const std::vector<std::string>& arguments);
-absl::StatusOr<QueueArguments> ParseQueueArguments(const std::vector<std::string>& arguments);
-absl::StatusOr<SimulateArguments> ParseSimulateArguments(const std::vector<std::string>& arguments);
+ private:
+  std::vector<std::string> AsCli11Wants(const std::vector<std::string>& arguments) const;
+
+  CLI::App app_;
+  CommonArguments& common_;
+};
 
 }  // namespace muster

@@ -19,6 +19,27 @@ constexpr int kCannotList = 1;
 // The pods of a gang change one by one.
 constexpr Duration kSettleBeforeListing = std::chrono::milliseconds(500);
 
+struct QueueArguments : CommonArguments {
+  bool all_namespaces = false;
+  bool watch = false;
+  std::string scheduler_name;
+};
+
+absl::StatusOr<QueueArguments> ParseQueueArguments(const std::vector<std::string>& arguments) {
+  QueueArguments parsed;
+  SubcommandParser parser(
+      "queue", "Lists the jobs that wait, with their places and expected starts, and those that run.",
+      parsed);
+  parser.app().add_flag("-A,--all-namespaces", parsed.all_namespaces, "List the jobs of every namespace");
+  parser.app().add_flag("-w,--watch", parsed.watch, "List them again whenever something changes");
+  parser.Text("--scheduler-name", "NAME", parsed.scheduler_name, "The pods' schedulerName, if not muster");
+  if (absl::Status status = parser.Parse(arguments, "Default: the context's, or else default"); !status.ok())
+    return status;
+  if (!parsed.configs.empty() && !parsed.scheduler_name.empty())
+    return absl::InvalidArgumentError("--scheduler-name cannot go with --config, whose profiles have names");
+  return parsed;
+}
+
 // Lets a scheduler that only watches run on the rights of one namespace's viewer. It sees no nodes, and none
 // of the kinds that the viewer may not list, but for pods.
 class ViewerApi final : public ApiServer {
@@ -138,7 +159,7 @@ int RunQueue(const std::vector<std::string>& arguments, const PluginCatalog& cat
         plugin.on_by_default && (plugin.name == "GangScheduling" || plugin.name == "SchedulingGates" ||
                                  plugin.name == "PrioritySort" || plugin.name == "DefaultBinder");
   }
-  absl::StatusOr<SchedulerConfig> config = LoadSettings({.config = parsed->config}, listing);
+  absl::StatusOr<SchedulerConfig> config = LoadSettings({.config = parsed->config()}, listing);
   if (!config.ok()) return console::Fail(config.status(), console::kBadInput);
   if (!parsed->scheduler_name.empty()) config->profiles[0].scheduler_name = parsed->scheduler_name;
   const absl::StatusOr<kube::ClusterConfig> cluster =

@@ -1,20 +1,38 @@
 #include "cmd/scheduler/subcommands/subcommands.h"
 
+#include <algorithm>
+#include <array>
+
 #include "base/log.h"
 #include "cmd/scheduler/options/version.h"
 #include "cmd/scheduler/subcommands/console.h"
 
 namespace muster {
 
+namespace {
+
+struct Subcommand {
+  std::string_view name;
+  std::string_view usage;
+  int (*run)(const std::vector<std::string>& arguments, const PluginCatalog& catalog);
+};
+
+constexpr auto kSubcommands = std::to_array<Subcommand>({
+    {"queue", "", RunQueue},
+    {"explain", " POD|KIND/NAME", RunExplain},
+    {"simulate", " -f FILE...", RunSimulate},
+});
+
+}  // namespace
+
 std::optional<int> RunSubcommand(std::string_view program, const std::vector<std::string>& arguments,
                                  const PluginCatalog& catalog) {
   const std::string name = arguments.empty() ? "" : arguments[0];
-  if (name == "explain" || name == "queue" || name == "simulate") {
+  if (const auto* found = std::ranges::find(kSubcommands, name, &Subcommand::name);
+      found != kSubcommands.end()) {
     // The scheduler's own log would be about a cluster that it does not schedule.
     log::Configure(log::Format::kText, -1);
-    return (name == "explain" ? RunExplain
-            : name == "queue" ? RunQueue
-                              : RunSimulate)({arguments.begin() + 1, arguments.end()}, catalog);
+    return found->run({arguments.begin() + 1, arguments.end()}, catalog);
   }
   if (!program.ends_with("kubectl-muster")) return std::nullopt;
   const bool wants_help = name == "-h" || name == "--help" || name == "help";
@@ -22,9 +40,10 @@ std::optional<int> RunSubcommand(std::string_view program, const std::vector<std
     std::cout << "muster " << Version() << '\n';
     return 0;
   }
-  (wants_help ? std::cout : std::cerr)
-      << "Usage:\n  kubectl muster queue [FLAGS]\n  kubectl muster explain POD|gang/NAME [FLAGS]\n  kubectl "
-         "muster simulate -f FILE... [FLAGS]\nEach has --help.\n";
+  std::string usage = "Usage:\n";
+  for (const Subcommand& each : kSubcommands)
+    usage += Cat("  kubectl muster ", each.name, each.usage, " [FLAGS]\n");
+  (wants_help ? std::cout : std::cerr) << usage << "Each has --help.\n";
   return wants_help ? 0 : console::kBadInput;
 }
 

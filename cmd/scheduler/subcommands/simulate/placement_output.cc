@@ -6,7 +6,7 @@
 #include "base/natural_order.h"
 #include "base/text.h"
 #include "base/text_table.h"
-#include "cmd/scheduler/subcommands/placement_run.h"
+#include "cmd/scheduler/subcommands/simulate/placement_run.h"
 #include "explain/views/words.h"
 
 namespace muster {

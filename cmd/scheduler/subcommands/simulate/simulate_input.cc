@@ -1,25 +1,16 @@
-#include <fstream>
+#include "cmd/scheduler/subcommands/simulate/simulate_input.h"
 
+#include <absl/container/flat_hash_set.h>
 #include <absl/strings/str_join.h>
 
-#include "cmd/scheduler/options/settings.h"
-#include "cmd/scheduler/options/shadow.h"
-#include "cmd/scheduler/subcommands/arguments.h"
 #include "cmd/scheduler/subcommands/cluster_copy.h"
 #include "cmd/scheduler/subcommands/console.h"
-#include "cmd/scheduler/subcommands/placement_run.h"
-#include "cmd/scheduler/subcommands/subcommands.h"
-#include "cmd/scheduler/subcommands/trace_run.h"
 #include "proto/kinds/kinds.h"
 #include "proto/pod.pb.h"
 #include "sim/input/loader.h"
-#include "sim/trace/replay.h"
 
 namespace muster {
 namespace {
-
-constexpr int kSomeWait = 1;
-constexpr int kOtherFailure = 3;
 
 absl::Status FillFromCluster(const SimulateArguments& arguments, const kube::ClusterConfig& cluster,
                              Sandbox& sandbox) {
@@ -54,27 +45,26 @@ void DealWithOtherSchedulers(const SchedulerConfig& config, bool adopt, sim::Obj
                       "; --all-schedulers places them too"));
 }
 
-absl::Status WriteReport(const std::string& path, const std::string& page) {
-  std::ofstream file(path, std::ios::binary);
-  if (file << page << std::flush) return absl::OkStatus();
-  return absl::UnavailableError(
-      Cat("--report: cannot write ", path, ": ", std::generic_category().message(errno)));
+// A misspelt name would limit nothing. The scheduler's own warning goes to its log, which is not shown here.
+void NoteUnknownResources(Sandbox& sandbox) {
+  const SchedulerView view = sandbox.View();
+  if (view.quotas() == nullptr || !sandbox.server.store().List(kDeviceClasses).empty()) return;
+  absl::flat_hash_set<std::string> known;
+  NodeSet(view.cluster.nodes()).ForEach([&](NodeId node) {
+    for (const ResourceAmount& each : view.cluster.node(node).allocatable) known.insert(each.name.text());
+  });
+  for (const QueueStatus& queue : view.quotas()->Describe()) {
+    for (const QueueStatus::Resource& each : queue.resources) {
+      if ((each.limit || each.waiting + each.allocated == 0) && each.name.find('/') != std::string::npos &&
+          known.insert(each.name).second)
+        console::Note(Cat("queue ", Quoted(queue.key.text()), " names the resource ", Quoted(each.name),
+                          ", which no node has"));
+    }
+  }
 }
 
-// `Run` is a PlacementRun or a TraceRun.
-template <typename Run>
-int Conclude(const SimulateArguments& arguments, const Run& run, const explain::History* history) {
-  absl::Status written = console::Print(arguments.json ? run.AsJson() : run.AsText());
-  if (!arguments.report.empty())
-    written.Update(WriteReport(
-        arguments.report,
-        explain::RenderPage(arguments.from_cluster ? "simulation of the live cluster" : "simulation",
-                            run.overview, history)));
-  if (!written.ok()) return console::Fail(written, kOtherFailure);
-  return run.all_placed() ? 0 : kSomeWait;
-}
+}  // namespace
 
-// Loads the cluster and the files into the sandbox. Returns an exit code if that fails.
 std::optional<int> Fill(const SimulateArguments& arguments, const SchedulerConfig& config, Sandbox& sandbox) {
   const absl::StatusOr<std::vector<sim::Manifest>> manifests = sim::ReadManifests(arguments.files);
   if (!manifests.ok()) return console::Fail(manifests.status(), console::kBadInput);
@@ -114,51 +104,8 @@ std::optional<int> Fill(const SimulateArguments& arguments, const SchedulerConfi
     if (!arguments.from_cluster) sandbox.server.SetServed(*type, false);
   }
   DealWithOtherSchedulers(config, arguments.all_schedulers, sandbox.server.store());
-  return std::nullopt;
-}
-
-// A misspelt name would limit nothing. The scheduler's own warning goes to its log, which is not shown here.
-void NoteUnknownResources(Sandbox& sandbox) {
-  const SchedulerView view = sandbox.View();
-  if (view.quotas() == nullptr || !sandbox.server.store().List(kDeviceClasses).empty()) return;
-  absl::flat_hash_set<std::string> known;
-  NodeSet(view.cluster.nodes()).ForEach([&](NodeId node) {
-    for (const ResourceAmount& each : view.cluster.node(node).allocatable) known.insert(each.name.text());
-  });
-  for (const QueueStatus& queue : view.quotas()->Describe()) {
-    for (const QueueStatus::Resource& each : queue.resources) {
-      if ((each.limit || each.waiting + each.allocated == 0) && each.name.find('/') != std::string::npos &&
-          known.insert(each.name).second)
-        console::Note(Cat("queue ", Quoted(queue.key.text()), " names the resource ", Quoted(each.name),
-                          ", which no node has"));
-    }
-  }
-}
-
-}  // namespace
-
-int RunSimulate(const std::vector<std::string>& arguments, const PluginCatalog& catalog) {
-  const absl::StatusOr<SimulateArguments> parsed = ParseSimulateArguments(arguments);
-  if (!parsed.ok()) return console::Misused("simulate", parsed.status());
-  if (parsed->help) return console::Print(*parsed->help).ok() ? 0 : kOtherFailure;
-  absl::StatusOr<SchedulerConfig> config = LoadSettings({.config = parsed->config, .shadow = true}, catalog);
-  if (!config.ok()) return console::Fail(config.status(), console::kBadInput);
-  const absl::StatusOr<std::vector<sim::TraceJob>> jobs =
-      parsed->trace.empty() ? std::vector<sim::TraceJob>() : sim::ReadJobs(parsed->trace);
-  if (!jobs.ok()) return console::Fail(jobs.status(), console::kBadInput);
-  for (const std::string& warning : config->warnings) console::Note(warning);
-  if (!config->extenders.empty()) console::Note("extenders are not asked");
-  MakeShadow(*config);
-  // Events wake whatever can start, so trying the whole queue again now and then would only cost time.
-  config->max_unschedulable_wait = std::chrono::hours(24);
-
-  if (!parsed->trace.empty()) config->plan_interval = sim::kPlanIntervalOfReplays;
-  Sandbox sandbox(*config);
-  if (const std::optional<int> failed = Fill(*parsed, *config, sandbox)) return *failed;
   NoteUnknownResources(sandbox);
-  if (parsed->trace.empty()) return Conclude(*parsed, PlaceWaitingPods(sandbox), nullptr);
-  const absl::StatusOr<TraceRun> run = ReplayTrace(*jobs, sandbox);
-  return run.ok() ? Conclude(*parsed, *run, &run->history) : console::Fail(run.status(), console::kBadInput);
+  return std::nullopt;
 }
 
 }  // namespace muster

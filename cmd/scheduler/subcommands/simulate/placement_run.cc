@@ -1,4 +1,4 @@
-#include "cmd/scheduler/subcommands/placement_run.h"
+#include "cmd/scheduler/subcommands/simulate/placement_run.h"
 
 #include <map>
 #include <set>

@@ -1,8 +1,9 @@
-#include "cmd/scheduler/subcommands/trace_run.h"
+#include "cmd/scheduler/subcommands/simulate/trace_run.h"
 
 #include <iostream>
 #include <map>
 
+#include <absl/container/flat_hash_set.h>
 #include <absl/strings/str_join.h>
 #include <unistd.h>
 
