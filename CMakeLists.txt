@@ -7,6 +7,7 @@ option(MUSTER_FUZZ "Link the fuzz targets; the preset fuzz sets the flags that t
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
+include(cmake/Embed.cmake)
 
 add_subdirectory(base)
 add_subdirectory(cel)

@@ -1,11 +1,10 @@
 #include <map>
 
-#include "base/spelling.h"
 #include "base/text.h"
-#include "explain/held_jobs.h"
 #include "explain/places.h"
 #include "explain/questions.h"
 #include "explain/queue_summary.h"
+#include "explain/subjects.h"
 #include "explain/suggestions.h"
 #include "framework/queue/assessment.h"
 
@@ -13,50 +12,6 @@ namespace muster::explain {
 namespace {
 
 constexpr size_t kMaxNamed = 5;
-
-absl::StatusOr<UnitCopy> FindGang(const SchedulerView& view, const std::string& ns, const std::string& name) {
-  std::optional<UnitCopy> found;
-  std::vector<std::string> others;
-  for (const HeldJob& job : HeldJobsOf(view)) {
-    if (job.ns.text() != ns) continue;
-    if (job.name == name) return CopyOf(job, view);
-    others.push_back(job.name);
-  }
-  view.units.ForEach([&](const QueuedUnit& queued) {
-    if (!queued.is_gang || queued.members.begin()->second.pod->ns.text() != ns) return;
-    UnitCopy subject = CopyOf(queued, view);
-    // Two dialects may use one name. The gang that waits is the one that is meant.
-    const auto standing = [](const UnitCopy& each) {
-      return std::pair(each.summary.state() == v1::Gang::PLACED, std::string_view(each.unit.key));
-    };
-    if (subject.summary.name() != name) {
-      others.push_back(subject.summary.name());
-    } else if (!found || standing(subject) < standing(*found)) {
-      found = std::move(subject);
-    }
-  });
-  if (found) return *std::move(found);
-  std::ranges::sort(others);
-  return absl::NotFoundError(Cat("no gang ", Quoted(name), " has a pod in namespace ", Quoted(ns),
-                                 DidYouMean(name, {others.begin(), others.end()})));
-}
-
-absl::StatusOr<UnitCopy> FindSubject(const SchedulerView& view, const v1::ExplainRequest& request) {
-  const std::string& ns = request.namespace_();
-  if (ns.empty() || (request.pod().empty() && request.gang().empty()))
-    return absl::InvalidArgumentError("expected a namespace, and a pod or a gang");
-  if (request.pod().empty()) return FindGang(view, ns, request.gang());
-  const PodPtr pod = view.pods.Find(ObjectKey(ns, request.pod()));
-  if (!pod)
-    return absl::NotFoundError(
-        Cat("pod ", Quoted(request.pod()), " is not in namespace ", Quoted(ns), ", or has finished"));
-  if (pod->terminating && !pod->bound())
-    return absl::NotFoundError(Cat("pod ", Quoted(request.pod()), " is being deleted"));
-  const QueuedUnit* queued = view.units.FindUnitOf(*pod);
-  if (const std::optional<HeldJob> job = queued != nullptr ? HolderOf(*queued, view) : std::nullopt)
-    return CopyOf(*job, view);
-  return queued != nullptr ? CopyOf(*queued, view) : CopyOf(pod, view);
-}
 
 void ListAhead(const TrialRunner& trials, const UnitCopy& subject, v1::ExplainResponse& response) {
   const SchedulerView& view = trials.view();
@@ -67,22 +22,28 @@ void ListAhead(const TrialRunner& trials, const UnitCopy& subject, v1::ExplainRe
   };
 
   std::vector<Rival> first;
+  const auto compare = [&](const Unit& unit, const QueuedUnit& queued) {
+    if (!view.order(unit, subject.unit)) return;
+    response.set_ahead_count(response.ahead_count() + 1);
+    const auto place =
+        std::ranges::find_if(first, [&](const Rival& rival) { return view.order(unit, rival.unit); });
+    if (std::cmp_less(place - first.begin(), kMaxNamed)) first.insert(place, {unit, &queued});
+    if (first.size() > kMaxNamed) first.pop_back();
+  };
   view.units.ForEach([&](const QueuedUnit& queued) {
     const auto waits = [](const auto& entry) {
       return !entry.second.committed && !entry.second.pod->bound() && entry.second.pod->spec.gates.empty();
     };
-    if (&queued == own || queued.own_members == 0 || std::ranges::none_of(queued.members, waits)) return;
-    Assessment assessment = Assess(queued, view.holds);
-    if (!assessment.passed || assessment.unit.ready.empty() || !view.order(assessment.unit, subject.unit))
-      return;
-    response.set_ahead_count(response.ahead_count() + 1);
-    const auto place = std::ranges::find_if(
-        first, [&](const Rival& rival) { return view.order(assessment.unit, rival.unit); });
-    first.insert(place, {std::move(assessment.unit), &queued});
-    if (first.size() > kMaxNamed) first.pop_back();
+    if (&queued == own || queued.own_members == 0) return;
+    if (IsInLine(queued)) {
+      compare(queued.unit, queued);
+    } else if (std::ranges::any_of(queued.members, waits)) {
+      const Assessment assessment = Assess(queued, view.holds);
+      if (assessment.passed && !assessment.unit.ready.empty()) compare(assessment.unit, queued);
+    }
   });
   for (const Rival& rival : first) {
-    v1::Gang& gang = *response.add_ahead() = CopyOf(*rival.queued, view).summary;
+    v1::Gang& gang = *response.add_ahead() = SummaryOf(*rival.queued, view);
     if (trials.caller().MayKnow(gang.namespace_())) continue;
     gang.clear_namespace_();
     gang.clear_name();
@@ -128,7 +89,7 @@ void ListHolds(const TrialRunner& trials, const UnitCopy& subject, v1::ExplainRe
     if (!trials.caller().MayKnow(sample.pod->ns.text())) continue;
     const QueuedUnit* owner = sample.is_placeholder() ? nullptr : view.units.FindUnitOf(*sample.pod);
     hold.set_namespace_(sample.pod->ns.text());
-    hold.set_name(owner != nullptr          ? CopyOf(*owner, view).summary.name()
+    hold.set_name(owner != nullptr          ? SummaryOf(*owner, view).name()
                   : sample.is_placeholder() ? NameInTitle(sample.title)
                                             : sample.pod->name);
   }
@@ -182,10 +143,10 @@ Plan TryOut(TrialRunner& trials, const UnitCopy& subject, v1::ExplainResponse& r
 
 absl::StatusOr<v1::ExplainResponse> Explain(const SchedulerView& view, const Caller& caller,
                                             const v1::ExplainRequest& request) {
-  const absl::StatusOr<UnitCopy> subject = FindSubject(view, request);
+  v1::ExplainResponse response;
+  const absl::StatusOr<UnitCopy> subject = FindSubject(view, request, response);
   if (!subject.ok()) return subject.status();
   TrialRunner trials(view, caller);
-  v1::ExplainResponse response;
   *response.mutable_gang() = subject->summary;
   response.mutable_gates()->Add(subject->gates.begin(), subject->gates.end());
   response.set_reported(subject->reported);

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
-#include "proto/scheduler.pb.h"
+#include <absl/container/flat_hash_map.h>
+
+#include "explain/places.h"
+#include "proto/overview.pb.h"
 
 namespace muster {
 struct SchedulerView;
@@ -11,16 +13,12 @@ struct SchedulerView;
 
 namespace muster::explain {
 
-// A gang or a lone pod of this scheduler, as `muster queue` lists it.
-struct ListedJob {
-  std::string key;
-  v1::Gang gang;
-  int64_t accelerators = 0;  // In thousandths of a device.
-  int64_t created_at = 0;
-};
+// The numbers in Overview.jobs, from 1, by the key of a unit or the UID of a lone pod.
+using JobNumbers = absl::flat_hash_map<std::string, int32_t>;
 
-// Returns the waiting jobs, by queue and position, and then those that run. Why and until when a job waits is
-// read from its pods, so the view may lack all but one namespace.
-std::vector<ListedJob> ListJobs(const SchedulerView& view);
+// Sets the jobs of `overview`, and has `locator` learn their topology. Away from the leader, why and until
+// when a job waits is read from its pods, so the view may lack all but one namespace.
+JobNumbers ListJobs(const SchedulerView& view, const v1::OverviewRequest& request, NodeLocator& locator,
+                    v1::Overview& overview);
 
 }  // namespace muster::explain

@@ -23,7 +23,7 @@ absl::StatusOr<v1::ListGangsResponse> ListGangs(const SchedulerView& view,
     if (!queued.is_gang || queued.own_members == 0 ||
         (!request.namespace_().empty() && ns != request.namespace_()))
       return;
-    v1::Gang gang = CopyOf(queued, view).summary;
+    v1::Gang gang = SummaryOf(queued, view);
     std::string position = Cat(ns, " ", gang.name(), " ", queued.unit.key);
     if (position > after) page.emplace(std::move(position), std::move(gang));
     if (page.size() > wanted + 1) page.erase(std::prev(page.end()));

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "framework/placement/gang/member_kinds.h"
+#include "framework/placement/partial_room.h"
 #include "framework/placement/trial_what_if.h"
 
 namespace muster::explain {
@@ -66,26 +67,32 @@ std::vector<Placement> LikelyDomains(SearchContext& context, const UnitCopy& sub
   TrialWhatIf what_if(context, subject.unit, subject.gang());
   std::vector<Placement> bounds = what_if.Bounds().value_or(std::vector<Placement>());
   std::erase_if(bounds, [](const Placement& bound) { return !bound.nodes; });
-  // The sort key is the members and then the nodes, both negated, and then the position in `bounds`.
-  std::vector<std::tuple<int64_t, int64_t, size_t>> order;
+  // The sort key is the members, the partial room and the nodes, all negated, and then the position in
+  // `bounds`.
+  std::vector<std::tuple<int64_t, double, int64_t, size_t>> order;
   order.reserve(bounds.size());
   for (const Placement& bound : bounds)
-    order.emplace_back(0, -static_cast<int64_t>(bound.nodes->Count()), order.size());
+    order.emplace_back(0, 0, -static_cast<int64_t>(bound.nodes->Count()), order.size());
   NodeColumn<int64_t> room;
   room.Grow(context.cluster.slots());
   for (const MemberKind& kind : kinds) {
-    for (auto& [members, nodes, position] : order) {
+    for (auto& [members, partial, nodes, position] : order) {
       int64_t total = 0;
       what_if.Room(*subject.gang().members[kind.members[0]].pod, &*bounds[position].nodes, room)
           .ForEach([&](NodeId node) { total += room[node]; });
       members -= std::min<int64_t>(total, std::ssize(kind.members));
     }
   }
+  if (!kinds.empty()) {
+    const PartialRoom parts(context.cluster, *subject.gang().members[kinds[0].members[0]].pod);
+    for (auto& [members, partial, nodes, position] : order)
+      partial = -parts.In(*bounds[position].nodes, static_cast<int64_t>(subject.unit.needed) + members);
+  }
   std::ranges::sort(order);
   order.resize(std::min(order.size(), kMaxDomainsTried));
   std::vector<Placement> likely;
   likely.reserve(order.size());
-  for (const auto& [members, nodes, position] : order) likely.push_back(std::move(bounds[position]));
+  for (const auto& [members, partial, nodes, position] : order) likely.push_back(std::move(bounds[position]));
   return likely;
 }
 

@@ -1,161 +1,145 @@
 #include "explain/overview.h"
 
 #include <map>
-#include <set>
+
+#include <absl/container/flat_hash_set.h>
 
 #include "base/natural_order.h"
 #include "base/text.h"
-#include "base/unix_time.h"
-#include "explain/held_jobs.h"
-#include "explain/places.h"
+#include "explain/idle_accelerators.h"
+#include "explain/job_list.h"
+#include "explain/questions.h"
 #include "explain/queue_summary.h"
+#include "explain/views/words.h"
 
 namespace muster::explain {
 namespace {
 
-// A gang as it stands now, and its index into Overview::gangs.
-struct ListedGang {
-  Unit unit;
-  int index = 0;
-};
-using GangIndexes = absl::flat_hash_map<std::string, ListedGang>;
+using ListedNode = v1::Overview::Node;
 
-GangIndexes ListAllGangs(const SchedulerView& view, NodeLocator& locator, Overview& overview) {
-  std::vector<UnitCopy> subjects;
-  view.units.ForEach([&](const QueuedUnit& queued) {
-    if (queued.is_gang) subjects.push_back(CopyOf(queued, view));
-  });
-  std::vector<UnitCopy*> sorted;
-  sorted.reserve(subjects.size());
-  for (UnitCopy& subject : subjects) sorted.push_back(&subject);
-  std::ranges::sort(sorted, {}, [](const UnitCopy* each) {
-    return std::tie(each->summary.namespace_(), each->summary.name(), each->unit.key);
-  });
-  GangIndexes indexes;
-  for (UnitCopy* subject : sorted) {
-    locator.Learn(subject->gang().root);
-    indexes[subject->unit.key] = {subject->unit, Count32(overview.gangs.size())};
-    overview.gangs.push_back(std::move(subject->summary));
-  }
-  return indexes;
-}
+constexpr int kMaxExplainedJobs = 50;
 
-void ListQueue(const SchedulerView& view, const GangIndexes& indexes, Overview& overview) {
-  struct Entry {
-    Unit unit;
-    bool gated = false;
-    const QueuedUnit* first = nullptr;
-    int32_t units = 0;
-  };
-  // Gated pods are not in the queue, and are listed after it.
-  const auto before = [&](const Entry* a, const Entry* b) {
-    return a->gated != b->gated ? b->gated : view.order(a->unit, b->unit);
-  };
-  // The lone pods of one controller that wait alike are one entry.
-  absl::flat_hash_map<std::tuple<const QueuedUnit*, Symbol, Symbol>, Entry> merged;
-  view.units.ForEach([&](const QueuedUnit& queued) {
-    const auto& [pod, profile, committed] = queued.members.begin()->second;
-    const ListedGang* gang = queued.is_gang ? &indexes.at(queued.unit.key) : nullptr;
-    const v1::Gang::State state = gang != nullptr ? overview.gangs[gang->index].state() : v1::Gang::WAITING;
-    if (queued.own_members == 0 || state == v1::Gang::PLACED || (gang == nullptr && committed) ||
-        HolderOf(queued, view))
-      return;
-    Entry& entry = gang != nullptr || !pod->controller
-                       ? merged[{&queued, {}, {}}]
-                       : merged[{nullptr, pod->controller->uid, pod->scheduled.message}];
-    Entry own{.unit = gang != nullptr ? gang->unit
-                                      : Unit{.key = queued.unit.key,
-                                             .ready = {pod},
-                                             .priority = pod->spec.priority,
-                                             .created_at = pod->created_at,
-                                             .arrival = queued.unit.arrival,
-                                             .queue = queued.unit.queue,
-                                             .entry = queued.unit.entry},
-              .gated = gang != nullptr ? state == v1::Gang::GATED : !pod->spec.gates.empty(),
-              .first = &queued,
-              .units = ++entry.units};
-    if (own.units == 1 || before(&own, &entry)) entry = std::move(own);
-  });
-
-  overview.queue_length = merged.size();
-  std::set<const Entry*, decltype(before)> first(before);
-  for (const auto& [key, entry] : merged) {
-    first.insert(&entry);
-    if (first.size() > Overview::kMaxQueued) first.erase(std::prev(first.end()));
-  }
-  for (const Entry* entry : first) {
-    const QueuedUnit& queued = *entry->first;
-    const int index = queued.is_gang ? indexes.at(queued.unit.key).index : Overview::kLonePods;
-    v1::Gang& shown =
-        overview.queue
-            .emplace_back(queued.is_gang ? overview.gangs[index] : CopyOf(queued, view).summary, index)
-            .first;
-    if (entry->units == 1) continue;
-    shown.set_name(queued.members.begin()->second.pod->controller->name.text());
-    shown.set_members(entry->units);
-  }
-}
-
-void ListHeldJobs(const SchedulerView& view, const GangIndexes& indexes, Overview& overview) {
-  for (const HeldJob& job : HeldJobsOf(view)) {
-    ++overview.queue_length;
-    const auto gang = indexes.find(job.key);
-    if (overview.queue.size() < Overview::kMaxQueued)
-      overview.queue.emplace_back(SummaryOfHeld(job),
-                                  gang == indexes.end() ? Overview::kLonePods : gang->second.index);
-  }
-}
-
-Overview::NodeUsage UsageOfNode(const SchedulerView& view, NodeId id, const Accelerators& accelerators,
-                                const GangIndexes& indexes) {
-  const Node& node = view.cluster.node(id);
-  Overview::NodeUsage host{.name = node.name.text(),
-                           .resource = accelerators.ResourceOn(id).text(),
-                           .capacity = accelerators.On(id),
-                           .cordoned = node.unschedulable,
-                           .unused = IdleOn(view.cluster, accelerators, id)};
-  host.maintenance = node.maintenance ? Cat(FormatRfc3339(node.maintenance->start), " to ",
-                                            FormatRfc3339(node.maintenance->end))
-                                      : node.maintenance_defect.text();
-  host.has_accelerators = host.capacity > 0;
-  if (!host.has_accelerators) host.capacity = AmountOf(node.allocatable, CpuResource());
-  std::map<std::pair<bool, int>, int64_t> amounts;
+void ListPortions(const SchedulerView& view, NodeId id, const JobNumbers& numbers, ListedNode& node) {
+  const Accelerators& accelerators = *view.profiles[0]->accelerators;
+  std::map<std::pair<bool, int32_t>, int64_t> amounts;
   for (const PodPtr& pod : view.cluster.pods(id)) {
-    const int64_t amount = host.has_accelerators
+    const int64_t amount = node.has_accelerators()
                                ? accelerators.TakenBy(pod->unreduced(), id)
                                : AmountOf(pod->unreduced().spec.requests.amounts, CpuResource());
     if (amount <= 0) continue;
-    const auto gang = indexes.find(pod->promised ? view.holds.Find(pod->uid)->owner : view.units.KeyOf(*pod));
-    int64_t& sum = amounts[{pod->promised, gang == indexes.end() ? Overview::kLonePods : gang->second.index}];
+    const auto job = numbers.find(pod->promised ? view.holds.Find(pod->uid)->owner : view.units.KeyOf(*pod));
+    int64_t& sum = amounts[{pod->promised, job == numbers.end() ? 0 : job->second}];
     sum = std::min(sum + amount, kMaxAmount);
   }
-  for (const auto& [whose, amount] : amounts) host.portions.push_back({whose.second, whose.first, amount});
-  return host;
+  for (const auto& [whose, amount] : amounts) {
+    v1::Overview::Portion& portion = *node.add_portions();
+    portion.set_held(whose.first);
+    portion.set_job(whose.second);
+    portion.set_amount(Devices(amount));
+  }
+}
+
+void DescribeNode(const SchedulerView& view, NodeId id, ListedNode& listed) {
+  const Node& node = view.cluster.node(id);
+  const Accelerators& accelerators = *view.profiles[0]->accelerators;
+  const int64_t devices = accelerators.On(id);
+  listed.set_name(node.name.text());
+  listed.set_has_accelerators(devices > 0);
+  listed.set_resource(accelerators.ResourceOn(id).text());
+  listed.set_capacity(Devices(devices > 0 ? devices : AmountOf(node.allocatable, CpuResource())));
+  listed.set_cordoned(node.unschedulable);
+  listed.set_outage(std::string(OutageOf(node)));
+  listed.set_maintenance_defect(RepairedUtf8(node.maintenance_defect.text()));
+  if (node.maintenance && node.maintenance->end > absl::ToUnixSeconds(view.time_of_day)) {
+    listed.set_maintenance_start(static_cast<double>(node.maintenance->start));
+    listed.set_maintenance_end(static_cast<double>(node.maintenance->end));
+  }
+}
+
+void AddToTotals(const ListedNode& node, const IdleAccelerators& unused, v1::Overview::Totals& totals) {
+  totals.set_all(totals.all() + node.capacity());
+  if (!node.outage().empty()) {
+    totals.set_down(totals.down() + node.capacity());
+    return;
+  }
+  for (const v1::Overview::Portion& portion : node.portions())
+    totals.set_used(totals.used() + (portion.held() ? 0 : portion.amount()));
+  totals.set_idle(totals.idle() + Devices(unused.idle));
+  totals.set_reserved(totals.reserved() + Devices(unused.reserved));
+  totals.set_stranded(totals.stranded() + Devices(unused.stranded));
+}
+
+void ListNodes(const SchedulerView& view, const Caller& caller, const JobNumbers& numbers,
+               const NodeLocator& locator, v1::Overview& overview) {
+  NodeSet(view.cluster.nodes()).ForEach([&](NodeId id) {
+    ListedNode& node = *overview.add_nodes();
+    DescribeNode(view, id, node);
+    ListPortions(view, id, numbers, node);
+    for (std::string& domain : locator.PathOf(view.cluster.node(id))) node.add_path(std::move(domain));
+    if (node.has_accelerators())
+      AddToTotals(node, IdleOn(view.cluster, *view.profiles[0]->accelerators, id),
+                  *overview.mutable_totals());
+  });
+  auto& nodes = *overview.mutable_nodes();
+  std::sort(nodes.pointer_begin(), nodes.pointer_end(), [](const ListedNode* a, const ListedNode* b) {
+    return std::ranges::equal(a->path(), b->path())
+               ? NaturalLess(a->name(), b->name())
+               : std::ranges::lexicographical_compare(a->path(), b->path(), NaturalLess);
+  });
+  if (!caller.only_namespace) return;
+  for (ListedNode& node : nodes) {
+    if (std::ranges::none_of(node.portions(), &v1::Overview::Portion::job)) node.clear_name();
+  }
+}
+
+// For one namespace, these are the queues that its jobs are in or would go to, and those above them.
+void ListTeams(const SchedulerView& view, Quotas& quotas, v1::Overview& overview) {
+  const std::vector<QueueStatus> all = quotas.Describe();
+  absl::flat_hash_set<std::string> wanted{quotas.QueueOf({.ns = Symbol(overview.namespace_())}).text()};
+  // Anyone can write a queue's name into a note on a pod, so the names in the list of jobs prove nothing.
+  const Symbol ns(overview.namespace_());
+  if (!ns.empty()) {
+    view.pods.ForEach([&](const PodPtr& pod) {
+      if (pod->ns == ns && pod->bound()) wanted.insert(quotas.QueueOf(*pod).text());
+    });
+    view.units.ForEach([&](const QueuedUnit& queued) {
+      if (queued.members.begin()->second.pod->ns == ns) wanted.insert(queued.unit.queue.text());
+    });
+  }
+  for (auto queue = all.rbegin(); queue != all.rend(); ++queue) {
+    if (wanted.contains(queue->key.text())) wanted.insert(queue->parent.text());
+  }
+  for (const QueueStatus& queue : all) {
+    if (overview.namespace_().empty() || wanted.contains(queue.key.text()))
+      *overview.add_queues() = SummaryOf(queue);
+  }
 }
 
 }  // namespace
 
-Overview TakeOverview(const SchedulerView& view) {
-  const Profile& profile = *view.profiles[0];
-  Overview overview;
-  NodeLocator locator(profile);
-  const GangIndexes indexes = ListAllGangs(view, locator, overview);
-  ListQueue(view, indexes, overview);
-  ListHeldJobs(view, indexes, overview);
-
-  NodeSet(view.cluster.nodes()).ForEach([&](NodeId id) {
-    overview.hosts.emplace_back(UsageOfNode(view, id, *profile.accelerators, indexes)).path =
-        locator.PathOf(view.cluster.node(id));
-  });
-  std::ranges::sort(overview.hosts, [&](const Overview::NodeUsage& a, const Overview::NodeUsage& b) {
-    return a.path != b.path ? std::ranges::lexicographical_compare(a.path, b.path, NaturalLess)
-                            : NaturalLess(a.name, b.name);
-  });
-  if (Quotas* quotas = view.quotas())
-    std::ranges::transform(quotas->Describe(), std::back_inserter(overview.teams), SummaryOf);
-  if (!view.leading)
-    overview.caveats.emplace_back("This replica does not lead, so it knows of no reservations.");
+v1::Overview TakeOverview(const SchedulerView& view, const Caller& caller,
+                          const v1::OverviewRequest& request) {
+  v1::Overview overview;
+  overview.set_time(static_cast<double>(absl::ToUnixSeconds(view.time_of_day)));
+  overview.set_namespace_(request.namespace_());
+  NodeLocator locator(*view.profiles[0]);
+  const JobNumbers numbers = ListJobs(view, request, locator, overview);
+  if (request.jobs_only() || !caller.knows_room) return overview;
+  ListNodes(view, caller, numbers, locator, overview);
+  if (Quotas* quotas = view.quotas()) ListTeams(view, *quotas, overview);
   return overview;
+}
+
+void ExplainFirstJobs(const SchedulerView& view, v1::Overview& overview) {
+  for (int index = 0; index < std::min(overview.jobs_size(), kMaxExplainedJobs); ++index) {
+    v1::Overview::Job& job = *overview.mutable_jobs(index);
+    if (job.gang().state() == v1::Gang::PLACED) break;
+    v1::ExplainRequest request;
+    request.set_namespace_(job.gang().namespace_());
+    job.pod().empty() ? request.set_gang(job.gang().name()) : request.set_pod(job.pod());
+    const auto answer = Explain(view, {.steps = Caller::kStepsOnLiveScheduler}, request);
+    if (answer.ok()) job.set_explanation(AsText(*answer));
+  }
 }
 
 }  // namespace muster::explain

@@ -11,6 +11,16 @@ const Symbol& HostnameLabel() {
   return kLabel;
 }
 
+std::string_view OutageOf(const Node& node) {
+  for (const auto& [key, words] : {std::pair("node.kubernetes.io/out-of-service", "out of service"),
+                                   std::pair("node.kubernetes.io/unreachable", "unreachable"),
+                                   std::pair("node.kubernetes.io/not-ready", "not ready")}) {
+    if (std::ranges::any_of(node.taints, [&](const Taint& taint) { return taint.key.text() == key; }))
+      return words;
+  }
+  return {};
+}
+
 void NodeLocator::Learn(const Group& group) {
   constexpr size_t kMaxLevels = 4;
   for (const Closeness::Kind kind : {Closeness::Kind::kRequired, Closeness::Kind::kPreferred}) {

@@ -21,6 +21,9 @@ std::vector<Point*> PluginsAt(const Profile& profile) {
 
 const Symbol& HostnameLabel();
 
+// Returns how Kubernetes has marked a node that is down, as LostMember.node_state; empty if it is up.
+std::string_view OutageOf(const Node& node);
+
 // Says where nodes are in the network.
 class NodeLocator {
  public:

@@ -101,7 +101,9 @@ void QuestionQueue::AnswerNext() {
   } else {
     next->question(absl::UnavailableError("the scheduler has not read the cluster yet"));
   }
-  rest_ = loop_.After(kRestPerWork * (loop_.Now() - began), [this] { AnswerNext(); });
+  const Duration work = loop_.Now() - began;
+  booked_until_ = std::max(booked_until_, began - kMaxSavedTime) + (kTimePerWork * work);
+  rest_ = loop_.After(std::max(kRestPerWork * work, booked_until_ - loop_.Now()), [this] { AnswerNext(); });
 }
 
 }  // namespace muster::explain

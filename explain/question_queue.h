@@ -18,12 +18,16 @@ class Scheduler;
 namespace muster::explain {
 
 // Takes questions from other threads to the scheduling loop, one at a time, and so seldom that they get at
-// most a fifth of its time. Callers take turns. It outlives the loop's last turn.
+// most a fifth of its time in a burst, and a tenth in the long run. Callers take turns. It outlives the
+// loop's last turn.
 class QuestionQueue {
  public:
   // A further question displaces the newest one of the caller who has the most, which may be itself.
   static constexpr size_t kMaxWaiting = 16;
   static constexpr int kRestPerWork = 4;
+  static constexpr int kTimePerWork = 10;
+  // Questions may use the share of so much idle time later.
+  static constexpr Duration kMaxSavedTime = std::chrono::seconds(10);
 
   // A question is called once: on the loop with the view, or on any thread with the reason there is none.
   using Question = absl::AnyInvocable<void(const absl::StatusOr<const SchedulerView*>&)>;
@@ -56,6 +60,7 @@ class QuestionQueue {
   std::deque<Waiting> waiting_;
   bool busy_ = false;  // Whether a call of AnswerNext() is to come.
   std::string last_caller_;
+  TimePoint booked_until_ = TimePoint::min();
   Timer rest_;
 };
 

@@ -81,6 +81,23 @@ void SetForeignState(const Unit& unit, v1::Gang& summary) {
                             ", for which there is no profile"));
 }
 
+void ShowIdentity(const Pod& sample, const Unit& unit, v1::Gang& summary) {
+  summary.set_namespace_(sample.ns.text());
+  summary.set_name(unit.gang ? NameOf(unit) : sample.name);
+  summary.set_lone_pod(!unit.gang);
+  summary.set_priority(unit.gang ? unit.priority : sample.spec.priority);
+  summary.set_minimum(unit.gang ? Count32(unit.gang->size.value_or(unit.gang->root.min_count)) : 1);
+  summary.set_queue(unit.queue.text());
+}
+
+// Adds what the scheduler has written on the unit's first waiting pod.
+void ShowWait(const Pod& waiting, const Unit& unit, v1::Gang& summary) {
+  ShowPlanNote(waiting.plan_note.text(), summary);
+  if (summary.state() != v1::Gang::WAITING) return;
+  summary.set_message(WithoutTitle(waiting.scheduled.message.text(), unit));
+  if (waiting.scheduled.reason.text() == kWaitingForQuota) summary.set_state(v1::Gang::WAITING_FOR_QUOTA);
+}
+
 void Summarize(const PodPtr& sample, const HoldLedger& holds, UnitCopy& subject) {
   const Unit& unit = subject.unit;
   if (!unit.gang) {
@@ -97,19 +114,11 @@ void Summarize(const PodPtr& sample, const HoldLedger& holds, UnitCopy& subject)
   if (!waiting.empty()) subject.reported = WithoutTitle(waiting[0]->scheduled.message.text(), unit);
 
   v1::Gang& summary = subject.summary;
-  summary.set_namespace_(sample->ns.text());
-  summary.set_name(unit.gang ? NameOf(unit) : sample->name);
-  summary.set_lone_pod(!unit.gang);
-  summary.set_priority(unit.gang ? unit.priority : sample->spec.priority);
-  summary.set_minimum(unit.gang ? Count32(unit.gang->size.value_or(unit.gang->root.min_count)) : 1);
+  ShowIdentity(*sample, unit, summary);
   summary.set_members(Count32(unit.ready.size() + unit.blocked.size() + unit.placed.size()));
   summary.set_placed(Count32(unit.placed.size()));
   summary.set_nodes(Count32(nodes.size()));
-  summary.set_queue(unit.queue.text());
-  if (!waiting.empty()) ShowPlanNote(waiting[0]->plan_note.text(), summary);
-  if (summary.state() != v1::Gang::WAITING) return;
-  summary.set_message(subject.reported);
-  if (waiting[0]->scheduled.reason.text() == kWaitingForQuota) summary.set_state(v1::Gang::WAITING_FOR_QUOTA);
+  if (!waiting.empty()) ShowWait(*waiting[0], unit, summary);
 }
 
 }  // namespace
@@ -167,6 +176,43 @@ UnitCopy CopyOf(const PodPtr& pod, const SchedulerView& view) {
   SetForeignState(subject.unit, subject.summary);
   Summarize(pod, view.holds, subject);
   return subject;
+}
+
+bool IsInLine(const QueuedUnit& queued) {
+  using enum UnitState;
+  const UnitState state = queued.state();
+  return (state == kActive || state == kBackoff || state == kUnschedulable) && !queued.unit.ready.empty();
+}
+
+v1::Gang SummaryOf(const QueuedUnit& queued, const SchedulerView& view) {
+  const Unit& unit = queued.unit;
+  const Pod& sample = *queued.members.begin()->second.pod;
+  const bool is_described = queued.own_members > 0 && queued.is_gang == unit.gang.has_value() &&
+                            unit.blocked.empty() && !sample.stand_in;
+  if (!is_described || (!IsInLine(queued) && queued.state() != UnitState::kPlaced))
+    return CopyOf(queued, view).summary;
+
+  // The pods of the assessment lack the statuses and binds that have come since.
+  const Pod* waiting = nullptr;
+  absl::flat_hash_set<Symbol> nodes;
+  int32_t placed = 0;
+  for (const auto& [name, member] : queued.members) {
+    if (member.committed) return CopyOf(queued, view).summary;
+    if (member.pod->bound()) {
+      ++placed;
+      nodes.insert(member.pod->node_name);
+    } else if (waiting == nullptr) {
+      waiting = member.pod.get();
+    }
+  }
+  v1::Gang summary;
+  ShowIdentity(sample, unit, summary);
+  summary.set_members(Count32(queued.members.size()));
+  summary.set_placed(placed);
+  summary.set_nodes(Count32(nodes.size()));
+  summary.set_state(waiting != nullptr ? v1::Gang::WAITING : v1::Gang::PLACED);
+  if (waiting != nullptr) ShowWait(*waiting, unit, summary);
+  return summary;
 }
 
 void ShowPlanNote(std::string_view text, v1::Gang& summary) {

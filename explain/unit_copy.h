@@ -6,6 +6,7 @@
 #include <absl/functional/function_ref.h>
 
 #include "framework/loop/scheduler_view.h"
+#include "framework/plugin/accelerators.h"
 #include "proto/scheduler.pb.h"
 
 namespace muster::explain {
@@ -36,6 +37,11 @@ UnitCopy CopyOf(const QueuedUnit& queued, const SchedulerView& view);
 // This overload is for a lone pod that is in no unit, because it is bound or is another scheduler's.
 UnitCopy CopyOf(const PodPtr& pod, const SchedulerView& view);
 
+// Whether the unit is in the leader's queue, so that its last assessment still holds.
+bool IsInLine(const QueuedUnit& queued);
+// Returns the summary of CopyOf. Most units need no copy for that, which counts when there are thousands.
+v1::Gang SummaryOf(const QueuedUnit& queued, const SchedulerView& view);
+
 // Sets the position and the expected start from a PlanNote's text, and the queue if the summary has none.
 void ShowPlanNote(std::string_view text, v1::Gang& summary);
 
@@ -45,6 +51,9 @@ std::string NameInTitle(const std::string& title);
 
 // Returns a pod's message without the gang's title in front.
 std::string WithoutTitle(const std::string& message, const Unit& unit);
+
+// Returns thousandths of a device or a core as whole ones.
+inline double Devices(int64_t milli) { return static_cast<double>(milli) / kMilliPerDevice; }
 
 // Caps a count at the 32 bits that the gRPC API has for it.
 inline int32_t Count32(std::integral auto count) {

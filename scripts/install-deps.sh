@@ -20,10 +20,13 @@ packages_of() {
       ;;
     control-plane) echo ca-certificates curl openssl ;;
     cpp-tests) echo 'libcatch2-dev|catch2' libbenchmark-dev ;;
-    e2e) echo python3 python3-pytest python3-pytest-xdist python3-yaml chromium fonts-dejavu-core ;;
+    e2e)
+      echo python3 python3-pytest python3-pytest-xdist python3-yaml python3-selenium chromium chromium-driver \
+        fonts-dejavu-core
+      ;;
     format) echo python3 clang-format-19 black ;;
     fuzz) echo clang-19 libclang-rt-19-dev ;;
-    lint) echo clang-format-19 clang-tidy-22 shellcheck python3 mypy python3-flake8 ;;
+    lint) echo clang-format-19 clang-tidy-22 shellcheck python3 mypy python3-flake8 node-typescript ;;
     package) echo make dpkg-dev file ;;
     *) die "unknown group '$1'; see --help" ;;
   esac

@@ -1,4 +1,4 @@
-"""Checks the format, lint and types of the C++, shell and Python code. `make lint` runs it."""
+"""Checks the format, lint and types of the C++, shell, Python and JavaScript code. `make lint` runs it."""
 
 import argparse
 import io
@@ -12,6 +12,10 @@ import cpp_lint
 from cpp_lint import ROOT
 
 CLANG_FORMAT = "clang-format-19"
+TYPE_CHECK = [
+    *"tsc --allowJs --checkJs --noEmit --strict --target es2022 --lib es2022,dom,dom.iterable".split(),
+    *"--noUnusedLocals --noUnusedParameters --noImplicitReturns --allowUnreachableCode false".split(),
+]
 
 
 def files_under(path: Path) -> Iterator[Path]:
@@ -44,10 +48,12 @@ def run(command: list[str], files: list[Path]) -> bool:
     return passed
 
 
-def lint(cpp: list[Path], shell: list[Path], python: list[Path]) -> bool:
+def lint(cpp: list[Path], shell: list[Path], python: list[Path], scripts: list[Path]) -> bool:
     typed = [path for path in python if not path.is_relative_to(ROOT / "tests")]
     results = [
-        run([CLANG_FORMAT, "--dry-run", "--Werror"], cpp),
+        run([CLANG_FORMAT, "--dry-run", "--Werror"], cpp + scripts),
+        # The page's files are one script, so each needs the others.
+        run(TYPE_CHECK, sorted({each for path in scripts for each in path.parent.glob("*.js")})),
         run(["shellcheck"], shell),
         run([sys.executable, "-m", "flake8"], python),
     ]
@@ -74,13 +80,16 @@ def main() -> int:
     cpp = [path for path in files if path.suffix in (".cc", ".h")]
     shell = [path for path in files if is_shell(path)]
     python = [path for path in files if path.suffix == ".py"]
-    if not cpp + shell + python:
-        parser.error("these paths hold no C++, shell or Python")
+    scripts = [path for path in files if path.suffix == ".js"]
+    if not cpp + shell + python + scripts:
+        parser.error("these paths hold no C++, shell, Python or JavaScript")
 
     if args.format:
-        passed = all([run([CLANG_FORMAT, "-i"], cpp), run([sys.executable, "-m", "black", "-q"], python)])
+        passed = all(
+            [run([CLANG_FORMAT, "-i"], cpp + scripts), run([sys.executable, "-m", "black", "-q"], python)]
+        )
     else:
-        passed = lint(cpp, shell, python)
+        passed = lint(cpp, shell, python, scripts)
         print("Lint passed." if passed else "Lint FAILED.")
     return 0 if passed else 1
 

@@ -23,8 +23,9 @@ void Endpoints::Serve(HttpRequest request, Responder respond) {
     loop_.Post([this, page, request = std::move(request), respond = std::move(respond)] {
       // Dropping these lets the per-caller limit on connections bound the work that is queued here.
       if (request.is_abandoned()) return;
-      gate_.Check(request, [page, respond](AccessGate::Outcome outcome) {
-        outcome.refusal ? respond(*std::move(outcome.refusal)) : page->second(outcome.caller, respond);
+      gate_.Check(request, [page, request, respond](AccessGate::Outcome outcome) {
+        outcome.refusal ? respond(*std::move(outcome.refusal))
+                        : page->second(outcome.caller, request, respond);
       });
     });
   }

@@ -12,7 +12,9 @@
 namespace muster::service {
 
 // Pages by path. Each is called on the gate's loop, for a caller that the gate has let through.
-using GuardedPages = std::map<std::string, std::function<void(const std::string& caller, const Responder&)>>;
+using GuardedPages =
+    std::map<std::string,
+             std::function<void(const std::string& caller, const HttpRequest&, const Responder&)>>;
 
 // Routes HTTP requests. Health checks are answered on the calling thread, so they depend on no other.
 class Endpoints {

@@ -9,7 +9,8 @@ namespace muster::service {
 // Holds a credential: log only the method and the path.
 struct HttpRequest {
   std::string method;
-  std::string path;           // Without the query.
+  std::string path;  // Without the query.
+  std::string query;
   std::string authorization;  // The header; empty if there is none.
   // DER, leaf first. The client has proved that it holds the leaf's key; nobody has checked who signed it.
   std::vector<std::string> certificates;

@@ -1,5 +1,5 @@
 find_package(benchmark REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(muster-backlog-bench ${sources})
-target_link_libraries(muster-backlog-bench PRIVATE muster_test_world benchmark::benchmark_main)
+target_link_libraries(muster-backlog-bench PRIVATE muster_explain muster_test_world benchmark::benchmark_main)
 muster_configure_target(muster-backlog-bench)

@@ -19,6 +19,7 @@
 #include "cmd/scheduler/options/settings.h"
 #include "cmd/scheduler/options/shadow.h"
 #include "cmd/scheduler/options/version.h"
+#include "cmd/scheduler/question_service.h"
 #include "cmd/scheduler/replica.h"
 #include "cmd/scheduler/serving.h"
 #include "cmd/scheduler/stop_signal.h"
@@ -89,6 +90,8 @@ absl::Status RunScheduler(const Flags& flags, SchedulerConfig config, const Plug
                                                       .client = client,
                                                       .config_page = *config_page});
   if (!serving.ok()) return serving.status();
+  const auto answering = flags.shadow ? nullptr : QuestionService::Start(*cluster, client, health, questions);
+  if (!answering.ok()) return answering.status();
 
   const std::unique_ptr<ApiServer> shadow = flags.shadow ? ShadowOf(**api, loop) : nullptr;
   if (shadow) log::Warning("Running as a shadow: nothing is written, and no pod is bound");

@@ -6,8 +6,8 @@
 #include "base/log.h"
 #include "base/metrics.h"
 #include "base/text.h"
+#include "cmd/scheduler/live_page.h"
 #include "cmd/scheduler/options/version.h"
-#include "explain/views/page.h"
 #include "service/metrics_page.h"
 
 namespace muster {
@@ -38,23 +38,22 @@ service::ServerOptions OptionsFor(uint16_t port, const ServingFlags& flags,
   return options;
 }
 
-// Only the overview is taken on the scheduling loop; the page is rendered on `loop`.
-void ServeStatusPage(explain::QuestionQueue& questions, EventLoop& loop, const std::string& caller,
-                     const service::Responder& respond) {
-  questions.Ask(
-      caller, service::ServerOptions().timeout,
-      [&loop, respond](const absl::StatusOr<const SchedulerView*>& view) {
-        if (!view.ok()) {
-          respond({.status = absl::IsResourceExhausted(view.status()) ? 429U : 503U,
-                   .body = Cat(view.status().message(), "\n")});
-          return;
-        }
-        loop.Post([&loop, respond, overview = explain::TakeOverview(**view)] {
-          const std::string now =
-              absl::FormatTime("%Y-%m-%d %H:%M:%S UTC", loop.WallNow(), absl::UTCTimeZone());
-          respond({.body = explain::RenderPage(now, overview), .content_type = "text/html; charset=utf-8"});
-        });
-      });
+// Only the answer is made on the scheduling loop; the page is rendered on `loop`.
+explain::Asker AskerFor(explain::QuestionQueue& questions, EventLoop& loop, const std::string& caller) {
+  return
+      [&questions, &loop, caller](const v1::Question& question, const std::function<void(v1::Answer)>& done) {
+        questions.Ask(caller, service::ServerOptions().timeout,
+                      [&loop, question, done](const absl::StatusOr<const SchedulerView*>& view) {
+                        v1::Answer answer =
+                            view.ok() ? explain::AnswerTo(question, **view,
+                                                          {.steps = explain::Caller::kStepsOnLiveScheduler})
+                                      : explain::FailedAnswer(view.status());
+                        if (answer.has_overview() && !(*view)->leading)
+                          answer.mutable_overview()->add_caveats(
+                              "This replica does not lead, so it knows of no reservations.");
+                        loop.Post([done, answer = std::move(answer)]() mutable { done(std::move(answer)); });
+                      });
+      };
 }
 
 absl::StatusOr<std::unique_ptr<ApiServer>> ConnectReviewer(const std::string& kubeconfig,
@@ -115,16 +114,17 @@ absl::Status Serving::OpenGate(const ServingFlags& flags, const Sources& sources
 
 absl::Status Serving::ServeHttps(const service::ServerOptions& options, const Sources& sources) {
   service::GuardedPages pages;
-  pages["/metrics"] = [](const std::string& /*caller*/, const service::Responder& respond) {
-    respond(service::MetricsPage());
-  };
+  pages["/metrics"] = [](const std::string& /*caller*/, const service::HttpRequest& /*request*/,
+                         const service::Responder& respond) { respond(service::MetricsPage()); };
   pages["/configz"] = [body = sources.config_page](const std::string& /*caller*/,
+                                                   const service::HttpRequest& /*request*/,
                                                    const service::Responder& respond) {
     respond({.body = body, .content_type = "application/json"});
   };
   pages["/ui"] = [this, &questions = sources.questions](const std::string& caller,
+                                                        const service::HttpRequest& request,
                                                         const service::Responder& respond) {
-    ServeStatusPage(questions, loop_, caller, respond);
+    ServeLivePage(request, "", "", AskerFor(questions, loop_, caller), respond);
   };
   endpoints_.emplace(sources.health, std::move(pages), loop_, *gate_);
 

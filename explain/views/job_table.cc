@@ -1,12 +1,13 @@
 #include "explain/views/job_table.h"
 
+#include <cmath>
+
 #include <absl/strings/str_join.h>
 
 #include "base/text.h"
 #include "base/text_table.h"
 #include "base/unix_time.h"
 #include "explain/views/words.h"
-#include "framework/plugin/accelerators.h"
 
 namespace muster::explain {
 namespace {
@@ -14,11 +15,11 @@ namespace {
 // The whole of a reason is in the JSON form, and in what explain says.
 constexpr size_t kMaxReasonInTable = 200;
 
-std::string DevicesOf(const ListedJob& job) {
-  return job.accelerators % kMilliPerDevice == 0
-             ? Cat(job.accelerators / kMilliPerDevice)
-             : Cat(static_cast<double>(job.accelerators) / kMilliPerDevice);
+std::string DevicesOf(const v1::Overview::Job& job) {
+  return Cat(std::round(job.accelerators() * 1000) / 1000);
 }
+
+int64_t CreationOf(const v1::Overview::Job& job) { return std::llround(job.created()); }
 
 std::string StartCell(const v1::Gang& gang, int64_t now) {
   const std::optional<int64_t> start = ParseRfc3339(gang.expected_start());
@@ -31,33 +32,34 @@ std::string TextOrNull(const std::string& text) { return text.empty() ? "null" :
 
 }  // namespace
 
-std::string JobsAsText(std::span<const ListedJob> jobs, bool with_namespaces, int64_t now) {
+std::string JobsAsText(const v1::Overview& overview) {
+  const int64_t now = std::llround(overview.time());
   std::vector<std::vector<std::string>> rows{
       {"NAMESPACE", "NAME", "QUEUE", "PODS", "GPUS", "AGE", "STATE", "POSITION", "EXPECTED START", "REASON"}};
-  for (const ListedJob& job : jobs) {
-    const v1::Gang& gang = job.gang;
+  for (const v1::Overview::Job& job : overview.jobs()) {
+    const v1::Gang& gang = job.gang();
     rows.push_back({gang.namespace_(), gang.name(), gang.queue().empty() ? "-" : gang.queue(),
-                    Cat(gang.members()), DevicesOf(job), RoughSpan(now - job.created_at),
+                    Cat(gang.members()), DevicesOf(job), RoughSpan(now - CreationOf(job)),
                     Cat(WordsFor(gang.state())), gang.position() > 0 ? Cat(gang.position()) : "-",
                     StartCell(gang, now),
                     gang.message().empty() ? "-" : Truncated(gang.message(), kMaxReasonInTable)});
   }
   for (std::vector<std::string>& row : rows) {
-    if (!with_namespaces) row.erase(row.begin());
+    if (!overview.namespace_().empty()) row.erase(row.begin());
   }
   return AlignColumns(rows);
 }
 
-std::string JobsAsJson(std::span<const ListedJob> jobs) {
+std::string JobsAsJson(const v1::Overview& overview) {
   std::vector<std::string> rows;
-  rows.reserve(jobs.size());
-  for (const ListedJob& job : jobs) {
-    const v1::Gang& gang = job.gang;
+  rows.reserve(overview.jobs_size());
+  for (const v1::Overview::Job& job : overview.jobs()) {
+    const v1::Gang& gang = job.gang();
     const std::string kind = gang.expected_start().empty() ? "" : gang.start_is_bound() ? "bound" : "guess";
     rows.push_back(Cat("\n  {\"namespace\": ", JsonString(gang.namespace_()), R"(, "name": )",
                        JsonString(gang.name()), R"(, "queue": )", TextOrNull(gang.queue()), R"(, "pods": )",
                        gang.members(), R"(, "gpus": )", DevicesOf(job), R"(, "created": )",
-                       JsonString(FormatRfc3339(job.created_at)), R"(, "state": )",
+                       JsonString(FormatRfc3339(CreationOf(job))), R"(, "state": )",
                        JsonString(v1::Gang::State_Name(gang.state())), R"(, "position": )",
                        gang.position() > 0 ? Cat(gang.position()) : "null", R"(, "expectedStart": )",
                        TextOrNull(gang.expected_start()), R"(, "expectedStartKind": )", TextOrNull(kind),

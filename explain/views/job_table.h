@@ -1,14 +1,13 @@
 #pragma once
 
-#include <span>
 #include <string>
 
-#include "explain/job_list.h"
+#include "proto/overview.pb.h"
 
 namespace muster::explain {
 
-// Returns one line for each job, below a heading. `now` is in Unix seconds.
-std::string JobsAsText(std::span<const ListedJob> jobs, bool with_namespaces, int64_t now);
-std::string JobsAsJson(std::span<const ListedJob> jobs);
+// Returns one line for each job, below a heading.
+std::string JobsAsText(const v1::Overview& overview);
+std::string JobsAsJson(const v1::Overview& overview);
 
 }  // namespace muster::explain

@@ -45,7 +45,20 @@ std::string Headline(const v1::ExplainResponse& explanation) {
   if (gang.position() > 0)
     text += Cat("  It is number ", gang.position(), " in its queue; expected start: ", ExpectedStartOf(gang),
                 ".\n");
+  if (explanation.owned_count() > 1)
+    text +=
+        Cat("  Its owner has ", explanation.owned_count(), " gangs or lone pods, ",
+            explanation.owned_waiting() == 0 ? "all placed" : Cat(explanation.owned_waiting(), " waiting"),
+            "; this is the first", explanation.owned_waiting() == 0 ? ".\n" : " that waits.\n");
   return text;
+}
+
+std::string LostText(const v1::ExplainResponse& explanation) {
+  Rows rows;
+  for (const v1::LostMember& lost : explanation.lost_members())
+    rows.push_back({lost.pod(), Cat("on ", lost.node(), ", which is ", lost.node_state()),
+                    lost.terminating() ? "stuck terminating" : "not yet evicted"});
+  return Section("On nodes that are down:", rows);
 }
 
 std::string RolesText(const v1::ExplainResponse& explanation) {
@@ -65,6 +78,25 @@ std::string RolesText(const v1::ExplainResponse& explanation) {
   return text;
 }
 
+std::vector<std::string> CellsOf(const v1::Queue::Resource& resource) {
+  const auto text = [&](double amount) -> std::string {
+    if (std::isinf(amount)) return "-";
+    const bool is_bytes = resource.name() == "memory" || resource.name() == "ephemeral-storage" ||
+                          resource.name().starts_with("hugepages-");
+    constexpr double kGibibyte = 1U << 30U;
+    const double rounded = std::round(100 * (is_bytes ? amount / kGibibyte : amount)) / 100;
+    return Cat(rounded >= 1e5 ? Cat(std::llround(rounded)) : Cat(rounded),
+               is_bytes && amount > 0 ? "Gi" : "");
+  };
+  return {Cat(resource.name(), resource.pool().empty() ? "" : " in ", resource.pool()),
+          text(resource.allocated()),
+          text(resource.held()),
+          text(resource.waiting()),
+          text(resource.guaranteed()),
+          text(resource.fair_share()),
+          text(resource.limit())};
+}
+
 std::string QueuesText(const v1::ExplainResponse& explanation) {
   Rows rows;
   for (const v1::Queue& queue : explanation.queues()) {
@@ -73,7 +105,9 @@ std::string QueuesText(const v1::ExplainResponse& explanation) {
       rows.back().insert(rows.back().begin(), &resource == &queue.resources(0) ? queue.name() : "");
     }
   }
-  if (!rows.empty()) rows.emplace(rows.begin(), kQueueColumns.begin(), kQueueColumns.end());
+  if (!rows.empty())
+    rows.insert(rows.begin(),
+                {"Queue", "Resource", "Allocated", "Held", "Waiting", "Guaranteed", "Fair share", "Limit"});
   return Section("Its queue:", rows);
 }
 
@@ -168,30 +202,11 @@ std::string ExpectedStartOf(const v1::Gang& gang) {
   return Cat(gang.expected_start(), gang.start_is_bound() ? " (bound)" : " (guess)");
 }
 
-std::vector<std::string> CellsOf(const v1::Queue::Resource& resource) {
-  const auto text = [&](double amount) -> std::string {
-    if (std::isinf(amount)) return "-";
-    const bool is_bytes = resource.name() == "memory" || resource.name() == "ephemeral-storage" ||
-                          resource.name().starts_with("hugepages-");
-    constexpr double kGibibyte = 1U << 30U;
-    const double rounded = std::round(100 * (is_bytes ? amount / kGibibyte : amount)) / 100;
-    return Cat(rounded >= 1e5 ? Cat(std::llround(rounded)) : Cat(rounded),
-               is_bytes && amount > 0 ? "Gi" : "");
-  };
-  return {Cat(resource.name(), resource.pool().empty() ? "" : " in ", resource.pool()),
-          text(resource.allocated()),
-          text(resource.held()),
-          text(resource.waiting()),
-          text(resource.guaranteed()),
-          text(resource.fair_share()),
-          text(resource.limit())};
-}
-
 std::string AsText(const v1::ExplainResponse& explanation) {
   Rows caveats;
   for (const std::string& caveat : explanation.caveats()) caveats.push_back({Cat("- ", caveat)});
-  return Cat(Headline(explanation), RolesText(explanation), QueuesText(explanation), RivalsText(explanation),
-             SuggestionsText(explanation), SeatsText(explanation),
+  return Cat(Headline(explanation), LostText(explanation), RolesText(explanation), QueuesText(explanation),
+             RivalsText(explanation), SuggestionsText(explanation), SeatsText(explanation),
              Section("Not taken into account:", caveats));
 }
 

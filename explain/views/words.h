@@ -1,9 +1,7 @@
 #pragma once
 
-#include <array>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "proto/scheduler.pb.h"
 
@@ -19,10 +17,5 @@ std::string AsText(const v1::ExplainResponse& explanation);
 
 // Returns indented JSON with every field, named as in the gRPC API's JSON form.
 std::string AsJson(const google::protobuf::Message& message);
-
-inline constexpr auto kQueueColumns = std::to_array<std::string_view>(
-    {"Queue", "Resource", "Allocated", "Held", "Waiting", "Guaranteed", "Fair share", "Limit"});
-// Returns a cell for each of those columns but the first.
-std::vector<std::string> CellsOf(const v1::Queue::Resource& resource);
 
 }  // namespace muster::explain

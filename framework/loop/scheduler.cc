@@ -102,8 +102,8 @@ class Scheduler::Parts final : public SchedulerInternals {
     if (!synced_) return std::nullopt;
     if (quotas_.installed != nullptr) quotas_.installed->Settle();
     if (!leading_ && quotas_.active != nullptr) dispatcher_.CountWaiting();
-    return SchedulerView{cluster_,  holds_,   pods_,      dispatcher_.units(), dispatcher_.order(),
-                         profiles_, leading_, loop_.Now()};
+    return SchedulerView{cluster_,  holds_,   pods_,       dispatcher_.units(), dispatcher_.order(),
+                         profiles_, leading_, loop_.Now(), loop_.WallNow()};
   }
 
   Dispatcher& dispatcher() { return dispatcher_; }

@@ -27,6 +27,7 @@ struct SchedulerView {
   // Whether this replica leads. If not, its only holds are the nominations in pods' statuses.
   bool leading = false;
   TimePoint now;
+  absl::Time time_of_day;
 };
 
 }  // namespace muster

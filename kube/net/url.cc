@@ -114,6 +114,13 @@ std::string UrlEscaped(std::string_view text) {
   return escaped.get();
 }
 
+std::string UrlUnescaped(const std::string& text) {
+  int size = 0;
+  const std::unique_ptr<char, decltype(&curl_free)> plain(
+      curl_easy_unescape(nullptr, text.c_str(), static_cast<int>(text.size()), &size), curl_free);
+  return {plain.get(), static_cast<size_t>(size)};
+}
+
 std::string ProxyFromEnvironment(const Url& server) {
   if (server.host == "localhost") return "";
   const std::string exempt =

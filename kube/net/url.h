@@ -28,6 +28,7 @@ absl::StatusOr<Url> ParseServerUrl(std::string_view text);
 
 // `text` as one path segment or query value.
 std::string UrlEscaped(std::string_view text);
+std::string UrlUnescaped(const std::string& text);
 
 // The proxy that HTTPS_PROXY or HTTP_PROXY names for `server`; empty if NO_PROXY covers it or it is local.
 std::string ProxyFromEnvironment(const Url& server);

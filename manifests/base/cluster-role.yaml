@@ -66,6 +66,8 @@ rules:
   # What admission will add to the pods that do not exist yet.
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
   - {apiGroups: [""], resources: [limitranges], verbs: [list, watch]}
+  # The Lease through which a namespace's users ask questions.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [muster-questions], verbs: [list, watch, patch]}
   # Checking who asks for /metrics and /configz.
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}

@@ -8,6 +8,7 @@ pytest.register_assert_rewrite(
     "cluster", "control_plane", "crds", "installation", "operators", "processes", "served", "workload_proxy"
 )
 
+from browser import Browser  # noqa: E402
 from cluster import Cluster  # noqa: E402
 from control_plane import ControlPlane  # noqa: E402
 from installation import arguments_outside_a_pod, kustomized  # noqa: E402
@@ -67,6 +68,20 @@ def serve():
     """Closes a loopback server at the end of the test."""
     with ExitStack() as servers:
         yield lambda server: servers.enter_context(closing(server))
+
+
+@pytest.fixture(scope="module")
+def chromium(tmp_path_factory):
+    with closing(Browser(tmp_path_factory.mktemp("browser"))) as started:
+        yield started
+
+
+@pytest.fixture
+def browser(chromium):
+    yield chromium
+    errors = chromium.errors()
+    chromium.open("about:blank")
+    assert errors == []
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -99,16 +99,17 @@ def serving(launch, control_plane, deployment_arguments, tmp_path):
 def test_explain_reads_the_cluster_as_the_user_and_writes_nothing(control_plane, cluster, launch, as_admin):
     members = rack_gang("train", 4)
     cluster.create(*racks(2, 3), *members, pod("held", namespace="other", schedulingGates=GATE))
-    reader = ("--kubeconfig", launch.kubeconfig())
+    reader = ("--from", "cluster", "--kubeconfig", launch.kubeconfig())
 
     answer = explain("gang/train", *reader, "-o", "json").json
     assert answer["closestDomain"] == {"name": "r1", "fits": 3, "needs": 4, "lacks": "8 nvidia.com/gpu"}
     assert "fits with 1 more node like r1-0 in r1" in [each["text"] for each in answer["suggestions"]]
-    assert {call.verb for call in cluster.calls()} <= {"get", "list", "watch"}
-    assert "fits once its gates are lifted" in explain("pod/held", "-n", "other", *as_admin).out
+    writes = {call.resource for call in cluster.calls() if call.verb not in ("get", "list", "watch")}
+    assert writes == {"selfsubjectaccessreviews"}
+    assert "fits once its gates are lifted" in explain("pod/held", "-n", "other", *reader).out
 
     cluster.create(node("r1-3", gpus=8, labels={RACK: "r1"}))
-    foretold = [seat["node"] for seat in explain("train-0", *as_admin, "-o", "json").json["seats"]]
+    foretold = [seat["node"] for seat in explain("train-0", *reader, "-o", "json").json["seats"]]
     launch.muster()
     assert cluster.await_bound(*members) == foretold
     kubectl = (control_plane.assets / "kubectl", "muster")
@@ -130,7 +131,7 @@ def test_explain_says_what_it_cannot_see_or_reach(cluster, launch, tenants, as_a
     assert "nodes" in answer["caveats"][0] and "no trial was run" in answer["caveats"][0]
 
     for arguments, code, error in [
-        (("big", "--kubeconfig", launch.kubeconfig(tenants["get"])), 1, "with --scheduler-address"),
+        (("big", "--kubeconfig", launch.kubeconfig(tenants["get"])), 1, "you may not write Leases"),
         (
             ("big", "--kubeconfig", launch.kubeconfig(user={"token": "wrong"})),
             1,

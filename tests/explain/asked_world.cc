@@ -33,7 +33,14 @@ absl::StatusOr<v1::ExplainResponse> AskedWorld::TryExplain(const std::string& su
                                                            const explain::Caller& caller) {
   v1::ExplainRequest request;
   request.set_namespace_("default");
-  subject.starts_with("gang/") ? request.set_gang(subject.substr(5)) : request.set_pod(subject);
+  if (const size_t slash = subject.find('/'); slash == std::string::npos) {
+    request.set_pod(subject);
+  } else if (subject.starts_with("gang/")) {
+    request.set_gang(subject.substr(slash + 1));
+  } else {
+    request.mutable_owner()->set_kind(subject.substr(0, slash));
+    request.mutable_owner()->set_name(subject.substr(slash + 1));
+  }
   return explain::Explain(scheduler().View().value(), caller, request);
 }
 

@@ -24,7 +24,7 @@ struct AskedWorld : World {
   // `level` is what the gang requires, if anything.
   void PutGang(const std::string& name, int size, Builder pod = Worker(), const std::string& level = "");
 
-  // "POD" or "gang/NAME", in the namespace default.
+  // "POD", "gang/NAME" or "KIND/NAME", in the namespace default.
   absl::StatusOr<v1::ExplainResponse> TryExplain(const std::string& subject,
                                                  const explain::Caller& caller = {});
   v1::ExplainResponse Explain(const std::string& subject, const explain::Caller& caller = {});

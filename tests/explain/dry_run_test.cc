@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "explain/overview.h"
-#include "explain/views/page.h"
 #include "proto/codec/json.h"
 #include "proto/kinds/kinds.h"
 #include "proto/pod.pb.h"
@@ -46,7 +45,7 @@ std::string ClusterDump(AskedWorld& world) {
     pod.mutable_metadata()->clear_annotations();
     dump += ToJson(pod);
   }
-  return dump + explain::RenderPage("", explain::TakeOverview(world.scheduler().View().value()));
+  return dump + explain::TakeOverview(world.scheduler().View().value()).DebugString();
 }
 
 TEST_CASE("the scheduler then does what a dry run has said") {

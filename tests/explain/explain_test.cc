@@ -1,6 +1,5 @@
 #include "base/text.h"
 #include "explain/overview.h"
-#include "explain/views/page.h"
 #include "explain/views/words.h"
 #include "tests/explain/asked_world.h"
 #include "tests/support/catch.h"
@@ -201,10 +200,11 @@ TEST_CASE("the report lists the queue in the scheduler's order, and counts fract
   world.Put(member("half-bound", 0, "02").On("n-0"));
   world.Put(member("half-bound", 1, "02"));
   world.Run();
-  const explain::Overview overview = explain::TakeOverview(world.scheduler().View().value());
-  REQUIRE(overview.queue.size() == 2);
-  CHECK(overview.queue[0].first.name() == "half-bound");
-  CHECK_THAT(explain::RenderPage("", overview), HasSubstring("<b>0.571 of 1</b>accelerators in use"));
+  const v1::Overview overview = explain::TakeOverview(world.scheduler().View().value());
+  REQUIRE(overview.jobs_size() == 2);
+  CHECK(overview.jobs(0).gang().name() == "half-bound");
+  CHECK(overview.totals().used() == 0.571);
+  CHECK(overview.totals().all() == 1);
 }
 
 }  // namespace

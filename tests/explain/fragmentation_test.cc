@@ -2,7 +2,6 @@
 #include "base/text.h"
 #include "explain/accelerator_meter.h"
 #include "explain/overview.h"
-#include "explain/views/page.h"
 #include "explain/views/words.h"
 #include "framework/loop/scheduler_view.h"
 #include "proto/kinds/kinds.h"
@@ -68,9 +67,8 @@ TEST_CASE("idle, reserved and stranded accelerators are measured and shown") {
   CHECK(gauge("_idle") == 14);
   CHECK(gauge("_reserved") == 12);
   CHECK(gauge("_stranded") == 2);
-  CHECK_THAT(
-      explain::RenderPage("", explain::TakeOverview(world.scheduler().View().value()), nullptr),
-      HasSubstring("<b>14</b>idle</div><div><b>12</b>idle and reserved</div><div><b>2</b>idle and stranded"));
+  const v1::Overview::Totals totals = explain::TakeOverview(world.scheduler().View().value()).totals();
+  CHECK(std::vector{totals.idle(), totals.reserved(), totals.stranded()} == std::vector<double>{14, 12, 2});
 
   for (const char* node : {"a1-0", "a1-1", "a1-2", "a1-3"}) world.DeleteNode(node);
   world.Run(5s);
@@ -94,9 +92,9 @@ TEST_CASE("parts of a device that no pod could take are not idle, or else strand
   World world;
   const auto unused = [&] {
     world.Run();
-    const explain::IdleAccelerators counts =
-        explain::TakeOverview(world.scheduler().View().value()).hosts.at(0).unused;
-    return std::vector{counts.idle, counts.reserved, counts.stranded};
+    const v1::Overview::Totals counts = explain::TakeOverview(world.scheduler().View().value()).totals();
+    return std::vector<int64_t>{std::llround(1000 * counts.idle()), std::llround(1000 * counts.reserved()),
+                                std::llround(1000 * counts.stranded())};
   };
   SECTION("time slices") {
     world.Put(MakeNode("n", {{"nvidia.com/gpu", "6"}}).Labels({{"nvidia.com/gpu.replicas", "3"}}));

@@ -1,4 +1,3 @@
-#include "explain/job_list.h"
 #include "explain/overview.h"
 #include "framework/loop/scheduler_view.h"
 #include "tests/explain/asked_world.h"
@@ -24,17 +23,15 @@ TEST_CASE("jobs that Kueue holds are listed and explained under their own names"
   world.Run(10s);
 
   Lines listed;
-  for (const explain::ListedJob& job : explain::ListJobs(*world.scheduler().View())) {
-    listed.push_back(Cat(job.gang.name(), " ", v1::Gang::State_Name(job.gang.state()), " ",
-                         job.gang.members(), " ", job.accelerators / 1000, " ", job.gang.position(),
-                         job.gang.expected_start().empty() ? "" : " planned"));
+  const v1::Overview overview = explain::TakeOverview(*world.scheduler().View());
+  for (const v1::Overview::Job& job : overview.jobs()) {
+    const v1::Gang& gang = job.gang();
+    listed.push_back(Cat(gang.name(), " ", v1::Gang::State_Name(gang.state()), " ", gang.members(), " ",
+                         job.accelerators(), " ", gang.position(),
+                         gang.expected_start().empty() ? "" : " planned"));
   }
   CHECK(listed == Lines{"reserves HELD 2 16 1 planned", "queued HELD 3 24 0", "tiny HELD 1 0 0",
                         "blocker PLACED 1 8 0"});
-  Lines reported;
-  for (const auto& [gang, index] : explain::TakeOverview(*world.scheduler().View()).queue)
-    reported.push_back(gang.name());
-  CHECK(reported == Lines{"reserves", "queued", "tiny"});
 
   CHECK_THAT(world.Explain("gang/reserves").gang().message(),
              HasSubstring("Kueue holds it: it has quota, and waits for the check fits: 1 of 2 fit"));

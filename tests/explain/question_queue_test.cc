@@ -17,7 +17,7 @@
 namespace muster::test {
 namespace {
 
-TEST_CASE("questions get at most a fifth of the loop's time, and the rest are turned away") {
+TEST_CASE("questions get at most a tenth of the loop's time after a burst, and the rest are turned away") {
   AskedWorld world;
   explain::QuestionQueue questions(world.loop());
   questions.Open(world.scheduler());
@@ -31,9 +31,9 @@ TEST_CASE("questions get at most a fifth of the loop's time, and the rest are tu
   }
   CHECK(outcomes[absl::StatusCode::kResourceExhausted] == 4);
   world.Run(60s);
-  // At 0, 5, 10, 15 and 20 s.
-  CHECK(outcomes[absl::StatusCode::kOk] == 5);
-  CHECK(outcomes[absl::StatusCode::kDeadlineExceeded] == 11);
+  // At 0, 5, 10 and 20 s.
+  CHECK(outcomes[absl::StatusCode::kOk] == 4);
+  CHECK(outcomes[absl::StatusCode::kDeadlineExceeded] == 12);
 }
 
 TEST_CASE("a caller who fills the line of questions takes turns with the others") {

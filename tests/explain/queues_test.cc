@@ -1,6 +1,5 @@
 #include "base/text.h"
 #include "explain/overview.h"
-#include "explain/views/page.h"
 #include "proto/kinds/kinds.h"
 #include "proto/pod.pb.h"
 #include "tests/explain/asked_world.h"
@@ -81,12 +80,27 @@ TEST_CASE("a dry run says when the queue would keep the gang waiting") {
   CHECK_THAT(answer.message(), HasSubstring(cause));
 }
 
-TEST_CASE("the report lists the queues") {
+TEST_CASE("an overview lists all queues, or only those of one namespace and the ones above them") {
   AskedTeams world;
-  const std::string page = explain::RenderPage("", explain::TakeOverview(world.scheduler().View().value()));
-  CHECK_THAT(page,
-             HasSubstring(">dept</td>") &&
-                 HasSubstring("<td>gpu</td><td>24</td><td>0</td><td>0</td><td>0</td><td>24</td><td>24</td>"));
+  world.Put(WorkerOf("a").Named("mine").Namespace("tenant").Gated());
+  world.Put(WorkerOf("a").Named("big").Namespace("tenant").Gang("big", 9));
+  // A note is the scheduler's word only as long as nobody else writes it.
+  world.Put(Worker().Named("curious").Namespace("nosy").Gated().Annotations(
+      {{"muster.sched/plan", "v=1 position=1 queue=b"}}));
+  world.Run();
+  const auto queues_for = [&](const std::string& ns) {
+    v1::OverviewRequest request;
+    request.set_namespace_(ns);
+    const v1::Overview overview = explain::TakeOverview(world.scheduler().View().value(), {}, request);
+    Lines names;
+    for (const v1::Queue& queue : overview.queues()) names.push_back(queue.name());
+    std::ranges::sort(names);
+    return names;
+  };
+  CHECK(queues_for("") == Lines{"a", "b", "dept"});
+  CHECK(queues_for("default") == Lines{"b"});
+  CHECK(queues_for("tenant") == Lines{"a", "dept"});
+  CHECK(queues_for("nosy").empty());
 }
 
 }  // namespace muster::test

@@ -64,7 +64,8 @@ struct GuardedServer final : ApiServer {
   service::Health health;
   service::AccessGate gate{{.open_paths = {"/open/*"}}, loop, *this, *this};
   service::GuardedPages::mapped_type page =
-      [](const std::string& /*caller*/, const service::Responder& respond) { respond({.body = "page"}); };
+      [](const std::string& /*caller*/, const service::HttpRequest& /*request*/,
+         const service::Responder& respond) { respond({.body = "page"}); };
   service::Endpoints endpoints{
       health, {{"/metrics", page}, {"/configz", page}, {"/open/x", page}}, loop, gate};
 };

@@ -3,8 +3,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "explain/overview.h"
+#include "explain/page/page.h"
 #include "explain/questions.h"
-#include "explain/views/page.h"
 #include "framework/holds/hold_ledger.h"
 #include "framework/loop/scheduler_view.h"
 #include "proto/codec/json.h"
@@ -123,6 +123,11 @@ class OddWorld : public World {
     const SchedulerView view = scheduler().View().value();
     CHECK(explain::ListGangs(view, {}).ok());
     CHECK_FALSE(explain::RenderPage("", explain::TakeOverview(view)).empty());
+    // The short cut for lists must agree with a fresh assessment.
+    view.units.ForEach([&](const QueuedUnit& queued) {
+      CHECK(explain::SummaryOf(queued, view).DebugString() ==
+            explain::CopyOf(queued, view).summary.DebugString());
+    });
     for (const auto& pod : Pods()) {
       if (!dice_.Percent(30)) continue;
       Note(Cat("explain ", pod->metadata().name()));

@@ -116,15 +116,18 @@ std::string NamespaceToUse(const CommonArguments& arguments, const kube::Cluster
   return !arguments.ns.empty() ? RepairedUtf8(arguments.ns) : !cluster.ns.empty() ? cluster.ns : "default";
 }
 
+absl::Status GreetingIn(const ApiReply& reply, const kube::ClusterConfig& cluster) {
+  if (reply.code == 0)
+    return absl::UnavailableError(Cat("cannot reach ", cluster.server, ": ", reply.message));
+  return reply.code == 401
+             ? absl::UnauthenticatedError(Cat(cluster.server, " does not accept your credentials"))
+             : absl::OkStatus();
+}
+
 void Greet(ApiServer& api, const kube::ClusterConfig& cluster,
            std::function<void(const absl::Status&)> done) {
-  api.Send({.type = &kNamespaces, .name = "default"}, [&cluster,
-                                                       done = std::move(done)](const ApiReply& reply) {
-    done(reply.code == 0 ? absl::UnavailableError(Cat("cannot reach ", cluster.server, ": ", reply.message))
-         : reply.code == 401
-             ? absl::UnauthenticatedError(Cat(cluster.server, " does not accept your credentials"))
-             : absl::OkStatus());
-  });
+  api.Send({.type = &kNamespaces, .name = "default"},
+           [&cluster, done = std::move(done)](const ApiReply& reply) { done(GreetingIn(reply, cluster)); });
 }
 
 absl::StatusOr<HiddenResources> CopyCluster(const kube::ClusterConfig& cluster, const CopyOptions& options,

@@ -29,6 +29,9 @@ struct CopyOptions {
 // Returns the namespace of -n, or else of the context, or else "default".
 std::string NamespaceToUse(const CommonArguments& arguments, const kube::ClusterConfig& cluster);
 
+// Returns an error if the reply shows that the server is not there, or does not know the user.
+absl::Status GreetingIn(const ApiReply& reply, const kube::ClusterConfig& cluster);
+
 // Watches would retry for ever, so this first checks by one GET that the server is there and knows the user.
 void Greet(ApiServer& api, const kube::ClusterConfig& cluster, std::function<void(const absl::Status&)> done);
 

@@ -20,6 +20,7 @@ struct Subcommand {
 constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"queue", "", RunQueue},
     {"explain", " POD|KIND/NAME", RunExplain},
+    {"ui", "", RunUi},
     {"simulate", " -f FILE...", RunSimulate},
 });
 

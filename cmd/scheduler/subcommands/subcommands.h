@@ -15,6 +15,7 @@ std::optional<int> RunSubcommand(std::string_view program, const std::vector<std
                                  const PluginCatalog& catalog);
 
 // Each takes the arguments after its name.
+int RunUi(const std::vector<std::string>& arguments, const PluginCatalog& catalog);
 int RunExplain(const std::vector<std::string>& arguments, const PluginCatalog& catalog);
 int RunQueue(const std::vector<std::string>& arguments, const PluginCatalog& catalog);
 int RunSimulate(const std::vector<std::string>& arguments, const PluginCatalog& catalog);

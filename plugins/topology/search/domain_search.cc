@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "framework/placement/partial_room.h"
 #include "plugins/topology/search/failure_messages.h"
 
 namespace muster::topology {
@@ -142,19 +143,40 @@ bool DomainSearch::Try(DomainId domain) {
   return is_done_in(tree_[domain].nodes);
 }
 
-Verdict DomainSearch::ExplainFailure(const std::vector<DomainId>& bounds) const {
-  const auto fit_of = [&](DomainId id) {
-    const auto tried = most_placed_.find(id);
-    return tried == most_placed_.end() ? capacity_.fit[id] : tried->second;
+int64_t DomainSearch::FitOf(DomainId domain) const {
+  const auto tried = most_placed_.find(domain);
+  return tried == most_placed_.end() ? capacity_.fit[domain] : tried->second;
+}
+
+DomainId DomainSearch::Roomiest(const std::vector<DomainId>& bounds) const {
+  int64_t most = 0;
+  for (const DomainId id : bounds) most = std::max(most, FitOf(id));
+  const auto pod_of = [&](const DomainCapacity::Pending& each) -> const Pod& {
+    return *search_.gang().members[each.member].pod;
   };
-  const DomainId roomiest = *std::ranges::max_element(bounds, {}, fit_of);
+  const auto size_of = [&](const DomainCapacity::Pending& each) {
+    return AmountOf(pod_of(each).spec.requests.amounts, capacity_.measure);
+  };
+  const PartialRoom room(search_.cluster(),
+                         pod_of(*std::ranges::max_element(capacity_.pending, {}, size_of)));
+  std::pair<double, DomainId> best(-1, bounds[0]);
+  for (const DomainId id : bounds) {
+    if (FitOf(id) < most) continue;
+    const double part = room.In(tree_[id].nodes, static_cast<int64_t>(search_.needed()) - most);
+    if (part > best.first) best = {part, id};
+  }
+  return best.second;
+}
+
+Verdict DomainSearch::ExplainFailure(const std::vector<DomainId>& bounds) const {
+  const DomainId roomiest = Roomiest(bounds);
   const std::vector<Group>& subgroups = search_.group().subgroups;
   // Otherwise the trial stopped at a subgroup, which gives its own reason.
   const bool is_counted =
       !most_placed_.contains(roomiest) ||
       std::ranges::all_of(subgroups, [](const Group& each) { return each.closeness.empty(); });
   return TooSmall(search_, tree_, placed_, roomiest,
-                  is_counted ? std::optional(fit_of(roomiest)) : std::nullopt);
+                  is_counted ? std::optional(FitOf(roomiest)) : std::nullopt);
 }
 
 }  // namespace muster::topology

@@ -28,6 +28,10 @@ class DomainSearch {
   // Both return true if the search is over.
   bool TryInnerLevels(int64_t members);
   bool Try(DomainId domain);
+  // Returns the most members that a trial has placed in the domain, or else the most that counts allow.
+  int64_t FitOf(DomainId domain) const;
+  // Returns the one of `bounds` that lacks the fewest members, and of those the least for the rest.
+  DomainId Roomiest(const std::vector<DomainId>& bounds) const;
   // Explains why none of `bounds` can hold the group.
   Verdict ExplainFailure(const std::vector<DomainId>& bounds) const;
 

@@ -53,8 +53,8 @@ bool PlacementRun::all_placed() const {
 
 std::string PlacementRun::AsText() const {
   absl::flat_hash_map<std::string, std::string> domains_by_node;
-  for (const explain::Overview::NodeUsage& host : overview.hosts)
-    domains_by_node[host.name] = absl::StrJoin(host.path, "/");
+  for (const v1::Overview::Node& host : overview.nodes())
+    domains_by_node[host.name()] = absl::StrJoin(host.path(), "/");
   std::vector<std::vector<std::string>> rows{{"NAME", "MIN", "PLACED", "STATE", "WHERE OR WHY"}};
   int64_t pods = 0;
   int64_t waiting = 0;
@@ -70,7 +70,7 @@ std::string PlacementRun::AsText() const {
   rows = {{"EVICTED", "FROM", "WHY"}};
   for (const PodOutcome& pod : evicted) rows.push_back({Cat(pod.ns, "/", pod.name), pod.node, pod.reason});
   if (!evicted.empty()) text += AlignColumns(rows) + "\n";
-  const std::string nodes = Counted(std::ssize(overview.hosts), "node");
+  const std::string nodes = Counted(std::ssize(overview.nodes()), "node");
   if (pods == 0) return Cat(text, "No pod waits for the ", nodes, ".\n");
   return Cat(text, pods - waiting, " of ", Counted(pods, "pod"), " placed; the cluster has ", nodes, ".\n");
 }

@@ -31,7 +31,7 @@ struct PlacementRun {
   // By namespace and name.
   std::vector<Job> jobs;
   std::vector<PodOutcome> evicted;
-  explain::Overview overview;
+  v1::Overview overview;
 };
 
 // Schedules for some virtual minutes: long enough for a gang to reserve room by default.

@@ -55,7 +55,11 @@ int RunSimulate(const std::vector<std::string>& arguments, const PluginCatalog& 
   if (!parsed->trace.empty()) config->plan_interval = sim::kPlanIntervalOfReplays;
   Sandbox sandbox(*config);
   if (const std::optional<int> failed = Fill(*parsed, *config, sandbox)) return *failed;
-  if (parsed->trace.empty()) return Conclude(*parsed, PlaceWaitingPods(sandbox), nullptr);
+  if (parsed->trace.empty()) {
+    PlacementRun run = PlaceWaitingPods(sandbox);
+    if (!parsed->report.empty()) explain::ExplainFirstJobs(sandbox.View(), run.overview);
+    return Conclude(*parsed, run, nullptr);
+  }
   const absl::StatusOr<TraceRun> run = ReplayTrace(*jobs, sandbox);
   return run.ok() ? Conclude(*parsed, *run, &run->history) : console::Fail(run.status(), console::kBadInput);
 }

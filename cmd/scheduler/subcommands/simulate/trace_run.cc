@@ -17,23 +17,24 @@ namespace {
 
 // Uses the most common kind of accelerator. A pod takes at most as many as most hosts have.
 sim::TraceCluster TraceClusterOf(const SchedulerView& view) {
-  const explain::Overview overview = explain::TakeOverview(view);
-  const auto allocatable = [&](const explain::Overview::NodeUsage& host) {
-    return AmountOf(view.cluster.node(*view.cluster.Find(Symbol(host.name))).allocatable,
-                    Symbol(host.resource));
+  const v1::Overview overview = explain::TakeOverview(view);
+  const auto allocatable = [&](const v1::Overview::Node& host) {
+    return AmountOf(view.cluster.node(*view.cluster.Find(Symbol(host.name()))).allocatable,
+                    Symbol(host.resource()));
   };
   std::map<std::pair<std::string, int64_t>, size_t> kinds;
-  for (const explain::Overview::NodeUsage& host : overview.hosts) {
-    if (!host.resource.empty()) ++kinds[{host.resource, allocatable(host)}];
+  for (const v1::Overview::Node& host : overview.nodes()) {
+    if (!host.resource().empty()) ++kinds[{host.resource(), allocatable(host)}];
   }
   sim::TraceCluster cluster{.exists = true};
   if (kinds.empty()) return cluster;
   std::tie(cluster.gpu_resource, cluster.gpus_per_host) =
       std::ranges::max_element(kinds, {}, [](const auto& kind) { return kind.second; })->first;
   // A job without GPUs may land on any node.
-  for (const explain::Overview::NodeUsage& host : overview.hosts)
-    cluster.hosts.push_back(
-        {host.name, host.path, host.resource == cluster.gpu_resource ? allocatable(host) : 0});
+  for (const v1::Overview::Node& host : overview.nodes())
+    cluster.hosts.push_back({host.name(),
+                             {host.path().begin(), host.path().end()},
+                             host.resource() == cluster.gpu_resource ? allocatable(host) : 0});
   return cluster;
 }
 
@@ -131,7 +132,9 @@ absl::StatusOr<TraceRun> ReplayTrace(std::vector<sim::TraceJob> jobs, Sandbox& s
       Cat(R"({"schedulerName":)", JsonString(view.profiles[0]->scheduler_name.text()),
           R"(,"tolerations":[{"operator":"Exists","key":)", JsonString(cluster.gpu_resource), "}]}");
 
-  TraceRun run{.jobs = jobs.size(), .span = jobs.back().submitted};
+  TraceRun run;
+  run.jobs = jobs.size();
+  run.span = jobs.back().submitted;
   run.hosts = static_cast<size_t>(
       std::ranges::count_if(cluster.hosts, [](const sim::TraceHost& host) { return host.gpus > 0; }));
   ProgressBar bar(jobs.size());
@@ -155,7 +158,7 @@ absl::StatusOr<TraceRun> ReplayTrace(std::vector<sim::TraceJob> jobs, Sandbox& s
       sim::Replay(jobs, cluster, sandbox.loop, sandbox.server, options);
   run.history = {sim::LoadOverTime(jobs, outcomes), sim::GpusOf(cluster),
                  sim::FiguresOf(jobs, cluster, outcomes)};
-  run.overview.caveats.emplace_back("The queue and the nodes are shown as of the last arrival.");
+  run.overview.add_caveats("The queue and the nodes are shown as of the last arrival.");
   return run;
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "cmd/scheduler/subcommands/sandbox.h"
-#include "explain/views/page.h"
+#include "explain/page/page.h"
 
 namespace muster {
 
@@ -17,7 +17,7 @@ struct TraceRun {
   size_t hosts = 0;
   Duration span{};  // The time from the first arrival to the last.
   explain::History history;
-  explain::Overview overview;  // The state as of the last arrival.
+  v1::Overview overview;  // The state as of the last arrival.
 };
 
 // Replays the jobs on the sandbox's nodes with accelerators, with a progress bar if standard error is a

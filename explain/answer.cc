@@ -1,0 +1,75 @@
+#include "explain/answer.h"
+
+#include "base/text.h"
+#include "explain/overview.h"
+#include "explain/questions.h"
+
+namespace muster::explain {
+namespace {
+
+void ListFellows(const v1::ExplainRequest& request, const SchedulerView& view, v1::Answer& answer) {
+  const PodPtr pod = view.pods.Find(ObjectKey(request.namespace_(), request.pod()));
+  const QueuedUnit* unit = pod ? view.units.FindUnitOf(*pod) : nullptr;
+  if (unit == nullptr) return;
+  for (const auto& [name, member] : unit->members) answer.add_fellow_pods(name);
+}
+
+}  // namespace
+
+v1::Answer AnswerTo(const v1::Question& question, const SchedulerView& view, const Caller& caller) {
+  if (!caller.MayKnow(NamespaceOf(question)))
+    return FailedAnswer(absl::PermissionDeniedError(
+        Cat("a question from namespace ", Quoted(*caller.only_namespace), " must be about that namespace")));
+  v1::Answer answer;
+  answer.set_second_choice(std::ranges::none_of(
+      view.profiles, [](const auto& profile) { return profile->scheduler_name.text() == "muster"; }));
+  switch (question.request_case()) {
+    case v1::Question::kExplain: {
+      absl::StatusOr<v1::ExplainResponse> response = Explain(view, caller, question.explain());
+      if (!response.ok()) return FailedAnswer(response.status());
+      const v1::Gang::State state = response->gang().state();
+      if (state != v1::Gang::PLACED) answer.set_second_choice(state == v1::Gang::OTHER_SCHEDULER);
+      *answer.mutable_explain() = *std::move(response);
+      ListFellows(question.explain(), view, answer);
+      return answer;
+    }
+    case v1::Question::kDryRun: {
+      absl::StatusOr<v1::DryRunResponse> response = DryRun(view, caller, question.dry_run());
+      if (!response.ok()) return FailedAnswer(response.status());
+      *answer.mutable_dry_run() = *std::move(response);
+      return answer;
+    }
+    case v1::Question::kOverview:
+      *answer.mutable_overview() = TakeOverview(view, caller, question.overview());
+      return answer;
+    default:
+      return FailedAnswer(absl::UnimplementedError("the scheduler is too old for this question"));
+  }
+}
+
+const std::string& NamespaceOf(const v1::Question& question) {
+  return question.has_explain()   ? question.explain().namespace_()
+         : question.has_dry_run() ? question.dry_run().namespace_()
+                                  : question.overview().namespace_();
+}
+
+google::protobuf::RepeatedPtrField<std::string>* CaveatsOf(v1::Answer& answer) {
+  if (answer.has_overview()) return answer.mutable_overview()->mutable_caveats();
+  if (answer.has_dry_run()) return answer.mutable_dry_run()->mutable_caveats();
+  const bool waits = answer.has_explain() && answer.explain().gang().state() != v1::Gang::PLACED;
+  return waits ? answer.mutable_explain()->mutable_caveats() : nullptr;
+}
+
+v1::Answer FailedAnswer(const absl::Status& error) {
+  v1::Answer answer;
+  answer.set_code(static_cast<int32_t>(error.code()));
+  answer.set_error(RepairedUtf8(FromAbsl(error.message())));
+  answer.set_second_choice(true);
+  return answer;
+}
+
+absl::Status StatusOf(const v1::Answer& answer) {
+  return {static_cast<absl::StatusCode>(answer.code()), answer.error()};
+}
+
+}  // namespace muster::explain
