@@ -1,5 +1,6 @@
 // What users' questions cost the scheduling loop of a full cluster, and whether they slow the work after
 // them.
+#include "base/check.h"
 #include "bench/backlog/full_cluster.h"
 #include "bench/engine/measures.h"
 #include "explain/answer.h"
@@ -19,8 +20,9 @@ double SecondsOfQuestion(World& world, Asking asking, int number) {
     question.mutable_overview()->set_jobs_only(asking == Asking::kQueue);
   }
   return CpuSecondsOf([&] {
-    benchmark::DoNotOptimize(explain::AnswerTo(question, *world.scheduler().View(),
-                                               {.steps = explain::Caller::kStepsOnLiveScheduler}));
+    const v1::Answer answer = explain::AnswerTo(question, *world.scheduler().View(),
+                                                {.steps = explain::Caller::kStepsOnLiveScheduler});
+    Check(answer.code() == 0, "the question has an answer");
   });
 }
 

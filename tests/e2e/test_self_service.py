@@ -10,9 +10,9 @@ from selenium.webdriver import Keys
 
 from api import eventually
 from commands import command, explain
-from control_plane import RBAC
 from objects import gang, named, node, pod
-from processes import MUSTER, Launcher
+from processes import MUSTER
+from tenants import accounts_with_built_in_roles, start_ui
 
 RACK = "example.com/rack"
 MAILBOX = "/apis/coordination.k8s.io/v1/namespaces/default/leases/muster-questions"
@@ -24,22 +24,7 @@ QUEUES = [
 
 @pytest.fixture(scope="module")
 def accounts(control_plane, tmp_path_factory):
-    """One for each of the roles edit and view in the namespace default. A controller fills those in."""
-    with closing(Launcher(tmp_path_factory.mktemp("roles"), control_plane)) as launcher:
-        launcher.peer("kube-controller-manager", "--controllers=clusterrole-aggregation-controller")
-
-        def aggregated():
-            rules = control_plane.admin.get(f"/apis/{RBAC}/v1/clusterroles/edit")["rules"] or []
-            assert any("pods" in each["resources"] and "list" in each["verbs"] for each in rules)
-
-        eventually(aggregated)
-    for role in ("edit", "view"):
-        subjects = [{"kind": "ServiceAccount", "name": f"only-{role}", "namespace": "kube-system"}]
-        role_ref = {"apiGroup": RBAC, "kind": "ClusterRole", "name": role}
-        control_plane.admin.create(
-            named(f"{RBAC}/v1", "RoleBinding", role, "default", roleRef=role_ref, subjects=subjects)
-        )
-    return {role: control_plane.service_account(f"only-{role}") for role in ("edit", "view")}
+    return accounts_with_built_in_roles(control_plane, tmp_path_factory.mktemp("roles"))
 
 
 @pytest.fixture
@@ -96,12 +81,6 @@ def shared_cluster(cluster, launch):
     cluster.api.delete(
         "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases?fieldSelector=metadata.name=muster-usage"
     )
-
-
-def start_ui(launch, *flags):
-    process = launch.program(MUSTER, "ui", *flags)
-    process.await_log("Ctrl-C stops")
-    return process, process.log().split()[0]
 
 
 def test_an_editor_gets_the_leaders_answer_and_no_name_of_another_namespace(

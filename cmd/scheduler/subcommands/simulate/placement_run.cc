@@ -35,7 +35,7 @@ class BindRecorder {
   sim::Fault See(const ApiRequest& request) {
     if (const auto* binding = dynamic_cast<const k8s::Binding*>(request.body.get())) {
       nodes[binding->metadata().uid()] = binding->target().name();
-    } else if (request.lane != Lane::kEvent) {
+    } else if (request.type != &kEvents) {
       const auto* move = dynamic_cast<const k8s::Eviction*>(request.body.get());
       if (move != nullptr ? move->delete_options().dry_run().empty()
                           : request.verb == Verb::kDelete && request.type == &kPods)
