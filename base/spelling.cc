@@ -9,9 +9,7 @@
 #include "base/text.h"
 
 namespace muster {
-namespace {
 
-// Returns the Levenshtein distance, ignoring case.
 size_t EditDistance(std::string_view from, std::string_view to) {
   std::vector<size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -24,8 +22,6 @@ size_t EditDistance(std::string_view from, std::string_view to) {
   }
   return row.back();
 }
-
-}  // namespace
 
 std::string DidYouMean(std::string_view word, const std::vector<std::string_view>& known) {
   constexpr size_t kMaxWordBytes = 100;

@@ -32,23 +32,19 @@ JobSet JobSetFromWire(const k8s::JobSet& wire) {
                     std::ranges::count(policy.rules(), "FailJobSet", &k8s::JobSet::FailureRule::action) == 0;
 
   std::map<std::string_view, size_t> positions;
+  std::vector<std::vector<owners::JobDependency>> dependencies = owners::DependenciesOf(spec);
   int64_t jobs_before = 0;
   for (const k8s::JobSet::ReplicatedJob& each : spec.replicated_jobs()) {
     const Labels job_annotations = LabelsFromWire(each.template_().metadata().annotations());
     ReplicatedJob role{.name = each.name(),
                        .jobs = std::clamp<int64_t>(each.replicas(), 0, kLargestGang),
                        .first_global_index = jobs_before,
-                       .size = JobSize::Of(each.template_().spec()),
+                       .size = owners::JobSize::Of(each.template_().spec()),
+                       .dependencies = std::move(dependencies[set.roles.size()]),
                        .pod = each.template_().spec().template_(),
                        .labels = MarksAmong(LabelsFromWire(each.template_().metadata().labels())),
                        .annotations = MarksAmong(job_annotations)};
     role.size.parallelism = std::min(role.size.parallelism, kLargestGang);
-    for (const k8s::JobSet::Dependency& dependency : each.depends_on()) {
-      if (const auto found = positions.find(dependency.name()); found != positions.end())
-        role.dependencies.push_back({found->second, dependency.status() == "Complete"});
-    }
-    if (spec.startup_policy().startup_policy_order() == "InOrder" && !set.roles.empty())
-      role.dependencies.push_back({set.roles.size() - 1});
     for (const Labels* from : {&annotations, &job_annotations})
       CopyKeys(*from, role.annotations, {keys.job_exclusive, keys.job_by_node_selector});
     if (!set.finished && role.jobs > 0) set.NameGangs(role.pod.metadata());

@@ -10,16 +10,11 @@
 namespace muster::gang {
 
 struct ReplicatedJob {
-  struct Dependency {
-    size_t on = 0;          // The position of an earlier replicated Job.
-    bool complete = false;  // That one must have completed, and not only be ready.
-  };
-
   std::string name;
   int64_t jobs = 0;
   int64_t first_global_index = 0;
-  JobSize size;
-  std::vector<Dependency> dependencies;
+  owners::JobSize size;
+  std::vector<owners::JobDependency> dependencies;
   int64_t succeeded = 0;  // How many of its Jobs have, as the JobSet's status says.
   k8s::PodTemplate pod;
   // What its pods get from the JobSet and from their Job.

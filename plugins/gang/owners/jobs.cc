@@ -48,23 +48,12 @@ OwnerObject CronJobFromWire(const k8s::CronJob& wire) { return {wire.metadata(),
 
 }  // namespace
 
-JobSize JobSize::Of(const k8s::JobSpec& spec) {
-  return {std::max(spec.parallelism(), 0),
-          spec.has_completions() ? std::optional<int64_t>(spec.completions()) : std::nullopt};
-}
-
-int64_t JobSize::Wanted(int64_t done, int64_t alive) const {
-  // A Job without completions replaces no pod once one has succeeded.
-  if (!completions) return done > 0 ? std::min(alive, parallelism) : parallelism;
-  return std::clamp<int64_t>(*completions - done, 0, parallelism);
-}
-
 Job::Job(const k8s::Job& wire)
     : OwnerObject(wire.metadata(),
                   Cat(wire.metadata().generation(), wire.spec().suspend() ? "/suspended/" : "/",
                       wire.spec().parallelism(), "/", wire.spec().completions(), "/",
                       wire.status().SerializeAsString())),
-      size(JobSize::Of(wire.spec())),
+      size(owners::JobSize::Of(wire.spec())),
       done(int64_t{wire.status().succeeded()} + wire.status().uncounted_terminated_pods().succeeded_size() +
            CountIndexes(wire.status().failed_indexes())),
       suspended(wire.spec().suspend()),

@@ -6,25 +6,15 @@
 
 #include "plugins/gang/owners/owner_watch.h"
 #include "plugins/gang/owners/run.h"
-#include "proto/kinds/workloads.pb.h"
+#include "proto/kinds/owner_specs.h"
 
 namespace muster::gang {
-
-// How many pods a Job runs.
-struct JobSize {
-  static JobSize Of(const k8s::JobSpec& spec);
-  // Returns how many pods the Job wants alive once `done` have finished for good and `alive` exist.
-  int64_t Wanted(int64_t done, int64_t alive) const;
-
-  int64_t parallelism = 0;
-  std::optional<int64_t> completions;
-};
 
 struct Job : OwnerObject {
   explicit Job(const k8s::Job& wire);
   int64_t Wanted(int64_t alive) const { return complete ? 0 : size.Wanted(done, alive); }
 
-  JobSize size;
+  owners::JobSize size;
   int64_t done = 0;  // The pods that have succeeded, and the indexes that have failed for good.
   bool suspended = false;
   bool complete = false;

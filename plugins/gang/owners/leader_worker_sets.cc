@@ -7,20 +7,20 @@
 #include "plugins/gang/owners/placeholder_pod.h"
 #include "plugins/gang/owners/readers.h"
 #include "proto/kinds/kinds.h"
-#include "proto/kinds/owners.pb.h"
+#include "proto/kinds/owner_specs.h"
 
 namespace muster::gang {
 namespace {
 
 struct LeaderWorkerSet : OwnerObject {
-  bool leader_first = false;
+  std::string startup_policy;
   k8s::PodTemplate worker;
 };
 
 LeaderWorkerSet LeaderWorkerSetFromWire(const k8s::LeaderWorkerSet& wire) {
   const k8s::LeaderWorkerSet::Spec& spec = wire.spec();
   LeaderWorkerSet set{{wire.metadata(), spec.SerializeAsString()},
-                      spec.startup_policy() == "LeaderReady",
+                      spec.startup_policy(),
                       spec.leader_worker_template().worker_template()};
   if (spec.replicas() > 0) set.NameGangs(set.worker.metadata());
   return set;
@@ -32,8 +32,7 @@ void JoinSubgroup(Pod& worker, int64_t index, int64_t size,
   const WellKnownKeys& keys = Keys();
   const int64_t each = IntValueOf(worker.annotations, keys.lws_subgroup_size).value_or(0);
   if (each <= 0) return;
-  const bool leader_is_extra = (size - 1) % each == 0;
-  const std::string subgroup = Cat((index - (leader_is_extra ? 1 : 0)) / each);
+  const std::string subgroup = Cat(owners::SubgroupOf(index, size, each));
   const std::string key = subgroup_keys.contains(subgroup)
                               ? subgroup_keys.at(subgroup)
                               : Cat(ValueOf(worker.labels, keys.lws_group_key), "-", subgroup);
@@ -68,8 +67,8 @@ class LeaderWorkerSets final : public OwnerReader {
     if (set == nullptr) run.Miss(sets_, level.empty() ? Run::Staged::kMaybe : Run::Staged::kYes);
     if (set == nullptr && sets_.unavailable().empty() && !level.empty()) run.staged = Run::Staged::kMaybe;
     if (set == nullptr || size <= 0) return;
-    if ((set->leader_first || !level.empty()) && run.members.size() == 1 && LeadsEarlierRevision(any) &&
-        context.is_stalled()) {
+    const bool leader_first = owners::WorkersFollowLeader(set->startup_policy, !level.empty());
+    if (leader_first && run.members.size() == 1 && LeadsEarlierRevision(any) && context.is_stalled()) {
       // Its workers will not be like the template, which has kept it waiting.
       run.staged = Run::Staged::kYes;
       return;
@@ -103,9 +102,7 @@ class LeaderWorkerSets final : public OwnerReader {
         run.roles.push_back(std::move(leaders));
     } else {
       // Once there is a worker, the others are on their way.
-      if ((set->leader_first || !level.empty()) &&
-          (workers.members.empty() || context.AnyPlaced(leaders.members)))
-        workers.due = 0;
+      if (leader_first && (workers.members.empty() || context.AnyPlaced(leaders.members))) workers.due = 0;
       run.roles.push_back(std::move(leaders));
     }
     if (workers.wanted > std::ssize(workers.members) && !Foresee(context, run, *set, workers)) return;

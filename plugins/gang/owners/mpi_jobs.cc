@@ -4,17 +4,14 @@
 #include "plugins/gang/dialects/well_known_keys.h"
 #include "plugins/gang/owners/readers.h"
 #include "proto/kinds/kinds.h"
-#include "proto/kinds/owners.pb.h"
+#include "proto/kinds/owner_specs.h"
 
 namespace muster::gang {
 namespace {
 
-struct MpiJob : OwnerObject {
-  bool launcher_last = false;
-  bool launcher_is_worker = false;
+struct MpiJob : OwnerObject, owners::MpiRoles {
   bool suspended = false;
   bool finished = false;
-  int64_t workers = 0;
   k8s::PodTemplate launcher;
   k8s::PodTemplate worker;
 };
@@ -26,11 +23,9 @@ MpiJob MpiJobFromWire(const k8s::MpiJob& wire) {
     return each.status() == "True" && (each.type() == "Succeeded" || each.type() == "Failed");
   });
   return {{wire.metadata(), Cat(spec.SerializeAsString(), finished ? "/finished" : "")},
-          spec.launcher_creation_policy() == "WaitForWorkersReady",
-          spec.run_launcher_as_worker(),
+          owners::MpiRoles::Of(spec),
           spec.run_policy().suspend(),
           finished,
-          std::clamp<int64_t>(roles.worker().replicas(), 0, INT32_MAX),
           roles.launcher().template_(),
           roles.worker().template_()};
 }

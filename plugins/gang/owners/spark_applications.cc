@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "plugins/gang/dialects/well_known_keys.h"
 #include "plugins/gang/owners/readers.h"
-#include "plugins/gang/owners/spark_executor.h"
 #include "proto/kinds/kinds.h"
+#include "proto/kinds/spark_pods.h"
 
 namespace muster::gang {
 namespace {
@@ -17,8 +17,8 @@ struct SparkApplication : OwnerObject {
 
 SparkApplication SparkApplicationFromWire(const k8s::SparkApplication& wire) {
   return {{wire.metadata(), wire.spec().SerializeAsString()},
-          CountExecutors(wire.spec()),
-          ExecutorTemplate(wire.spec()),
+          owners::CountExecutors(wire.spec()),
+          owners::ExecutorTemplate(wire.spec()),
           wire.spec().restart_policy().type() == "Always"};
 }
 

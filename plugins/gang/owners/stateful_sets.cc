@@ -7,6 +7,7 @@
 #include "plugins/gang/owners/placeholder_pod.h"
 #include "proto/entries.h"
 #include "proto/kinds/kinds.h"
+#include "proto/kinds/owner_specs.h"
 #include "proto/kinds/selecting.pb.h"
 
 namespace muster::gang {
@@ -16,7 +17,7 @@ StatefulSet StatefulSetFromWire(const k8s::SelectingBySelector& wire) {
   const k8s::SelectorSelectingSpec& spec = wire.spec();
   StatefulSet set{
       {wire.metadata(), spec.SerializeAsString() + wire.status().update_revision()},
-      spec.pod_management_policy() != "Parallel",
+      owners::StartsInOrder(spec.pod_management_policy()),
       spec.ordinals().start(),
       spec.replicas(),
       spec.update_strategy().type() != "OnDelete" && spec.update_strategy().rolling_update().partition() <= 0,

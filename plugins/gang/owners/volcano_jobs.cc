@@ -5,7 +5,7 @@
 #include "plugins/gang/dialects/well_known_keys.h"
 #include "plugins/gang/owners/readers.h"
 #include "proto/kinds/kinds.h"
-#include "proto/kinds/owners.pb.h"
+#include "proto/kinds/owner_specs.h"
 
 namespace muster::gang {
 namespace {
@@ -15,16 +15,7 @@ struct VolcanoJob : OwnerObject {
 };
 
 VolcanoJob VolcanoJobFromWire(const k8s::VolcanoJob& wire) {
-  VolcanoJob job{{wire.metadata(), wire.spec().SerializeAsString()}, wire.spec()};
-  for (k8s::VolcanoJob::Task& task : *job.spec.mutable_tasks()) {
-    task.set_replicas(std::clamp<int64_t>(task.replicas(), 0, INT32_MAX));
-    task.set_min_available(task.has_min_available()
-                               ? std::clamp<int64_t>(task.min_available(), 0, task.replicas())
-                               : task.replicas());
-    k8s::PodSpec& pod = *task.mutable_template_()->mutable_spec();
-    if (pod.priority_class_name().empty()) pod.set_priority_class_name(job.spec.priority_class_name());
-  }
-  return job;
+  return {{wire.metadata(), wire.spec().SerializeAsString()}, owners::WithTaskDefaults(wire.spec())};
 }
 
 bool EndsJobOnLossOfPod(const k8s::VolcanoJob::Policy& policy) {
