@@ -190,14 +190,15 @@ void RunMinimum::CoverMinResources(int64_t size) {
   // have had more pods.
   const auto has_roles = [](const Run& run) { return run.roles.size() > 1; };
   const bool has_shrunk = census_.done > 0 || std::max(size, census_.once_at_most) > census_.wanted;
+  minimum_ = std::max(minimum_, covering_);
   if (!remaining_.empty() &&
       !(census_.known && (closed_ || has_shrunk || std::ranges::any_of(runs_, has_roles)))) {
     const size_t first = missing_.size();
     GuessFromRemainder(remaining_, parsed_, sources_.cluster, missing_);
     UpdateForKueue(runs_.front(), first);
-    covering_ += static_cast<int64_t>(missing_.size() - first);
+    // The guesses come on top of the minimum, or one could take the place of a member that exists.
+    minimum_ += static_cast<int64_t>(missing_.size() - first);
   }
-  minimum_ = std::max(minimum_, covering_);
 }
 
 void RunMinimum::AddSucceeded(const Promise& promise) {
