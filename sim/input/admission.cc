@@ -32,9 +32,10 @@ Admission::Admission(const ObjectStore& store) : store_(store) {
   }
 }
 
-k8s::Pod Admission::Apply(const Field& source, const std::string& ns) {
+k8s::Pod Admission::Apply(const Field& source, const std::string& ns, const Edit& edit) {
   k8s::Pod pod;
   Decode(source, pod);
+  if (edit) edit(pod);
   const Field spec_field = source["spec"];
   k8s::PodSpec& spec = *pod.mutable_spec();
   if (spec.containers().empty()) spec_field["containers"].Fail("expected at least one container");
@@ -42,7 +43,7 @@ k8s::Pod Admission::Apply(const Field& source, const std::string& ns) {
   if (spec.host_network()) CheckContainerPorts(spec_field);
   ApplySpecDefaults(spec);
   if (!spec.has_priority()) {
-    const Priority priority = PriorityOf(spec_field["priorityClassName"]);
+    const Priority priority = PriorityOf(spec.priority_class_name(), spec_field["priorityClassName"]);
     spec.set_priority(priority.value);
     if (!spec.has_preemption_policy()) spec.set_preemption_policy(priority.preemption_policy);
   }
@@ -53,8 +54,8 @@ k8s::Pod Admission::Apply(const Field& source, const std::string& ns) {
   return pod;
 }
 
-k8s::Pod Admission::Model(const Field& pod_template, const std::string& ns) {
-  k8s::Pod pod = Apply(pod_template.Required(), ns);
+k8s::Pod Admission::Model(const Field& pod_template, const std::string& ns, const Edit& edit) {
+  k8s::Pod pod = Apply(edit ? pod_template : pod_template.Required(), ns, edit);
   k8s::ObjectMeta meta;
   meta.set_namespace_(ns);
   *meta.mutable_labels() = pod.metadata().labels();
@@ -70,14 +71,13 @@ void Admission::MergeLabelKeys(const Field& source, k8s::Pod& pod) {
   }
 }
 
-Admission::Priority Admission::PriorityOf(const Field& class_name) const {
-  const std::string name = LooseString(class_name);
+Admission::Priority Admission::PriorityOf(const std::string& name, const Field& source) const {
   if (name.empty()) return default_priority_.value_or(Priority());
   if (const auto found = store_.Get<k8s::PriorityClass>(kPriorityClasses, "", name))
     return {found->value(), found->preemption_policy()};
   if (name == "system-cluster-critical") return {2'000'000'000};
   if (name == "system-node-critical") return {2'000'001'000};
-  class_name.Fail(
+  source.Fail(
       Cat("no PriorityClass ", Quoted(name), " is known; give it too, or its value as spec.priority"));
   return {};
 }

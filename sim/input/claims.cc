@@ -5,9 +5,51 @@
 #include "proto/kinds/devices.pb.h"
 #include "proto/kinds/kinds.h"
 #include "proto/kinds/storage.pb.h"
-#include "sim/input/workloads.h"
+#include "proto/pod_group.pb.h"
+#include "sim/input/manifests.h"
+#include "sim/input/ownership.h"
 
 namespace muster::sim {
+namespace {
+
+// Returns the pod's PodGroup if that has the same entry, and so shares one claim among its pods.
+std::optional<k8s::PodGroup> GroupSharing(const k8s::Pod& pod, const k8s::PodResourceClaim& entry,
+                                          const ObjectStore& store) {
+  const std::string& name = pod.spec().scheduling_group().pod_group_name();
+  if (name.empty()) return std::nullopt;
+  for (const ResourceType* version : kPodGroupVersions) {
+    const Object object = store.Find(*version, pod.metadata().namespace_(), name);
+    if (!object) continue;
+    k8s::PodGroup group = NewestPodGroup(*object);
+    const auto is_same = [&](const k8s::PodGroupClaim& other) {
+      return other.name() == entry.name() &&
+             other.resource_claim_template_name() == entry.resource_claim_template_name();
+    };
+    if (std::ranges::any_of(group.spec().resource_claims(), is_same)) return group;
+  }
+  return std::nullopt;
+}
+
+// Returns the metadata of the claim that the pod gets for the entry.
+k8s::ObjectMeta ClaimFor(const k8s::Pod& pod, const k8s::PodResourceClaim& entry, const ObjectStore& store) {
+  k8s::ObjectMeta claim;
+  claim.set_namespace_(pod.metadata().namespace_());
+  const std::optional<k8s::PodGroup> group = GroupSharing(pod, entry, store);
+  if (!group) {
+    claim.set_name(Cat(pod.metadata().name(), ".", entry.name()));
+    SetController(claim, "v1", "Pod", pod.metadata());
+    return claim;
+  }
+  claim.set_name(Cat(group->metadata().name(), ".group.", entry.name()));
+  SetController(claim, kPodGroups.ApiVersion(), "PodGroup", group->metadata());
+  for (const k8s::PodGroupClaimStatus& made : group->status().resource_claim_statuses()) {
+    if (made.name() == entry.name() && made.has_resource_claim_name())
+      claim.set_name(made.resource_claim_name());
+  }
+  return claim;
+}
+
+}  // namespace
 
 void CreateDeviceClaims(k8s::Pod& pod, ObjectStore& store) {
   const k8s::ObjectMeta& meta = pod.metadata();
@@ -17,11 +59,11 @@ void CreateDeviceClaims(k8s::Pod& pod, ObjectStore& store) {
     const auto is_its = [&](const k8s::PodClaimStatus& status) { return status.name() == entry.name(); };
     if (!pattern || std::ranges::any_of(pod.status().resource_claim_statuses(), is_its)) continue;
     k8s::ResourceClaim claim;
-    claim.mutable_metadata()->set_namespace_(meta.namespace_());
-    claim.mutable_metadata()->set_name(Cat(meta.name(), ".", entry.name()));
-    SetController(*claim.mutable_metadata(), "v1", "Pod", meta);
+    *claim.mutable_metadata() = ClaimFor(pod, entry, store);
     *claim.mutable_spec() = pattern->spec().spec();
-    store.Put(kResourceClaims, claim);
+    if (ControllerOf(claim.metadata())->kind() == "Pod" ||
+        !store.Find(kResourceClaims, meta.namespace_(), claim.metadata().name()))
+      store.Put(kResourceClaims, claim);
     k8s::PodClaimStatus& status = *pod.mutable_status()->add_resource_claim_statuses();
     status.set_name(entry.name());
     status.set_resource_claim_name(claim.metadata().name());

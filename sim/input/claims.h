@@ -14,7 +14,8 @@ class PersistentVolumeClaim;
 // Stands in for the controllers that make and release the claims of pods.
 namespace muster::sim {
 
-// Makes the pod's ResourceClaims from those of their templates that exist, and names them in its status.
+// Makes the pod's ResourceClaims from those of their templates that exist, and names them in its status. An
+// entry that its PodGroup has too gets one claim for the whole group.
 void CreateDeviceClaims(k8s::Pod& pod, ObjectStore& store);
 
 // Deallocates the claims whose pods have all gone since they had them. `gone` are the UIDs of those pods.

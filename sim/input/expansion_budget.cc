@@ -19,6 +19,12 @@ double ClaimBytesOf(const Field& spec) {
   return kBytesPerClaim + (kBytesPerTextByte * static_cast<double>(TextSizeOf(spec)));
 }
 
+double BytesOfAwaits(const std::vector<Await>& after) {
+  size_t bytes = 0;
+  for (const Await& await : after) bytes += (2 * sizeof(await)) + await.set.size();
+  return static_cast<double>(bytes);
+}
+
 }  // namespace
 
 // Makes one pod of each kind, and charges for as many as the workload has of it.
@@ -26,8 +32,8 @@ class ExpansionBudget::Meter final : public PodSink {
  public:
   Meter(ExpansionBudget& budget, Admission& admission) : budget_(budget), admission_(admission) {}
 
-  k8s::Pod Model(const Field& pod_template, const std::string& ns) override {
-    return admission_.Model(pod_template, ns);
+  k8s::Pod Model(const Field& pod_template, const std::string& ns, const Admission::Edit& edit) override {
+    return admission_.Model(pod_template, ns, edit);
   }
 
   void Repeat(int64_t count, const Field& count_field, absl::FunctionRef<void(int64_t)> make) override {
@@ -42,10 +48,11 @@ class ExpansionBudget::Meter final : public PodSink {
     copies_ = outer;
   }
 
-  void Create(k8s::Pod pod, const Field& pod_template) override {
+  void Create(k8s::Pod pod, const Field& pod_template, const Turn& turn) override {
     budget_.pods_ += copies_;
     Admission::MergeLabelKeys(pod_template, pod);
-    const double bytes = budget_.BytesOf(pod, pod_template) + std::exchange(claim_bytes_, 0);
+    const double bytes =
+        budget_.BytesOf(pod, pod_template) + BytesOfAwaits(turn.after) + std::exchange(claim_bytes_, 0);
     budget_.Spend(copies_ * (bytes - kBytesPerPod), pod_template);
   }
 
@@ -53,7 +60,12 @@ class ExpansionBudget::Meter final : public PodSink {
     claim_bytes_ += ClaimBytesOf(spec);
   }
 
-  void CreateReplicaSet(const k8s::ObjectMeta& /*meta*/, const k8s::LabelSelector& /*selector*/) override {}
+  void CreateObject(const ResourceType& /*type*/, const google::protobuf::Message& object,
+                    const Field& source, const std::vector<Await>& after) override {
+    budget_.Spend(
+        copies_ * (static_cast<double>(object.SpaceUsedLong()) + BytesOfAwaits(after) - kBytesPerPod),
+        source);
+  }
 
  private:
   ExpansionBudget& budget_;
@@ -62,10 +74,9 @@ class ExpansionBudget::Meter final : public PodSink {
   double claim_bytes_ = 0;  // The claims of the next pod.
 };
 
-void ExpansionBudget::ChargeWorkload(const Manifest& manifest, const Field& body, const k8s::ObjectMeta& meta,
-                                     Admission& admission) {
+void ExpansionBudget::ChargeWorkload(const Workload& workload, Admission& admission) {
   Meter meter(*this, admission);
-  Expand(manifest, body, meta, meter);
+  WorkloadKindOf(workload.manifest)->expand(workload, meter);
 }
 
 void ExpansionBudget::ChargePod(const k8s::Pod& pod, const Field& body) {

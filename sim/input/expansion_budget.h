@@ -7,6 +7,8 @@
 
 namespace muster::sim {
 
+struct Workload;
+
 // Bounds what a small file can grow into: the number of its workloads' pods, and the memory of pods with
 // their claims. Each is charged before it is made, and an excess is recorded as an error on its field.
 class ExpansionBudget {
@@ -20,8 +22,7 @@ class ExpansionBudget {
   explicit ExpansionBudget(const ObjectStore& store) : store_(store) {}
 
   // The time that this takes depends on the size of `body`, and not on the counts in it.
-  void ChargeWorkload(const Manifest& manifest, const Field& body, const k8s::ObjectMeta& meta,
-                      Admission& admission);
+  void ChargeWorkload(const Workload& workload, Admission& admission);
   // For an admitted pod that the file spells out, which may also take memory in proportion to its text.
   void ChargePod(const k8s::Pod& pod, const Field& body);
 

@@ -6,6 +6,12 @@
 
 namespace muster::sim {
 
+std::string SomeOf(const std::vector<std::string>& names, size_t shown) {
+  if (names.size() <= shown) return absl::StrJoin(names, ", ");
+  return Cat(absl::StrJoin(names.begin(), names.begin() + static_cast<ptrdiff_t>(shown), ", "), " and ",
+             names.size() - shown, " more");
+}
+
 std::vector<std::string> LoadNotes::Messages(const std::string& scheduler_name) const {
   std::vector<std::string> notes;
   const auto count = [&](int64_t number, std::string_view noun, std::string_view rest) {
@@ -19,9 +25,19 @@ std::vector<std::string> LoadNotes::Messages(const std::string& scheduler_name) 
         Cat("skipped, as nothing here reads or expands them: ", absl::StrJoin(skipped, ", ", counted)));
   }
   count(replaced, "object", " replaced another of the same name");
-  count(unexpanded, "workload", " had pods already or had finished, and got no more");
-  count(suspended, "suspended workload", " counted as resumed");
-  count(later_stages, "replicated Job", " of a later stage got no pods; only a gang has that room checked");
+  const auto list = [&](const std::vector<std::string>& workloads, std::string_view rest) {
+    count(std::ssize(workloads), "workload", Cat(rest, ": ", SomeOf(workloads)));
+  };
+  list(unexpanded, " had pods already or had finished, and got no more");
+  list(suspended, " got no pods for being suspended, which --resume lifts");
+  list(resumed, " counted as resumed");
+  list(admitted, " counted as admitted by Kueue, whose quotas and flavors are not applied");
+  list(with_assumed_group,
+       " got the PodGroup that its operator makes with gang scheduling on, which --pod-groups changes");
+  list(with_unread_marks, " had muster.sched/ marks that count only on its pod templates");
+  for (const std::string& name : operators_schedulers)
+    notes.push_back(Cat("pods that name the scheduler ", Quoted(name), " went to the profile ",
+                        Quoted(scheduler_name), "; in a cluster they need a profile of that name"));
   count(adopted, "pod", Cat(" named no scheduler; schedulerName: ", scheduler_name, " is assumed"));
   count(nodes_without_pods, "node", " had no capacity for pods; 110 is assumed");
   count(without_storage, "pod",

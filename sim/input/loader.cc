@@ -1,24 +1,21 @@
 #include "sim/input/loader.h"
 
-#include <array>
-
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
+#include <absl/strings/match.h>
 
 #include "base/text.h"
 #include "proto/entries.h"
 #include "proto/kinds/kinds.h"
 #include "proto/kinds/owners.pb.h"
-#include "proto/kinds/selecting.pb.h"
 #include "proto/kinds/storage.pb.h"
 #include "proto/kinds/workloads.pb.h"
-#include "proto/node.pb.h"
 #include "proto/pod_group.pb.h"
-#include "sim/input/admission.h"
 #include "sim/input/claims.h"
 #include "sim/input/expansion_budget.h"
-#include "sim/input/load_notes.h"
-#include "sim/input/workloads.h"
+#include "sim/input/field_check.h"
+#include "sim/input/nodes.h"
+#include "sim/input/pod_creator.h"
 
 namespace muster::sim {
 namespace {
@@ -26,46 +23,70 @@ namespace {
 // Kubernetes' limit for the names of all kinds that are read here.
 constexpr size_t kMaxNameLength = 253;
 
-constexpr auto kClusterWideKinds = std::to_array<std::string_view>(
-    {"AdmissionCheck", "CSIDriver", "CSINode", "DeviceClass", "DeviceTaintRule", "HyperNode", "Namespace",
-     "Node", "NodePool", "Queue", "PersistentVolume", "PriorityClass", "ResourceFlavor", "ResourceSlice",
-     "RuntimeClass", "StorageClass", "Topology", "VolumeAttachment"});
+bool IsPod(const Manifest& manifest) { return manifest.kind == "Pod" && manifest.api_version == "v1"; }
+bool IsWorkload(const Manifest& manifest) { return WorkloadKindOf(manifest) != nullptr; }
 
-bool HasFinished(const Manifest& job, const Field& body) {
-  return job.kind == "Job" &&
-         std::ranges::any_of(body["status"]["conditions"].Items(), [](const Field& condition) {
-           const std::string type = condition["type"].String();
-           return (type == "Complete" || type == "Failed") && LooseString(condition["status"]) == "True";
-         });
+std::string KeyOf(const Manifest& manifest, const k8s::ObjectMeta& meta) {
+  return OwnerKey(manifest.api_version, manifest.kind, meta.namespace_(), meta.name());
 }
 
-class Loader final : public PodSink {
+bool IsAlive(const std::string& phase, const k8s::ObjectMeta& pod) {
+  return phase != "Succeeded" && phase != "Failed" && !pod.has_deletion_timestamp();
+}
+
+bool IsFromCluster(const Field& body) { return body["metadata"]["uid"].present(); }
+
+// Kueue has had its say on a job that comes from a cluster.
+bool IsAdmittedByKueue(const Field& body, bool resume) {
+  return IsQueuedInKueue(body) && (resume || !IsFromCluster(body));
+}
+
+void Resume(google::protobuf::Message& object) {
+  if (auto* job = dynamic_cast<k8s::Job*>(&object)) job->mutable_spec()->clear_suspend();
+  if (auto* set = dynamic_cast<k8s::JobSet*>(&object)) set->mutable_spec()->clear_suspend();
+  if (auto* job = dynamic_cast<k8s::MpiJob*>(&object)) job->mutable_spec()->clear_run_policy();
+}
+
+bool HasOwnMarks(const k8s::ObjectMeta& meta) {
+  const auto is_ours = [](const k8s::StringEntry& entry) { return entry.key().starts_with("muster.sched/"); };
+  return std::ranges::any_of(meta.labels(), is_ours) || std::ranges::any_of(meta.annotations(), is_ours);
+}
+
+class Loader {
  public:
   Loader(const LoadOptions& options, FakeApiServer& server)
-      : options_(options), server_(server), store_(server.store()) {
-    for (const WatchSpec& spec : server.watches()) types_.push_back(spec.type);
-    types_.insert(types_.end(), kAdmissionTypes.begin(), kAdmissionTypes.end());
-    for (const Object& pod : store_.List(kPods))
-      pod_uids_[MetaOf(*pod).uid()] = Cat(MetaOf(*pod).namespace_(), "/", MetaOf(*pod).name());
-  }
+      : options_(options), store_(server.store()), types_(server) {}
 
   absl::Status Run(std::span<const Manifest> manifests) {
+    for (const Manifest& manifest : manifests) {
+      const auto is_its = [&](const std::string& kind) {
+        return absl::EqualsIgnoreCase(kind, manifest.kind);
+      };
+      if (std::ranges::any_of(options_.skipped_kinds, is_its)) {
+        Skip(manifest);
+      } else {
+        manifests_.push_back(&manifest);
+      }
+    }
     // Classes and LimitRanges go first, since the other objects' defaults come from them.
     const auto is_class = [](const Manifest& each) {
       return each.kind.ends_with("Class") || each.kind == "LimitRange";
     };
-    const auto is_other = [&](const Manifest& each) { return !is_class(each) && !IsPod(each); };
-    const auto makes_pods = [](const Manifest& each) { return IsPod(each) || IsWorkload(each); };
-    ForEach(manifests, is_class, &Loader::AddObject);
+    ForEach(is_class, &Loader::AddObject);
     admission_.emplace(store_);
-    ForEach(manifests, is_other, &Loader::AddObject);
-    knows_storage_ = options_.whole_cluster || !store_.List(kStorageClasses).empty() ||
-                     !store_.List(kPersistentVolumes).empty();
-    for (const Object& pod : store_.List(kPods)) NoteOwners(dynamic_cast<const k8s::Pod&>(*pod));
-    ForEach(manifests, makes_pods, &Loader::IndexManifest);
-    ForEach(manifests, IsWorkload, &Loader::MeasureWorkload);
+    ForEach([&](const Manifest& each) { return !is_class(each) && !IsPod(each); }, &Loader::AddObject);
+    creator_.emplace(options_, store_, types_, *admission_, notes_);
+    for (const Object& object : store_.List(kPods)) {
+      const auto& pod = dynamic_cast<const k8s::Pod&>(*object);
+      owners_.AddPod(pod.metadata(), IsAlive(pod.status().phase(), pod.metadata()));
+    }
+    ForEach(IsPod, &Loader::IndexPod);
+    ForEach([&](const Manifest& each) { return unexpandable_.contains(&each); }, &Loader::CheckUnexpandable);
+    ForEach(IsWorkload, &Loader::MeasureWorkload);
     // Pods arrive in the order of the files.
-    ForEach(manifests, makes_pods, &Loader::AddPods);
+    ForEach([&](const Manifest& each) { return IsPod(each) || to_expand_.contains(&each); },
+            &Loader::AddPods);
+    if (status_.ok() && options_.start_order != nullptr) options_.start_order->Begin();
     return status_;
   }
 
@@ -75,52 +96,15 @@ class Loader final : public PodSink {
     return notes_.Messages(options_.scheduler_name);
   }
 
-  k8s::Pod Model(const Field& pod_template, const std::string& ns) override {
-    return admission_->Model(pod_template, ns);
-  }
-
-  void Repeat(int64_t count, const Field& count_field, absl::FunctionRef<void(int64_t)> make) override {
-    for (int64_t index = 0; index < count && count_field.status().ok(); ++index) make(index);
-  }
-
-  void Create(k8s::Pod pod, const Field& pod_template) override {
-    // Real controllers add a random suffix.
-    k8s::ObjectMeta& meta = *pod.mutable_metadata();
-    const std::string name = meta.name();
-    while (store_.Find(kPods, meta.namespace_(), meta.name()) ||
-           pod_keys_.contains(Cat(meta.namespace_(), "/", meta.name())))
-      meta.set_name(
-          Cat(name, ".", ++last_suffixes_.try_emplace(Cat(meta.namespace_(), "/", name), 1).first->second));
-    Admission::MergeLabelKeys(pod_template, pod);
-    Store(std::move(pod), pod_template);
-  }
-
-  void CreateVolumeClaim(const std::string& ns, const std::string& name, const Field& spec) override {
-    sim::CreateVolumeClaim(ns, name, spec, nullptr, store_);
-  }
-
-  void CreateReplicaSet(const k8s::ObjectMeta& meta, const k8s::LabelSelector& selector) override {
-    k8s::SelectingBySelector set;
-    *set.mutable_metadata() = meta;
-    *set.mutable_spec()->mutable_selector() = selector;
-    store_.Put(kReplicaSets, set);
-  }
-
-  void SkipLaterStage() override { ++notes_.later_stages; }
-
  private:
-  static bool IsPod(const Manifest& manifest) {
-    return manifest.kind == "Pod" && manifest.api_version == "v1";
-  }
-
   // Opens one of the chosen manifests at a time, and stops at the first error.
-  void ForEach(std::span<const Manifest> manifests, absl::FunctionRef<bool(const Manifest&)> is_chosen,
+  void ForEach(absl::FunctionRef<bool(const Manifest&)> is_chosen,
                void (Loader::*visit)(const Manifest&, const Field&)) {
-    for (const Manifest& manifest : manifests) {
+    for (const Manifest* manifest : manifests_) {
       if (!status_.ok()) return;
-      if (!is_chosen(manifest)) continue;
-      const Field body = manifest.Open();
-      (this->*visit)(manifest, body);
+      if (!is_chosen(*manifest)) continue;
+      const Field body = manifest->Open();
+      (this->*visit)(*manifest, body);
       status_ = body.status();
     }
   }
@@ -132,18 +116,16 @@ class Loader final : public PodSink {
     if (meta.name().empty()) body["metadata"]["name"].Fail("expected a name");
     if (std::max({meta.name().size(), meta.namespace_().size(), meta.uid().size()}) > kMaxNameLength)
       body["metadata"].Fail(Cat("the name, namespace or UID is longer than ", kMaxNameLength, " characters"));
-    if (std::ranges::count(kClusterWideKinds, manifest.kind) > 0) {
+    if (IsClusterWide(manifest.kind)) {
       meta.clear_namespace_();
     } else if (meta.namespace_().empty()) {
       meta.set_namespace_(options_.ns);
     }
-    Stamp(manifest.kind, meta);
-  }
-
-  void Stamp(const std::string& kind, k8s::ObjectMeta& meta) const {
-    if (meta.uid().empty()) meta.set_uid(Cat(kind, ".", meta.namespace_(), ".", meta.name()));
-    if (!meta.has_creation_timestamp())
-      meta.mutable_creation_timestamp()->set_seconds(absl::ToUnixSeconds(options_.now));
+    // As with kubectl apply, a workload that exists keeps its UID, by which its pods know it.
+    const ResourceType* type = meta.uid().empty() && IsWorkload(manifest) ? types_.TypeOf(manifest) : nullptr;
+    if (const Object before = type != nullptr ? store_.Find(*type, meta.namespace_(), meta.name()) : nullptr)
+      meta.set_uid(MetaOf(*before).uid());
+    Stamp(manifest.group() == kVolcanoJobs.group ? "VolcanoJob" : manifest.kind, options_.now, meta);
   }
 
   k8s::ObjectMeta MetaIn(const Manifest& manifest, const Field& body) {
@@ -153,34 +135,53 @@ class Loader final : public PodSink {
     return meta;
   }
 
-  // Returns the one version of the kind that the scheduler reads, or null. Sets `own` to the manifest's.
-  const ResourceType* HomeOf(const Manifest& manifest, const ResourceType*& own) {
-    const ResourceType* home = nullptr;
-    for (const ResourceType* type : types_) {
-      if (type->kind != manifest.kind || type->group != manifest.group()) continue;
-      if (type->ApiVersion() == manifest.api_version) own = type;
-      if (home == nullptr || (!server_.Serves(*home) && server_.Serves(*type))) home = type;
-    }
-    if (own == nullptr) return nullptr;
-    const bool converts = home->prototype == own->prototype || home->prototype == kPodGroups.prototype;
-    if (!converts) home = own;
-    if (!server_.Serves(*home)) server_.SetServed(*home, true);
-    return home;
+  // An object of a kind that is not read need not have a name.
+  k8s::ObjectMeta LooseMetaIn(const Field& body) const {
+    k8s::ObjectMeta meta;
+    if (const document::ValuePtr tree = body["metadata"].tree()) Decode(Field::Of(tree, ""), meta);
+    if (meta.namespace_().empty()) meta.set_namespace_(options_.ns);
+    return meta;
   }
 
   void AddObject(const Manifest& manifest, const Field& body) {
-    const ResourceType* own = nullptr;
-    const ResourceType* home = HomeOf(manifest, own);
-    if (home == nullptr) {
-      if (!IsWorkload(manifest)) Skip(manifest);
+    if (manifest.kind.empty()) {
+      if (body["apiVersion"].present() && DescribesPods(manifest, body)) body["kind"].Required();
+      ++notes_.skipped["without a kind"];
       return;
     }
-    std::unique_ptr<google::protobuf::Message> object(own->prototype().New());
+    const ResourceType* type = types_.TypeOf(manifest);
+    const WorkloadKind* workload = WorkloadKindOf(manifest);
+    if (workload != nullptr) {
+      fields_.Check(body, workload->shape);
+      const bool is_new =
+          workloads_.insert_or_assign(KeyOf(manifest, MetaIn(manifest, body)), &manifest).second;
+      if (!is_new && type == nullptr) ++notes_.replaced;
+    } else if (type != nullptr) {
+      fields_.Check(body, *type);
+    }
+    const k8s::ObjectMeta meta = LooseMetaIn(body);
+    owners_.AddObject(KeyOf(manifest, meta), meta);
+    if (type != nullptr) StoreObject(manifest, body, *type);
+    if (workload != nullptr || (type != nullptr && type != &kReplicationControllers)) return;
+    if (const std::string hint = type == nullptr ? types_.Misspelling(manifest) : ""; !hint.empty()) {
+      body.Fail(
+          Cat("no kind ", Quoted(manifest.kind), " of ", Quoted(manifest.api_version), " is known", hint));
+    } else if (DescribesPods(manifest, body)) {
+      unexpandable_.insert(&manifest);
+    } else if (type == nullptr) {
+      Skip(manifest);
+    }
+  }
+
+  void StoreObject(const Manifest& manifest, const Field& body, const ResourceType& type) {
+    const ResourceType& home = types_.HomeOf(type);
+    std::unique_ptr<google::protobuf::Message> object(type.prototype().New());
     Decode(body, *object);
-    if (home->prototype != own->prototype) object = std::make_unique<k8s::PodGroup>(NewestPodGroup(*object));
+    if (home.prototype != type.prototype) object = std::make_unique<k8s::PodGroup>(NewestPodGroup(*object));
     k8s::ObjectMeta& meta = MutableMetaOf(*object);
     Identify(manifest, body, meta);
-    if (auto* node = dynamic_cast<k8s::Node*>(object.get())) CompleteNode(body, *node);
+    if (auto* node = dynamic_cast<k8s::Node*>(object.get()); node != nullptr && CompleteNode(body, *node))
+      ++notes_.nodes_without_pods;
     if (auto* claim = dynamic_cast<k8s::PersistentVolumeClaim*>(object.get()))
       ApplyDefaultStorageClass(*claim, store_);
     if (auto* volume = dynamic_cast<k8s::PersistentVolume*>(object.get());
@@ -189,94 +190,127 @@ class Loader final : public PodSink {
     if (auto* group = dynamic_cast<k8s::PodGroup*>(object.get())) {
       const Field class_name = body["spec"]["priorityClassName"];
       if (class_name.present() && !group->spec().has_priority())
-        group->mutable_spec()->set_priority(admission_->PriorityOf(class_name).value);
+        group->mutable_spec()->set_priority(
+            admission_->PriorityOf(LooseString(class_name), class_name).value);
     }
-    if (auto* job = dynamic_cast<k8s::Job*>(object.get()); job != nullptr && job->spec().suspend())
-      job->mutable_spec()->clear_suspend();
-    if (auto* set = dynamic_cast<k8s::JobSet*>(object.get())) set->mutable_spec()->clear_suspend();
-    if (home == &kCronJobs || home == &kVolcanoJobs) ++notes_.skipped[manifest.kind];
-    if (home == &kNamespaces) SetEntry(*meta.mutable_labels(), "kubernetes.io/metadata.name", meta.name());
-    if (store_.Find(*home, meta.namespace_(), meta.name())) ++notes_.replaced;
-    store_.Put(*home, *object);
+    if (IsWorkload(manifest) && (options_.resume || IsAdmittedByKueue(body, false))) Resume(*object);
+    if (type.prototype == kTrainingRuntimes.prototype) runtimes_[KeyOf(manifest, meta)] = &manifest;
+    if (&home == &kNamespaces) SetEntry(*meta.mutable_labels(), "kubernetes.io/metadata.name", meta.name());
+    if (store_.Find(home, meta.namespace_(), meta.name())) ++notes_.replaced;
+    store_.Put(home, *object);
   }
 
-  void Skip(const Manifest& manifest) {
-    if (manifest.kind.empty()) {
-      ++notes_.skipped["without a kind"];
+  void Skip(const Manifest& manifest) { ++notes_.skipped[Truncated(manifest.kind, 100)]; }
+
+  void IndexPod(const Manifest& manifest, const Field& body) {
+    fields_.Check(body, kPods);
+    const k8s::ObjectMeta meta = MetaIn(manifest, body);
+    owners_.AddPod(meta, IsAlive(body["status"]["phase"].String(), meta));
+    creator_->ReserveName(meta);
+    has_cluster_pods_ = has_cluster_pods_ || IsFromCluster(body);
+  }
+
+  // Skipping such an object drops nothing only if the input has what its controller made of it.
+  void CheckUnexpandable(const Manifest& manifest, const Field& body) {
+    const k8s::ObjectMeta meta = LooseMetaIn(body);
+    const auto is_zero = [](const document::ValuePtr& parent, std::string_view key) {
+      const document::Value* count = parent ? parent->Find(key) : nullptr;
+      return count != nullptr && count->text == "0";
+    };
+    if (owners_.OwnsAnything(KeyOf(manifest, meta)) || (has_cluster_pods_ && !meta.uid().empty()) ||
+        is_zero(body["spec"].tree(), "replicas") ||
+        is_zero(body["status"].tree(), "desiredNumberScheduled")) {
+      Skip(manifest);
       return;
     }
-    // A known kind in another version or group is probably a mistake, so the note names its apiVersion.
-    const bool known = manifest.kind == "Job" || manifest.kind == "Deployment" ||
-                       std::ranges::count(types_, manifest.kind, &ResourceType::kind) > 0;
-    ++notes_.skipped[Truncated(known ? Cat(manifest.kind, " (", manifest.api_version, ")") : manifest.kind,
-                               100)];
+    body.Fail(
+        Cat(Truncated(manifest.kind, 100), " ", Quoted(meta.name()), " of ", Quoted(manifest.api_version),
+            " would have pods, and this kind cannot be expanded; give its pods too, or leave it out with "
+            "--skip ",
+            Truncated(manifest.kind, 100)));
   }
 
-  // Fills in what a kubelet would report, for a node that was written by hand.
-  void CompleteNode(const Field& body, k8s::Node& node) {
-    auto& allocatable = *node.mutable_status()->mutable_allocatable();
-    if (allocatable.empty()) {
-      for (const auto& [name, amount] : body["status"]["capacity"].Entries()) {
-        k8s::QuantityEntry& entry = *allocatable.Add();
-        entry.set_key(name);
-        Decode(amount, *entry.mutable_value());
-      }
+  Field RuntimeSpec(const ResourceType& type, const std::string& ns, const std::string& name) const {
+    if (const auto given = runtimes_.find(OwnerKey("", std::string(type.kind), ns, name));
+        given != runtimes_.end())
+      return given->second->Open()["spec"];
+    const auto stored = store_.Get<k8s::TrainingRuntime>(type, ns, name);
+    return stored ? Field::Parse(stored->spec().text(), Cat(type.kind, " ", name)).value_or(Field())
+                  : Field();
+  }
+
+  Workload WorkloadIn(const Manifest& manifest, const Field& body) {
+    Workload workload{.manifest = manifest,
+                      .body = body,
+                      .spec = body["spec"],
+                      .meta = MetaIn(manifest, body),
+                      .groups = options_.groups,
+                      .admitted_by_kueue = IsAdmittedByKueue(body, options_.resume)};
+    workload.existing = owners_.PodsOf(KeyOf(manifest, workload.meta));
+    workload.runtime_spec = [this, ns = workload.meta.namespace_()](const ResourceType& type,
+                                                                    const std::string& name) {
+      return RuntimeSpec(type, &type == &kTrainingRuntimes ? ns : "", name);
+    };
+    return workload;
+  }
+
+  // Whether the input shows that the workload's controller has done its work.
+  bool HasItsPods(const Workload& workload) const {
+    const Manifest& manifest = workload.manifest;
+    const k8s::OwnerReference* owner = ControllerOf(workload.meta);
+    if (workload.existing != nullptr) {
+      return manifest.group() != "apps" || owner != nullptr ||
+             workload.spec["replicas"].Int(1) <= std::ssize(workload.existing->alive);
     }
-    if (body["metadata"]["uid"].present()) return;
-    auto& labels = *node.mutable_metadata()->mutable_labels();
-    if (FindEntry(labels, "kubernetes.io/hostname") == nullptr)
-      SetEntry(labels, "kubernetes.io/hostname", node.metadata().name());
-    if (FindEntry(allocatable, "pods") != nullptr) return;
-    k8s::QuantityEntry& pods = *allocatable.Add();
-    pods.set_key("pods");
-    pods.mutable_value()->set_text("110");
-    ++notes_.nodes_without_pods;
-  }
-
-  void NoteOwners(const k8s::Pod& pod) {
-    for (std::string& key : WorkloadsOf(pod)) running_.insert(std::move(key));
-  }
-
-  // Records the pods and workloads in the input, since a dump has both a workload and its pods.
-  void IndexManifest(const Manifest& manifest, const Field& body) {
-    k8s::Pod stub;
-    const k8s::ObjectMeta& meta = *stub.mutable_metadata() = MetaIn(manifest, body);
-    if (IsPod(manifest)) {
-      NoteOwners(stub);
-      pod_keys_.insert(Cat(meta.namespace_(), "/", meta.name()));
-    } else if (!workloads_
-                    .insert_or_assign(WorkloadKey(manifest.kind, meta.namespace_(), meta.name()), &manifest)
-                    .second) {
-      ++notes_.replaced;
-    }
+    // A LeaderWorkerSet's workers belong to their leader pod.
+    if (HasEnded(workload.body) || (owner != nullptr && owner->kind() == "Pod")) return true;
+    if (manifest.kind == "CronJob") return owners_.OwnsAnything(KeyOf(manifest, workload.meta));
+    const Field status = workload.body["status"];
+    const Field cluster =
+        (manifest.kind == "RayService" ? status["activeServiceStatus"] : status)["rayClusterName"];
+    return owners_.PodsOf(OwnerKey("", "RayCluster", workload.meta.namespace_(), cluster.String())) !=
+           nullptr;
   }
 
   // Decides whether the workload gets pods, and charges the budget for them.
   void MeasureWorkload(const Manifest& manifest, const Field& body) {
-    const k8s::ObjectMeta meta = MetaIn(manifest, body);
-    const std::string key = WorkloadKey(manifest.kind, meta.namespace_(), meta.name());
+    const Workload workload = WorkloadIn(manifest, body);
+    const k8s::ObjectMeta& meta = workload.meta;
     const k8s::OwnerReference* owner = ControllerOf(meta);
-    if (workloads_.at(key) != &manifest ||
-        (owner != nullptr &&
-         workloads_.contains(WorkloadKey(owner->kind(), meta.namespace_(), owner->name()))))
+    // A workload speaks for those that it owns, except that each Job of a CronJob is a run of its own.
+    if (workloads_.at(KeyOf(manifest, meta)) != &manifest ||
+        (owner != nullptr && owner->kind() != "CronJob" &&
+         workloads_.contains(
+             OwnerKey(owner->api_version(), owner->kind(), meta.namespace_(), owner->name()))))
       return;
-    // A LeaderWorkerSet's workers belong to their leader pod.
-    if (running_.contains(key) || HasFinished(manifest, body) ||
-        (owner != nullptr && owner->kind() == "Pod")) {
-      ++notes_.unexpanded;
+    const std::string title = TitleOf(manifest.kind, meta);
+    if (HasItsPods(workload)) {
+      notes_.unexpanded.push_back(title);
       return;
     }
-    if (body["spec"]["suspend"].Bool(false)) ++notes_.suspended;
-    budget_.ChargeWorkload(manifest, body, meta, *admission_);
+    workload.spec.Required();
+    const bool suspended = IsSuspended(body);
+    // Kueue does not lift the suspension of a CronJob itself.
+    const bool lifted =
+        workload.admitted_by_kueue && !(manifest.kind == "CronJob" && workload.spec["suspend"].Bool(false));
+    if (suspended && !lifted && !options_.resume) {
+      notes_.suspended.push_back(title);
+      if (options_.omissions != nullptr)
+        options_.omissions->suspended.push_back({manifest.kind, meta.namespace_(), meta.name()});
+      return;
+    }
+    if (workload.admitted_by_kueue) notes_.admitted.push_back(title);
+    if (suspended && !lifted) notes_.resumed.push_back(title);
+    if (types_.TypeOf(manifest) == nullptr && HasOwnMarks(meta)) notes_.with_unread_marks.push_back(title);
+    budget_.ChargeWorkload(workload, *admission_);
     to_expand_.insert(&manifest);
   }
 
   void AddPods(const Manifest& manifest, const Field& body) {
-    if (IsPod(manifest)) AddPod(manifest, body);
-    if (to_expand_.contains(&manifest)) Expand(manifest, body, MetaIn(manifest, body), *this);
-  }
-
-  void AddPod(const Manifest& manifest, const Field& body) {
+    if (!IsPod(manifest)) {
+      creator_->AddWorkload(WorkloadIn(manifest, body));
+      return;
+    }
     k8s::Pod pod = admission_->Apply(body, options_.ns);
     k8s::ObjectMeta& meta = *pod.mutable_metadata();
     Identify(manifest, body, meta);
@@ -287,54 +321,28 @@ class Loader final : public PodSink {
       ++notes_.replaced;
       store_.Delete(kPods, meta.namespace_(), meta.name());
     }
-    Store(std::move(pod), body);
-  }
-
-  void Store(k8s::Pod pod, const Field& source) {
-    k8s::ObjectMeta& meta = *pod.mutable_metadata();
-    Stamp("Pod", meta);
-    // A dumped pod may have been copied under another name.
-    const std::string key = Cat(meta.namespace_(), "/", meta.name());
-    while (pod_uids_.try_emplace(meta.uid(), key).first->second != key)
-      meta.set_uid(Cat(meta.uid(), ".", key));
-    if (pod.spec().node_name().empty()) {
-      if (pod.spec().scheduler_name().empty()) {
-        pod.mutable_spec()->set_scheduler_name(options_.scheduler_name);
-        ++notes_.adopted;
-      }
-      CreateDeviceClaims(pod, store_);
-      if (knows_storage_) CreateEphemeralClaims(pod, source, store_);
-      if (!knows_storage_ && DropVolumeClaims(pod)) ++notes_.without_storage;
-    }
-    if (!store_.Find(kNamespaces, "", meta.namespace_())) {
-      k8s::Namespace space;
-      space.mutable_metadata()->set_name(meta.namespace_());
-      SetEntry(*space.mutable_metadata()->mutable_labels(), "kubernetes.io/metadata.name", meta.namespace_());
-      store_.Put(kNamespaces, space);
-    }
-    store_.Put(kPods, pod);
+    creator_->AddPod(std::move(pod), body);
   }
 
   const LoadOptions& options_;
-  FakeApiServer& server_;
   ObjectStore& store_;
-  std::vector<const ResourceType*> types_;
+  ObjectTypes types_;
+  FieldCheck fields_;
+  std::vector<const Manifest*> manifests_;
   std::optional<Admission> admission_;
-  bool knows_storage_ = false;
+  LoadNotes notes_;
+  std::optional<PodCreator> creator_;
+  OwnerGraph owners_;
+  bool has_cluster_pods_ = options_.whole_cluster;
   // Numbers the objects that have only a generateName.
   absl::flat_hash_map<const Manifest*, size_t> generated_;
-  // By WorkloadKey: the last manifest of each workload, and the workloads that already have pods.
+  // By OwnerKey, the last manifest of each.
   absl::flat_hash_map<std::string, const Manifest*> workloads_;
-  absl::flat_hash_set<std::string> running_;
-  // "namespace/name" of the manifests' own pods, and of each UID's pod.
-  absl::flat_hash_set<std::string> pod_keys_;
-  absl::flat_hash_map<std::string, std::string> pod_uids_;
-  // The last suffix that a taken "namespace/name" was given.
-  absl::flat_hash_map<std::string, int> last_suffixes_;
+  absl::flat_hash_map<std::string, const Manifest*> runtimes_;
+  absl::flat_hash_set<const Manifest*> unexpandable_;
   absl::flat_hash_set<const Manifest*> to_expand_;
   ExpansionBudget budget_{store_};
   absl::Status status_;
-  LoadNotes notes_;
 };
 
 }  // namespace

@@ -138,6 +138,14 @@ void Decode(const Field& field, google::protobuf::Message& message) {
                      FromAbsl(read.message()).substr(message.GetDescriptor()->name().size()));
 }
 
+void DecodeAmounts(const Field& field, google::protobuf::RepeatedPtrField<k8s::QuantityEntry>& amounts) {
+  for (const auto& [name, amount] : field.Entries()) {
+    k8s::QuantityEntry& entry = *amounts.Add();
+    entry.set_key(name);
+    Decode(amount, *entry.mutable_value());
+  }
+}
+
 size_t TextSizeOf(const Field& field) { return field.present() ? TextSizeOfTree(*field.tree()) : 0; }
 
 std::string LooseString(const Field& field) {

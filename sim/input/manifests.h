@@ -8,6 +8,7 @@
 #include <absl/status/statusor.h>
 
 #include "base/document.h"
+#include "proto/meta.pb.h"
 #include "proto/resource_type.h"
 
 // One Kubernetes object from a user's file, not yet decoded.
@@ -36,6 +37,9 @@ absl::StatusOr<std::vector<Manifest>> ReadManifests(const std::vector<std::strin
 
 // Merges the field, if it is present, into `message`. An error is recorded on the field.
 void Decode(const Field& field, google::protobuf::Message& message);
+
+// The same for a map of resources to quantities.
+void DecodeAmounts(const Field& field, google::protobuf::RepeatedPtrField<k8s::QuantityEntry>& amounts);
 
 // About how many bytes the field takes in a file, with its aliases expanded.
 size_t TextSizeOf(const Field& field);

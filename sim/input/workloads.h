@@ -1,17 +1,45 @@
 #pragma once
 
+#include <functional>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include <absl/functional/function_ref.h>
 
-#include "proto/pod.pb.h"
+#include "sim/input/admission.h"
 #include "sim/input/manifests.h"
+#include "sim/input/ownership.h"
+#include "sim/input/start_order.h"
 
-// Makes the pods of Jobs, Deployments, ReplicaSets, StatefulSets, JobSets and LeaderWorkerSets, with the
-// labels that their controllers give them. All pods that run at the same time as the first ones are made at
-// once.
+// Expands a workload into what its controller would make: pods with their labels and owners, the objects
+// between, and PodGroups.
 namespace muster::sim {
+
+// The kind of PodGroup that an operator makes. For some operators a flag decides that, which no manifest
+// shows.
+enum class GroupApi : uint8_t { kAuto, kNone, kCoscheduling, kVolcano };
+
+// The runtimes that TrainJobs refer to.
+extern const ResourceType kTrainingRuntimes;
+extern const ResourceType kClusterTrainingRuntimes;
+
+// A workload that is to get pods.
+struct Workload {
+  // Makes this workload the controller of `child`.
+  void Own(k8s::ObjectMeta& child) const;
+
+  const Manifest& manifest;
+  Field body;  // Errors are recorded here.
+  Field spec;
+  k8s::ObjectMeta meta;  // With a namespace and a UID.
+  GroupApi groups = GroupApi::kAuto;
+  bool admitted_by_kueue = false;
+  const ExistingPods* existing = nullptr;  // Null unless it only lacks some of its replicas.
+  // Returns the spec of a runtime, as a document of its own; an absent field if there is no such runtime.
+  std::function<Field(const ResourceType& type, const std::string& name)> runtime_spec;
+};
 
 // Receives the pods and other objects that a workload expands to.
 class PodSink {
@@ -19,32 +47,36 @@ class PodSink {
   virtual ~PodSink() = default;
 
   // A pod like the template, with no name.
-  virtual k8s::Pod Model(const Field& pod_template, const std::string& ns) = 0;
+  virtual k8s::Pod Model(const Field& pod_template, const std::string& ns, const Admission::Edit& edit) = 0;
   // Calls `make` for each index below `count`, which `count_field` states. A sink that only measures calls it
   // once and multiplies, so what `make` creates must be about the same for each index.
   virtual void Repeat(int64_t count, const Field& count_field, absl::FunctionRef<void(int64_t)> make) = 0;
-  virtual void Create(k8s::Pod pod, const Field& pod_template) = 0;
+  virtual void Create(k8s::Pod pod, const Field& pod_template, const Turn& turn) = 0;
+  // `source` is what the object is made of.
+  virtual void CreateObject(const ResourceType& type, const google::protobuf::Message& object,
+                            const Field& source, const std::vector<Await>& after) = 0;
   // Does nothing if the store has a claim of that name.
   virtual void CreateVolumeClaim(const std::string& ns, const std::string& name, const Field& spec) = 0;
-  virtual void CreateReplicaSet(const k8s::ObjectMeta& meta, const k8s::LabelSelector& selector) = 0;
-  // Says that a part of the workload gets no pods, because it runs only after another has finished.
-  virtual void SkipLaterStage() {}
+  // Says that the workload got a PodGroup, which its operator makes only if it is told to.
+  virtual void NoteAssumedGroup() {}
 };
 
-bool IsWorkload(const Manifest& manifest);
+struct WorkloadKind {
+  std::string_view api_version;
+  std::string_view kind;
+  std::string_view shape;  // Its entry in field_table.cc.
+  void (*expand)(const Workload& workload, PodSink& sink);
+  bool is_job = true;  // Kueue admits it as one Workload.
+};
 
-// `meta` is the workload's, with a namespace and a UID. Errors are recorded on `body`.
-void Expand(const Manifest& manifest, const Field& body, const k8s::ObjectMeta& meta, PodSink& sink);
+std::span<const WorkloadKind> WorkloadKinds();
+// Null unless the manifest is of a kind that can be expanded.
+const WorkloadKind* WorkloadKindOf(const Manifest& manifest);
 
-// "KIND/NAMESPACE/NAME".
-std::string WorkloadKey(const std::string& kind, const std::string& ns, const std::string& name);
-
-// Returns the keys of the workloads that own the pod, directly or indirectly.
-std::vector<std::string> WorkloadsOf(const k8s::Pod& pod);
-
-// Null if there is none.
-const k8s::OwnerReference* ControllerOf(const k8s::ObjectMeta& meta);
-void SetController(k8s::ObjectMeta& meta, const std::string& api_version, const std::string& kind,
-                   const k8s::ObjectMeta& owner);
+// These take the whole manifest of a workload. An error is recorded on it.
+bool HasEnded(const Field& body);
+bool IsSuspended(const Field& body);
+// Whether it is labelled with a queue of Kueue.
+bool IsQueuedInKueue(const Field& body);
 
 }  // namespace muster::sim

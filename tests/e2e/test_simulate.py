@@ -13,23 +13,12 @@ from commands import simulate
 from control_plane import ROOT
 from objects import GATE, GPU, gang, gpu_nodes, named, node, pod
 from processes import MUSTER
+from workloads import pytorch_job, ray_cluster, template, workload
 
 EXAMPLES = ROOT / "examples"
 QUICK_TRY = ("-f", EXAMPLES / "simulate", "--config", EXAMPLES / "scheduler-topology.yaml")
 OBJECTS = [*gpu_nodes(2), *gang("train", 2), pod("late", gpus=8)]
 DOCUMENTS = yaml.safe_dump_all(OBJECTS)
-
-
-def workload(api_version, kind, name, **spec):
-    return named(api_version, kind, name, spec=spec)
-
-
-def template(gpus=8, **fields):
-    made = pod("", gpus=gpus, **fields)
-    return {
-        "metadata": {key: made["metadata"][key] for key in ("labels", "annotations")},
-        "spec": made["spec"],
-    }
 
 
 def test_the_readme_shows_what_the_quick_try_prints():
@@ -94,7 +83,7 @@ def test_a_file_reads_alike_however_it_was_saved(form, tmp_path):
 
 
 def test_a_folder_is_read_at_any_depth_and_other_kinds_draw_one_note(tmp_path):
-    others = [named("v1", "ConfigMap", "a"), named("v1", "ConfigMap", "b"), named("batch/v1", "CronJob", "c")]
+    others = [named("v1", "ConfigMap", "a"), named("v1", "ConfigMap", "b"), named("v1", "Secret", "c")]
     files = {
         "a/b/all.YML": DOCUMENTS,
         "more.yaml": yaml.safe_dump_all(others),
@@ -109,7 +98,7 @@ def test_a_folder_is_read_at_any_depth_and_other_kinds_draw_one_note(tmp_path):
     assert outcome.out == simulate("-o", "json", objects=OBJECTS).out
     assert (
         outcome.err
-        == "note: skipped, as nothing here reads or expands them: 2 ConfigMap, 1 CronJob, 1 without a kind\n"
+        == "note: skipped, as nothing here reads or expands them: 2 ConfigMap, 1 Secret, 1 without a kind\n"
     )
 
 
@@ -144,6 +133,10 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for 
         (f"{JOB}  parallelism: -1\n", ":6: spec.parallelism: expected a whole number from 0"),
         (
             JOB.replace("containers", "container"),
+            ':5: spec.template.spec: unknown field "container"; did you mean "containers"?',
+        ),
+        (
+            JOB.replace("[{}]", "[]"),
             ":5: spec.template.spec.containers: expected at least one container",
         ),
         (
@@ -213,9 +206,14 @@ def test_each_kind_of_job_is_placed_as_one_gang(example, gang_name, pods):
     assert gang_name in (None, placed["name"]) and pods in (None, list(outcome.nodes()))
 
 
-def test_the_example_of_a_job_set_starts_with_its_first_stage():
+def test_the_example_of_a_job_set_runs_through_its_stages():
     outcome = simulate("-o", "json", "-f", EXAMPLES / "nodes.yaml", EXAMPLES / "job-set.yaml")
-    assert (outcome.code, list(outcome.nodes())) == (0, ["train-download-0-0"])
+    assert outcome.code == 0
+    assert {each["name"]: "completed" in each for each in outcome.json["pods"]} == {
+        "train-download-0-0": True,
+        "train-workers-0-0": False,
+        "train-workers-0-1": False,
+    }
 
 
 def test_the_example_with_devices_goes_to_the_node_that_has_them():
@@ -355,20 +353,6 @@ def leader_worker_set(replicas, size, **templates):
     )
 
 
-@pytest.mark.parametrize(("workers", "code"), [(2, 0), (3, 1)])
-def test_a_later_stage_of_a_job_set_is_checked_without_pods(workers, code):
-    def role(name, pods, **fields):
-        return {"name": name, "template": {"spec": {"parallelism": pods, "template": template()}}, **fields}
-
-    roles = [role("fetch", 2), role("train", workers, dependsOn=[{"name": "fetch", "status": "Complete"}])]
-    stages = workload("jobset.x-k8s.io/v1alpha2", "JobSet", "j", replicatedJobs=roles)
-    stages["metadata"]["annotations"] = {"muster.sched/min-count": str(2 + workers)}
-    outcome = simulate(objects=[*gpu_nodes(2), stages])
-    assert outcome.code == code
-    assert "1 replicated Job of a later stage got no pods" in outcome.err
-    assert ("stage 2: 2 of 3 fit" in outcome.out) == (workers == 3)
-
-
 TOO_MANY = {
     "a Job": [workload("batch/v1", "Job", "j", parallelism=MAX_COUNT, template=template())],
     **{
@@ -377,6 +361,8 @@ TOO_MANY = {
     },
     "a JobSet's product": [job_set(2**16, 2**16)],
     "a LeaderWorkerSet's product": [leader_worker_set(1000, 1001)],
+    "a PyTorchJob": [pytorch_job(MAX_COUNT)],
+    "a RayCluster's product": [ray_cluster(MAX_COUNT, numOfHosts=MAX_COUNT)],
     "a sum": [workload("batch/v1", "Job", name, parallelism=400_000, template=template()) for name in "abc"],
 }
 TOO_BIG = {

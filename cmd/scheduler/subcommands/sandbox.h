@@ -5,6 +5,8 @@
 #include "framework/loop/scheduler.h"
 #include "framework/loop/scheduler_view.h"
 #include "sim/fake_api_server.h"
+#include "sim/input/omissions.h"
+#include "sim/input/start_order.h"
 #include "sim/virtual_loop.h"
 
 namespace muster {
@@ -30,6 +32,9 @@ struct Sandbox {
   sim::FakeApiServer server{loop};
   std::unique_ptr<ApiServer> client = server.Connect();
   Scheduler scheduler;
+  // What the input has besides the stored objects.
+  sim::StartOrder start_order{server, loop};
+  sim::Omissions omissions;
 };
 
 }  // namespace muster

@@ -40,15 +40,49 @@ std::string JsonList(const std::vector<std::string>& items) {
 std::string JsonOfPod(const PlacementRun::PodOutcome& pod) {
   return Cat(R"({"namespace": )", JsonString(pod.ns), R"(, "name": )", JsonString(pod.name),
              pod.node.empty() ? "" : Cat(R"(, "node": )", JsonString(pod.node)),
-             pod.reason.empty() ? "" : Cat(R"(, "reason": )", JsonString(pod.reason)), "}");
+             pod.reason.empty() ? "" : Cat(R"(, "reason": )", JsonString(pod.reason)),
+             pod.completed ? R"(, "completed": true})" : "}");
+}
+
+// Returns a further member of the output, or nothing for an empty list.
+template <typename Item, typename Format>
+std::string JsonUnlessEmpty(std::string_view key, const std::vector<Item>& items, Format format) {
+  std::vector<std::string> lines;
+  std::ranges::transform(items, std::back_inserter(lines), format);
+  return items.empty() ? "" : Cat(",\n  \"", key, "\": ", JsonList(lines));
+}
+
+std::string JsonOfOmissions(const sim::Omissions& omissions) {
+  const auto of_pod = [](const sim::Omissions::PodOnNode& pod) {
+    return JsonOfPod({pod.ns, pod.name, pod.node});
+  };
+  const auto of_workload = [](const sim::Omissions::Workload& each) {
+    return Cat(R"({"namespace": )", JsonString(each.ns), R"(, "name": )", JsonString(each.name),
+               R"(, "kind": )", JsonString(each.kind), "}");
+  };
+  return Cat(JsonUnlessEmpty("suspended", omissions.suspended, of_workload),
+             JsonUnlessEmpty("lost", omissions.lost, of_pod),
+             JsonUnlessEmpty("onMissingNodes", omissions.stranded, of_pod));
+}
+
+// Returns what the last line says of them.
+std::string OmissionsInBrief(const sim::Omissions& omissions) {
+  std::string text;
+  const auto add = [&](int64_t count, std::string_view noun, std::string_view rest) {
+    if (count > 0) text += Cat(" ", Counted(count, noun), count == 1 ? " is " : " are ", rest, ".");
+  };
+  add(std::ssize(omissions.suspended), "workload", "suspended");
+  add(std::ssize(omissions.lost), "pod", "lost");
+  add(std::ssize(omissions.stranded), "pod", "on a node that is not in the input");
+  return text;
 }
 
 }  // namespace
 
 bool PlacementRun::all_placed() const {
-  return std::ranges::all_of(jobs, [](const Job& job) {
-    return std::ranges::none_of(job.pods, &std::string::empty, &PodOutcome::node);
-  });
+  return omissions.lost.empty() && std::ranges::all_of(jobs, [](const Job& job) {
+           return std::ranges::none_of(job.pods, &std::string::empty, &PodOutcome::node);
+         });
 }
 
 std::string PlacementRun::AsText() const {
@@ -66,13 +100,21 @@ std::string PlacementRun::AsText() const {
                     Cat(gang.placed(), "/", gang.members()), std::string(explain::WordsFor(gang.state())),
                     gang.message().empty() ? WhereJobIs(job, domains_by_node) : gang.message()});
   }
-  std::string text = jobs.empty() ? "" : AlignColumns(rows) + "\n";
+  for (const auto& [kind, ns, name] : omissions.suspended)
+    rows.push_back(
+        {Cat(ns, "/", name), "-", "0/0", "suspended", Cat("the ", kind, " has no pods; --resume tries it")});
+  std::string text = rows.size() == 1 ? "" : AlignColumns(rows) + "\n";
   rows = {{"EVICTED", "FROM", "WHY"}};
   for (const PodOutcome& pod : evicted) rows.push_back({Cat(pod.ns, "/", pod.name), pod.node, pod.reason});
   if (!evicted.empty()) text += AlignColumns(rows) + "\n";
+  rows = {{"LOST", "FROM", "WHY"}};
+  for (const auto& [ns, name, node] : omissions.lost)
+    rows.push_back({Cat(ns, "/", name), node, "its node is removed, and no controller makes it again"});
+  if (!omissions.lost.empty()) text += AlignColumns(rows) + "\n";
+  const std::string end = Cat(".", OmissionsInBrief(omissions), "\n");
   const std::string nodes = Counted(std::ssize(overview.nodes()), "node");
-  if (pods == 0) return Cat(text, "No pod waits for the ", nodes, ".\n");
-  return Cat(text, pods - waiting, " of ", Counted(pods, "pod"), " placed; the cluster has ", nodes, ".\n");
+  if (pods == 0) return Cat(text, "No pod waits for the ", nodes, end);
+  return Cat(text, pods - waiting, " of ", Counted(pods, "pod"), " placed; the cluster has ", nodes, end);
 }
 
 std::string PlacementRun::AsJson() const {
@@ -93,7 +135,7 @@ std::string PlacementRun::AsJson() const {
   std::vector<std::string> victims;
   std::ranges::transform(evicted, std::back_inserter(victims), JsonOfPod);
   return Cat("{\n  \"pods\": ", JsonList(pods), ",\n  \"gangs\": ", JsonList(gangs),
-             ",\n  \"evicted\": ", JsonList(victims), "\n}\n");
+             ",\n  \"evicted\": ", JsonList(victims), JsonOfOmissions(omissions), "\n}\n");
 }
 
 }  // namespace muster

@@ -8,13 +8,14 @@
 
 namespace muster {
 
-// What became of the pods that waited at the start of a simulation.
+// What became of the pods that waited at the start of a simulation, and of those that followed them.
 struct PlacementRun {
   struct PodOutcome {
     std::string ns;
     std::string name;
     std::string node;  // Empty if the pod still waits. For an evicted pod, where it was.
     std::string reason;
+    bool completed = false;  // It ran to its end, so that a later stage could begin.
   };
 
   // A gang, the lone pods of one controller, or one pod.
@@ -31,6 +32,7 @@ struct PlacementRun {
   // By namespace and name.
   std::vector<Job> jobs;
   std::vector<PodOutcome> evicted;
+  sim::Omissions omissions;
   v1::Overview overview;
 };
 

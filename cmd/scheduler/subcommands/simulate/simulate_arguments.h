@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cmd/scheduler/subcommands/arguments.h"
+#include "sim/input/workloads.h"
 
 namespace muster {
 
@@ -11,6 +12,11 @@ struct SimulateArguments : CommonArguments {
   std::vector<std::string> files;
   bool from_cluster = false;
   bool all_schedulers = false;
+  bool resume = false;
+  sim::GroupApi groups = sim::GroupApi::kAuto;
+  std::vector<std::string> skipped_kinds;
+  std::vector<std::string> add_nodes;
+  std::vector<std::string> remove_nodes;
   std::string trace;
   std::string report;
 };

@@ -5,17 +5,22 @@
 
 #include "cmd/scheduler/subcommands/cluster_copy.h"
 #include "cmd/scheduler/subcommands/console.h"
+#include "cmd/scheduler/subcommands/simulate/node_what_ifs.h"
 #include "proto/kinds/kinds.h"
 #include "proto/pod.pb.h"
 #include "sim/input/loader.h"
+#include "sim/input/node_changes.h"
 
 namespace muster {
 namespace {
 
 absl::Status FillFromCluster(const SimulateArguments& arguments, const kube::ClusterConfig& cluster,
-                             Sandbox& sandbox) {
+                             const std::vector<sim::Manifest>& manifests, Sandbox& sandbox) {
+  std::vector<const ResourceType*> further(kAdmissionTypes.begin(), kAdmissionTypes.end());
+  if (std::ranges::count(manifests, "TrainJob", &sim::Manifest::kind) > 0)
+    further.insert(further.end(), {&sim::kTrainingRuntimes, &sim::kClusterTrainingRuntimes});
   const absl::StatusOr<HiddenResources> hidden =
-      CopyCluster(cluster, {.further_types = kAdmissionTypes, .timeout = arguments.timeout}, sandbox.server);
+      CopyCluster(cluster, {.further_types = further, .timeout = arguments.timeout}, sandbox.server);
   if (!hidden.ok()) return hidden.status();
   if (hidden->room()) return absl::PermissionDeniedError("--from-cluster needs the right to list nodes");
   if (!hidden->resources.empty())
@@ -43,6 +48,13 @@ void DealWithOtherSchedulers(const SchedulerConfig& config, bool adopt, sim::Obj
   if (others > 0 && !adopt)
     console::Note(Cat("left to other schedulers: ", Counted(others, "waiting pod"),
                       "; --all-schedulers places them too"));
+}
+
+void NoteStrandedPods(Sandbox& sandbox) {
+  const auto& stranded = sandbox.omissions.stranded = sim::StrandedPods(sandbox.server.store());
+  if (!stranded.empty())
+    console::Note(Cat(Counted(std::ssize(stranded), "pod"),
+                      " had a node that is not in the input, and took no room: ", SomePods(stranded)));
 }
 
 // A misspelt name would limit nothing. The scheduler's own warning goes to its log, which is not shown here.
@@ -77,12 +89,19 @@ std::optional<int> Fill(const SimulateArguments& arguments, const SchedulerConfi
 
   sim::LoadOptions options{.scheduler_name = config.profiles[0].scheduler_name,
                            .now = sandbox.loop.WallNow(),
-                           .whole_cluster = arguments.from_cluster};
+                           .whole_cluster = arguments.from_cluster,
+                           .resume = arguments.resume,
+                           .groups = arguments.groups,
+                           .skipped_kinds = arguments.skipped_kinds,
+                           .all_schedulers = arguments.all_schedulers,
+                           .start_order = &sandbox.start_order,
+                           .omissions = &sandbox.omissions};
+  for (const ProfileConfig& profile : config.profiles) options.profiles.push_back(profile.scheduler_name);
   if (arguments.from_cluster) {
     const auto cluster =
         kube::LoadClusterConfig({.kubeconfig = arguments.kubeconfig, .context = arguments.context});
     if (!cluster.ok()) return console::Fail(cluster.status(), console::kBadInput);
-    if (const absl::Status filled = FillFromCluster(arguments, *cluster, sandbox); !filled.ok())
+    if (const absl::Status filled = FillFromCluster(arguments, *cluster, *manifests, sandbox); !filled.ok())
       return console::Fail(filled, kOtherFailure);
     if (!cluster->ns.empty()) options.ns = cluster->ns;
   }
@@ -90,7 +109,7 @@ std::optional<int> Fill(const SimulateArguments& arguments, const SchedulerConfi
   const absl::StatusOr<std::vector<std::string>> notes = sim::Apply(*manifests, options, sandbox.server);
   if (!notes.ok()) return console::Fail(notes.status(), console::kBadInput);
   for (const std::string& note : *notes) console::Note(note);
-  if (sandbox.server.store().List(kNodes).empty())
+  if (sandbox.server.store().List(kNodes).empty() && arguments.add_nodes.empty())
     console::Note("there are no nodes; add `kubectl get nodes -o yaml` with -f, or pass --from-cluster");
   // Files without any queue of a kind say nothing of the queues that their groups name.
   for (const ResourceType* type : kQueueTypes) {
@@ -104,6 +123,9 @@ std::optional<int> Fill(const SimulateArguments& arguments, const SchedulerConfi
     if (!arguments.from_cluster) sandbox.server.SetServed(*type, false);
   }
   DealWithOtherSchedulers(config, arguments.all_schedulers, sandbox.server.store());
+  if (const absl::Status changed = ChangeNodes(arguments, options.profiles, sandbox); !changed.ok())
+    return console::Fail(changed, console::kBadInput);
+  NoteStrandedPods(sandbox);
   NoteUnknownResources(sandbox);
   return std::nullopt;
 }
