@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 
 #include "base/text.h"
 #include "proto/entries.h"
@@ -11,6 +12,7 @@ namespace muster::sim {
 namespace {
 
 constexpr const char* kTemplateHash = "pod-template-hash";
+constexpr const char* kRevision = "controller-revision-hash";
 
 ChildJob JobFrom(const Field& spec, const k8s::ObjectMeta& meta, PodSink& sink) {
   for (const char* count : {"parallelism", "completions"}) CountIn(spec[count]);
@@ -43,6 +45,14 @@ void CreateJobPods(ChildJob child, PodSink& sink) {
     }
     sink.Create(std::move(pod), child.pod_template, index == 0 ? child.turn : follower);
   });
+}
+
+// Returns how many pods of an ordered StatefulSet must run before the one after `made` is created. A gang is
+// planned anew at each step, so from the 64th pod on, a step has 2 or 3 percent of the pods so far.
+int64_t PodsBefore(int64_t made) {
+  const auto step =
+      static_cast<int64_t>(std::max<uint64_t>(std::bit_floor(static_cast<uint64_t>(made)) / 32, 1));
+  return made - (made % step);
 }
 
 void CreateReplicas(const Workload& workload, const k8s::Pod& model, PodSink& sink) {
@@ -116,6 +126,7 @@ k8s::Pod StatefulPod(const k8s::Pod& model, const k8s::ObjectMeta& set, int64_t 
   k8s::Pod pod = Numbered(model, set.name(), ordinal);
   const std::string name = pod.metadata().name();
   SetController(*pod.mutable_metadata(), "apps/v1", "StatefulSet", set);
+  if (FindEntry(pod.metadata().labels(), kRevision) == nullptr) Label(pod, kRevision, set.uid());
   Label(pod, "statefulset.kubernetes.io/pod-name", name);
   Label(pod, "apps.kubernetes.io/pod-index", Cat(ordinal));
   for (const Field& claim_template : claim_templates.Items()) {
@@ -135,7 +146,6 @@ void ExpandStatefulSet(const Workload& workload, PodSink& sink) {
   const int64_t first = CountIn(spec["ordinals"]["start"], 0);
   const int64_t replicas = CountIn(spec["replicas"]);
   if (workload.existing != nullptr) {
-    constexpr const char* kRevision = "controller-revision-hash";
     if (const std::string* revision = FindEntry(workload.existing->sample.labels(), kRevision))
       Label(model, kRevision, *revision);
   } else if (workload.admitted_by_kueue) {
@@ -148,7 +158,7 @@ void ExpandStatefulSet(const Workload& workload, PodSink& sink) {
   const auto create = [&](int64_t index) {
     Turn turn;
     if (ordered) turn.sets = {meta.uid()};
-    if (ordered && made > 0) turn.after = {{meta.uid(), made}};
+    if (ordered && made > 0) turn.after = {{meta.uid(), PodsBefore(made)}};
     ++made;
     sink.Create(StatefulPod(model, meta, first + index, spec["volumeClaimTemplates"], sink), spec["template"],
                 turn);

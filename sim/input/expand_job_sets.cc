@@ -1,3 +1,4 @@
+#include <map>
 #include <set>
 
 #include "base/spelling.h"
@@ -38,6 +39,13 @@ void TakeExclusiveDomain(const k8s::ObjectMeta& set, ChildJob& child) {
   const std::string* by_selector = FindEntry(asking.annotations(), kByNodeSelector);
   if (by_selector == nullptr) {
     TakeWholeDomain(child.model, Cat(kJobSet, "job-key"), level);
+    // The domain is kept from Jobs of any namespace, but only from those of the same priority.
+    k8s::PodSpec& pod = *child.model.mutable_spec();
+    k8s::PodAffinityTerm& apart =
+        *pod.mutable_affinity()->mutable_pod_anti_affinity()->mutable_required()->rbegin();
+    apart.mutable_namespace_selector();
+    SetEntry(*apart.mutable_label_selector()->mutable_match_labels(), Cat(kJobSet, "priority"),
+             Cat(pod.priority()));
     child.leader_first = true;
     return;
   }
@@ -59,12 +67,19 @@ void CreateJobSetJobs(const k8s::JobSet& set, const std::vector<Field>& roles,
   if (roles.empty() || !roles[0].status().ok()) return;
   const k8s::ObjectMeta& meta = set.metadata();
   const std::vector<std::vector<owners::JobDependency>> dependencies = owners::DependenciesOf(set.spec());
+  std::map<std::string, int64_t> group_sizes;
+  std::map<std::string, int64_t> group_indexes;
+  int64_t all_jobs = 0;
+  for (const Field& role : roles) {
+    group_sizes[role["groupName"].String("default")] += CountIn(role["replicas"]);
+    all_jobs += CountIn(role["replicas"]);
+  }
   int64_t global_index = 0;
   for (size_t i = 0; i < roles.size(); ++i) {
     const k8s::JobSet::ReplicatedJob& role = set.spec().replicated_jobs(static_cast<int>(i));
     const Field job_spec = roles[i]["template"]["spec"];
-    for (const Field& count : {roles[i]["replicas"], job_spec["parallelism"], job_spec["completions"]})
-      CountIn(count);
+    for (const char* count : {"parallelism", "completions"}) CountIn(job_spec[count]);
+    const std::string group = roles[i]["groupName"].String("default");
     Turn turn{.sets = {Cat(meta.uid(), "/", i)}, .role = role.name()};
     for (const auto& [on, complete] : dependencies[i])
       turn.after.push_back({.set = Cat(meta.uid(), "/", on), .complete = complete});
@@ -94,6 +109,11 @@ void CreateJobSetJobs(const k8s::JobSet& set, const std::vector<Field>& roles,
       mark("job-index", Cat(index));
       mark("job-global-index", Cat(global_index++));
       mark("job-key", job.uid());
+      mark("global-replicas", Cat(all_jobs));
+      mark("group-name", group);
+      mark("group-replicas", Cat(group_sizes[group]));
+      mark("job-group-index", Cat(group_indexes[group]++));
+      Label(child.model, Cat(kJobSet, "priority"), Cat(child.model.spec().priority()));
       TakeExclusiveDomain(meta, child);
       CreateChildJob(std::move(child), sink);
     });

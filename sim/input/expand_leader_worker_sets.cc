@@ -53,6 +53,7 @@ void ExpandLeaderWorkerSet(const Workload& workload, PodSink& sink) {
       Label(pod, Cat(kLws, "name"), meta.name());
       Label(pod, Cat(kLws, "group-index"), Cat(group));
       Label(pod, Cat(kLws, "group-key"), workers.uid());
+      Label(pod, Cat(kLws, "template-revision-hash"), meta.uid());
       Label(pod, Cat(kLws, "worker-index"), Cat(index));
       Annotate(pod, Cat(kLws, "size"), Cat(size));
       if (index > 0) Annotate(pod, Cat(kLws, "leader-name"), workers.name());

@@ -264,7 +264,9 @@ class Loader {
     }
     // A LeaderWorkerSet's workers belong to their leader pod.
     if (HasEnded(workload.body) || (owner != nullptr && owner->kind() == "Pod")) return true;
-    if (manifest.kind == "CronJob") return owners_.OwnsAnything(KeyOf(manifest, workload.meta));
+    if (manifest.kind == "CronJob")
+      return owners_.OwnsAnything(KeyOf(manifest, workload.meta)) ||
+             (has_cluster_pods_ && IsFromCluster(workload.body));
     const Field status = workload.body["status"];
     const Field cluster =
         (manifest.kind == "RayService" ? status["activeServiceStatus"] : status)["rayClusterName"];

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "proto/entries.h"
 #include "sim/input/field_check.h"
+#include "sim/input/load_notes.h"
 
 namespace muster::sim {
 namespace {
@@ -65,7 +66,7 @@ std::optional<LabelTest> ParseLabelTest(const std::string& text) {
 // Says what the nodes have that is like a test which none of them passes.
 std::string HintFor(const LabelTest& test, const std::vector<NodeObject>& nodes) {
   std::set<std::string_view> keys;
-  std::set<std::string_view> values;
+  std::set<std::string> values;
   for (const NodeObject& node : nodes) {
     if (test.values.empty()) keys.insert(node->metadata().name());
     for (const k8s::StringEntry& label : node->metadata().labels()) {
@@ -73,8 +74,10 @@ std::string HintFor(const LabelTest& test, const std::vector<NodeObject>& nodes)
       if (label.key() == test.key) values.insert(label.value());
     }
   }
-  if (!values.empty())
-    return test.values.empty() ? "" : DidYouMean(test.values[0], {values.begin(), values.end()});
+  if (!values.empty() && !test.values.empty()) {
+    const std::string hint = DidYouMean(test.values[0], {values.begin(), values.end()});
+    return hint.empty() ? Cat("; the label's values are ", SomeOf({values.begin(), values.end()})) : hint;
+  }
   const auto with_domain =
       std::ranges::find_if(keys, [&](std::string_view key) { return key.ends_with(Cat("/", test.key)); });
   return with_domain != keys.end() ? Cat("; did you mean ", Quoted(*with_domain), "?")

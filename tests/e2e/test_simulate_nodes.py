@@ -116,6 +116,7 @@ def test_a_lost_pod_is_no_success():
         ("--remove-nodes", "rack=r0", f'matches no node; did you mean "{RACK}"?'),
         ("--remove-nodes", f"{RACK}=R0", 'matches no node; did you mean "r0"?'),
         ("--remove-nodes", "r0-0,r0-11", '"r0-11" matches no node; did you mean "r0-1"?'),
+        ("--remove-nodes", f"{RACK}=west-wing", "the label's values are r0, r1"),
         ("--remove-nodes", "rack in r0", "expected names of nodes, or a label selector"),
         ("--remove-nodes", "", "expected names of nodes, or a label selector"),
         ("--add-nodes", f"2:{GPU}=1", "matches no node"),

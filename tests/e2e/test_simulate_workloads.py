@@ -260,6 +260,12 @@ def test_a_pod_is_not_created_before_its_turn(name):
     assert reasons[later] == f"not created yet, as its controller waits for pod {first}"
 
 
+def test_a_long_ordered_stateful_set_ends_at_the_first_pod_without_room():
+    outcome = on_nodes(200, workload("apps/v1", "StatefulSet", "t", **replicas(300)))
+    assert placed(outcome) == sorted(numbered("t", *range(200)))
+    assert outcome.json["pods"][-1]["reason"].endswith("waits for pod t-200")
+
+
 def test_a_later_stage_that_is_no_gang_gets_the_room_that_the_first_leaves_or_waits():
     def stages(workers):
         return job_set(replicated_job("data", 2), replicated_job("w", workers, dependsOn=AFTER_DATA))
@@ -316,6 +322,7 @@ def test_a_service_gets_the_replicas_that_it_lacks():
 def test_an_operators_job_that_runs_or_has_ended_gets_no_pods():
     ray = {**ray_job(), "status": {"rayClusterName": "t-x7"}}
     dumps = [
+        [with_meta(cron_job(), uid="c"), with_meta(pod("p", nodeName="gpu-0"), uid="p")],
         [pytorch_job(), running("t-master-0", "PyTorchJob", "t")],
         [ray, running("t-x7-head", "RayCluster", "t-x7")],
         [
