@@ -169,7 +169,7 @@ constexpr auto kHomes = std::to_array<TableRow>({
     {"metadata", "to put it beside spec"},
     {"spec", "to put it beside metadata"},
     {"template", "to put it in the spec of a workload or of its role"},
-    {"replicas", "to put it beside a template, or a Job's \"parallelism\", or Spark's \"instances\""},
+    {"replicas", R"(to put it beside a template, or a Job's "parallelism", or Spark's "instances")"},
     {"parallelism", "to put it in a Job's spec"},
     {"completions", "to put it in a Job's spec"},
     {"suspend", "to put it in the job's spec, or in a Kubeflow job's runPolicy"},

@@ -23,7 +23,7 @@ std::string_view GroupIn(std::string_view api_version) {
 // Other projects have kinds such as Node and Service too, in groups that look nothing like ours.
 bool IsMistakenVersion(std::string_view stated, std::string_view known) {
   const std::string_view group = GroupIn(stated);
-  return group.empty() || group == "core" || group == "extensions" || group == GroupIn(known) ||
+  return group.find('.') == std::string_view::npos || group == GroupIn(known) ||
          (!GroupIn(known).empty() && IsNearMiss(group, GroupIn(known)));
 }
 
@@ -77,6 +77,12 @@ const ResourceType& ObjectTypes::HomeOf(const ResourceType& type) {
 }
 
 std::string ObjectTypes::Misspelling(const Manifest& manifest) const {
+  // These have versions that Muster does not read, and no answer depends on them.
+  constexpr auto kHarmless =
+      std::to_array<std::string_view>({"NodePool", "ProvisioningRequest", "CapacityBuffer"});
+  if (std::ranges::count(kHarmless, manifest.kind) > 0 ||
+      (manifest.kind == "Workload" && manifest.group() == kPodGroups.group))
+    return "";
   std::vector<std::pair<std::string, std::string_view>> known;
   for (const WorkloadKind& each : WorkloadKinds()) known.emplace_back(each.api_version, each.kind);
   for (const ResourceType* type : types_) known.emplace_back(type->ApiVersion(), type->kind);

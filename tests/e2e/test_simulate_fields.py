@@ -65,6 +65,7 @@ MISTAKES = [
     (JOB, "", {"apiVersion": "v1"}, 'apiVersion "batch/v1"'),
     (JOB, "", {"apiVersion": "bacth/v1"}, 'apiVersion "batch/v1"'),
     (pytorch_job(), "", {"kind": "PytorchJob"}, '"PyTorchJob"'),
+    (node("n"), "", {"apiVersion": "apps/v1"}, 'apiVersion "v1"'),
     (node("n"), "", {"kind": "Nodes"}, '"Node"'),
     (CLAIM, "", {"apiVersion": "resource.k8s.io/v1beta1"}, 'apiVersion "resource.k8s.io/v1"'),
 ]
@@ -135,6 +136,7 @@ def is_checked_and_passes(obj):
     """The mistake comes last, and only the first is reported. False if the kind's fields are not read."""
     error = simulate(objects=[{**obj, "metdata": {}}]).err
     assert not any(f"unknown {what}" in error for what in ("field", "value", "key")) or '"metdata"' in error
+    assert "no kind" not in error
     return '"metdata"' in error
 
 

@@ -188,6 +188,17 @@ def test_the_examples_of_operators_run_with_their_profiles():
         assert (outcome.code, len(outcome.json["gangs"])) == (0, 1), name
 
 
+def test_the_operators_port_keeps_pods_on_the_hosts_network_apart():
+    workers = {"Worker": replicas(2, gpus=0, hostNetwork=True)}
+    assert [on_nodes(n, pytorch_job(pytorchReplicaSpecs=workers)).code for n in (1, 2)] == [1, 0]
+
+
+def test_later_pods_come_in_a_trace_too(tmp_path):
+    (trace := tmp_path / "jobs.csv").write_text("submission_time,duration,num_gpu\n0,60,1\n600,60,16\n")
+    service = workload("apps/v1", "StatefulSet", "t", **replicas(2))
+    assert [on_nodes(n, service, flags=["--trace", trace]).code for n in (3, 4)] == [1, 0]
+
+
 def test_spark_adds_its_overhead_to_the_drivers_memory():
     application = spark(0, driver={"memory": "10g"})
     assert simulate(objects=[node("n", memory="11Gi"), application]).code == 0

@@ -215,13 +215,16 @@ PlacementRun PlaceWaitingPods(Sandbox& sandbox) {
 
   const SchedulerView view = sandbox.View();
   PlacementRun run{.omissions = sandbox.omissions, .overview = explain::TakeOverview(view)};
+  std::vector<PlacementRun::Job> jobs;
+  jobs.reserve(waiting.jobs.size());
   for (auto& [key, pods] : waiting.jobs)
-    run.jobs.push_back(OutcomeOf(std::move(pods), view, recorder, sandbox.start_order));
-  AddForeignPods(sandbox.omissions, run.jobs);
-  AddAbsentPods(sandbox.start_order, run.jobs);
-  std::ranges::stable_sort(run.jobs, {}, [](const PlacementRun::Job& job) {
-    return std::tie(job.summary.namespace_(), job.summary.name());
-  });
+    jobs.push_back(OutcomeOf(std::move(pods), view, recorder, sandbox.start_order));
+  AddForeignPods(sandbox.omissions, jobs);
+  AddAbsentPods(sandbox.start_order, jobs);
+  std::multimap<std::pair<std::string, std::string>, PlacementRun::Job*> by_name;
+  for (PlacementRun::Job& job : jobs)
+    by_name.emplace(std::pair(job.summary.namespace_(), job.summary.name()), &job);
+  for (const auto& [name, job] : by_name) run.jobs.push_back(std::move(*job));
   for (const auto& [uid, pod] : recorder.evicted) run.evicted.push_back(pod);
   std::ranges::sort(run.evicted, {},
                     [](const PlacementRun::PodOutcome& pod) { return std::tie(pod.ns, pod.name); });
