@@ -33,12 +33,6 @@ v1::Answer AnswerTo(const v1::Question& question, const SchedulerView& view, con
       ListFellows(question.explain(), view, answer);
       return answer;
     }
-    case v1::Question::kDryRun: {
-      absl::StatusOr<v1::DryRunResponse> response = DryRun(view, caller, question.dry_run());
-      if (!response.ok()) return FailedAnswer(response.status());
-      *answer.mutable_dry_run() = *std::move(response);
-      return answer;
-    }
     case v1::Question::kOverview:
       *answer.mutable_overview() = TakeOverview(view, caller, question.overview());
       return answer;
@@ -48,14 +42,11 @@ v1::Answer AnswerTo(const v1::Question& question, const SchedulerView& view, con
 }
 
 const std::string& NamespaceOf(const v1::Question& question) {
-  return question.has_explain()   ? question.explain().namespace_()
-         : question.has_dry_run() ? question.dry_run().namespace_()
-                                  : question.overview().namespace_();
+  return question.has_explain() ? question.explain().namespace_() : question.overview().namespace_();
 }
 
 google::protobuf::RepeatedPtrField<std::string>* CaveatsOf(v1::Answer& answer) {
   if (answer.has_overview()) return answer.mutable_overview()->mutable_caveats();
-  if (answer.has_dry_run()) return answer.mutable_dry_run()->mutable_caveats();
   const bool waits = answer.has_explain() && answer.explain().gang().state() != v1::Gang::PLACED;
   return waits ? answer.mutable_explain()->mutable_caveats() : nullptr;
 }

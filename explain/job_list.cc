@@ -14,6 +14,9 @@ namespace {
 
 using ListedJob = v1::Overview::Job;
 
+// The planner gives a service a length far beyond these ten years.
+constexpr int64_t kSecondsOfEndlessRun = int64_t{10} * 365 * 24 * 3600;
+
 // Returns null if every member has a node.
 const Pod* FirstWaiting(const QueuedUnit& queued) {
   for (const auto& [name, member] : queued.members) {
@@ -128,7 +131,8 @@ class JobLister {
     v1::Gang& gang = *entry.job.mutable_gang();
     const auto describe = [&](const Unit& unit) {
       if (unit.gang) locator_.Learn(unit.gang->root);
-      entry.job.set_run_seconds(static_cast<double>(unit.run.seconds));
+      if (unit.run.seconds < kSecondsOfEndlessRun)
+        entry.job.set_run_seconds(static_cast<double>(unit.run.seconds));
       entry.job.set_run_is_limit(unit.run.is_limit);
     };
     if (view_.leading && !is_foreign) {

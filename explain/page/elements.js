@@ -90,7 +90,9 @@ function pagedTable(id, columns, items, rowOf) {
   return [
     items.length > 0 && table(columns, items.slice(0, limit).map(rowOf)),
     left > 0 &&
-        button(`more ${id}`, 'more', showMore, `Show ${Math.min(left, MORE_ROWS)} more of ${count(left)}`),
+        button(
+            `more ${id}`, 'more', showMore,
+            left > MORE_ROWS ? `Show ${MORE_ROWS} more of ${count(left)}` : `Show ${left} more`),
   ];
 }
 

@@ -72,6 +72,7 @@ function draw() {
     running: runningSection,
   };
   for (const [id, section] of Object.entries(sections)) fill(byId(id), section(model, matches));
+  for (const link of document.querySelectorAll('a')) link.hidden = !byId(link.hash.slice(1)).firstChild;
   byId('time').textContent = `as of ${
       new Date(model.time * 1000).toLocaleString('en-GB', {dateStyle: 'medium', timeStyle: 'long'})}`;
   focusOn(focused);

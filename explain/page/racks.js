@@ -31,7 +31,7 @@ function colourOf(job) {
   if (!job) return '#8b95a5';
   let hash = 0;
   for (const character of job.title) hash = (hash * 31 + character.charCodeAt(0)) % 65521;
-  return `hsl(${hash * 137 % 360} 55% 50%)`;
+  return `hsl(${hash * 137 % 360} 42% 60%)`;
 }
 
 /** @param {ClusterNode} node */

@@ -159,7 +159,10 @@ int RunExplain(const std::vector<std::string>& arguments, const PluginCatalog& c
   return ExplainAll(*subjects, parsed->json, [&](const v1::ExplainRequest& subject) {
     v1::Question question;
     *question.mutable_explain() = subject;
-    return (*session)->Await(question);
+    v1::Answer answer = (*session)->Await(question);
+    if (!parsed->files.empty() && absl::IsNotFound(explain::StatusOf(answer)))
+      answer.set_error(Cat(answer.error(), "; muster simulate tries a job that is not submitted yet"));
+    return answer;
   });
 }
 
