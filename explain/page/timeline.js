@@ -62,7 +62,8 @@ function planSection({jobs, nodes, time}, matches) {
   if (bookings.length === 0) return [];
 
   // The scale follows the jobs' starts, so that one long run or far window does not squeeze the rest.
-  const scaled = planned.length > 0 ? planned : windows;
+  const scaled =
+      planned.length > 0 ? [...planned, ...windows.filter((each) => each.start < time + 86400)] : windows;
   const lastStart = Math.max(...scaled.map((each) => each.start)) - time;
   const lastEnd = Math.max(...scaled.map((each) => each.end ?? each.start)) - time;
   const length = Math.max(600, 1.2 * lastStart, Math.min(lastEnd, Math.max(3 * lastStart, 86400)));
@@ -79,7 +80,10 @@ function planSection({jobs, nodes, time}, matches) {
   const rowOf = ({label, size, when, start, end = Infinity, kind}) => {
     const style = `left:${percent(start)}%;width:${percent(end) - percent(start)}%`;
     const bar = el('div', {class: `span ${kind}${end > time + length ? ' open' : ''}`, style});
-    return [label, size, when, el('div', {class: 'track'}, bar)];
+    return [
+      label, size, when,
+      el('div', {class: 'track'}, start < time + length ? bar : el('span', {class: 'later'}, 'later →'))
+    ];
   };
   return [
     el('h2', {}, 'Plan ', el('small', {}, 'A solid bar starts by then, and a dashed one is a guess.')),

@@ -45,6 +45,8 @@ std::string Headline(const v1::ExplainResponse& explanation) {
   if (gang.position() > 0)
     text += Cat("  It is number ", gang.position(), " in its queue; expected start: ", ExpectedStartOf(gang),
                 ".\n");
+  if (gang.position() == 0 && gang.state() == v1::Gang::WAITING && explanation.ahead_count() > 0)
+    text += "  It is not among the planned jobs, so it has no expected start yet.\n";
   if (explanation.owned_count() > 1)
     text +=
         Cat("  Its owner has ", explanation.owned_count(), " gangs or lone pods, ",
