@@ -87,6 +87,11 @@ FakeApiServer::~FakeApiServer() = default;
 
 std::unique_ptr<ApiServer> FakeApiServer::Connect() { return std::make_unique<Client>(*this); }
 
+void FakeApiServer::CopyFrom(const FakeApiServer& other) {
+  for (const auto& [type, why_not] : other.unserved_) SetServed(*type, false, why_not);
+  store_.CopyFrom(other.store_);
+}
+
 void FakeApiServer::ResumeWatches(const ResourceType& type) {
   paused_.erase(&type);
   for (Watcher* watcher : watchers_) ScheduleDelivery(*watcher);

@@ -42,6 +42,9 @@ class FakeApiServer {
     store_.DeletePodsGracefully([this, grace] { return absl::ToUnixSeconds(loop_.WallNow() + grace); });
   }
 
+  // Makes this empty server serve what `other` serves now. Later changes to either stay its own.
+  void CopyFrom(const FakeApiServer& other);
+
   // `inject` sees every request as it is sent.
   void SetFaults(std::function<Fault(const ApiRequest&)> inject) { inject_ = std::move(inject); }
   // Holds back the watch events of a type until ResumeWatches().

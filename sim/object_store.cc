@@ -51,6 +51,8 @@ void JoinByType(Conditions& conditions) {
 
 }  // namespace
 
+uint64_t VersionOf(const Object& object) { return std::stoull(MetaOf(*object).resource_version()); }
+
 void ObjectStore::Put(const ResourceType& type, const Message& object) { Store(type, CopyOf(object)); }
 
 Object ObjectStore::Store(const ResourceType& type, MutableObject object) {
@@ -66,6 +68,16 @@ Object ObjectStore::Store(const ResourceType& type, MutableObject object) {
 void ObjectStore::Delete(const ResourceType& type, std::string_view ns, std::string_view name) {
   if (const auto entry = objects_[&type].extract(StoreKey(ns, name)))
     listener_(type, entry.mapped(), nullptr);
+}
+
+void ObjectStore::CopyFrom(const ObjectStore& other) {
+  objects_ = other.objects_;
+  version_ = other.version_;
+  std::map<uint64_t, std::pair<const ResourceType*, Object>> by_version;
+  for (const auto& [type, table] : objects_) {
+    for (const auto& [key, object] : table) by_version[VersionOf(object)] = {type, object};
+  }
+  for (const auto& [version, stored] : by_version) listener_(*stored.first, nullptr, stored.second);
 }
 
 Object ObjectStore::Find(const ResourceType& type, std::string_view ns, std::string_view name) const {

@@ -11,6 +11,9 @@
 
 namespace muster::sim {
 
+// Returns the resourceVersion of a stored object. A later change has a higher one.
+uint64_t VersionOf(const Object& object);
+
 // The objects of a simulated cluster, and the API server's rules for changing them.
 class ObjectStore {
  public:
@@ -25,6 +28,9 @@ class ObjectStore {
   // replaces, or gets a new one, unless it has its own.
   void Put(const ResourceType& type, const google::protobuf::Message& object);
   void Delete(const ResourceType& type, std::string_view ns, std::string_view name);
+
+  // Takes all objects of `other` into this empty store, in the order in which they were last stored.
+  void CopyFrom(const ObjectStore& other);
 
   // Null if there is no such object.
   Object Find(const ResourceType& type, std::string_view ns, std::string_view name) const;

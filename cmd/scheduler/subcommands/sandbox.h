@@ -14,7 +14,8 @@ namespace muster {
 // The real scheduler on an in-memory API server, in virtual time. It watches from the start, so that the
 // server knows which kinds matter, and pods arrive in the order in which they are stored.
 struct Sandbox {
-  explicit Sandbox(const SchedulerConfig& config) : loop(absl::Now()), scheduler(config, {}, loop, *client) {
+  explicit Sandbox(const SchedulerConfig& config, absl::Time start = absl::Now())
+      : loop(start), scheduler(config, {}, loop, *client) {
     scheduler.StartWatching();
     loop.RunUntilIdle();
   }
