@@ -36,7 +36,10 @@ absl::StatusOr<SimulateArguments> ParseSimulateArguments(const std::vector<std::
       ->delimiter(',');
   std::string groups = "auto";
   parser.Text("--pod-groups", "API", groups, "What operators make: auto, coscheduling, volcano or none");
-  parser.Text("--trace", "FILE", parsed.trace, "Replay the jobs of a CSV file on the nodes, in virtual time");
+  parser.Text("--trace", "FILE", parsed.trace,
+              "Replay the jobs of a CSV file or of sacct's output, in virtual time");
+  parser.Text("--sacct-format", "COLUMNS", parsed.sacct_format,
+              "For a trace without a header: what sacct's --format was");
   parser.Text("--report", "FILE", parsed.report, "Write a picture of the outcome, as one HTML page");
   if (absl::Status status = parser.Parse(arguments, "For objects that name none (default)"); !status.ok())
     return status;

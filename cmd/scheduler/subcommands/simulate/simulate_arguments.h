@@ -18,6 +18,7 @@ struct SimulateArguments : CommonArguments {
   std::vector<std::string> add_nodes;
   std::vector<std::string> remove_nodes;
   std::string trace;
+  std::string sacct_format;
   std::string report;
 };
 
