@@ -91,14 +91,13 @@ absl::Status ReplayAt(const std::string& name, std::vector<sim::TraceJob> jobs, 
 absl::Status ReplayAgainstEasy(const std::string& folder, unsigned seed) {
   const absl::StatusOr<std::vector<sim::TraceJob>> helios = ReadHelios(Cat(folder, "/", kHeliosFile));
   if (!helios.ok()) return helios.status();
-  const absl::StatusOr<std::vector<sim::TraceJob>> elastic =
-      sim::ReadJobs(Cat(folder, "/elasticflow-cluster04.csv"));
+  const absl::StatusOr<sim::Trace> elastic = sim::ReadTrace(Cat(folder, "/elasticflow-cluster04.csv"));
   if (!elastic.ok()) return elastic.status();
   std::cout
       << "Muster's waits are multiples of those under EASY backfill, which always has the modelled limits.\n";
   absl::Status status;
   for (const int nodes : {28, 24, 22, 20}) status.Update(ReplayAt("Helios", *helios, nodes, seed));
-  for (const int nodes : {96, 80, 72, 64}) status.Update(ReplayAt("ElasticFlow", *elastic, nodes, seed));
+  for (const int nodes : {96, 80, 72, 64}) status.Update(ReplayAt("ElasticFlow", elastic->jobs, nodes, seed));
   return status;
 }
 

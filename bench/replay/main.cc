@@ -51,25 +51,26 @@ absl::StatusOr<std::vector<Contestant>> Chosen(const Settings& settings, const s
 }
 
 absl::Status RunAll(const Settings& settings) {
-  absl::StatusOr<std::vector<sim::TraceJob>> jobs = sim::ReadJobs(settings.jobs);
-  if (!jobs.ok()) return jobs.status();
+  absl::StatusOr<sim::Trace> trace = sim::ReadTrace(settings.jobs);
+  if (!trace.ok()) return trace.status();
+  std::vector<sim::TraceJob>& jobs = trace->jobs;
   absl::StatusOr<sim::TraceCluster> cluster = sim::ReadCluster(settings.cluster);
   if (!cluster.ok()) return cluster.status();
   const absl::StatusOr<std::vector<Contestant>> contestants = Chosen(settings, *cluster);
   if (!contestants.ok()) return contestants.status();
-  sim::CompressArrivals(*jobs, settings.compress);
+  sim::CompressArrivals(jobs, settings.compress);
   if (settings.racks > 0) sim::KeepRacks(*cluster, settings.racks);
-  std::cout << absl::StrFormat("%d jobs arrive over %.1f days at %d hosts of %d GPUs\n", jobs->size(),
-                               sim::HoursIn(jobs->back().submitted) / 24, cluster->hosts.size(),
+  std::cout << absl::StrFormat("%d jobs arrive over %.1f days at %d hosts of %d GPUs\n", jobs.size(),
+                               sim::HoursIn(jobs.back().submitted) / 24, cluster->hosts.size(),
                                cluster->gpus_per_host)
             << "Their levels: " << absl::StrJoin(cluster->levels, ", ") << '\n';
 
   std::map<std::string, sim::Figures> by_name;
   for (const Contestant& contestant : *contestants) {
     const std::clock_t began = std::clock();
-    const absl::StatusOr<std::vector<sim::JobOutcome>> outcomes = Run(contestant, *jobs, *cluster);
+    const absl::StatusOr<std::vector<sim::JobOutcome>> outcomes = Run(contestant, jobs, *cluster);
     if (!outcomes.ok()) return outcomes.status();
-    const sim::Figures& figures = by_name[contestant.name] = sim::FiguresOf(*jobs, *cluster, *outcomes);
+    const sim::Figures& figures = by_name[contestant.name] = sim::FiguresOf(jobs, *cluster, *outcomes);
     Print(contestant.name, figures, static_cast<double>(std::clock() - began) / CLOCKS_PER_SEC);
   }
   for (const std::string& line : JudgeTargets(by_name)) std::cout << '\n' << line << '\n';

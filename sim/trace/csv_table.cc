@@ -15,25 +15,24 @@
 namespace muster::sim {
 namespace {
 
-// Stops at the first cell past the limit.
-std::vector<std::string> CellsOf(std::string_view line, char separator) {
-  using Rule = boost::escaped_list_separator<char>;
-  // With no escape character it cannot throw.
-  const boost::tokenizer<Rule, std::string_view::const_iterator> tokens(line, Rule("", {separator}, "\""));
-  std::vector<std::string> cells;
-  for (const std::string& token : tokens) {
-    cells.push_back(absl::StrReplaceAll(token, {{"\u00A0", " "}}));
-    absl::StripAsciiWhitespace(&cells.back());
-    if (cells.size() > CsvTable::kMaxColumns) return cells;
-  }
-  while (!cells.empty() && cells.back().empty()) cells.pop_back();
+CsvTable::Cells AsColumnNames(CsvTable::Cells cells) {
+  for (std::string& cell : cells) cell = CsvTable::AsColumnName(cell);
   return cells;
 }
 
-std::vector<std::string> AsColumnNames(std::vector<std::string> cells) {
-  for (std::string& cell : cells)
-    cell = absl::StrReplaceAll(absl::AsciiStrToLower(cell), {{" ", "_"}, {"-", "_"}});
-  return cells;
+std::optional<CsvTable::Layout> LayoutWithHeader(std::string_view line, CsvTable::Names landmark) {
+  for (const char separator : {',', ';', '\t', '|'}) {
+    CsvTable::Cells header = CsvTable::SplitQuoted(line, separator);
+    const CsvTable::Cells names = AsColumnNames(header);
+    if (std::ranges::find_first_of(names, landmark) == names.end()) continue;
+    const auto split = [separator](std::string_view row) -> absl::StatusOr<CsvTable::Cells> {
+      if (std::ranges::count(row, '"') % 2 != 0)
+        return absl::InvalidArgumentError("a quote is not closed on this line");
+      return CsvTable::SplitQuoted(row, separator);
+    };
+    return CsvTable::Layout{.header = std::move(header), .separator = separator, .split = split};
+  }
+  return std::nullopt;
 }
 
 std::string ListOf(CsvTable::Names names) {
@@ -44,59 +43,78 @@ std::string ListOf(CsvTable::Names names) {
 
 }  // namespace
 
+CsvTable::Cells CsvTable::SplitQuoted(std::string_view line, char separator) {
+  using Rule = boost::escaped_list_separator<char>;
+  // With no escape character it cannot throw.
+  const boost::tokenizer<Rule, std::string_view::const_iterator> tokens(line, Rule("", {separator}, "\""));
+  Cells cells;
+  for (const std::string& token : tokens) {
+    cells.push_back(absl::StrReplaceAll(token, {{"\u00A0", " "}}));
+    absl::StripAsciiWhitespace(&cells.back());
+    if (cells.size() > kMaxColumns) return cells;
+  }
+  while (!cells.empty() && cells.back().empty()) cells.pop_back();
+  return cells;
+}
+
+std::string CsvTable::AsColumnName(std::string_view cell) {
+  return absl::StrReplaceAll(absl::AsciiStrToLower(ToAbsl(cell)), {{" ", "_"}, {"-", "_"}});
+}
+
 absl::StatusOr<CsvTable> CsvTable::Parse(std::string_view text, std::string source, Names landmark) {
-  CsvTable table;
-  table.source_ = std::move(source);
   size_t number = 0;
   for (const absl::string_view line : absl::StrSplit(ToAbsl(text), '\n')) {
-    if (!table.status_.ok()) break;
-    ++number;
-    if (line.empty()) continue;
-    if (FromAbsl(line).starts_with('#')) {
-      table.SkipComment(number, FromAbsl(line));
-    } else if (table.header_line_ != 0) {
-      table.AddRow(number, FromAbsl(line));
-    } else if (table.TakeAsHeader(FromAbsl(line), landmark)) {
-      table.header_line_ = number;
-      if (table.header_.size() > kMaxColumns)
-        table.FailAt(number, Cat("more than ", kMaxColumns, " columns"));
+    if (++number > kMaxLinesToHeader) break;
+    if (FromAbsl(line).starts_with('#')) continue;
+    if (std::optional<Layout> layout = LayoutWithHeader(FromAbsl(line), landmark)) {
+      layout->header_line = number;
+      return Parse(text, std::move(source), *std::move(layout));
     }
   }
-  if (table.header_line_ == 0) {
-    return absl::InvalidArgumentError(
-        Cat(table.source_, ": expected a header line with a column ", ListOf(landmark)));
+  return absl::NotFoundError(Cat(source, ": expected a header line with a column ", ListOf(landmark)));
+}
+
+absl::StatusOr<CsvTable> CsvTable::Parse(std::string_view text, std::string source, Layout layout) {
+  CsvTable table;
+  table.source_ = std::move(source);
+  table.header_ = AsColumnNames(layout.header);
+  table.is_read_.resize(table.header_.size());
+  table.layout_ = std::move(layout);
+  if (table.header_.size() > kMaxColumns) table.FailAtHeader(Cat("more than ", kMaxColumns, " columns"));
+  size_t number = 0;
+  for (const absl::string_view each : absl::StrSplit(ToAbsl(text), '\n')) {
+    if (!table.status_.ok()) break;
+    const std::string_view line = FromAbsl(each);
+    if (++number == table.layout_.header_line || line.empty()) continue;
+    if (number < table.layout_.header_line) {
+      table.lines_above_header_ += !line.starts_with('#') && std::ranges::any_of(line, absl::ascii_isalnum);
+    } else if (line.starts_with('#')) {
+      table.SkipComment(number, line);
+    } else {
+      table.AddRow(number, line);
+    }
   }
-  if (table.rows_.empty()) table.FailAt(table.header_line_, "no row follows the header");
+  if (table.rows_.empty()) table.FailAtHeader("no row follows the header");
   if (!table.status_.ok()) return table.status_;
   return table;
 }
 
-bool CsvTable::TakeAsHeader(std::string_view line, Names landmark) {
-  for (const char separator : {',', ';', '\t', '|'}) {
-    std::vector<std::string> names = AsColumnNames(CellsOf(line, separator));
-    if (std::ranges::find_first_of(names, landmark) == names.end()) continue;
-    separator_ = separator;
-    header_ = std::move(names);
-    return true;
-  }
-  return false;
-}
-
 // A first cell may begin with the sign too, such as a job's name or a spreadsheet's #N/A.
 void CsvTable::SkipComment(size_t number, std::string_view line) {
-  if (header_line_ == 0 || line.starts_with("# ") || line.find(separator_) == std::string_view::npos) return;
+  if (line.starts_with("# ") || line.find(layout_.separator) == std::string_view::npos) return;
   FailAt(number, R"(this may be a row or a comment; quote its first cell, or begin it with "# ")");
 }
 
 void CsvTable::AddRow(size_t number, std::string_view line) {
-  if (std::ranges::count(line, '"') % 2 != 0) FailAt(number, "a quote is not closed on this line");
-  std::vector<std::string> cells = CellsOf(line, separator_);
+  const absl::StatusOr<Cells> cells = layout_.split(line);
+  if (!cells.ok()) FailAt(number, FromAbsl(cells.status().message()));
+  if (!cells.ok() || cells->empty()) return;
+  const std::string first = AsColumnName(cells->front());
   // Files that were joined end to end repeat the header.
-  if (cells.empty() || AsColumnNames(cells) == header_) return;
-  if (const std::string first = absl::AsciiStrToLower(cells[0]); first == "total" || first == "totals")
-    FailAt(number, "this looks like a row of totals; remove it");
-  if (cells.size() > header_.size())
-    FailAt(number, Cat("found ", cells.size(), " cells, and the header has ", header_.size()));
+  if (first == header_[0] && AsColumnNames(*cells) == header_) return;
+  if (first == "total" || first == "totals") FailAt(number, "this looks like a row of totals; remove it");
+  if (cells->size() > header_.size())
+    FailAt(number, Cat("found ", cells->size(), " cells, and the header has ", header_.size()));
   if (rows_.size() == kMaxRows) FailAt(number, Cat("more than ", kMaxRows, " rows"));
   rows_.push_back({number, line});
 }
@@ -106,22 +124,40 @@ std::optional<size_t> CsvTable::Find(Names names) {
   for (size_t column = 0; column < header_.size(); ++column) {
     if (std::ranges::count(names, header_[column]) == 0) continue;
     if (found) {
-      FailAt(header_line_, Cat("columns ", Quoted(header_[*found]), " and ", Quoted(header_[column]),
-                               " mean the same; keep one"));
+      FailAtHeader(Cat("columns ", Quoted(header_[*found]), " and ", Quoted(header_[column]),
+                       " mean the same; keep one"));
     }
     found = column;
+    is_read_[column] = true;
   }
   return found;
 }
 
+std::optional<size_t> CsvTable::FindBest(Names names) {
+  for (const std::string_view& name : names) {
+    if (const std::optional<size_t> column = Find({&name, 1})) return column;
+  }
+  return std::nullopt;
+}
+
 size_t CsvTable::Require(Names names) {
   const std::optional<size_t> column = Find(names);
-  if (!column) FailAt(header_line_, Cat("expected a column ", ListOf(names)));
+  if (!column) FailAtHeader(Cat("expected a column ", ListOf(names)));
   return column.value_or(0);
 }
 
+std::vector<std::string> CsvTable::UnreadColumns() const {
+  std::vector<std::string> names;
+  for (size_t column = 0; column < header_.size(); ++column) {
+    if (!is_read_[column])
+      names.push_back(header_[column].empty() ? Cat("column ", column + 1) : layout_.header[column]);
+  }
+  return names;
+}
+
 std::string CsvTable::OptionalText(size_t row, size_t column) {
-  if (std::exchange(split_row_, row) != row) cells_ = CellsOf(rows_[row].text, separator_);
+  // Each row was split once before, so this cannot fail.
+  if (std::exchange(split_row_, row) != row) cells_ = *layout_.split(rows_[row].text);
   return column < cells_.size() ? cells_[column] : "";
 }
 
@@ -140,7 +176,7 @@ double CsvTable::Number(size_t row, size_t column, int64_t min, int64_t max) {
     return static_cast<double>(min);
   }
   // In locales that separate cells by semicolons, a point often separates thousands.
-  if (separator_ == ';' && cell.size() > 4 && cell[cell.size() - 4] == '.')
+  if (layout_.separator == ';' && cell.size() > 4 && cell[cell.size() - 4] == '.')
     Fail(row, column, Cat(Quoted(cell), " may be thousands or a fraction; write it without the point"));
   return value;
 }
@@ -153,11 +189,12 @@ int64_t CsvTable::Whole(size_t row, size_t column, int64_t min, int64_t max) {
 }
 
 void CsvTable::Fail(size_t row, size_t column, std::string_view problem) {
-  FailAt(LineOf(row), Cat(header_[column], ": ", problem));
+  FailAt(LineOf(row), Cat(layout_.header[column], ": ", problem));
 }
 
 void CsvTable::FailAt(size_t line, std::string_view problem) {
-  if (status_.ok()) status_ = absl::InvalidArgumentError(Cat(source_, ":", line, ": ", problem));
+  if (status_.ok())
+    status_ = absl::InvalidArgumentError(Cat(source_, line > 0 ? Cat(":", line) : "", ": ", problem));
 }
 
 }  // namespace muster::sim

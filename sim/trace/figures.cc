@@ -65,10 +65,9 @@ double PartlyUsedHosts(std::span<const TraceJob> jobs, const TraceCluster& clust
   std::vector<std::tuple<Duration, size_t, int64_t>> changes;
   for (size_t job = 0; job < jobs.size(); ++job) {
     for (const JobRun& run : outcomes[job].runs) {
-      int64_t left = jobs[job].gpus;
+      int64_t pod = 0;
       for (const size_t host : run.hosts) {
-        const int64_t gpus = std::min(left, cluster.gpus_per_host);
-        left -= gpus;
+        const int64_t gpus = GpusOfPod(jobs[job], cluster, pod++);
         changes.emplace_back(run.start, host, gpus);
         changes.emplace_back(run.end, host, -gpus);
       }
@@ -126,13 +125,6 @@ Estimates EstimatesOf(std::span<const JobOutcome> outcomes) {
   return estimates;
 }
 
-double GpuHoursLost(const TraceJob& job, const JobOutcome& outcome) {
-  double hours = 0;
-  for (const JobRun& run : std::span(outcome.runs).first(outcome.runs.size() - (outcome.finished ? 1 : 0)))
-    hours += HoursIn(run.end - run.start);
-  return hours * static_cast<double>(job.gpus);
-}
-
 std::map<std::string, GroupFigures> FiguresBy(std::string TraceJob::* name, std::span<const TraceJob> jobs,
                                               std::span<const JobOutcome> outcomes) {
   std::map<std::string, GroupFigures> groups;
@@ -149,7 +141,7 @@ std::map<std::string, GroupFigures> FiguresBy(std::string TraceJob::* name, std:
       group.gpu_hours += HoursIn(job.duration) * static_cast<double>(job.gpus);
     }
     group.gpu_hours_lost += GpuHoursLost(job, outcome);
-    group.evictions += outcome.runs.size() - (outcome.finished ? 1 : 0);
+    group.evictions += outcome.evictions();
     group.unfinished += outcome.finished ? 0 : 1;
   }
   for (auto& [key, times] : waits_and_delays) {
@@ -179,10 +171,11 @@ std::string GroupsAsText(const std::string& heading, const std::map<std::string,
 
 }  // namespace
 
-int64_t GpusOf(const TraceCluster& cluster) {
-  int64_t gpus = 0;
-  for (const TraceHost& host : cluster.hosts) gpus += host.gpus;
-  return gpus;
+double GpuHoursLost(const TraceJob& job, const JobOutcome& outcome) {
+  double hours = 0;
+  for (const JobRun& run : std::span(outcome.runs).first(outcome.evictions()))
+    hours += HoursIn(run.end - run.start);
+  return hours * static_cast<double>(job.gpus);
 }
 
 std::vector<Load> LoadOverTime(std::span<const TraceJob> jobs, std::span<const JobOutcome> outcomes) {
@@ -214,12 +207,12 @@ std::string FiguresAsText(const Figures& figures) {
       "  GPUs allocated             %.1f%%; while jobs wait (%.0f%% of the time) %.1f%%\n"
       "  hosts partly used          %.2f while jobs wait\n"
       "  hours waited, all jobs     mean %.3f, p99 %.2f\n"
-      "  evictions %d, jobs unfinished %d, GPU hours lost %.1f\n"
+      "  evictions %d, jobs unfinished %d (never started %d), GPU hours lost %.1f\n"
       "   GPUs    jobs   hours waited: mean   median      p99  longest\n",
       figures.racks_per_gang, figures.least_racks_per_gang, 100 * figures.allocation,
       100 * figures.time_with_jobs_waiting, 100 * figures.allocation_while_jobs_wait,
       figures.partly_used_hosts, HoursIn(figures.waits.mean), HoursIn(figures.waits.p99), figures.evictions,
-      figures.unfinished, figures.gpu_hours_lost);
+      figures.unfinished, figures.never_started, figures.gpu_hours_lost);
   for (const auto& [gpus, waits] : figures.waits_by_gpus) {
     absl::StrAppendFormat(&text, "  %5d %7d %20.2f %8.2f %8.2f %8.2f\n", gpus, waits.jobs,
                           HoursIn(waits.mean), HoursIn(waits.median), HoursIn(waits.p99),
@@ -247,7 +240,8 @@ Figures FiguresOf(std::span<const TraceJob> jobs, const TraceCluster& cluster,
   for (size_t job = 0; job < jobs.size(); ++job) {
     const JobOutcome& outcome = outcomes[job];
     if (!outcome.runs.empty()) waits[jobs[job].gpus].push_back(outcome.runs[0].start - jobs[job].submitted);
-    figures.evictions += outcome.runs.size() - (outcome.finished ? 1 : 0);
+    figures.evictions += outcome.evictions();
+    figures.never_started += outcome.runs.empty() ? 1 : 0;
     figures.unfinished += outcome.finished ? 0 : 1;
     figures.gpu_hours_lost += GpuHoursLost(jobs[job], outcome);
   }

@@ -58,6 +58,7 @@ struct Figures {
   Estimates estimates;
   size_t evictions = 0;
   size_t unfinished = 0;
+  size_t never_started = 0;  // These are among the unfinished.
   double gpu_hours_lost = 0;
   // These are empty if no job names a queue, or a user.
   std::map<std::string, GroupFigures> by_queue;
@@ -73,7 +74,8 @@ std::string FiguresAsText(const Figures& figures);
 
 inline double HoursIn(Duration span) { return std::chrono::duration<double, std::ratio<3600>>(span).count(); }
 
-int64_t GpusOf(const TraceCluster& cluster);
+// Returns what the job's evicted runs had done.
+double GpuHoursLost(const TraceJob& job, const JobOutcome& outcome);
 
 // The load on the cluster from `time` until the next entry's.
 struct Load {

@@ -1,6 +1,7 @@
 #include "sim/trace/replay.h"
 
 #include <algorithm>
+#include <charconv>
 
 #include <absl/container/flat_hash_map.h>
 
@@ -16,6 +17,19 @@ namespace {
 constexpr int64_t kCoresPerGpu = 12;
 constexpr int64_t kGibPerGpu = 128;
 constexpr Duration kGiveUpAfter = std::chrono::hours(24);
+// No real pod's name has a capital letter, so a job's pod never replaces one that the server has already.
+constexpr std::string_view kNamePrefix = "Job-";
+
+int64_t GpusPerHost(const TraceJob& job, const TraceCluster& cluster) {
+  return job.gpus_per_host > 0 ? job.gpus_per_host : cluster.gpus_per_host;
+}
+
+// Returns why the job is not submitted at all, or an empty string. `gpus` are the cluster's.
+std::string ObstacleOf(const TraceJob& job, int64_t gpus) {
+  if (job.obstacle.empty() && job.gpus > gpus)
+    return Cat("it asks for ", Counted(job.gpus, "GPU"), ", and the nodes have ", gpus);
+  return job.obstacle;
+}
 
 class Replayer {
  public:
@@ -23,6 +37,7 @@ class Replayer {
            FakeApiServer& server, const ReplayOptions& options)
       : jobs_(jobs),
         cluster_(cluster),
+        gpus_(GpusOf(cluster)),
         loop_(loop),
         store_(server.store()),
         options_(options),
@@ -47,6 +62,7 @@ class Replayer {
     last_activity_ = now();
     while (!live_.empty() && (running_ > 0 || now() - last_activity_ < kGiveUpAfter))
       loop_.Advance(std::chrono::minutes(10));
+    for (const auto& [job, live] : live_) outcomes_[job].reason = WhyItWaits(job, live);
     return std::move(outcomes_);
   }
 
@@ -54,10 +70,12 @@ class Replayer {
   struct LiveJob {
     std::vector<std::string> pods;
     std::vector<size_t> hosts;
+    size_t bound = 0;
     Timer end;
   };
   struct LivePod {
     size_t job = 0;
+    size_t index = 0;
     bool bound = false;
   };
 
@@ -81,20 +99,20 @@ class Replayer {
   // GPUs are the bottleneck: a pod requests less than a proportional part of the other resources.
   k8s::Pod MakeMember(size_t job, const std::string& name, int64_t index, int64_t count) const {
     const TraceJob& spec = jobs_[job];
-    const int64_t gpus = std::min(cluster_.gpus_per_host, spec.gpus - (index * cluster_.gpus_per_host));
+    const int64_t gpus = GpusOfPod(spec, cluster_, index);
     const int64_t shares = cluster_.exists ? 0 : std::max<int64_t>(gpus, 1);
     Builder builder = MakePod(Cat(name, "-", index), {{"cpu", Cat(shares * kCoresPerGpu * 2 / 3)},
                                                       {"memory", Cat(shares * kGibPerGpu / 2, "Gi")},
                                                       {cluster_.gpu_resource, Cat(gpus)}});
     builder.Spec(Cat(R"({"restartPolicy":"Never","priority":)", spec.priority, "}"));
     builder.Namespace(spec.ns);
-    if (!spec.queue.empty()) builder.Labels({{"muster.sched/queue", spec.queue}});
+    if (!spec.queue.empty() && spec.queue_is_defined) builder.Labels({{"muster.sched/queue", spec.queue}});
     if (!spec.user.empty()) builder.Labels({{"muster.sched/user", spec.user}});
     if (spec.time_limit > Duration::zero())
       builder.Annotations({{"muster.sched/time-limit", FormatGoDuration(spec.time_limit)}});
     // The replay makes an evicted job's pods anew, as a controller would.
     builder.Json(Cat(
-        R"({"metadata":{"ownerReferences":[{"apiVersion":"apps/v1","kind":"ReplicaSet","controller":true,"name":"job-)",
+        R"({"metadata":{"ownerReferences":[{"apiVersion":"apps/v1","kind":"ReplicaSet","controller":true,"name":"Job-)",
         job, R"(","uid":"trace-job-)", job, R"("}]}})"));
     if (count > 1) builder.Gang(name, count);
     if (options_.decorate) options_.decorate(spec, count, builder);
@@ -104,14 +122,16 @@ class Replayer {
   }
 
   void Submit(size_t job) {
+    outcomes_[job].reason = ObstacleOf(jobs_[job], gpus_);
+    if (!outcomes_[job].reason.empty()) return;
     const int64_t count = PodCountOf(jobs_[job], cluster_);
-    if (count > std::ssize(cluster_.hosts)) return;
-    const std::string name = Cat("job-", job, "-", ++submissions_);
+    const std::string name = Cat(kNamePrefix, job, "-", ++submissions_);
     LiveJob& live = live_[job];
+    live.hosts.resize(count);
     for (int64_t index = 0; index < count; ++index) {
       const k8s::Pod pod = MakeMember(job, name, index, count);
       live.pods.push_back(pod.metadata().name());
-      pods_[live.pods.back()] = {job};
+      pods_[live.pods.back()] = {job, static_cast<size_t>(index)};
       store_.Put(kPods, pod);
     }
   }
@@ -126,7 +146,7 @@ class Replayer {
       Stop(job);
       Submit(job);
     } else if (!pod.spec().node_name().empty() && !std::exchange(found->second.bound, true)) {
-      OnBound(job, pod);
+      OnBound(job, found->second.index, pod);
     } else if (const std::string* note = FindEntry(pod.metadata().annotations(), kPlanAnnotation)) {
       OnNote(outcomes_[job], *note);
     }
@@ -141,15 +161,11 @@ class Replayer {
     if (note->is_bound) outcome.bound = std::min(start, outcome.bound.value_or(start));
   }
 
-  void OnBound(size_t job, const k8s::Pod& pod) {
-    if (const auto current = store_.Get<k8s::Pod>(kPods, jobs_[job].ns, pod.metadata().name())) {
-      k8s::Pod started = *current;
-      started.mutable_status()->mutable_start_time()->set_seconds(absl::ToUnixSeconds(loop_.WallNow()));
-      store_.Put(kPods, started);
-    }
+  void OnBound(size_t job, size_t index, const k8s::Pod& pod) {
+    StartPod(jobs_[job].ns, pod.metadata().name(), loop_.WallNow(), store_);
     LiveJob& live = live_.at(job);
-    live.hosts.push_back(host_indexes_.at(pod.spec().node_name()));
-    if (live.hosts.size() < live.pods.size()) return;
+    live.hosts[index] = host_indexes_.at(pod.spec().node_name());
+    if (++live.bound < live.pods.size()) return;
     ++running_;
     outcomes_[job].runs.push_back({.start = now(), .hosts = live.hosts});
     live.end = loop_.After(jobs_[job].duration, [this, job] {
@@ -158,9 +174,14 @@ class Replayer {
     });
   }
 
+  std::string WhyItWaits(size_t job, const LiveJob& live) const {
+    const auto pod = store_.Get<k8s::Pod>(kPods, jobs_[job].ns, live.pods.back());
+    return pod ? WithJobIds(ConditionMessage(*pod, "PodScheduled"), jobs_) : "";
+  }
+
   void Stop(size_t job) {
     const LiveJob live = std::move(live_.extract(job).mapped());
-    if (live.hosts.size() == live.pods.size()) {
+    if (live.bound == live.pods.size()) {
       --running_;
       outcomes_[job].runs.back().end = now();
       last_activity_ = now();
@@ -173,6 +194,7 @@ class Replayer {
 
   std::span<const TraceJob> jobs_;
   const TraceCluster& cluster_;
+  int64_t gpus_;
   VirtualLoop& loop_;
   ObjectStore& store_;
   const ReplayOptions& options_;
@@ -190,16 +212,55 @@ class Replayer {
 
 }  // namespace
 
+void StartPod(const std::string& ns, const std::string& name, absl::Time now, ObjectStore& store) {
+  const auto current = store.Get<k8s::Pod>(kPods, ns, name);
+  if (!current) return;
+  k8s::Pod started = *current;
+  started.mutable_status()->mutable_start_time()->set_seconds(absl::ToUnixSeconds(now));
+  store.Put(kPods, started);
+}
+
+std::string WithJobIds(std::string_view message, std::span<const TraceJob> jobs) {
+  std::string text;
+  for (size_t at = 0; (at = message.find(kNamePrefix)) != std::string_view::npos;) {
+    const std::string_view rest = message.substr(at + kNamePrefix.size());
+    size_t job = jobs.size();
+    std::from_chars(rest.begin(), rest.end(), job);
+    const size_t end = std::min(rest.find_first_not_of("0123456789-"), rest.size());
+    text += message.substr(0, at);
+    text += job < jobs.size() ? jobs[job].id : Cat(kNamePrefix, rest.substr(0, end));
+    message = rest.substr(end);
+  }
+  return Cat(text, message);
+}
+
+std::string ConditionMessage(const k8s::Pod& pod, std::string_view type) {
+  const auto found = std::ranges::find(pod.status().conditions(), type, &k8s::PodCondition::type);
+  return found == pod.status().conditions().end() ? "" : found->message();
+}
+
+int64_t GpusOf(const TraceCluster& cluster) {
+  int64_t gpus = 0;
+  for (const TraceHost& host : cluster.hosts) gpus += host.gpus;
+  return gpus;
+}
+
 int64_t PodCountOf(const TraceJob& job, const TraceCluster& cluster) {
-  return std::max<int64_t>(1, (job.gpus + cluster.gpus_per_host - 1) / cluster.gpus_per_host);
+  const int64_t each = GpusPerHost(job, cluster);
+  return std::max({int64_t{1}, (job.gpus + each - 1) / each, std::min(job.nodes, job.gpus)});
+}
+
+int64_t GpusOfPod(const TraceJob& job, const TraceCluster& cluster, int64_t index) {
+  const int64_t each = GpusPerHost(job, cluster);
+  if (job.nodes == 0) return std::min(each, job.gpus - (index * each));
+  const int64_t count = PodCountOf(job, cluster);
+  return (job.gpus / count) + (index < job.gpus % count ? 1 : 0);
 }
 
 int64_t PodCountOf(std::span<const TraceJob> jobs, const TraceCluster& cluster) {
+  const int64_t gpus = GpusOf(cluster);
   int64_t pods = 0;
-  for (const TraceJob& job : jobs) {
-    // A job that needs more hosts than there are is never submitted.
-    if (const int64_t count = PodCountOf(job, cluster); count <= std::ssize(cluster.hosts)) pods += count;
-  }
+  for (const TraceJob& job : jobs) pods += ObstacleOf(job, gpus).empty() ? PodCountOf(job, cluster) : 0;
   return pods;
 }
 

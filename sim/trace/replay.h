@@ -10,6 +10,10 @@
 #include "sim/trace/trace.h"
 #include "sim/virtual_loop.h"
 
+namespace muster::k8s {
+class Pod;
+}
+
 namespace muster::sim {
 
 // The first job is planned anew at every change, as ever. Doing so for all the others would be most of a
@@ -31,6 +35,9 @@ struct JobOutcome {
   // All but the last were cut short by an eviction, after which the job began anew.
   std::vector<JobRun> runs;
   bool finished = false;
+  std::string reason;  // Why it waited at the end, if it has not finished.
+
+  size_t evictions() const { return runs.size() - (finished ? 1 : 0); }
 };
 
 struct ReplayOptions {
@@ -40,8 +47,22 @@ struct ReplayOptions {
   std::function<void(size_t jobs)> on_progress;
 };
 
-// How many pods a job has: one for each host's worth of GPUs, the last with the rest.
+// Notes the start in a bound pod's status, as its kubelet would, unless the pod is gone.
+void StartPod(const std::string& ns, const std::string& name, absl::Time now, ObjectStore& store);
+
+// Returns a scheduler's message with the IDs of `jobs` in place of the names of their pods and gangs.
+std::string WithJobIds(std::string_view message, std::span<const TraceJob> jobs);
+
+// Returns the message of the pod's condition of that type; empty if it has none.
+std::string ConditionMessage(const k8s::Pod& pod, std::string_view type);
+
+int64_t GpusOf(const TraceCluster& cluster);
+
+// How many pods a job has: one for each host's worth of GPUs, or for each of its nodes if those are more.
 int64_t PodCountOf(const TraceJob& job, const TraceCluster& cluster);
+
+// A job that states its nodes spreads its GPUs evenly. Any other fills each pod, and the last takes the rest.
+int64_t GpusOfPod(const TraceJob& job, const TraceCluster& cluster, int64_t index);
 
 // How many pods a replay makes, before any job starts anew.
 int64_t PodCountOf(std::span<const TraceJob> jobs, const TraceCluster& cluster);

@@ -7,91 +7,88 @@
 #include <map>
 #include <tuple>
 
-#include <absl/container/flat_hash_map.h>
+#include <absl/strings/str_join.h>
 
-#include "base/go_duration.h"
 #include "base/text.h"
 #include "base/text_file.h"
-#include "sim/trace/csv_table.h"
+#include "sim/trace/cells.h"
+#include "sim/trace/csv_jobs.h"
+#include "sim/trace/sacct_jobs.h"
+#include "sim/trace/sacct_layout.h"
 
 namespace muster::sim {
 namespace {
 
-constexpr auto kIdNames = std::to_array<std::string_view>({"job_id", "job", "id"});
-constexpr auto kSubmittedNames = std::to_array<std::string_view>({"submission_time", "submit_time"});
-constexpr auto kDurationNames = std::to_array<std::string_view>({"duration"});
-constexpr auto kGpuNames = std::to_array<std::string_view>({"num_gpu", "num_gpus", "gpus"});
-constexpr auto kPriorityNames = std::to_array<std::string_view>({"priority"});
-constexpr auto kLimitNames = std::to_array<std::string_view>({"time_limit"});
-constexpr auto kQueueNames = std::to_array<std::string_view>({"queue"});
-constexpr auto kUserNames = std::to_array<std::string_view>({"user"});
 constexpr auto kHostNames = std::to_array<std::string_view>({"host", "hostname", "node", "ip"});
+constexpr size_t kMaxTraceBytes = size_t{512} << 20U;
 
-// These keep every sum of times far inside a Duration. The first allows Unix times.
-constexpr int64_t kLatestSubmission = 3'000'000'000;
-constexpr int64_t kMaxJobDuration = 100'000'000;
-constexpr int64_t kMaxGpus = 1'000'000;
-
-Duration FromSeconds(double seconds) {
-  return std::chrono::round<Duration>(std::chrono::duration<double>(seconds));
-}
-
-// A limit is in seconds, or has units as the annotation does.
-Duration ReadLimit(CsvTable& table, size_t row, size_t column) {
-  const std::string cell = table.OptionalText(row, column);
-  if (cell.empty()) return {};
-  const std::optional<Duration> with_units = ParseGoDuration(cell);
-  if (with_units && *with_units >= Duration::zero()) return *with_units;
-  return FromSeconds(table.Number(row, column, 0, kLatestSubmission));
-}
-
-// Returns the cell, and records an error if an earlier row had the same in that column.
-std::string UniqueText(CsvTable& table, size_t row, size_t column,
-                       absl::flat_hash_map<std::string, size_t>& rows) {
-  std::string text = table.Text(row, column);
-  if (const auto [first, is_new] = rows.emplace(text, row); !is_new)
-    table.Fail(row, column, Cat(Quoted(text), " is on line ", table.LineOf(first->second), " too"));
-  return text;
+// A spreadsheet may save 2026-03-01 10:00 as 46082.416667, the days since 1900. As seconds, years of such
+// jobs would all arrive within an hour.
+bool AreSpreadsheetDays(const std::vector<TraceJob>& jobs) {
+  constexpr std::chrono::seconds kYear2010(40'179);
+  constexpr std::chrono::seconds kYear2050(54'789);
+  const auto [first, last] = std::ranges::minmax_element(jobs, {}, &TraceJob::submitted);
+  const auto is_fine = [](const TraceJob& job) {
+    return job.submitted % std::chrono::milliseconds(1) != Duration::zero();
+  };
+  return first->submitted >= kYear2010 && last->submitted <= kYear2050 &&
+         last->submitted - first->submitted < std::chrono::hours(1) && std::ranges::any_of(jobs, is_fine);
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<TraceJob>> ParseJobs(std::string_view text, const std::string& source) {
-  absl::StatusOr<CsvTable> table = CsvTable::Parse(text, source, kSubmittedNames);
-  if (!table.ok()) return table.status();
-  const size_t submitted = table->Require(kSubmittedNames);
-  const size_t duration = table->Require(kDurationNames);
-  const size_t gpus = table->Require(kGpuNames);
-  const std::optional<size_t> id = table->Find(kIdNames);
-  const std::optional<size_t> priority = table->Find(kPriorityNames);
-  const std::optional<size_t> limit = table->Find(kLimitNames);
-  const std::optional<size_t> queue = table->Find(kQueueNames);
-  const std::optional<size_t> user = table->Find(kUserNames);
-
-  std::list<TraceJob> jobs;
-  absl::flat_hash_map<std::string, size_t> ids;
-  for (size_t row = 0; row < table->row_count() && table->status().ok(); ++row) {
-    TraceJob job{.id = id ? UniqueText(*table, row, *id, ids) : Cat(row + 1),
-                 .submitted = FromSeconds(table->Number(row, submitted, 0, kLatestSubmission)),
-                 .duration = FromSeconds(table->Number(row, duration, 0, kMaxJobDuration)),
-                 .gpus = table->Whole(row, gpus, 0, kMaxGpus)};
-    if (priority) job.priority = static_cast<int32_t>(table->Whole(row, *priority, INT32_MIN, INT32_MAX));
-    if (limit) job.time_limit = ReadLimit(*table, row, *limit);
-    if (queue) job.queue = table->OptionalText(row, *queue);
-    if (user) job.user = table->OptionalText(row, *user);
-    jobs.push_back(std::move(job));
-  }
-  if (!table->status().ok()) return table->status();
-  jobs.sort([](const TraceJob& a, const TraceJob& b) { return a.submitted < b.submitted; });
-  // A table has at least one row.
-  const Duration first = jobs.front().submitted;
-  for (TraceJob& job : jobs) job.submitted -= first;
-  return std::vector(std::make_move_iterator(jobs.begin()), std::make_move_iterator(jobs.end()));
+void Trace::LeaveOut(std::string_view reason, size_t line, size_t rows) {
+  auto found = std::ranges::find(left_out, reason, &LeftOut::reason);
+  if (found == left_out.end()) found = left_out.insert(found, {std::string(reason), 0, line});
+  found->rows += rows;
 }
 
-absl::StatusOr<std::vector<TraceJob>> ReadJobs(const std::string& path) {
-  const absl::StatusOr<std::string> text = ReadTextFile(path);
-  return text.ok() ? ParseJobs(*text, path) : text.status();
+std::string Trace::LeftOutInWords() const {
+  return absl::StrJoin(left_out, "; ", [](std::string* out, const LeftOut& each) {
+    *out += Cat(each.reason, ": ", Counted(static_cast<int64_t>(each.rows), "row"),
+                each.rows > 1 ? " from line " : " on line ", each.first_line);
+  });
+}
+
+absl::StatusOr<Trace> ParseTrace(std::string_view text, const std::string& source,
+                                 std::string_view sacct_format) {
+  Trace trace;
+  absl::StatusOr<std::optional<CsvTable::Layout>> sacct = SacctLayoutOf(text, sacct_format);
+  if (!sacct.ok()) return absl::InvalidArgumentError(Cat(source, ": ", sacct.status().message()));
+  const bool is_sacct = sacct->has_value();
+  if (is_sacct && (*sacct)->header_line == 0 && sacct_format.empty())
+    trace.assumptions.push_back(Cat("it has no header, and is read as sacct -o ", kUsualSacctFormat));
+  absl::StatusOr<CsvTable> table =
+      is_sacct ? CsvTable::Parse(text, source, **std::move(sacct)) : ParseCsvOfJobs(text, source);
+  if (!table.ok()) return table.status();
+  if (const size_t lines = table->lines_above_header(); lines > 0)
+    trace.LeaveOut("above the header", 1, lines);
+  (is_sacct ? ReadSacctJobs : ReadCsvJobs)(*table, trace);
+  if (trace.jobs.size() > Trace::kMaxJobs)
+    return absl::InvalidArgumentError(
+        Cat(source, ": more than ", Trace::kMaxJobs, " jobs; replay a part of it"));
+  if (!table->status().ok()) return table->status();
+  if (trace.jobs.empty())
+    return absl::InvalidArgumentError(Cat(source, ": no job is left to replay; ", trace.LeftOutInWords()));
+  if (AreSpreadsheetDays(trace.jobs)) {
+    return absl::InvalidArgumentError(Cat(source,
+                                          ": the times of submission may be a spreadsheet's counts of days; "
+                                          "write them as dates, or as seconds from the first"));
+  }
+  trace.unread_columns = table->UnreadColumns();
+
+  std::list jobs(std::make_move_iterator(trace.jobs.begin()), std::make_move_iterator(trace.jobs.end()));
+  jobs.sort([](const TraceJob& a, const TraceJob& b) { return a.submitted < b.submitted; });
+  const Duration first = jobs.front().submitted;
+  for (TraceJob& job : jobs) job.submitted -= first;
+  std::ranges::move(jobs, trace.jobs.begin());
+  return trace;
+}
+
+absl::StatusOr<Trace> ReadTrace(const std::string& path, std::string_view sacct_format) {
+  const absl::StatusOr<std::string> text =
+      path == "-" ? ReadStandardInput(kMaxTraceBytes) : ReadTextFile(path, kMaxTraceBytes);
+  return text.ok() ? ParseTrace(*text, path == "-" ? "stdin" : path, sacct_format) : text.status();
 }
 
 absl::StatusOr<TraceCluster> ParseCluster(std::string_view text, const std::string& source) {

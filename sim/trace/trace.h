@@ -23,6 +23,44 @@ struct TraceJob {
   std::string queue;
   std::string user;
   std::string ns = "default";
+  // Slurm's names for a job's team. Unlike `queue`, they need not be the name of any queue.
+  std::string account;
+  std::string partition;
+  int64_t nodes = 0;      // Its GPUs are spread evenly over at least so many pods; 0 if it does not say.
+  std::string gpu_model;  // Alternatives are separated by "|".
+  // Each is a node label key or its last word, or empty.
+  std::string required_topology;
+  std::string preferred_topology;
+
+  // The rest is set when the job is fitted to a cluster.
+  int64_t gpus_per_host = 0;     // The most GPUs that one pod requests; 0 for the cluster's.
+  bool queue_is_defined = true;  // If not, `queue` only groups the figures.
+  std::string obstacle;          // Why it is not even submitted.
+};
+
+// The jobs of a file, and all else that the file had.
+struct Trace {
+  static constexpr size_t kMaxJobs = 1'000'000;
+
+  // Rows that are no job, for one reason.
+  struct LeftOut {
+    std::string reason;
+    size_t rows = 0;
+    size_t first_line = 0;
+  };
+
+  void LeaveOut(std::string_view reason, size_t line, size_t rows = 1);
+  // Returns such as "job steps: 4 rows from line 3; never ran: 1 row on line 7".
+  std::string LeftOutInWords() const;
+
+  std::vector<TraceJob> jobs;  // In the order of their submission. There is at least one.
+  std::vector<LeftOut> left_out;
+  std::vector<std::string> unread_columns;
+  std::vector<std::string> assumptions;
+  // Slurm's priorities order the queue and evict nobody.
+  bool priorities_only_order = false;
+  // The models are those that the jobs were given, and they may not have asked for any.
+  bool models_are_allocated = false;
 };
 
 struct TraceHost {
@@ -42,11 +80,12 @@ struct TraceCluster {
   bool exists = false;
 };
 
-// CSV with the columns submission_time and duration, in seconds, num_gpu, and optionally job_id, priority,
-// time_limit, queue and user. The jobs come in the order of their submission. An error reads `SOURCE:LINE:
-// column: problem`.
-absl::StatusOr<std::vector<TraceJob>> ParseJobs(std::string_view text, const std::string& source);
-absl::StatusOr<std::vector<TraceJob>> ReadJobs(const std::string& path);
+// Reads a CSV file or the output of sacct, as docs/traces.md describes them. `sacct_format` lists the columns
+// of output that has no header, as sacct's --format does. An error reads `SOURCE:LINE: column: problem`.
+absl::StatusOr<Trace> ParseTrace(std::string_view text, const std::string& source,
+                                 std::string_view sacct_format = "");
+// The path "-" is standard input.
+absl::StatusOr<Trace> ReadTrace(const std::string& path, std::string_view sacct_format = "");
 
 // CSV with a column host. Each other column is a level, the widest first; `rack` becomes the node label
 // example.com/rack.
