@@ -1,6 +1,7 @@
 #include "explain/accelerator_meter.h"
 
 #include "explain/idle_accelerators.h"
+#include "explain/places.h"
 #include "framework/loop/scheduler.h"
 #include "framework/loop/scheduler_view.h"
 #include "framework/plugin/profile.h"
@@ -13,7 +14,11 @@ constexpr Duration kInterval = std::chrono::seconds(1);
 constexpr Duration kPausePerNode = std::chrono::milliseconds(1);
 
 const metrics::Gauges kAll("muster_accelerators", "Accelerators on the cluster's nodes.", {"resource"});
-const metrics::Gauges kIdle("muster_accelerators_idle", "Accelerators that no pod has.", {"resource"});
+const metrics::Gauges kDown("muster_accelerators_down", "Accelerators on nodes that are down.", {"resource"});
+const metrics::Gauges kAllocated("muster_accelerators_allocated",
+                                 "Accelerators that pods have, on nodes that are up.", {"resource"});
+const metrics::Gauges kIdle("muster_accelerators_idle", "Accelerators that no pod has, on nodes that are up.",
+                            {"resource"});
 const metrics::Gauges kReserved("muster_accelerators_reserved",
                                 "Idle accelerators that are held for pods that wait.", {"resource"});
 const metrics::Gauges kStranded("muster_accelerators_stranded",
@@ -31,6 +36,7 @@ void AcceleratorMeter::Measure() {
   next_ = loop_.After(kInterval + (kPausePerNode * nodes), [this] { Measure(); });
   struct Sums {
     int64_t all = 0;
+    int64_t down = 0;
     IdleAccelerators unused;
   };
   absl::flat_hash_map<Symbol, Sums> by_resource;
@@ -41,7 +47,11 @@ void AcceleratorMeter::Measure() {
       if (all == 0) return;
       Sums& sums = by_resource[accelerators.ResourceOn(node)];
       sums.all += all;
-      sums.unused += IdleOn(view->cluster, accelerators, node);
+      if (OutageOf(view->cluster.node(node)).empty()) {
+        sums.unused += IdleOn(view->cluster, accelerators, node);
+      } else {
+        sums.down += all;
+      }
     });
   }
   // The parts keep their places, so that a scrape never sees a gauge at zero or twice its value.
@@ -50,8 +60,10 @@ void AcceleratorMeter::Measure() {
     std::vector<metrics::GaugePart>& parts = parts_[resource];
     size_t index = 0;
     for (const auto& [family, milli] :
-         {std::pair(&kAll, sums.all), std::pair(&kIdle, sums.unused.idle),
-          std::pair(&kReserved, sums.unused.reserved), std::pair(&kStranded, sums.unused.stranded)}) {
+         {std::pair(&kAll, sums.all), std::pair(&kDown, sums.down),
+          std::pair(&kAllocated, sums.all - sums.down - sums.unused.idle),
+          std::pair(&kIdle, sums.unused.idle), std::pair(&kReserved, sums.unused.reserved),
+          std::pair(&kStranded, sums.unused.stranded)}) {
       if (index == parts.size())
         parts.emplace_back(family->With({resource.empty() ? "claims" : resource.text()}));
       parts[index++].Set(static_cast<double>(milli) / kMilliPerDevice);

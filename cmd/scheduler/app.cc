@@ -25,6 +25,7 @@
 #include "cmd/scheduler/stop_signal.h"
 #include "cmd/scheduler/subcommands/subcommands.h"
 #include "explain/accelerator_meter.h"
+#include "explain/backlog_meter.h"
 #include "framework/config/writer.h"
 #include "kube/client.h"
 #include "kube/config/kubeconfig.h"
@@ -108,6 +109,7 @@ absl::Status RunScheduler(const Flags& flags, SchedulerConfig config, const Plug
                       loop, shadow ? *shadow : static_cast<ApiServer&>(**api), health);
   questions.Open(running.scheduler());
   const explain::AcceleratorMeter meter(loop, running.scheduler());
+  explain::BacklogMeter backlog_meter(loop, running.scheduler());
   const StopSignal signal([&] {
     log::Info("Stopping; a second signal exits at once");
     loop.Post([&running] { running.Stop(); });

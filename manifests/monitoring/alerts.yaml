@@ -55,3 +55,28 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: For 30 minutes there has been a gang that holds nodes with fewer members than its minimum.
+        - alert: MusterJobWaitsLong
+          expr: max by (queue) (muster_queue_longest_wait_seconds{job="muster"}) > 12 * 3600
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: >-
+              A job in {{ with $labels.queue }}the queue {{ . }}{{ else }}no queue{{ end }} has waited
+              {{ $value | humanizeDuration }} to start.
+        # The first half is a loop that runs and binds nothing. The second is one that hangs or has lost sight of
+        # the cluster, so that its gauges say nothing.
+        - alert: MusterLeaderIsStalled
+          expr: |
+            (
+              sum by (instance) (muster_stalled_jobs{job="muster"}) > 0
+                unless on (instance)
+              rate(scheduler_schedule_attempts_total{job="muster", result="scheduled"}[5m]) > 0
+            ) or (
+              sum by (instance) (rate(muster_backlog_checks_total{job="muster"}[5m])) == 0
+                unless on (instance)
+              leader_election_master_status{job="muster"} == 0
+            )
+          for: 10m
+          labels: {severity: critical}
+          annotations:
+            summary: The leader {{ $labels.instance }} binds no pod although some fit, or has stopped looking at them.

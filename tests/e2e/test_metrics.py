@@ -9,13 +9,15 @@ import yaml
 from api import eventually
 from control_plane import ROOT, run
 from installation import MANIFESTS, tool
-from objects import GATE, gang, gpu_nodes, pod
+from objects import GATE, gang, gpu_nodes, node, pod
 from processes import free_port
 from served import scrape
 
 METRIC_NAME = re.compile(r"\b(?:muster|scheduler|rest_client|process|leader_election)_\w+")
 ALERTS = yaml.safe_load((MANIFESTS / "monitoring/alerts.yaml").read_text())["spec"]
-PANELS = json.loads((MANIFESTS / "monitoring/dashboard.json").read_text())["panels"]
+DASHBOARD = json.loads((MANIFESTS / "monitoring/dashboard.json").read_text())
+PANELS = DASHBOARD["panels"]
+RACK = "example.com/rack"
 QUERIES = [target["expr"] for panel in PANELS for target in panel.get("targets", [])]
 
 
@@ -142,6 +144,13 @@ HEALTHY = {
     'rest_client_requests_total{code="<error>"}': "0+1x40",
     'muster_watch_failures_total{resource="pods"}': "3+0x40",
     "muster_short_gangs{}": "0+0x30 1+0x10",
+    'muster_queue_longest_wait_seconds{queue="a"}': "36000+60x40",
+    'muster_stalled_jobs{stage="binding"}': "3+0x40",
+    "muster_backlog_checks_total{}": "0+60x40",
+}
+NO_ATTEMPTS = {
+    'scheduler_schedule_attempts_total{result="scheduled"}': "7+0x40",
+    'scheduler_schedule_attempts_total{result="error"}': "0+0x40",
 }
 FAULTS = {
     "MusterHasNoLeader": {"leader_election_master_status{}": "0+0x40"},
@@ -151,6 +160,8 @@ FAULTS = {
     "MusterApiRequestsFail": {'rest_client_requests_total{code="<error>"}': "0+50x40"},
     "MusterWatchFails": {'muster_watch_failures_total{resource="pods"}': "0+50x40"},
     "MusterGangIsHalfBound": {"muster_short_gangs{}": "1+0x40"},
+    "MusterJobWaitsLong": {'muster_queue_longest_wait_seconds{queue="a"}': "43000+60x40"},
+    "MusterLeaderIsStalled": NO_ATTEMPTS,
 }
 
 
@@ -168,9 +179,110 @@ def alert_case(changes, *firing):
     }
 
 
-def test_each_alert_fires_on_its_fault_alone(tmp_path):
-    assert set(FAULTS) == {rule["alert"] for group in ALERTS["groups"] for rule in group["rules"]}
-    cases = [alert_case({}), *(alert_case(changes, alert) for alert, changes in FAULTS.items())]
+def run_alert_cases(tmp_path, *cases):
     (tmp_path / "rules.yaml").write_text(json.dumps(ALERTS))
     (tmp_path / "cases.yaml").write_text(json.dumps({"rule_files": ["rules.yaml"], "tests": cases}))
     run(tool("promtool"), "test", "rules", tmp_path / "cases.yaml")
+
+
+def test_each_alert_fires_on_its_fault_alone(tmp_path):
+    assert set(FAULTS) == {rule["alert"] for group in ALERTS["groups"] for rule in group["rules"]}
+    run_alert_cases(
+        tmp_path, alert_case({}), *(alert_case(changes, alert) for alert, changes in FAULTS.items())
+    )
+
+
+def test_a_stalled_leader_is_told_from_a_full_cluster_and_from_a_standby(tmp_path):
+    stalled = 'muster_stalled_jobs{stage="binding"}'
+    full = {**NO_ATTEMPTS, stalled: "0+0x40"}
+    hung = {**full, "muster_backlog_checks_total{}": "0+60x20 1200+0x20"}
+    run_alert_cases(
+        tmp_path,
+        alert_case(full),
+        alert_case({**full, stalled: "0+0x33 1+0x7"}),
+        alert_case({**full, 'muster_stalled_jobs{stage="fitting"}': "1+0x40"}, "MusterLeaderIsStalled"),
+        alert_case(hung, "MusterLeaderIsStalled"),
+        alert_case({**hung, "leader_election_master_status{}": "0+0x40"}, "MusterHasNoLeader"),
+    )
+
+
+def test_a_long_wait_names_its_team(tmp_path):
+    case = alert_case({"muster_queue_longest_wait_seconds{}": "90000+0x40", **FAULTS["MusterJobWaitsLong"]})
+    alerts = [
+        {"exp_labels": {"severity": "warning", **labels}, "exp_annotations": {"summary": summary}}
+        for labels, summary in (
+            ({}, "A job in no queue has waited 1d 1h 0m 0s to start."),
+            ({"queue": "a"}, "A job in the queue a has waited 12h 36m 40s to start."),
+        )
+    ]
+    case["promql_expr_test"] = []
+    case["alert_rule_test"] = [{"eval_time": "40m", "alertname": "MusterJobWaitsLong", "exp_alerts": alerts}]
+    run_alert_cases(tmp_path, case)
+
+
+@pytest.fixture
+def busy_scrape(control_plane, cluster, launch):
+    """Team a runs a gang on half of the GPUs, and team b has one that is too large."""
+    queues = [{"name": name, "guarantee": {"gpu": gpus}} for name, gpus in (("a", 8), ("b", 24))]
+    entries = [
+        {"name": "Queues", "args": {"queues": queues}},
+        {"name": "TopologyPlacement", "args": {"levels": [RACK], "defaultPreferredTopology": RACK}},
+    ]
+    config = launch.config(
+        clientConnection={"kubeconfig": str(launch.kubeconfig())},
+        profiles=[{"schedulerName": "muster", "pluginConfig": entries}],
+    )
+    cluster.create(*(node(f"gpu-{i}", gpus=8, labels={RACK: "r"}) for i in range(4)))
+    launch.muster("--config", config, kubeconfig=False, port=(port := free_port()))
+    for queue, members in (("a", gang("runs", 2)), ("b", gang("waits", 5))):
+        for each in members:
+            each["metadata"]["labels"]["muster.sched/queue"] = queue
+        cluster.create(*members)
+    return await_totals(
+        control_plane,
+        port,
+        ("scheduler_schedule_attempts_total", {"result": "scheduled"}, 2),
+        ("scheduler_pending_pods", {"queue": "unschedulable"}, 5),
+        ("muster_accelerators_idle", {}, 16),
+        ("muster_queue_allocated", {"queue": "a", "resource": "gpu"}, 16),
+        ("muster_queue_waiting_jobs", {"queue": "b"}, 1),
+        ("muster_queue_waiting_jobs", {}, 1),
+        ("muster_stalled_jobs", {}, 0),
+    )
+
+
+def test_the_dashboard_and_the_alerts_read_what_a_scrape_has(busy_scrape, tmp_path):
+    rules = [rule["expr"] for group in ALERTS["groups"] for rule in group["rules"]]
+    variables = [each["query"] for each in DASHBOARD["templating"]["list"]]
+    asked = set(METRIC_NAME.findall(" ".join(QUERIES + rules + variables)))
+    assert asked - {name for name, _, _ in busy_scrape.samples} == set()
+
+    def values_of(title, *expected):
+        (panel,) = (each for each in PANELS if each["title"].startswith(title))
+        query = panel["targets"][0]["expr"].replace("$job", "muster").replace("$resource", "gpu")
+        samples = [{"labels": labels, "value": value} for labels, value in expected]
+        return {"expr": query, "eval_time": "0m", "exp_samples": samples}
+
+    def series_of(name, labels):
+        return (
+            name
+            + "{"
+            + ",".join(f'{key}="{value}"' for key, value in {**labels, "job": "muster"}.items())
+            + "}"
+        )
+
+    gpu, a, b = '{resource="nvidia.com/gpu"}', '{queue="a"}', '{queue="b"}'
+    series = [
+        {"series": series_of(name, labels), "values": f"{value:f}"}
+        for name, labels, value in busy_scrape.samples
+    ]
+    # The meter may have looked while a's gang was incomplete.
+    had_waited = [(a, 0)] if busy_scrape.series("muster_queue_waiting_jobs", queue="a") else []
+    panels = [
+        values_of("Allocated accelerators", (gpu, 16)),
+        values_of("Idle accelerators", (gpu, 16)),
+        values_of("Idle part of the guarantee", (a, 0), (b, 24)),
+        values_of("Borrowed", (a, 8), (b, 0)),
+        values_of("Waiting jobs by team", ('{queue="no queue"}', 0), (b, 1), *had_waited),
+    ]
+    run_alert_cases(tmp_path, {"interval": "1m", "input_series": series, "promql_expr_test": panels})
