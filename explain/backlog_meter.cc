@@ -97,14 +97,14 @@ void BacklogMeter::Survey(const SchedulerView& view, Findings& found) const {
       Waits& waits = found.by_queue[queued.unit.queue];
       waits = {waits.jobs + 1, waits.seconds + seconds, std::max(waits.longest, seconds)};
     }
-    // A unit whose bind was refused pauses before it tries again, and no decision has denied its room since.
-    if (state == UnitState::kBackoff && !queued.lacks_room_since &&
-        last_.binding.contains(queued.unit.arrival)) {
+    const bool rests = state == UnitState::kUnschedulable || state == UnitState::kBackoff;
+    // A unit whose bind was refused pauses before it tries again, and no decision has denied it room since.
+    const bool was_refused = state == UnitState::kBackoff && !queued.lacks_room_since &&
+                             last_.binding.contains(queued.unit.arrival);
+    if (rests ? was_refused : IsBeingBound(queued)) {
       found.binding.insert(queued.unit.arrival);
-    } else if (state == UnitState::kUnschedulable || state == UnitState::kBackoff) {
+    } else if (rests) {
       found.resting.push_back(&queued);
-    } else if (IsBeingBound(queued)) {
-      found.binding.insert(queued.unit.arrival);
     } else if (since && (state == UnitState::kChanged || state == UnitState::kActive)) {
       found.undecided.insert(queued.unit.arrival);
     }

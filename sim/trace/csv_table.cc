@@ -87,7 +87,8 @@ absl::StatusOr<CsvTable> CsvTable::Parse(std::string_view text, std::string sour
     const std::string_view line = FromAbsl(each);
     if (++number == table.layout_.header_line || line.empty()) continue;
     if (number < table.layout_.header_line) {
-      table.lines_above_header_ += !line.starts_with('#') && std::ranges::any_of(line, absl::ascii_isalnum);
+      if (!line.starts_with('#') && std::ranges::any_of(line, absl::ascii_isalnum))
+        ++table.lines_above_header_;
     } else if (line.starts_with('#')) {
       table.SkipComment(number, line);
     } else {

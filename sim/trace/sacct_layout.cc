@@ -46,8 +46,10 @@ bool IsSacctHeader(const Cells& header) {
         header, [&](const std::string& cell) { return IsAmong(CsvTable::AsColumnName(cell), names); });
   };
   const auto is_word = [](const std::string& cell) { return std::ranges::all_of(cell, IsWordLetter); };
-  return header.size() > 1 && std::ranges::all_of(header, is_word) && has(kSacctLandmarks) &&
-         !has(kGpuCountNames);
+  // sacct has about 120 columns in all.
+  constexpr size_t kMaxSacctColumns = 256;
+  return header.size() > 1 && header.size() <= kMaxSacctColumns && std::ranges::all_of(header, is_word) &&
+         has(kSacctLandmarks) && !has(kGpuCountNames);
 }
 
 // Splits the lines of sacct -P or -p, with any --delimiter, also after a spreadsheet has saved them.

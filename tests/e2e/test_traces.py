@@ -209,6 +209,15 @@ def test_an_evicted_gang_of_the_input_comes_back_whole(replay):
     assert (outcome.code, input_pods(outcome)) == (0, {"g-0": ("running", 1), "g-1": ("running", 1)})
 
 
+def test_a_movable_pod_of_the_input_makes_way_and_runs_on(replay):
+    movable = {"muster.sched/movable": "true"}
+    small = [
+        owned(pod(f"p-{i}", gpus=2, nodeName=f"gpu-{i}", annotations=movable), "ReplicaSet") for i in range(2)
+    ]
+    outcome = replay(CSV, "whole,0,60,8", objects=[*gpu_nodes(2), *small])
+    assert (outcome.code, list(input_pods(outcome).values())) == (0, [("running", 1)])
+
+
 def test_waiting_pods_of_the_input_are_named_and_terminating_ones_leave(replay):
     leaving = pod("leaving", gpus=8, nodeName="gpu-0")
     leaving["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z"

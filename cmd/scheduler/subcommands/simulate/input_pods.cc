@@ -162,7 +162,7 @@ void InputPods::Replace(Followed& followed, const k8s::Pod& gone) {
   const auto is_schedulers = [](const k8s::StringEntry& entry) {
     return entry.key() == kPlanAnnotation || entry.key() == "muster.sched/backfilled";
   };
-  annotations.erase(std::remove_if(annotations.begin(), annotations.end(), is_schedulers), annotations.end());
+  annotations.erase(std::ranges::remove_if(annotations, is_schedulers).begin(), annotations.end());
   pod.mutable_spec()->clear_node_name();
   // No other scheduler takes part, so Muster stands in for the pod's own.
   if (std::ranges::count(scheduler_names_, pod.spec().scheduler_name()) == 0)

@@ -81,8 +81,7 @@ std::string JobsAsText(const TraceRun& run) {
 std::string InputPodsAsText(const std::vector<InputPod>& all) {
   std::vector<const InputPod*> pods = DisturbedOf(all);
   if (pods.empty()) return "";
-  std::partition(pods.begin(), pods.end(),
-                 [](const InputPod* pod) { return pod->state != InputPod::State::kRunning; });
+  std::ranges::partition(pods, [](const InputPod* pod) { return pod->state != InputPod::State::kRunning; });
   const size_t count = wording::RowsToShow(pods.size());
   std::ranges::sort(pods.begin(), pods.begin() + static_cast<ptrdiff_t>(count));
   std::vector<std::vector<std::string>> rows{
