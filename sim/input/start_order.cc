@@ -48,6 +48,26 @@ void StartOrder::Begin() {
   });
 }
 
+void StartOrder::CopyFrom(const StartOrder& other) {
+  members_ = other.members_;
+  sets_ = other.sets_;
+  begun_ = other.begun_;
+  released_ = other.released_;
+  for (const Later& each : other.later_) {
+    Later& copy = later_.emplace_back(Later{each.type, nullptr, each.after, each.unmet});
+    if (!each.object) continue;
+    copy.object.reset(each.object->New());
+    copy.object->CopyFrom(*each.object);
+  }
+  Begin();
+}
+
+void StartOrder::EditAbsentPods(absl::FunctionRef<void(k8s::Pod&)> edit) {
+  for (const Later& each : later_) {
+    if (auto* pod = dynamic_cast<k8s::Pod*>(each.object.get())) edit(*pod);
+  }
+}
+
 void StartOrder::Meet(size_t later) {
   Later& entry = later_[later];
   if (!entry.object || --entry.unmet > 0) return;

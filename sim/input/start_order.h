@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/functional/function_ref.h>
 
 #include "proto/pod.pb.h"
 #include "sim/fake_api_server.h"
@@ -46,6 +47,11 @@ class StartOrder {
   void Add(const ResourceType& type, const google::protobuf::Message& object, const Turn& turn);
   // Call this once all objects are added, as only then is it known how many pods each set has.
   void Begin();
+
+  // Makes this empty order wait for what `other` waits for, on a copy of its server.
+  void CopyFrom(const StartOrder& other);
+  // Applies `edit` to each pod whose turn has not come.
+  void EditAbsentPods(absl::FunctionRef<void(k8s::Pod&)> edit);
 
   // Says that a pod has a node. Binds that reach the store are seen without this.
   void OnPlaced(const std::string& uid, const std::string& node);

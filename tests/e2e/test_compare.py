@@ -95,3 +95,14 @@ def test_a_live_cluster_is_listed_once_for_both(cluster, launch, config):
     both = simulate(*live, *config("free"), *config("limited", LIMIT))
     assert figures_of(both)["pods placed"][0] == 3 > figures_of(both)["pods placed"][1]
     assert sum(call.verb == "list" for call in cluster.calls("nodes")) == 1
+
+
+def test_both_sides_follow_start_orders_and_lose_the_pods_of_removed_nodes(config):
+    template = {"spec": pod("", gpus=8)["spec"]}
+    in_turn = named("apps/v1", "StatefulSet", "s", spec={"replicas": 2, "template": template})
+    objects = [*gpu_nodes(3), pod("bare", nodeName="gpu-2"), in_turn]
+    flags = ("-o", "json", "--remove-nodes", "gpu-2")
+    alone = simulate(*flags, objects=objects).json
+    assert (len(alone["pods"]), len(alone["lost"])) == (2, 1)
+    both = simulate(*flags, "--config", "", *config("other", scheduler="other"), objects=objects)
+    assert both.json["runs"] == [alone, alone]

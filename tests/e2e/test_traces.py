@@ -241,3 +241,13 @@ def test_a_pod_that_comes_back_gets_its_device_again(replay):
         owned(pod("serving", gpus=8, resourceClaims=claims), "ReplicaSet"),
     ]
     assert input_pods(replay(*PREEMPTOR, objects=objects)) == {"serving": ("running", 1)}
+
+
+def test_pods_that_come_in_their_turn_or_lose_their_node_are_named(replay):
+    template = {"spec": pod("", gpus=8)["spec"]}
+    in_turn = named("apps/v1", "StatefulSet", "s", spec={"replicas": 4, "template": template})
+    objects = [*gpu_nodes(3), pod("bare", nodeName="gpu-2"), in_turn]
+    outcome = replay(CSV, "a,0,1,0", objects=objects, flags=("-o", "json", "--remove-nodes", "gpu-2"))
+    states = [state for state, _ in input_pods(outcome).values()]
+    assert (outcome.code, states) == (1, ["lost", "running", "running", "waiting", "waiting"])
+    assert outcome.json["inputPodRows"][4]["reason"].startswith("not created yet")

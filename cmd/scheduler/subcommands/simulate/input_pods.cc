@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "framework/model/from_wire.h"
 #include "plugins/gang/owners/jobs.h"
 #include "proto/kinds/kinds.h"
 #include "proto/kinds/workloads.pb.h"
 #include "proto/plan_note.h"
 #include "sim/input/claims.h"
-#include "sim/input/workloads.h"
+#include "sim/input/ownership.h"
 #include "sim/trace/figures.h"
 
 namespace muster {
@@ -54,26 +55,32 @@ InputPods::InputPods(Sandbox& sandbox)
       store_.Delete(kPods, meta.namespace_(), meta.name());
       continue;
     }
-    if (!pod->bound() && std::ranges::count(scheduler_names_, pod->spec.scheduler_name.text()) == 0) continue;
-    const int64_t taken = view.profiles[0]->accelerators->TakenBy(*pod, view.cluster.Find(pod->node_name));
-    by_uid_[meta.uid()] = pods_.size();
-    if (pod->controller) by_controller_[pod->controller->uid.text()].push_back(pods_.size());
-    pods_.push_back(
-        {.outcome = {.ns = meta.namespace_(),
-                     .name = meta.name(),
-                     .waited = !pod->bound(),
-                     .state = pod->bound() ? InputPod::State::kRunning : InputPod::State::kWaiting,
-                     .node = pod->node_name.text()},
-         .original = std::static_pointer_cast<const k8s::Pod>(object),
-         .gpus_at_work = pod->spec.runs_to_completion ? static_cast<double>(taken) / kMilliPerDevice : 0,
-         .uid = meta.uid()});
+    Follow(*pod, std::static_pointer_cast<const k8s::Pod>(object), view);
   }
+  for (const sim::StartOrder::AbsentPod& absent : sandbox.start_order.AbsentPods())
+    Follow(PodFromWire(*absent.pod), std::make_shared<const k8s::Pod>(*absent.pod), view);
   if (!terminated.empty()) sim::ReleaseDeviceClaims(terminated, store_);
   if (pods_.empty()) return;
   client_ = sandbox.server.Connect();
   client_->Watch({.type = &kPods}, [this](const std::vector<WatchEvent>& events) {
     for (const WatchEvent& event : events) OnEvent(event);
   });
+}
+
+void InputPods::Follow(const Pod& pod, std::shared_ptr<const k8s::Pod> wire, const SchedulerView& view) {
+  if (!pod.bound() && std::ranges::count(scheduler_names_, pod.spec.scheduler_name.text()) == 0) return;
+  const int64_t taken = view.profiles[0]->accelerators->TakenBy(pod, view.cluster.Find(pod.node_name));
+  by_uid_[pod.uid] = pods_.size();
+  if (pod.controller) by_controller_[pod.controller->uid.text()].push_back(pods_.size());
+  pods_.push_back(
+      {.outcome = {.ns = pod.ns.text(),
+                   .name = pod.name,
+                   .waited = !pod.bound(),
+                   .state = pod.bound() ? InputPod::State::kRunning : InputPod::State::kWaiting,
+                   .node = pod.node_name.text()},
+       .original = std::move(wire),
+       .gpus_at_work = pod.spec.runs_to_completion ? static_cast<double>(taken) / kMilliPerDevice : 0,
+       .uid = pod.uid});
 }
 
 void InputPods::OnEvent(const WatchEvent& event) {
@@ -193,10 +200,29 @@ std::vector<InputPod> InputPods::Finish() {
     InputPod& outcome = outcomes.emplace_back(each.outcome);
     if (!waits(each)) continue;
     const auto pod = store_.Get<k8s::Pod>(kPods, outcome.ns, outcome.name);
+    if (!pod) {
+      outcome.reason = "not created yet, as its controller waits for other pods to run or to finish";
+      continue;
+    }
     outcome.reason = pod->spec().scheduling_gates().empty()
                          ? sim::ConditionMessage(*pod, "PodScheduled")
                          : Cat("waiting for scheduling gates: ", pod->spec().scheduling_gates(0).name());
   }
+  for (const auto& [ns, name, node] : sandbox_.omissions.lost) {
+    outcomes.push_back({.ns = ns,
+                        .name = name,
+                        .state = InputPod::State::kLost,
+                        .reason = Cat("its node ", node, " is removed, and no controller creates it again")});
+  }
+  for (const sim::Omissions::ForeignPod& pod : sandbox_.omissions.foreign) {
+    outcomes.push_back(
+        {.ns = pod.ns,
+         .name = pod.name,
+         .waited = true,
+         .state = InputPod::State::kWaiting,
+         .reason = Cat("it names the scheduler ", Quoted(pod.scheduler), "; --all-schedulers places it")});
+  }
+  std::ranges::sort(outcomes, {}, [](const InputPod& pod) { return std::tie(pod.ns, pod.name); });
   return outcomes;
 }
 

@@ -28,8 +28,8 @@ struct InputPod {
   std::string reason;         // Why it waits, or did not come back.
 };
 
-// Acts as the kubelets and controllers of the pods that the sandbox has now. An evicted pod is created again
-// if a controller would do so. None of them ever finishes.
+// Acts as the kubelets and controllers of the pods that the sandbox has now or will create in their turn. An
+// evicted pod is created again if a controller would do so. None of them ever finishes.
 class InputPods {
  public:
   explicit InputPods(Sandbox& sandbox);
@@ -47,6 +47,7 @@ class InputPods {
   };
 
   Duration now() const { return sandbox_.loop.Now() - began_; }
+  void Follow(const Pod& pod, std::shared_ptr<const k8s::Pod> wire, const SchedulerView& view);
   void OnEvent(const WatchEvent& event);
   void OnBound(Followed& followed, const k8s::Pod& pod);
   void OnDeleted(Followed& followed, const k8s::Pod& pod);

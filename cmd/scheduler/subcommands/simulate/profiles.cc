@@ -17,20 +17,27 @@ bool HasSchedulerName(const SchedulerConfig& config, const std::string& name) {
 }
 
 // Both runs place the same pods, also if their profiles have different names.
-void AdoptPodsOf(const SchedulerConfig& other, const SchedulerConfig& own, sim::ObjectStore& store) {
-  std::vector<Object> pods = store.List(kPods);
-  std::ranges::sort(pods, {}, [](const Object& pod) { return sim::VersionOf(pod); });
-  const auto is_others = [&](const Object& object) {
-    const k8s::PodSpec& spec = dynamic_cast<const k8s::Pod&>(*object).spec();
-    return HasSchedulerName(other, spec.scheduler_name()) && !HasSchedulerName(own, spec.scheduler_name());
+void AdoptPodsOf(const SchedulerConfig& other, const SchedulerConfig& own, Sandbox& sandbox) {
+  const auto is_others = [&](const k8s::Pod& pod) {
+    const std::string& name = pod.spec().scheduler_name();
+    return HasSchedulerName(other, name) && !HasSchedulerName(own, name);
   };
-  if (std::ranges::none_of(pods, is_others)) return;
+  const auto adopt = [&](k8s::Pod& pod) {
+    if (is_others(pod)) pod.mutable_spec()->set_scheduler_name(own.profiles[0].scheduler_name);
+  };
+  sandbox.start_order.EditAbsentPods(adopt);
+  sim::ObjectStore& store = sandbox.server.store();
+  std::vector<Object> pods = store.List(kPods);
+  if (std::ranges::none_of(pods,
+                           [&](const Object& pod) { return is_others(dynamic_cast<const k8s::Pod&>(*pod)); }))
+    return;
+  std::ranges::sort(pods, {}, [](const Object& pod) { return sim::VersionOf(pod); });
   // A pod's scheduler cannot change, so it is created again. So are all others, to keep their order of
   // arrival.
   for (const Object& pod : pods) store.Delete(kPods, MetaOf(*pod).namespace_(), MetaOf(*pod).name());
   for (const Object& object : pods) {
     k8s::Pod pod = dynamic_cast<const k8s::Pod&>(*object);
-    if (is_others(object)) pod.mutable_spec()->set_scheduler_name(own.profiles[0].scheduler_name);
+    adopt(pod);
     store.Put(kPods, pod);
   }
 }
@@ -88,8 +95,10 @@ std::optional<int> FillSandboxes(const SimulateArguments& arguments,
   if (const std::optional<int> failed = Fill(arguments, both, first)) return failed;
   watcher.reset();
   second.server.CopyFrom(first.server);
-  AdoptPodsOf(profiles[1].config, profiles[0].config, first.server.store());
-  AdoptPodsOf(profiles[0].config, profiles[1].config, second.server.store());
+  second.start_order.CopyFrom(first.start_order);
+  second.omissions = first.omissions;
+  AdoptPodsOf(profiles[1].config, profiles[0].config, first);
+  AdoptPodsOf(profiles[0].config, profiles[1].config, second);
   return std::nullopt;
 }
 
