@@ -104,11 +104,7 @@ class Placements {
     }
     return gangs > 0 ? domains / gangs : 0;
   }
-  double Unused(int64_t explain::IdleAccelerators::* part) const {
-    int64_t milli = 0;
-    for (const explain::Overview::NodeUsage& host : run_.overview.hosts) milli += host.unused.*part;
-    return static_cast<double>(milli) / kMilliPerDevice;
-  }
+  double Idle() const { return run_.overview.totals().idle(); }
 
  private:
   const PlacementRun& run_;
@@ -120,8 +116,9 @@ class Placements {
 Placements::Paths PathsOfBoth(const PlacementRun& a, const PlacementRun& b) {
   Placements::Paths paths;
   for (const PlacementRun* run : {&a, &b}) {
-    for (const explain::Overview::NodeUsage& host : run->overview.hosts) {
-      if (std::vector<std::string>& path = paths[host.name]; host.path.size() > path.size()) path = host.path;
+    for (const v1::Overview::Node& host : run->overview.nodes()) {
+      if (std::vector<std::string>& path = paths[host.name()]; host.path_size() > std::ssize(path))
+        path.assign(host.path().begin(), host.path().end());
     }
   }
   return paths;
@@ -224,8 +221,7 @@ Comparison Compare(const PlacementRun& a, const PlacementRun& b) {
   list.Add("pods evicted", 0, [](const Placements& each) { return each.run().evicted.size(); });
   list.Add("nodes that took a pod", 0, std::mem_fn(&Placements::NodesUsed));
   list.Add("domains per gang", 2, std::mem_fn(&Placements::DomainsPerGang));
-  list.Add("accelerators idle", 1,
-           [](const Placements& each) { return each.Unused(&explain::IdleAccelerators::idle); });
+  list.Add("accelerators idle", 1, [](const Placements& each) { return each.Idle(); });
   return comparison;
 }
 

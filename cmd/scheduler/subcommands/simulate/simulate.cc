@@ -65,7 +65,10 @@ int SimulatePlacement(const SimulateArguments& arguments, std::span<SimulatedPro
   std::deque<Sandbox> sandboxes;
   if (const std::optional<int> failed = FillSandboxes(arguments, profiles, sandboxes)) return *failed;
   std::vector<PlacementRun> runs;
-  for (; !sandboxes.empty(); sandboxes.pop_front()) runs.push_back(PlaceWaitingPods(sandboxes.front()));
+  for (; !sandboxes.empty(); sandboxes.pop_front()) {
+    runs.push_back(PlaceWaitingPods(sandboxes.front()));
+    if (!arguments.report.empty()) explain::ExplainFirstJobs(sandboxes.front().View(), runs.back().overview);
+  }
   return Conclude(arguments, profiles, runs);
 }
 

@@ -77,7 +77,7 @@ TraceRun ReplayTrace(TraceSetup setup, Sandbox& sandbox) {
     run.history.figures.gpu_hours_lost += pod.gpu_hours_lost;
     pod.reason = sim::WithJobIds(pod.reason, jobs);
   }
-  run.overview.caveats.emplace_back("The queue and the nodes are shown as of the last arrival.");
+  run.overview.add_caveats("The queue and the nodes are shown as of the last arrival.");
   run.trace = std::move(setup.trace);
   run.cluster = std::move(setup.cluster);
   return run;

@@ -5,7 +5,7 @@
 
 #include "cmd/scheduler/subcommands/simulate/input_pods.h"
 #include "cmd/scheduler/subcommands/simulate/trace_setup.h"
-#include "explain/views/page.h"
+#include "explain/page/page.h"
 
 namespace muster {
 

@@ -45,24 +45,25 @@ Key CommonestOf(const std::map<Key, size_t>& counts) {
 
 // Uses the most common kind of accelerator. A pod takes at most as many as most hosts have.
 void FindHosts(const SchedulerView& view, TraceSetup& setup) {
-  const explain::Overview overview = explain::TakeOverview(view);
-  const auto allocatable = [&](const explain::Overview::NodeUsage& host) {
-    return AmountOf(view.cluster.node(*view.cluster.Find(Symbol(host.name))).allocatable,
-                    Symbol(host.resource));
+  const v1::Overview overview = explain::TakeOverview(view);
+  const auto allocatable = [&](const v1::Overview::Node& host) {
+    return AmountOf(view.cluster.node(*view.cluster.Find(Symbol(host.name()))).allocatable,
+                    Symbol(host.resource()));
   };
   std::map<std::pair<std::string, int64_t>, size_t> kinds;
-  for (const explain::Overview::NodeUsage& host : overview.hosts) {
-    if (!host.resource.empty()) ++kinds[{host.resource, allocatable(host)}];
+  for (const v1::Overview::Node& host : overview.nodes()) {
+    if (!host.resource().empty()) ++kinds[{host.resource(), allocatable(host)}];
   }
   if (kinds.empty()) return;
   sim::TraceCluster& cluster = setup.cluster;
   std::tie(cluster.gpu_resource, cluster.gpus_per_host) = CommonestOf(kinds);
   int64_t others = 0;
   // A job without GPUs may land on any node.
-  for (const explain::Overview::NodeUsage& host : overview.hosts) {
-    const bool serves = host.resource == cluster.gpu_resource;
-    cluster.hosts.push_back({host.name, host.path, serves ? allocatable(host) : 0});
-    others += host.has_accelerators && !serves ? 1 : 0;
+  for (const v1::Overview::Node& host : overview.nodes()) {
+    const bool serves = host.resource() == cluster.gpu_resource;
+    cluster.hosts.push_back(
+        {host.name(), {host.path().begin(), host.path().end()}, serves ? allocatable(host) : 0});
+    others += host.has_accelerators() && !serves ? 1 : 0;
   }
   if (others > 0) {
     setup.notes.push_back(Cat("the trace's jobs ask for ", cluster.gpu_resource, ", and leave out ",
