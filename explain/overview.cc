@@ -1,6 +1,7 @@
 #include "explain/overview.h"
 
 #include <map>
+#include <ranges>
 
 #include <absl/container/flat_hash_set.h>
 
@@ -106,8 +107,8 @@ void ListTeams(const SchedulerView& view, Quotas& quotas, v1::Overview& overview
       if (queued.members.begin()->second.pod->ns == ns) wanted.insert(queued.unit.queue.text());
     });
   }
-  for (auto queue = all.rbegin(); queue != all.rend(); ++queue) {
-    if (wanted.contains(queue->key.text())) wanted.insert(queue->parent.text());
+  for (const QueueStatus& queue : std::views::reverse(all)) {
+    if (wanted.contains(queue.key.text())) wanted.insert(queue.parent.text());
   }
   for (const QueueStatus& queue : all) {
     if (overview.namespace_().empty() || wanted.contains(queue.key.text()))

@@ -83,7 +83,7 @@ absl::StatusOr<std::unique_ptr<Session>> Session::Open(const AskingArguments& ar
   return session;
 }
 
-void Session::Ask(v1::Question question, std::function<void(v1::Answer)> done) {
+void Session::Ask(v1::Question question, const std::function<void(v1::Answer)>& done) {
   question.set_scheduler_name(RepairedUtf8(arguments_.scheduler_name));
   if (arguments_.source == AskingArguments::Source::kCluster) {
     AskCopy(question, "", done);

@@ -50,7 +50,7 @@ class Session {
   void OnChange(std::function<void()> listener) { on_change_ = std::move(listener); }
 
   // This is an explain::Asker, for the session's loop.
-  void Ask(v1::Question question, std::function<void(v1::Answer)> done);
+  void Ask(v1::Question question, const std::function<void(v1::Answer)>& done);
   // Runs the loop until the answer is there.
   v1::Answer Await(v1::Question question);
 

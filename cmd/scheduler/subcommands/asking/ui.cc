@@ -23,7 +23,7 @@ absl::StatusOr<UiArguments> ParseUiArguments(const std::vector<std::string>& arg
       "ui", "Serves a live page of the queue, the teams, the plan and the racks on 127.0.0.1.", parsed);
   parser.app().add_flag("-A,--all-namespaces", parsed.all_namespaces, "Show the jobs of every namespace");
   parser.app().add_option("--port", parsed.port, "Default: a free one")->type_name("PORT");
-  const absl::Status status =
+  absl::Status status =
       parsed.Parse(parser, arguments, "Default: all if you may list their pods, or else the context's");
   if (!status.ok()) return status;
   return parsed;
@@ -36,7 +36,7 @@ class OverviewCache {
 
   void Ask(v1::Question question, std::function<void(v1::Answer)> done) {
     if (!question.has_overview()) {
-      session_.Ask(std::move(question), std::move(done));
+      session_.Ask(std::move(question), done);
     } else if (session_.loop().Now() < fresh_until_) {
       done(last_);
     } else if (waiting_.push_back(std::move(done)); waiting_.size() == 1) {
