@@ -22,6 +22,7 @@
 #include "cmd/scheduler/question_service.h"
 #include "cmd/scheduler/replica.h"
 #include "cmd/scheduler/serving.h"
+#include "cmd/scheduler/shadow/shadow_api_server.h"
 #include "cmd/scheduler/stop_signal.h"
 #include "cmd/scheduler/subcommands/subcommands.h"
 #include "explain/accelerator_meter.h"
@@ -94,7 +95,7 @@ absl::Status RunScheduler(const Flags& flags, SchedulerConfig config, const Plug
   const auto answering = flags.shadow ? nullptr : QuestionService::Start(*cluster, client, health, questions);
   if (!answering.ok()) return answering.status();
 
-  const std::unique_ptr<ApiServer> shadow = flags.shadow ? ShadowOf(**api, loop) : nullptr;
+  const auto shadow = flags.shadow ? std::make_unique<ShadowApiServer>(config, **api, loop) : nullptr;
   if (shadow) log::Warning("Running as a shadow: nothing is written, and no pod is bound");
   std::random_device random;
   const std::string hostname = Hostname();
@@ -107,12 +108,13 @@ absl::Status RunScheduler(const Flags& flags, SchedulerConfig config, const Plug
                                        .election = {.loop = &(*api)->io_loop(), .api = &(*api)->io_api()},
                                        .exit = [](int code) { std::_Exit(code); }},
                       loop, shadow ? *shadow : static_cast<ApiServer&>(**api), health);
+  if (shadow) shadow->Observe(running.scheduler());
   questions.Open(running.scheduler());
   const explain::AcceleratorMeter meter(loop, running.scheduler());
   explain::BacklogMeter backlog_meter(loop, running.scheduler());
   const StopSignal signal([&] {
     log::Info("Stopping; a second signal exits at once");
-    loop.Post([&running] { running.Stop(); });
+    loop.Post([&] { shadow ? shadow->Summarize([&running] { running.Stop(); }) : running.Stop(); });
   });
   log::Info("Starting",
             {{"version", Version()}, {"server", cluster->server}, {"profiles", ProfileNames(config)}});

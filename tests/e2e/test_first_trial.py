@@ -1,7 +1,36 @@
 """The two switches for a cautious start: --shadow and --forbid-pod-deletion."""
 
+import re
+import signal
+
+import pytest
+
+from api import eventually
 from cluster import Waiting
-from objects import gang, gpu_nodes, pod
+from crds import COSCHEDULING
+from objects import gang, gpu_nodes, node, pod
+
+THEIRS = {"schedulerName": "default-scheduler"}
+
+
+def shadow_of_kube_scheduler(launch):
+    shadow = launch.muster("--shadow", "--config", launch.config(profiles=[THEIRS]))
+    shadow.await_log("Cluster state is synced")
+    return shadow
+
+
+def summary_of(shadow):
+    """Stops the shadow, and returns the counts that are not 0."""
+    assert shadow.terminate() == 0
+    complaints = re.findall(r"^\S+ (?:warning|error) .*|.*SchedulerError.*", shadow.log(), re.M)
+    assert [line for line in complaints if "Running as a shadow" not in line] == []
+    (line,) = re.findall("Shadow summary.*", shadow.log())
+    return {key: int(count) for key, count in re.findall(r"(\w+)=(\d+)", line) if count != "0"}
+
+
+def bind(cluster, waiting, node_name):
+    binding = {"metadata": {"name": waiting["metadata"]["name"]}, "target": {"name": node_name}}
+    cluster.api.request("POST", f"{cluster.path_of(waiting)}/binding", binding)
 
 
 def test_a_shadow_logs_what_it_would_do_and_only_reads(cluster, launch):
@@ -15,7 +44,7 @@ def test_a_shadow_logs_what_it_would_do_and_only_reads(cluster, launch):
     cluster.create(pod("urgent", gpus=8, priorityClassName="high"))
     shadow.await_log("Would delete resource=pods object=default/low")
 
-    assert shadow.terminate() == 0
+    assert summary_of(shadow) == {"leftWaiting": 2, "wouldDelete": 1}
     assert {call.verb for call in cluster.calls()} <= {"get", "list", "watch"}
     assert cluster.states(low, *pods) == ["gpu-2", None, None, None]
 
@@ -40,10 +69,56 @@ def test_a_shadow_follows_the_scheduler_that_it_stands_beside(cluster, launch):
     shadow.await_log("Would bind pod=default/first")
     chosen = "gpu-0" if "node=gpu-0" in shadow.log() else "gpu-1"
 
-    binding = {"metadata": {"name": "first"}, "target": {"name": ({"gpu-0", "gpu-1"} - {chosen}).pop()}}
-    cluster.api.request("POST", f"{cluster.path_of(first)}/binding", binding)
+    bind(cluster, first, ({"gpu-0", "gpu-1"} - {chosen}).pop())
     cluster.create(pod("second", gpus=8, schedulerName="theirs"))
     shadow.await_log(f"Would bind pod=default/second node={chosen}")
+    assert summary_of(shadow) == {"otherNode": 1, "leftWaiting": 1}
+
+
+def test_a_shadow_chooses_again_when_the_other_scheduler_fills_its_node(cluster, launch):
+    cluster.create(*gpu_nodes(2), first := pod("first", gpus=8), pod("second", gpus=8))
+    shadow = launch.muster("--shadow")
+    shadow.await_log("Would bind pod=default/second")
+    chosen = dict(re.findall(r"Would bind pod=default/(\S+) node=(\S+)", shadow.log()))
+    bind(cluster, first, chosen["second"])
+    shadow.await_log(f"Would bind pod=default/second node={chosen['first']}")
+    cluster.create(pod("third", gpus=8))
+    shadow.await_log("2 Insufficient nvidia.com/gpu")
+    assert summary_of(shadow) == {"otherNode": 1, "leftWaiting": 1}
+
+
+@pytest.mark.parametrize("faster", ["muster", "kube-scheduler"])
+def test_the_summary_beside_kube_scheduler_is_the_same_whoever_is_faster(cluster, launch, faster):
+    COSCHEDULING.install(cluster.api)
+    COSCHEDULING.clear(cluster.api)
+    cluster.create(*gpu_nodes(2), node("cpu", cpu="64"), COSCHEDULING.pod_group("pair", minMember=2))
+    shadow = shadow_of_kube_scheduler(launch)
+    in_pair = {"scheduling.x-k8s.io/pod-group": "pair"}
+    pair = [pod(f"pair-{i}", cpu="8", labels=in_pair, **THEIRS) for i in range(2)]
+    too_large = gang("train", 3, **THEIRS)
+
+    if faster == "kube-scheduler":
+        shadow.popen.send_signal(signal.SIGSTOP)
+    cluster.create(*pair, *too_large)
+    if faster == "muster":
+        shadow.await_log("Would bind pod=default/pair-1")
+        shadow.await_log("2 of 3 fit")
+    launch.peer("kube-scheduler")
+
+    def four_are_bound():
+        assert sum(isinstance(state, str) for state in cluster.states(*pair, *too_large)) == 4
+
+    eventually(four_are_bound)
+    shadow.popen.send_signal(signal.SIGCONT)
+    # Events come in order, so the shadow has the binds once it has this pod.
+    cluster.create(pod("last", cpu="100", **THEIRS))
+    shadow.await_log("object=default/last")
+    assert summary_of(shadow) == {"sameNode": 2, "boundWhileWaiting": 2, "gangsStartedInPart": 1}
+    assert re.search(
+        r"kept waiting \(Unschedulable\) example=1/2 pod=default/train-.*2 of 3 fit", shadow.log()
+    )
+    assert 'gang=default/train detail="2 of 3 members are bound"' in shadow.log()
+    COSCHEDULING.uninstall(cluster.api)
 
 
 def test_with_deletions_forbidden_nothing_is_preempted_and_the_pods_say_so(cluster, launch):

@@ -142,7 +142,8 @@ void AddClusterFlags(CLI::App& app, Flags& flags) {
 
 void AddCautionFlags(CLI::App& app) {
   app.option_defaults()->group("For a first trial");
-  app.add_flag("--shadow")->description("Decide and log, but write nothing and take no Lease");
+  app.add_flag("--shadow")
+      ->description("Decide and log, write nothing, and end with a summary of the differences");
   app.add_flag("--forbid-pod-deletion")
       ->description("Never delete a pod: no preemption, and no gang is released");
 }
