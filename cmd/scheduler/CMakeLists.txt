@@ -4,9 +4,10 @@ muster_configure_target(muster_registry)
 
 muster_library(app
   PUBLIC muster_config muster_framework muster_kube muster_plugins muster_rpc muster_service
-  PRIVATE CLI11::CLI11
+  PRIVATE CLI11::CLI11 PkgConfig::RE2
   EXCEPT "/registry[.]cc$")
-muster_split(muster_app subcommands)
+muster_split(muster_app subcommands subcommands/check)
+include(subcommands/check/InstalledRbac.cmake)
 target_compile_definitions(muster_app PRIVATE MUSTER_VERSION="${PROJECT_VERSION}")
 
 add_executable(muster main.cc)

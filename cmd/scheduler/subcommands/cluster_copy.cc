@@ -12,12 +12,12 @@
 namespace muster {
 namespace {
 
-class Copier {
+class Lister {
  public:
-  Copier(const kube::ClusterConfig& cluster, const CopyOptions& options, sim::FakeApiServer& server)
-      : cluster_(cluster), options_(options), server_(server) {}
+  Lister(const kube::ClusterConfig& cluster, Duration timeout, std::span<Listing> listings)
+      : cluster_(cluster), patience_(timeout), listings_(listings) {}
 
-  absl::StatusOr<HiddenResources> Run() {
+  absl::Status Run() {
     auto api = kube::Connect(cluster_, {.user_agent = Cat("muster/", Version())}, loop_);
     if (!api.ok()) return api.status();
     api_ = *std::move(api);
@@ -26,85 +26,69 @@ class Copier {
       if (!greeted.ok()) {
         End(greeted);
       } else {
-        for (const WatchSpec& spec : server_.watches()) lists_.try_emplace(spec.type);
-        for (const ResourceType* type : options_.further_types) lists_.try_emplace(type);
-        for (const auto& [type, list] : lists_) List(*type, "");
+        for (Listing& listing : listings_) List(listing, "");
       }
     });
     loop_.Run();
-    if (!outcome_.ok()) return outcome_;
-    for (auto& [type, list] : lists_) Put(*type, list);
-    return hidden_;
+    return outcome_;
   }
 
  private:
-  struct Listing {
-    std::vector<Object> objects;
-    std::string ns;
-    bool done = false;
-    std::string unavailable;
-  };
-
   void End(absl::Status outcome) {
     outcome_.Update(std::move(outcome));
     loop_.Stop();
   }
 
   void ResetTimeout() {
-    timeout_ = loop_.After(options_.timeout, [this] {
-      const auto open = std::ranges::find_if(lists_, [](const auto& entry) { return !entry.second.done; });
-      End(absl::DeadlineExceededError(
-          Cat(cluster_.server,
-              open == lists_.end() ? " did not answer" : Cat(" did not list ", open->first->plural),
-              " in time")));
+    timeout_ = loop_.After(patience_, [this] {
+      End(absl::DeadlineExceededError(Cat(
+          cluster_.server,
+          open_.empty() ? " did not answer" : Cat(" did not list ", open_.begin()->first->spec.type->plural),
+          " in time")));
     });
   }
 
-  void List(const ResourceType& type, const std::string& ns) {
-    lists_.at(&type).ns = ns;
-    api_->Watch({.type = &type, .optional = true, .ns = ns},
-                [this, &type, ns](const std::vector<WatchEvent>& events) {
-                  Listing& list = lists_.at(&type);
-                  for (const WatchEvent& event : events) {
-                    if (!list.done && list.ns == ns) Take(type, event, list);
-                  }
-                  if (std::ranges::all_of(lists_, [](const auto& entry) { return entry.second.done; }))
-                    End(absl::OkStatus());
-                });
+  void List(Listing& listing, const std::string& ns) {
+    open_[&listing] = ns;
+    WatchSpec spec = listing.spec;
+    spec.optional = true;
+    spec.ns = ns;
+    api_->Watch(spec, [this, &listing, ns](const std::vector<WatchEvent>& events) {
+      for (const WatchEvent& event : events) {
+        const auto open = open_.find(&listing);
+        if (open != open_.end() && open->second == ns) Take(event, ns, listing);
+      }
+      if (open_.empty()) End(absl::OkStatus());
+    });
   }
 
-  void Take(const ResourceType& type, const WatchEvent& event, Listing& list) {
-    if (event.type != WatchEvent::Type::kUpsert || list.objects.size() % 100 == 0) ResetTimeout();
-    if (event.type == WatchEvent::Type::kListStart) list.objects.clear();
-    if (event.type == WatchEvent::Type::kUpsert) list.objects.push_back(event.object);
-    if (event.type == WatchEvent::Type::kListEnd) list.done = true;
+  void Take(const WatchEvent& event, const std::string& ns, Listing& listing) {
+    if (event.type != WatchEvent::Type::kUpsert || listing.objects.size() % 100 == 0) ResetTimeout();
+    if (event.type == WatchEvent::Type::kListStart) listing.objects.clear();
+    if (event.type == WatchEvent::Type::kUpsert) listing.objects.push_back(event.object);
+    if (event.type == WatchEvent::Type::kListEnd) {
+      listing.fell_back = !ns.empty();
+      open_.erase(&listing);
+    }
     if (event.type != WatchEvent::Type::kUnavailable) return;
 
-    if (!unavailable::IsNotServed(event.message) && !unavailable::IsSuperseded(event.message))
-      hidden_.resources.emplace(type.plural);
-    if (&type != &kPods) {
-      list = {.done = true, .unavailable = event.message};
-    } else if (list.ns.empty() && !options_.fallback_namespace.empty()) {
-      List(kPods, options_.fallback_namespace);
-    } else {
+    listing.objects.clear();
+    if (ns.empty()) listing.unavailable = event.message;
+    if (ns.empty() && listing.is_hidden() && !listing.fallback_namespace.empty()) {
+      List(listing, listing.fallback_namespace);
+    } else if (listing.spec.type == &kPods) {
       End(absl::PermissionDeniedError(event.message));
+    } else {
+      open_.erase(&listing);
     }
   }
 
-  void Put(const ResourceType& type, Listing& list) {
-    for (Object& object : list.objects) server_.store().Put(type, *std::exchange(object, nullptr));
-    // A required kind is left served and empty, or the scheduler would wait for it for ever.
-    const auto is_required = [&](const WatchSpec& spec) { return spec.type == &type && !spec.optional; };
-    if (!list.unavailable.empty() && std::ranges::none_of(server_.watches(), is_required))
-      server_.SetServed(type, false, list.unavailable);
-  }
-
   const kube::ClusterConfig& cluster_;
-  const CopyOptions& options_;
-  sim::FakeApiServer& server_;
+  Duration patience_;
+  std::span<Listing> listings_;
   ThreadLoop loop_;
-  std::map<const ResourceType*, Listing> lists_;
-  HiddenResources hidden_;
+  // The listings under way, each with the namespace that is asked for.
+  std::map<const Listing*, std::string> open_;
   absl::Status outcome_;
   Timer timeout_;
   std::unique_ptr<ApiServer> api_;
@@ -130,9 +114,49 @@ void Greet(ApiServer& api, const kube::ClusterConfig& cluster,
            [&cluster, done = std::move(done)](const ApiReply& reply) { done(GreetingIn(reply, cluster)); });
 }
 
+bool Listing::is_hidden() const {
+  return !unavailable.empty() && !unavailable::IsNotServed(unavailable) &&
+         !unavailable::IsSuperseded(unavailable);
+}
+
+std::vector<Listing> ListingsFor(const sim::FakeApiServer& server,
+                                 std::span<const ResourceType* const> further) {
+  std::set<const ResourceType*> types(further.begin(), further.end());
+  for (const WatchSpec& spec : server.watches()) types.insert(spec.type);
+  std::vector<Listing> listings;
+  listings.reserve(types.size());
+  for (const ResourceType* type : types) listings.push_back({.spec = {.type = type}});
+  return listings;
+}
+
+absl::Status ListCluster(const kube::ClusterConfig& cluster, Duration timeout, std::span<Listing> listings) {
+  return Lister(cluster, timeout, listings).Run();
+}
+
+void StoreListing(Listing& listing, sim::FakeApiServer& server) {
+  const ResourceType& type = *listing.spec.type;
+  for (Object& object : listing.objects) server.store().Put(type, *std::exchange(object, nullptr));
+  listing.objects.clear();
+  // A required kind is left served and empty, or the scheduler would wait for it for ever.
+  const auto is_required = [&](const WatchSpec& spec) { return spec.type == &type && !spec.optional; };
+  if (!listing.unavailable.empty() && !listing.fell_back &&
+      std::ranges::none_of(server.watches(), is_required))
+    server.SetServed(type, false, listing.unavailable);
+}
+
 absl::StatusOr<HiddenResources> CopyCluster(const kube::ClusterConfig& cluster, const CopyOptions& options,
                                             sim::FakeApiServer& server) {
-  return Copier(cluster, options, server).Run();
+  std::vector<Listing> listings = ListingsFor(server, options.further_types);
+  for (Listing& listing : listings) {
+    if (listing.spec.type == &kPods) listing.fallback_namespace = options.fallback_namespace;
+  }
+  if (absl::Status listed = ListCluster(cluster, options.timeout, listings); !listed.ok()) return listed;
+  HiddenResources hidden;
+  for (Listing& listing : listings) {
+    if (listing.is_hidden()) hidden.resources.emplace(listing.spec.type->plural);
+    StoreListing(listing, server);
+  }
+  return hidden;
 }
 
 }  // namespace muster

@@ -26,6 +26,21 @@ struct CopyOptions {
   Duration timeout{};  // How long to wait for the API server's next response.
 };
 
+// One type's objects, as the user may see them.
+struct Listing {
+  // Whether the cluster may have objects of the type that are not here.
+  bool is_hidden() const;
+
+  // Only the type, the field selector and `whole` count.
+  WatchSpec spec;
+  // If the type cannot be listed across the cluster, this namespace is tried.
+  std::string fallback_namespace;
+
+  std::vector<Object> objects;
+  std::string unavailable;  // Why it cannot be listed across the cluster; empty if it was.
+  bool fell_back = false;   // The objects are those of the fallback namespace.
+};
+
 // Returns the namespace of -n, or else of the context, or else "default".
 std::string NamespaceToUse(const CommonArguments& arguments, const kube::ClusterConfig& cluster);
 
@@ -34,6 +49,16 @@ absl::Status GreetingIn(const ApiReply& reply, const kube::ClusterConfig& cluste
 
 // Watches would retry for ever, so this first checks by one GET that the server is there and knows the user.
 void Greet(ApiServer& api, const kube::ClusterConfig& cluster, std::function<void(const absl::Status&)> done);
+
+// Returns an empty listing for each type that the server's clients watch, and for each further one.
+std::vector<Listing> ListingsFor(const sim::FakeApiServer& server,
+                                 std::span<const ResourceType* const> further);
+
+// Fills in the listings. It is an error if no pods can be listed. Blocks, and only reads.
+absl::Status ListCluster(const kube::ClusterConfig& cluster, Duration timeout, std::span<Listing> listings);
+
+// Moves the objects into `server`, which then refuses the type if the cluster did.
+void StoreListing(Listing& listing, sim::FakeApiServer& server);
 
 // Lists the cluster's objects once, and puts them into `server`. Blocks, and only reads.
 absl::StatusOr<HiddenResources> CopyCluster(const kube::ClusterConfig& cluster, const CopyOptions& options,

@@ -22,6 +22,7 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"explain", " POD|KIND/NAME", RunExplain},
     {"ui", "", RunUi},
     {"simulate", " -f FILE...", RunSimulate},
+    {"check", "", RunCheck},
 });
 
 }  // namespace

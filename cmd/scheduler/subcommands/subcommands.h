@@ -16,6 +16,7 @@ std::optional<int> RunSubcommand(std::string_view program, const std::vector<std
 
 // Each takes the arguments after its name.
 int RunUi(const std::vector<std::string>& arguments, const PluginCatalog& catalog);
+int RunCheck(const std::vector<std::string>& arguments, const PluginCatalog& catalog);
 int RunExplain(const std::vector<std::string>& arguments, const PluginCatalog& catalog);
 int RunQueue(const std::vector<std::string>& arguments, const PluginCatalog& catalog);
 int RunSimulate(const std::vector<std::string>& arguments, const PluginCatalog& catalog);
