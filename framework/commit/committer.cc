@@ -190,10 +190,10 @@ void Committer::DropOut(const CommitPtr& commit, size_t member, const Verdict& w
   AdvanceSoon(commit);
 }
 
-bool Committer::Withdraw(const Pod& pod, const std::string& why) {
+bool Committer::Withdraw(const Pod& pod, const Verdict& why) {
   const auto found = members_.find(pod.uid);
   if (found == members_.end()) return false;
-  DropOut(commits_.at(found->second.first), found->second.second, Verdict::Error(why));
+  DropOut(commits_.at(found->second.first), found->second.second, why);
   return true;
 }
 

@@ -35,7 +35,7 @@ class Committer {
                  const BindingAnnotations& annotations);
 
   // These affect only pods whose binds have not been sent.
-  bool Withdraw(const Pod& pod, const std::string& why);
+  bool Withdraw(const Pod& pod, const Verdict& why);
   void WithdrawFromNode(const Symbol& node, std::string_view what_happened);
   // Call when a node has changed, or has gained a pod that we did not put there.
   void OnNodeTightened(const Symbol& node);

@@ -198,7 +198,7 @@ void Dispatcher::OnNodeInDoubt(const Symbol& node) {
 }
 
 bool Dispatcher::Withdraw(const Pod& pod, const std::string& why) {
-  if (!committer_.Withdraw(pod, why)) return false;
+  if (!committer_.Withdraw(pod, Verdict::Error(why))) return false;
   // Its room is freed in a task that is posted by now. A preemptor that is tried before that would evict
   // again.
   if (!std::exchange(withdrawing_, true)) {
@@ -584,9 +584,9 @@ void Dispatcher::OnPodChanged(const PodPtr& before, const PodPtr& after) {
   if (before && !before->bound()) {
     if (!after || after->bound()) context_.reporter.Forget(*before);
     if (!after || after->terminating) {
-      committer_.Withdraw(*before, "the pod was deleted before the bind");
+      committer_.Withdraw(*before, Verdict::Error("the pod was deleted before the bind"));
     } else if (after->bound()) {
-      committer_.Withdraw(*before, "someone else bound the pod");
+      committer_.Withdraw(*before, Verdict::Wait("someone else bound the pod"));
       CountIfOurBind(*before, after->node_name);
     }
   }
@@ -694,7 +694,10 @@ void Dispatcher::OnReturned(const std::string& unit_key, std::span<const PodPtr>
     if (queued.profile != nullptr) queued.meter.Returned(*queued.profile, why, context_.loop.Now());
     HoldNomination(pod, context_.reporter.HideDestination(*pod) ? Symbol() : pod->nominated_node);
     if (context_.reporter.Reject({pod, why.code, message}) && &returned == &pods.front()) {
-      log::Warning("Pod returned to the queue", {{"pod", pod->Key()}, {"cause", message.text()}});
+      // Losing a pod or its room to another scheduler is no fault.
+      const bool is_fault = !why.does_not_fit() && why.code != Verdict::Code::kWait;
+      (is_fault ? log::Warning : log::Info)("Pod returned to the queue",
+                                            {{"pod", pod->Key()}, {"cause", message.text()}});
     }
   }
 }

@@ -2,6 +2,7 @@
 
 import re
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -119,6 +120,22 @@ def test_the_summary_beside_kube_scheduler_is_the_same_whoever_is_faster(cluster
     )
     assert 'gang=default/train detail="2 of 3 members are bound"' in shadow.log()
     COSCHEDULING.uninstall(cluster.api)
+
+
+def test_a_shadow_that_is_far_behind_logs_no_error_and_counts_each_pod_once(cluster, launch):
+    cluster.api.create_in_parallel(gpu_nodes(40))
+    shadow = shadow_of_kube_scheduler(launch)
+    shadow.popen.send_signal(signal.SIGSTOP)
+    # These are more than the binds that Muster sends at once, so its commits wait while their nodes fill up.
+    pods = [each for i in range(80) for each in gang(f"g{i}", 4, gpus=1, **THEIRS)]
+    cluster.api.create_in_parallel(pods)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda i: bind(cluster, pods[i], f"gpu-{i % 40}"), range(len(pods))))
+    shadow.popen.send_signal(signal.SIGCONT)
+    cluster.create(pod("last", gpus=9, **THEIRS))
+    shadow.await_log("object=default/last")
+    counts = summary_of(shadow)
+    assert sum(counts.values()) == len(pods) and not {"leftWaiting", "gangsStartedInPart"} & set(counts)
 
 
 def test_with_deletions_forbidden_nothing_is_preempted_and_the_pods_say_so(cluster, launch):
