@@ -132,6 +132,11 @@ def test_each_problem_is_one_finding_with_its_object_and_remedy(expected):
     assert outcome.code == (1 if severity == "serious" else 0)
 
 
+def test_a_kind_that_nothing_reads_is_said_to_be_unchecked():
+    outcome = check(objects=[named("example.com/v1", "Widget", "w")])
+    assert any("1 Widget" in each["what"] for each in outcome.json["notChecked"])
+
+
 def test_the_files_need_no_priority_classes():
     assert check(objects=[job("a", priorityClassName="elsewhere")]).code == 0
 
@@ -232,6 +237,13 @@ def test_permissions_are_read_from_the_roles_in_the_files():
     ]
     (other,) = check("--service-account=team/other", objects=installed_without("nothing")).messages("serious")
     assert "not installed" in other
+
+
+def test_many_missing_permissions_are_one_finding():
+    role = objects_in(ROOT / "manifests/base/cluster-role.yaml")[0]
+    del role["rules"][8:]
+    (finding,) = [each for each in check(objects=[role]).json["findings"] if each["severity"] == "serious"]
+    assert len(finding["cases"]) > 10 and "helm upgrade" in finding["remedy"]
 
 
 def test_the_needed_permissions_follow_the_profile_and_the_chart(config):

@@ -70,7 +70,14 @@ absl::Status Examine(const CheckArguments& arguments, const kube::ClusterConfig*
   const absl::StatusOr<std::vector<std::string>> notes =
       inventory.Fill(*report.scheduler_names.begin(), sandbox);
   if (!notes.ok()) return notes.status();
-  for (const std::string& note : *notes) console::Note(note);
+  for (const std::string& note : *notes) {
+    if (note.starts_with("skipped")) {
+      findings.AddGap({Cat("Some objects were ", note),
+                       "Correct the kind or apiVersion of any that bears on scheduling."});
+    } else {
+      console::Note(note);
+    }
+  }
   inventory.ReportGaps(findings);
 
   const check::Takeover takeover{config, inventory, sandbox, report.scheduler_names,

@@ -26,9 +26,11 @@ size_t Finding::CountObjects() const {
 }
 
 void Findings::Add(Severity severity, Topic topic, const std::string& object, const std::string& message,
-                   const std::string& remedy) {
-  Finding& finding =
-      by_shape_.try_emplace({severity, ShapeOf(message)}, Finding{severity, topic, remedy}).first->second;
+                   const std::string& remedy, const std::string& family) {
+  Finding& finding = by_shape_
+                         .try_emplace({severity, family.empty() ? ShapeOf(message) : family},
+                                      Finding{severity, topic, remedy})
+                         .first->second;
   finding.objects_by_message[message].insert(object);
 }
 

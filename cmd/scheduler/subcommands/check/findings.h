@@ -37,9 +37,10 @@ struct Gap {
 
 class Findings {
  public:
-  // Names in `message` and `remedy` should be quoted, so that alike findings are grouped.
+  // Names in `message` and `remedy` should be quoted, so that alike findings are grouped. Findings with
+  // one `family` are grouped whatever they say.
   void Add(Severity severity, Topic topic, const std::string& object, const std::string& message,
-           const std::string& remedy);
+           const std::string& remedy, const std::string& family = "");
   void AddGap(Gap gap) { gaps_.push_back(std::move(gap)); }
 
   // Returns the most severe first, and within a topic those about the most objects.

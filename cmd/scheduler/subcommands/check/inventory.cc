@@ -189,6 +189,10 @@ absl::StatusOr<Inventory> Inventory::OfFiles(const std::vector<std::string>& pat
     return absl::InvalidArgumentError(Cat(absl::StrJoin(paths, ", "), ": found no Kubernetes object"));
   Inventory inventory;
   inventory.ns_ = ns;
+  // These built-in kinds are off by default, so only an object of one shows that the cluster serves it.
+  for (const ResourceType* type :
+       {&kPodGroups, &kCompositePodGroups, &kWorkloadsV1alpha1, &kDeviceTaintRules})
+    inventory.not_served_.insert(QualifiedName(type->group, type->plural));
   for (sim::Manifest& manifest : *manifests) {
     const size_t before = inventory.documents_.size();
     if (!manifest.kind.empty() && manifest.kind != "Node") {

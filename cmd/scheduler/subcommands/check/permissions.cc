@@ -19,6 +19,9 @@ namespace {
 constexpr auto kMinorResources = std::to_array<std::string_view>(
     {"events", "tokenreviews", "subjectaccessreviews", "configmaps", "nodepools", "pods/eviction"});
 
+// Beyond this many, the missing rules are one finding.
+constexpr size_t kMaxRulesToAdd = 6;
+
 struct Installation {
   std::string Title() const { return Cat("ServiceAccount ", account.ns, "/", account.name); }
 
@@ -80,6 +83,12 @@ std::vector<Right> NeededRights(const Takeover& takeover, const LeaderElectionCo
   return {needed.begin(), needed.end()};
 }
 
+std::string HowToGrant(const Right& right, const std::string& names, const std::string& verbs) {
+  return Cat("Add to its ", right.ns.empty() ? "ClusterRole" : "Role there", ": {apiGroups: [\"", right.group,
+             "\"], resources: [", right.resource, "], ",
+             names.empty() ? "" : Cat("resourceNames: [", names, "], "), "verbs: [", verbs, "]}");
+}
+
 // `doubt` says where the rights may yet come from.
 void ReportMissing(const Installation& installation, std::span<const Right> missing, size_t needed,
                    const std::string& doubt, Findings& findings) {
@@ -107,13 +116,15 @@ void ReportMissing(const Installation& installation, std::span<const Right> miss
     const std::string verbs = absl::StrJoin(lists.first, ", ");
     const std::string names = absl::StrJoin(lists.second, ", ");
     const bool is_minor = !doubt.empty() || std::ranges::count(kMinorResources, right.resource) > 0;
-    findings.Add(
-        is_minor ? Severity::kWarning : Severity::kSerious, Topic::kPermission, installation.Title(),
+    const std::string message =
         Cat("Muster may not ", verbs, " ", right.resource, right.group.empty() ? "" : " of ", right.group,
-            names.empty() ? "" : " named ", names, right.ns.empty() ? "" : " in namespace ", right.ns, doubt),
-        Cat("Add to its ", right.ns.empty() ? "ClusterRole" : "Role there", ": {apiGroups: [\"", right.group,
-            "\"], resources: [", right.resource, "], ",
-            names.empty() ? "" : Cat("resourceNames: [", names, "], "), "verbs: [", verbs, "]}"));
+            names.empty() ? "" : " named ", names, right.ns.empty() ? "" : " in namespace ", right.ns, doubt);
+    const bool are_many = rules.size() > kMaxRulesToAdd;
+    findings.Add(is_minor ? Severity::kWarning : Severity::kSerious, Topic::kPermission, installation.Title(),
+                 message,
+                 are_many ? "Apply the roles of this release: kubectl apply -k manifests/, or helm upgrade."
+                          : HowToGrant(right, names, verbs),
+                 are_many ? "permissions" : "");
   }
 }
 
@@ -205,7 +216,7 @@ absl::Status CheckPermissionsInFiles(const Takeover& takeover, const std::option
   const size_t needed = missing.size();
   std::erase_if(missing, [&](const Right& wanted) {
     return (!has_bindings && !wanted.ns.empty()) ||
-           std::ranges::any_of(grants.rights, [&](const Right& granted) { return Covers(granted, wanted); });
+           std::ranges::any_of(grants.rules, [&](const Rule& rule) { return rule.Allows(wanted); });
   });
   if (!has_bindings)
     findings.AddGap(

@@ -21,7 +21,8 @@ absl::flat_hash_map<Symbol, queues::QueueSpec> SpecsOf(const queues::QueueArgs& 
     for (const Object& object : store.List(*type)) specs.push_back(read(*object).spec);
   }
   // Of a namespace's ElasticQuotas, the oldest counts.
-  std::ranges::stable_sort(specs, {}, &queues::QueueSpec::created_at);
+  std::ranges::sort(specs, {},
+                    [](const queues::QueueSpec& spec) { return std::tie(spec.created_at, spec.title); });
   absl::flat_hash_map<Symbol, queues::QueueSpec> by_key;
   for (queues::QueueSpec& spec : specs) by_key.try_emplace(spec.key, std::move(spec));
   return by_key;

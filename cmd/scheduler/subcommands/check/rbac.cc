@@ -1,6 +1,7 @@
 #include "cmd/scheduler/subcommands/check/rbac.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/check.h"
 #include "base/text.h"
@@ -28,9 +29,6 @@ constexpr std::string_view kBuiltInRoles = R"(
  rules: [{apiGroups: [""], resources: [configmaps], resourceNames: [extension-apiserver-authentication], verbs: [get]}]}
 )";
 
-// Aggregated roles may select each other.
-constexpr int kMaxAggregationDepth = 3;
-
 void AddOwnText(std::string_view text, Rbac& rbac) {
   std::vector<sim::Manifest> manifests;
   absl::Status status = sim::ParseManifests(text, "the built-in roles", manifests);
@@ -38,15 +36,12 @@ void AddOwnText(std::string_view text, Rbac& rbac) {
   Check(status.ok(), Cat("the roles in the binary can be read: ", status.message()));
 }
 
-void AddRule(const Field& rule, const std::string& ns, std::vector<Right>& rights) {
-  std::vector<std::string> names = rule["resourceNames"].Strings();
-  if (names.empty()) names.emplace_back();
-  const std::vector<std::string> resources = rule["resources"].Strings();
-  const std::vector<std::string> verbs = rule["verbs"].Strings();
-  for (const std::string& group : rule["apiGroups"].Strings()) {
-    for (const std::string& resource : resources) {
+void AddRightsOf(const Rule& rule, std::vector<Right>& rights) {
+  const std::vector<std::string> names = rule.names.empty() ? std::vector<std::string>(1) : rule.names;
+  for (const std::string& group : rule.groups) {
+    for (const std::string& resource : rule.resources) {
       for (const std::string& name : names) {
-        for (const std::string& verb : verbs) rights.push_back({group, resource, ns, name, verb});
+        for (const std::string& verb : rule.verbs) rights.push_back({group, resource, rule.ns, name, verb});
       }
     }
   }
@@ -60,16 +55,16 @@ std::vector<std::string> Account::Groups() const {
   return {"system:authenticated", "system:serviceaccounts", Cat("system:serviceaccounts:", ns)};
 }
 
-bool Covers(const Right& granted, const Right& wanted) {
-  const auto matches = [](const std::string& pattern, const std::string& text) {
-    return pattern == "*" || pattern == text;
+bool Rule::Allows(const Right& wanted) const {
+  const auto has = [](const std::vector<std::string>& list, const std::string& text) {
+    return std::ranges::count(list, text) > 0 || std::ranges::count(list, "*") > 0;
   };
+  const size_t slash = wanted.resource.find('/');
   const bool has_subresource =
-      granted.resource.starts_with("*/") && wanted.resource.ends_with(granted.resource.substr(1));
-  return matches(granted.group, wanted.group) && matches(granted.verb, wanted.verb) &&
-         (has_subresource || matches(granted.resource, wanted.resource)) &&
-         (granted.ns.empty() || granted.ns == wanted.ns) &&
-         (granted.name.empty() || granted.name == wanted.name);
+      slash != std::string::npos && has(resources, Cat("*", wanted.resource.substr(slash)));
+  return (ns.empty() || ns == wanted.ns) && has(groups, wanted.group) && has(verbs, wanted.verb) &&
+         (has_subresource || has(resources, wanted.resource)) &&
+         (names.empty() || std::ranges::count(names, wanted.name) > 0);
 }
 
 Rbac::Rbac() { AddOwnText(kBuiltInRoles, *this); }
@@ -79,11 +74,19 @@ absl::Status Rbac::Add(const sim::Manifest& manifest, const std::string& ns) {
   const Field body = manifest.Open();
   const std::string home = manifest.kind.starts_with("Cluster") ? "" : ns;
   if (manifest.kind.ends_with("Role")) {
+    k8s::ObjectMeta meta;
+    sim::Decode(body["metadata"], meta);
+    Role& role = roles_[{home, meta.name()}] = {.labels = LabelsFromWire(meta.labels())};
     for (const Field& rule : body["rules"].Items()) {
       rule.AllowOnly({"apiGroups", "resources", "resourceNames", "verbs", "nonResourceURLs"});
-      for (const auto& [key, list] : rule.Entries()) list.Strings();
+      role.rules.push_back({"", rule["apiGroups"].Strings(), rule["resources"].Strings(),
+                            rule["resourceNames"].Strings(), rule["verbs"].Strings()});
     }
-    roles_[{home, sim::LooseString(body["metadata"]["name"])}] = body;
+    for (const Field& field : body["aggregationRule"]["clusterRoleSelectors"].Items()) {
+      k8s::LabelSelector selector;
+      sim::Decode(field, selector);
+      role.aggregates.push_back(SelectorFromWire(selector));
+    }
   } else if (manifest.kind.ends_with("RoleBinding")) {
     const Field role = body["roleRef"].Required();
     Binding& binding = bindings_.emplace_back(Binding{
@@ -104,18 +107,17 @@ void Rbac::Bind(const std::string& ns, const std::string& role, const Account& a
   bindings_.push_back({ns, {ns, role}, {account.UserName()}});
 }
 
-void Rbac::AddRights(const Field& role, const std::string& ns, int depth, std::vector<Right>& rights) const {
-  for (const Field& rule : role["rules"].Items()) AddRule(rule, ns, rights);
-  if (depth == kMaxAggregationDepth) return;
-  for (const Field& field : role["aggregationRule"]["clusterRoleSelectors"].Items()) {
-    k8s::LabelSelector wire;
-    sim::Decode(field, wire);
-    const LabelSelector selector = SelectorFromWire(wire);
-    for (const auto& [key, other] : roles_) {
-      k8s::ObjectMeta meta;
-      sim::Decode(other["metadata"], meta);
-      if (key.first.empty() && selector.Matches(LabelsFromWire(meta.labels())))
-        AddRights(other, ns, depth + 1, rights);
+void Rbac::AddRules(const Role& bound, const std::string& ns, std::vector<Rule>& rules) const {
+  std::set<const Role*> seen{&bound};
+  for (std::vector<const Role*> left{&bound}; !left.empty();) {
+    const Role& role = *left.back();
+    left.pop_back();
+    for (const Rule& rule : role.rules) rules.emplace_back(rule).ns = ns;
+    for (const LabelSelector& selector : role.aggregates) {
+      for (const auto& [key, other] : roles_) {
+        if (key.first.empty() && selector.Matches(other.labels) && seen.insert(&other).second)
+          left.push_back(&other);
+      }
     }
   }
 }
@@ -129,7 +131,7 @@ Rbac::Grants Rbac::GrantsOf(const Account& account) const {
       continue;
     grants.is_bound |= names_account;
     if (const auto role = roles_.find(binding.role); role != roles_.end()) {
-      AddRights(role->second, binding.ns, 0, grants.rights);
+      AddRules(role->second, binding.ns, grants.rules);
     } else {
       grants.unknown_roles.push_back(binding.role.second);
     }
@@ -142,7 +144,9 @@ std::vector<Right> InstalledRights(bool protects_nodes) {
   AddOwnText(kInstalledClusterRole, rbac);
   AddOwnText(kInstalledBindings, rbac);
   if (protects_nodes) AddOwnText(kNodeProtectionRole, rbac);
-  return rbac.GrantsOf({}).rights;
+  std::vector<Right> rights;
+  for (const Rule& rule : rbac.GrantsOf({}).rules) AddRightsOf(rule, rights);
+  return rights;
 }
 
 }  // namespace muster::check

@@ -6,6 +6,7 @@
 
 #include <absl/status/status.h>
 
+#include "framework/model/labels.h"
 #include "sim/input/manifests.h"
 
 // Kubernetes' RBAC, for roles and bindings in files.
@@ -29,13 +30,21 @@ struct Right {
   std::string verb;
 };
 
-// Whether `granted`, which may have wildcards, includes `wanted`.
-bool Covers(const Right& granted, const Right& wanted);
+// A rule of a role, where a binding makes it hold.
+struct Rule {
+  bool Allows(const Right& wanted) const;
+
+  std::string ns;  // Empty for all namespaces.
+  std::vector<std::string> groups;
+  std::vector<std::string> resources;
+  std::vector<std::string> names;
+  std::vector<std::string> verbs;
+};
 
 class Rbac {
  public:
   struct Grants {
-    std::vector<Right> rights;
+    std::vector<Rule> rules;
     std::vector<std::string> unknown_roles;  // Those that are bound to the account, but not defined.
     bool is_bound = false;                   // Whether a binding names the account itself.
   };
@@ -52,16 +61,22 @@ class Rbac {
   bool has_bindings() const { return !bindings_.empty(); }
 
  private:
+  struct Role {
+    std::vector<Rule> rules;
+    Labels labels;
+    std::vector<LabelSelector> aggregates;
+  };
   struct Binding {
     std::string ns;
     std::pair<std::string, std::string> role;
     std::vector<std::string> subjects;  // The names of users and groups.
   };
 
-  void AddRights(const Field& role, const std::string& ns, int depth, std::vector<Right>& rights) const;
+  // Adds the rules of the role, and of those that it aggregates.
+  void AddRules(const Role& bound, const std::string& ns, std::vector<Rule>& rules) const;
 
   // The roles by namespace, which is empty for a ClusterRole, and name.
-  std::map<std::pair<std::string, std::string>, Field> roles_;
+  std::map<std::pair<std::string, std::string>, Role> roles_;
   std::vector<Binding> bindings_;
 };
 

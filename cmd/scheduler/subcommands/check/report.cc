@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
 #include "base/document_writer.h"
@@ -40,7 +39,9 @@ std::vector<const Case*> CasesOf(const Finding& finding) {
   std::vector<const Case*> cases;
   cases.reserve(finding.objects_by_message.size());
   for (const Case& each : finding.objects_by_message) cases.push_back(&each);
-  std::ranges::stable_sort(cases, std::greater(), [](const Case* each) { return each->second.size(); });
+  std::ranges::sort(cases, {}, [](const Case* each) {
+    return std::pair(-std::ssize(each->second), std::string_view(each->first));
+  });
   return cases;
 }
 
@@ -66,8 +67,8 @@ std::string AmountCell(const std::string& resource, double amount) {
   constexpr double kGibibyte = 1 << 30;
   const bool is_bytes =
       resource == "memory" || resource == "ephemeral-storage" || resource.starts_with("hugepages-");
-  return is_bytes && amount > 0 ? absl::StrFormat("%.6gGi", amount / kGibibyte)
-                                : absl::StrFormat("%.9g", amount);
+  if (is_bytes && amount > 0) return Cat(amount / kGibibyte, "Gi");
+  return amount == std::floor(amount) ? Cat(std::llround(amount)) : Cat(amount);
 }
 
 std::string StateOf(const ReadQueue& queue) {

@@ -30,6 +30,15 @@ bool IsToBeScheduled(const k8s::Pod& pod) {
          FindEntry(pod.metadata().annotations(), "kubernetes.io/config.mirror") == nullptr;
 }
 
+// Returns the pod as it was before it got a node. It keeps the claims that were made for it.
+k8s::Pod AsNew(const k8s::Pod& pod) {
+  k8s::Pod copy = pod;
+  copy.mutable_spec()->clear_node_name();
+  copy.clear_status();
+  *copy.mutable_status()->mutable_resource_claim_statuses() = pod.status().resource_claim_statuses();
+  return copy;
+}
+
 // Muster reads these on an owner too, or the other scheduler's controller copies them from there.
 template <typename Entries>
 void InheritMarks(const Entries& from, Entries& to) {
@@ -55,18 +64,18 @@ class Submitter {
   }
 
   Submission Run() {
-    for (const Object& object : store_.List(kPods)) Withdraw(dynamic_cast<const k8s::Pod&>(*object));
+    for (const Object& object : store_.List(kPods)) Withdraw(object);
     submission_.pods = std::ssize(pods_);
     for (const Document& document : takeover_.inventory.documents()) SampleTemplates(document);
     for (const GroupLink& link : GroupLinks()) SampleGroups(link);
     takeover_.sandbox.loop.RunUntilIdle();
     absl::flat_hash_set<std::string> owners;
-    for (k8s::Pod& pod : pods_) {
+    for (Object& object : pods_) {
+      k8s::Pod pod = AsNew(dynamic_cast<const k8s::Pod&>(*std::exchange(object, nullptr)));
       LinkAsItsControllerWould(pod, takeover_.sandbox.server);
       store_.Put(kPods, pod);
       owners.insert(
           submission_.owner_of_pod.at(ObjectKey(pod.metadata().namespace_(), pod.metadata().name())));
-      pod = {};
     }
     submission_.workloads = std::ssize(owners);
     takeover_.sandbox.loop.Advance(kPastAllWaits);
@@ -117,20 +126,18 @@ class Submitter {
     }
   }
 
-  void Add(k8s::Pod pod, const std::vector<std::string>& lineage) {
+  void Add(const Object& object, const std::vector<std::string>& lineage) {
+    const auto& pod = dynamic_cast<const k8s::Pod&>(*object);
     NoteGroups(pod, true);
     submission_.owner_of_pod[ObjectKey(pod.metadata().namespace_(), pod.metadata().name())] = lineage.back();
     submission_.related.insert(lineage.begin() + (lineage.size() > 1 ? 1 : 0), lineage.end());
     submission_.namespaces.insert(pod.metadata().namespace_());
     submission_.scheduler_names.insert(pod.spec().scheduler_name());
-    pod.mutable_spec()->clear_node_name();
-    k8s::PodStatus status;
-    *status.mutable_resource_claim_statuses() = pod.status().resource_claim_statuses();
-    *pod.mutable_status() = status;
-    pods_.push_back(std::move(pod));
+    pods_.push_back(object);
   }
 
-  void Withdraw(const k8s::Pod& pod) {
+  void Withdraw(const Object& object) {
+    const auto& pod = dynamic_cast<const k8s::Pod&>(*object);
     const bool is_checked = takeover_.scheduler_names.contains(pod.spec().scheduler_name()) &&
                             takeover_.CoversNamespace(pod.metadata().namespace_());
     if (!is_checked || !IsToBeScheduled(pod)) {
@@ -139,7 +146,7 @@ class Submitter {
     }
     const std::vector<std::string> lineage = LineageOf(pod);
     has_pods_.insert(lineage.begin() + 1, lineage.end());
-    Add(pod, lineage);
+    Add(object, lineage);
     store_.Delete(kPods, pod.metadata().namespace_(), pod.metadata().name());
   }
 
@@ -156,7 +163,7 @@ class Submitter {
     sim::SetController(meta, "check.muster.sched/v1", std::string(kind), controller);
     std::vector<std::string> lineage{meta.name(), TitleOf(kind, owner.namespace_(), owner.name())};
     Climb(lineage);
-    Add(std::move(pod), lineage);
+    Add(std::make_shared<k8s::Pod>(std::move(pod)), lineage);
   }
 
   void SampleTemplates(const Document& document) {
@@ -205,7 +212,7 @@ class Submitter {
   sim::ObjectStore& store_;
   sim::Admission admission_;
   Submission submission_;
-  std::vector<k8s::Pod> pods_;
+  std::vector<Object> pods_;
   // These two go by title.
   absl::flat_hash_map<std::string, std::string> parents_;
   absl::flat_hash_set<std::string> has_pods_;

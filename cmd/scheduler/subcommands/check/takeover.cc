@@ -145,8 +145,9 @@ std::set<std::string> TakeOverNames(const std::vector<std::string>& given, const
   }
   for (const std::string& name : names) {
     if (std::ranges::count(config.profiles, name, &ProfileConfig::scheduler_name) > 0) continue;
-    config.profiles.push_back(ProfileConfig(config.profiles[0]));
-    config.profiles.back().scheduler_name = name;
+    ProfileConfig copy = config.profiles[0];
+    copy.scheduler_name = name;
+    config.profiles.push_back(std::move(copy));
     if (has_file)
       findings.Add(
           Severity::kSerious, Topic::kProfile, Cat("scheduler name ", name),
