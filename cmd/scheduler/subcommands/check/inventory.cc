@@ -202,7 +202,7 @@ absl::StatusOr<Inventory> Inventory::OfFiles(const std::vector<std::string>& pat
     // checked all the same.
     const bool has_templates =
         inventory.documents_.size() > before && !inventory.documents_.back().scheduler_names.empty();
-    const bool is_read_here = (has_templates && !sim::IsWorkload(manifest)) ||
+    const bool is_read_here = (has_templates && sim::WorkloadKindOf(manifest) == nullptr) ||
                               manifest.group() == "rbac.authorization.k8s.io" ||
                               manifest.kind == "ConfigMap" || manifest.kind == "ServiceAccount" ||
                               manifest.kind == "CustomResourceDefinition";
