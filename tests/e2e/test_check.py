@@ -137,6 +137,12 @@ def test_a_kind_that_nothing_reads_is_said_to_be_unchecked():
     assert any("1 Widget" in each["what"] for each in outcome.json["notChecked"])
 
 
+def test_a_spark_application_names_its_batch_scheduler():
+    assert check("-f", ROOT / "examples/operators/spark-application.yaml").json["schedulerNames"] == [
+        "volcano"
+    ]
+
+
 def test_the_files_need_no_priority_classes():
     assert check(objects=[job("a", priorityClassName="elsewhere")]).code == 0
 

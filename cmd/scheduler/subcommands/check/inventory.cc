@@ -85,9 +85,20 @@ std::vector<PodTemplate> TemplatesIn(const sim::Manifest& manifest, const Field&
   return templates;
 }
 
-void FindPriorityClasses(const document::Value& value, std::set<std::string>& names) {
-  if (value.key == "priorityClassName" && !value.text.empty()) names.insert(value.text);
-  for (const document::Value& child : value.children) FindPriorityClasses(child, names);
+// Gathers the values of every field of this name, at any depth.
+void FindValues(const document::Value& value, std::string_view key, std::set<std::string>& found) {
+  if (value.key == key && !value.text.empty()) found.insert(value.text);
+  for (const document::Value& child : value.children) FindValues(child, key, found);
+}
+
+// These kinds name a scheduler outside any template of their own, for pods that only their expansion shows.
+std::set<std::string> FurtherSchedulersOf(const sim::Manifest& manifest, const document::Value& object) {
+  std::set<std::string> names;
+  if (manifest.kind == kSparkApplications.kind) FindValues(object, "batchScheduler", names);
+  if (names.empty() &&
+      (manifest.kind == kSparkApplications.kind || manifest.kind.ends_with("TrainingRuntime")))
+    FindValues(object, "schedulerName", names);
+  return names;
 }
 
 bool ShowsAnEnd(const document::Value& object) {
@@ -116,7 +127,8 @@ std::vector<PodTemplate> TemplatesOf(const sim::Manifest& manifest) {
 
 absl::Status Inventory::AddDocument(sim::Manifest manifest) {
   const Field body = manifest.Open();
-  FindPriorityClasses(*body.tree(), priority_classes_);
+  FindValues(*body.tree(), "priorityClassName", priority_classes_);
+  for (const std::string& name : FurtherSchedulersOf(manifest, *body.tree())) ++scheduler_names_[name];
   if (manifest.kind == "Pod") {
     const std::string name = sim::LooseString(body["spec"]["schedulerName"]);
     if (!name.empty() && !ShowsAnEnd(*body.tree())) ++scheduler_names_[name];

@@ -140,6 +140,8 @@ class Submitter {
     const auto& pod = dynamic_cast<const k8s::Pod&>(*object);
     const bool is_checked = takeover_.scheduler_names.contains(pod.spec().scheduler_name()) &&
                             takeover_.CoversNamespace(pod.metadata().namespace_());
+    if (IsToBeScheduled(pod) && !takeover_.scheduler_names.contains(pod.spec().scheduler_name()))
+      submission_.other_scheduler_names.insert(pod.spec().scheduler_name());
     if (!is_checked || !IsToBeScheduled(pod)) {
       NoteGroups(pod, false);
       return;
@@ -227,10 +229,12 @@ bool Submission::Concerns(const Document& document) const { return related.conta
 
 Submission SubmitAnew(const Takeover& takeover, Findings& findings) {
   Submission submission = Submitter(takeover, findings).Run();
-  std::vector<std::string_view> others;
+
   for (const auto& [name, count] : takeover.inventory.scheduler_names()) {
-    if (!takeover.scheduler_names.contains(name)) others.push_back(name);
+    if (!takeover.scheduler_names.contains(name)) submission.other_scheduler_names.insert(name);
   }
+  const std::vector<std::string_view> others(submission.other_scheduler_names.begin(),
+                                             submission.other_scheduler_names.end());
   for (const std::string& name : takeover.scheduler_names) {
     if (submission.scheduler_names.contains(name) || (submission.workloads == 0 && others.empty())) continue;
     findings.Add(

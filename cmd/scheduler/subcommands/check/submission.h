@@ -21,7 +21,8 @@ struct Submission {
   absl::flat_hash_set<std::string> related;
   std::set<std::string> namespaces;
   std::set<std::string> scheduler_names;  // The checked names that anything uses.
-  int64_t pods = 0;                       // Those that exist, or that the files' workloads would have.
+  std::set<std::string> other_scheduler_names;
+  int64_t pods = 0;  // Those that exist, or that the files' workloads would have.
   int64_t workloads = 0;
 };
 
