@@ -121,11 +121,13 @@ void TreeBuilder::AddMember(OpenValue& map, Value member) {
     map.merged.push_back(std::move(member));
   } else if (const auto [first, is_new] = map.indices.try_emplace(member.key, members.size()); is_new) {
     members.push_back(std::move(member));
-  } else if (rules_.last_key_wins) {
+  } else if (const Value& earlier = members[first->second];
+             rules_.last_key_wins && (rules_.must_stay == nullptr || !rules_.must_stay(earlier) ||
+                                      ToJson(earlier) == ToJson(member))) {
     members[first->second] = std::move(member);
   } else {
-    Fail(member.key_line,
-         Cat("duplicate key ", Quoted(member.key), ", first on line ", members[first->second].key_line));
+    Fail(member.key_line, Cat("duplicate key ", Quoted(member.key), ", first on line ", earlier.key_line,
+                              map.is_outer ? "; is a line with --- missing between two objects?" : ""));
   }
 }
 

@@ -17,9 +17,10 @@ struct ParseProblem {
 };
 
 struct ParseRules {
-  bool last_key_wins = false;        // Otherwise two equal keys in one map are an error.
-  bool first_document_only = false;  // The rest of the text is not even parsed.
-  bool manifests = false;            // The text may have several documents, and its objects are packed.
+  bool last_key_wins = false;                 // Otherwise two equal keys in one map are an error.
+  bool (*must_stay)(const Value&) = nullptr;  // Even so, such a member is not replaced by another value.
+  bool first_document_only = false;           // The rest of the text is not even parsed.
+  bool manifests = false;  // The text may have several documents, and its objects are packed.
   size_t max_values = kMaxValues;
   // The limit on values that are in memory as trees, where a packed object counts as one.
   size_t max_unpacked_values = kMaxValues;

@@ -330,10 +330,12 @@ absl::StatusOr<ValuePtr> ParseFirstDocument(std::string_view text, const std::st
   return ParseOne(text, source, {.last_key_wins = true, .first_document_only = true});
 }
 
-absl::StatusOr<std::vector<ValuePtr>> ParseManifests(std::string_view text, const std::string& source) {
+absl::StatusOr<std::vector<ValuePtr>> ParseManifests(std::string_view text, const std::string& source,
+                                                     bool (*must_stay)(const Value&)) {
   // No Kubernetes object is shorter than this.
   constexpr size_t kMinObjectBytes = 32;
   const ParseRules rules{.last_key_wins = true,
+                         .must_stay = must_stay,
                          .manifests = true,
                          .max_values = std::max(kMaxValues, text.size()),
                          .max_unpacked_values = std::max(kMaxValues, text.size() / kMinObjectBytes)};

@@ -50,7 +50,9 @@ absl::StatusOr<ValuePtr> ParseFirstDocument(std::string_view text, const std::st
 // Returns all documents in `text` but the empty ones, as kubectl reads them: of two equal keys the last
 // counts, and JSON values may follow each other. A long text may have as many values as it has bytes. A map
 // that is a document, or an item of a list of objects, may be packed (base/document_packing.h).
-absl::StatusOr<std::vector<ValuePtr>> ParseManifests(std::string_view text, const std::string& source);
+// It is an error if a later key would change a member for which `must_stay` is true.
+absl::StatusOr<std::vector<ValuePtr>> ParseManifests(std::string_view text, const std::string& source,
+                                                     bool (*must_stay)(const Value&) = nullptr);
 
 // Parses strict JSON from a program. An error gives the byte offset, and none of the text. A lower
 // `max_depth` saves building the rest.

@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include <absl/container/flat_hash_set.h>
+
 #include "explain/unit_copy.h"
 
 namespace muster::explain {
@@ -9,6 +11,13 @@ namespace muster::explain {
 const Symbol& HostnameLabel() {
   static const Symbol kLabel("kubernetes.io/hostname");
   return kLabel;
+}
+
+size_t CountDomains(const ClusterState& cluster, const Symbol& key) {
+  const LabelColumn& column = cluster.label(key);
+  absl::flat_hash_set<Symbol> values;
+  NodeSet(column.labelled).ForEach([&](NodeId node) { values.insert(column.values[node]); });
+  return values.size();
 }
 
 std::string_view OutageOf(const Node& node) {

@@ -21,6 +21,9 @@ std::vector<Point*> PluginsAt(const Profile& profile) {
 
 const Symbol& HostnameLabel();
 
+// Returns how many values the nodes have for a label.
+size_t CountDomains(const ClusterState& cluster, const Symbol& key);
+
 // Returns how Kubernetes has marked a node that is down, as LostMember.node_state; empty if it is up.
 std::string_view OutageOf(const Node& node);
 
@@ -31,6 +34,7 @@ class NodeLocator {
 
   // Notes the topology keys that the group asks for. They locate the nodes that are in no hierarchy.
   void Learn(const Group& group);
+  const std::vector<Symbol>& asked_for() const { return asked_for_; }
 
   // Returns the label key that a request means; empty if it names a tier by number.
   Symbol LabelOf(const Closeness& request) const;

@@ -3,7 +3,6 @@
 #include <map>
 #include <set>
 
-#include <absl/container/flat_hash_set.h>
 #include <absl/strings/str_join.h>
 
 #include "base/text.h"
@@ -30,13 +29,6 @@ void ForEachRequirement(Group& group, Visit visit) {
 
 std::string NameOfLevel(const Closeness& request) {
   return request.key.empty() ? Cat("network tier ", request.tier) : request.key.text();
-}
-
-size_t CountDomains(const ClusterState& cluster, const Symbol& key) {
-  const LabelColumn& column = cluster.label(key);
-  absl::flat_hash_set<Symbol> values;
-  NodeSet(column.labelled).ForEach([&](NodeId node) { values.insert(column.values[node]); });
-  return values.size();
 }
 
 // Returns the levels above `key`, the narrowest first. Outside a hierarchy they are guessed: the zone, and

@@ -7,7 +7,11 @@ muster_library(app
   PRIVATE CLI11::CLI11 PkgConfig::RE2
   EXCEPT "/registry[.]cc$")
 muster_split(muster_app subcommands subcommands/check)
-include(subcommands/check/InstalledRbac.cmake)
+# `muster check` takes the rights that Muster needs from the manifests that grant them.
+muster_embed(manifests/embedded.h muster
+  kInstalledClusterRole ../../manifests/base/cluster-role.yaml
+  kInstalledBindings ../../manifests/base/rbac.yaml
+  kNodeProtectionRole ../../manifests/protect-nodes/role.yaml)
 target_compile_definitions(muster_app PRIVATE MUSTER_VERSION="${PROJECT_VERSION}")
 
 add_executable(muster main.cc)

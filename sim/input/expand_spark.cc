@@ -11,10 +11,13 @@ namespace {
 k8s::Pod SparkModel(const Workload& workload, const k8s::PodTemplate& stated, const std::string& role,
                     PodSink& sink) {
   const Field spec = workload.spec[role];
-  if (const std::string memory = LooseString(spec["memory"]);
-      !memory.empty() && owners::SparkMebibytes(memory) == 0)
-    spec["memory"].Fail(
-        Cat("expected a size as Spark writes it, such as 512m or 4g, found ", Quoted(memory)));
+  for (const char* field : {"memory", "memoryOverhead"}) {
+    const std::string size = LooseString(spec[field]);
+    const bool is_zero = size.starts_with('0') && size.find_first_of("123456789") == std::string::npos;
+    if (!size.empty() && !is_zero && owners::SparkMebibytes(size) == 0)
+      spec[field].Fail(Cat("expected a size as Spark writes it, such as 512m or 4g, found ", Quoted(size)));
+  }
+  if (spec["gpu"]["quantity"].present()) spec["gpu"]["name"].Required();
   k8s::Quantity cores;
   Decode(spec["coreRequest"], cores);
   return sink.Model(spec["template"], workload.meta.namespace_(), [&](k8s::Pod& pod) {

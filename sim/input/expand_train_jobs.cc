@@ -86,8 +86,15 @@ void ApplyOverrides(const Field& spec, k8s::JobSet& set) {
   }
 }
 
+// Which of a TrainJob's fields have found their place in the runtime.
+struct AppliedFields {
+  bool nodes = false;
+  bool resources = false;
+};
+
 // Gives a replicated Job the TrainJob's numNodes and resourcesPerNode, if it is one that they are for.
-void ApplyTrainer(const Field& trainer, const Field& policy, ReplicatedJobWire& role) {
+void ApplyTrainer(const Field& trainer, const Field& policy, ReplicatedJobWire& role,
+                  AppliedFields& applied) {
   const std::string* step =
       FindEntry(role.template_().metadata().labels(), "trainer.kubeflow.org/trainjob-ancestor-step");
   const bool is_trainer = step != nullptr && *step == "trainer";
@@ -98,6 +105,7 @@ void ApplyTrainer(const Field& trainer, const Field& policy, ReplicatedJobWire& 
   int64_t pods = is_trainer && policy.present() ? CountIn(policy["numNodes"]) : job.parallelism();
   if (trainer["numNodes"].present() && (is_mpi ? is_mpi_node : is_trainer)) {
     pods = CountIn(trainer["numNodes"]);
+    applied.nodes = true;
     if (launcher_is_node) pods = std::max<int64_t>(pods - 1, 1);
   }
   job.set_parallelism(static_cast<int32_t>(pods));
@@ -105,7 +113,9 @@ void ApplyTrainer(const Field& trainer, const Field& policy, ReplicatedJobWire& 
   if (is_trainer) role.set_replicas(1);
   if (!is_trainer && !(is_mpi_node && launcher_is_node)) return;
   for (k8s::Container& container : *PodOf(role).mutable_spec()->mutable_containers()) {
-    if (container.name() == "node") Decode(trainer["resourcesPerNode"], *container.mutable_resources());
+    if (container.name() != "node") continue;
+    Decode(trainer["resourcesPerNode"], *container.mutable_resources());
+    applied.resources = true;
   }
 }
 
@@ -137,7 +147,16 @@ void CreateTrainerJobSet(const Workload& workload, const Field& runtime, PodSink
   if (!runtime.status().ok()) return;
   ApplyOverrides(workload.spec, set);
   auto& jobs = *set.mutable_spec()->mutable_replicated_jobs();
-  for (ReplicatedJobWire& role : jobs) ApplyTrainer(workload.spec["trainer"], runtime["mlPolicy"], role);
+  const Field trainer = workload.spec["trainer"];
+  AppliedFields applied;
+  for (ReplicatedJobWire& role : jobs) ApplyTrainer(trainer, runtime["mlPolicy"], role, applied);
+  for (const auto& [field, is_applied] :
+       {std::pair("numNodes", applied.nodes), std::pair("resourcesPerNode", applied.resources)}) {
+    if (trainer[field].present() && !is_applied)
+      trainer[field].Fail(
+          "it would have no effect: the runtime needs a replicated Job labelled "
+          "trainer.kubeflow.org/trainjob-ancestor-step: trainer, with a container named node");
+  }
 
   const OperatorGroup group = TrainerGroup(runtime["podGroupPolicy"], set);
   group.Create(workload, sink);

@@ -19,11 +19,16 @@ k8s::VolcanoJob AdmittedVolcanoJob(const Workload& workload) {
   Decode(workload.spec, *job.mutable_spec());
   k8s::VolcanoJob::Spec& spec = *job.mutable_spec() = owners::WithTaskDefaults(job.spec());
   int64_t of_tasks = 0;
+  int64_t replicas = 0;
   for (int i = 0; i < spec.tasks_size(); ++i) {
     if (spec.tasks(i).name().empty()) spec.mutable_tasks(i)->set_name(Cat("default", i));
     of_tasks += spec.tasks(i).min_available();
+    replicas += spec.tasks(i).replicas();
   }
   if (CountIn(workload.spec["minAvailable"], 0) == 0) spec.set_min_available(of_tasks);
+  // Volcano's webhook refuses this too.
+  if (CountIn(workload.spec["minAvailable"], 0) > replicas)
+    workload.spec["minAvailable"].Fail(Cat("expected at most the tasks' replicas, which are ", replicas));
   return job;
 }
 

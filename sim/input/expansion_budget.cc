@@ -74,9 +74,11 @@ class ExpansionBudget::Meter final : public PodSink {
   double claim_bytes_ = 0;  // The claims of the next pod.
 };
 
-void ExpansionBudget::ChargeWorkload(const Workload& workload, Admission& admission) {
+int64_t ExpansionBudget::ChargeWorkload(const Workload& workload, Admission& admission) {
+  const double before = pods_;
   Meter meter(*this, admission);
   WorkloadKindOf(workload.manifest)->expand(workload, meter);
+  return static_cast<int64_t>(pods_ - before);
 }
 
 void ExpansionBudget::ChargePod(const k8s::Pod& pod, const Field& body) {

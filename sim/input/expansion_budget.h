@@ -21,8 +21,9 @@ class ExpansionBudget {
   // `store` has the templates of claims.
   explicit ExpansionBudget(const ObjectStore& store) : store_(store) {}
 
-  // The time that this takes depends on the size of `body`, and not on the counts in it.
-  void ChargeWorkload(const Workload& workload, Admission& admission);
+  // Returns how many pods the workload has. The time that this takes depends on the size of `body`, and not
+  // on the counts in it.
+  int64_t ChargeWorkload(const Workload& workload, Admission& admission);
   // For an admitted pod that the file spells out, which may also take memory in proportion to its text.
   void ChargePod(const k8s::Pod& pod, const Field& body);
 

@@ -53,6 +53,17 @@ std::string JudgeMark(const std::string& key, bool on_node) {
     return Cat("unknown key ", Quoted(key), Suggesting(Cat(kPrefix, key.substr(slash))));
   if (on_node && key != kMaintenance && IsNearMiss(key, kMaintenance))
     return Cat("unknown key ", Quoted(key), Suggesting(kMaintenance));
+  // Kueue ignores a key that it does not know, and so does the scheduler.
+  constexpr auto kKueueKeys = std::to_array<std::string_view>(
+      {"kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/podset-required-topology",
+       "kueue.x-k8s.io/podset-preferred-topology", "kueue.x-k8s.io/podset-unconstrained-topology",
+       "kueue.x-k8s.io/podset-slice-required-topology", "kueue.x-k8s.io/podset-slice-size",
+       "kueue.x-k8s.io/podset-group-name", "kueue.x-k8s.io/pod-group-name",
+       "kueue.x-k8s.io/pod-group-total-count", "kueue.x-k8s.io/max-exec-time-seconds"});
+  const auto* meant =
+      std::ranges::find_if(kKueueKeys, [&](std::string_view each) { return IsNearMiss(key, each); });
+  if (meant != kKueueKeys.end() && std::ranges::count(kKueueKeys, key) == 0)
+    return Cat("unknown key ", Quoted(key), Suggesting(*meant));
   return "";
 }
 
@@ -69,6 +80,14 @@ std::string JudgeResource(const std::string& key, bool of_whole_pod) {
   return Cat("unknown resource ", Quoted(key),
              meant.empty() ? "; expected cpu, memory, ephemeral-storage, or a name with a domain"
                            : Suggesting(meant));
+}
+
+bool HoldsContainers(const Value& value) {
+  const auto is_list_of_them = [](const Value& each) {
+    return each.key == "containers" && each.type == Value::Type::kList;
+  };
+  return std::ranges::any_of(
+      value.children, [&](const Value& each) { return is_list_of_them(each) || HoldsContainers(each); });
 }
 
 // These shapes are maps, whose keys are the user's.
@@ -95,10 +114,16 @@ void FieldCheck::Check(const Field& body, const ResourceType& type) {
       std::to_array<std::string_view>({"Service", "ReplicationController", "NodePool", "CapacityBuffer",
                                        "ProvisioningRequest", "AdmissionCheck"});
   if (std::ranges::count(kUnchecked, type.kind) == 0)
-    Check(body, ShapeNameOf(*type.prototype().GetDescriptor()));
+    CheckShape(body, ShapeNameOf(*type.prototype().GetDescriptor()));
 }
 
 void FieldCheck::Check(const Field& body, std::string_view shape) {
+  is_workload_ = true;
+  CheckShape(body, shape);
+  is_workload_ = false;
+}
+
+void FieldCheck::CheckShape(const Field& body, std::string_view shape) {
   const Mistake mistake = Visit(*body.tree(), shape);
   if (!mistake.text.empty())
     body.FailOnLine(mistake.line,
@@ -145,6 +170,12 @@ FieldCheck::Shape& FieldCheck::ShapeOf(std::string_view name) {
   return shapes_.emplace(name, std::move(shape)).first->second;
 }
 
+std::string FieldCheck::HintFor(const std::string& key, const Shape& shape) {
+  const std::string problem = Judge(key, shape);
+  const size_t hint = problem.find("; did you mean");
+  return hint != std::string::npos ? problem.substr(hint) : "; did you mean to indent it otherwise?";
+}
+
 std::string FieldCheck::Judge(const std::string& key, const Shape& shape) {
   std::vector<std::string_view> fields;
   fields.reserve(shape.read.size());
@@ -167,6 +198,10 @@ FieldCheck::Mistake FieldCheck::VisitMember(const Value& member, Shape& shape) {
   auto field = shape.read.find(member.key);
   if (field == shape.read.end()) field = shape.read.find("*");
   if (field == shape.read.end()) {
+    // What is indented one level off is unknown where it stands, and its pods would be dropped with it.
+    if (is_workload_ && HoldsContainers(member))
+      return {member.key_line, Cat(": unknown field ", Quoted(member.key), ", whose pods would be left out",
+                                   HintFor(member.key, shape))};
     if (shape.passed.contains(member.key)) return {};
     const std::string problem = Judge(member.key, shape);
     if (!problem.empty()) return {member.key_line, ": " + problem};

@@ -21,7 +21,7 @@ bool IsNearMiss(std::string_view word, std::string_view known);
 class FieldCheck {
  public:
   void Check(const Field& body, const ResourceType& type);
-  // `shape` is an entry of the table in field_table.cc.
+  // This is for a workload. `shape` is an entry of the table in field_table.cc.
   void Check(const Field& body, std::string_view shape);
 
  private:
@@ -43,14 +43,17 @@ class FieldCheck {
     std::string text;
   };
 
+  void CheckShape(const Field& body, std::string_view shape);
   Shape& ShapeOf(std::string_view name);
   void AddMessageFields(const std::string& name, Shape& shape);
   // These return a mistake with an empty text if there is none.
   Mistake Visit(const document::Value& value, std::string_view shape_name);
   Mistake VisitMember(const document::Value& member, Shape& shape);
+  static std::string HintFor(const std::string& key, const Shape& shape);
   static std::string Judge(const std::string& key, const Shape& shape);
 
   std::map<std::string, Shape, std::less<>> shapes_;
+  bool is_workload_ = false;
 };
 
 }  // namespace muster::sim

@@ -82,6 +82,7 @@ class Loader {
     }
     ForEach(IsPod, &Loader::IndexPod);
     ForEach([&](const Manifest& each) { return unexpandable_.contains(&each); }, &Loader::CheckUnexpandable);
+    ForEach(IsWorkload, &Loader::CompareWithItsPods);
     ForEach(IsWorkload, &Loader::MeasureWorkload);
     // Pods arrive in the order of the files.
     ForEach([&](const Manifest& each) { return IsPod(each) || to_expand_.contains(&each); },
@@ -246,7 +247,7 @@ class Loader {
                       .meta = MetaIn(manifest, body),
                       .groups = options_.groups,
                       .admitted_by_kueue = IsAdmittedByKueue(body, options_.resume)};
-    workload.existing = owners_.PodsOf(KeyOf(manifest, workload.meta));
+    if (!reruns_.contains(&manifest)) workload.existing = owners_.PodsOf(KeyOf(manifest, workload.meta));
     workload.runtime_spec = [this, ns = workload.meta.namespace_()](const ResourceType& type,
                                                                     const std::string& name) {
       return RuntimeSpec(type, &type == &kTrainingRuntimes ? ns : "", name);
@@ -272,6 +273,30 @@ class Loader {
         (manifest.kind == "RayService" ? status["activeServiceStatus"] : status)["rayClusterName"];
     return owners_.PodsOf(OwnerKey("", "RayCluster", workload.meta.namespace_(), cluster.String())) !=
            nullptr;
+  }
+
+  // A manifest that a user has written says what is wanted, which the input's pods of its name may not be. If
+  // those have all ended it is a new run, and if they are too few the input contradicts itself.
+  void CompareWithItsPods(const Manifest& manifest, const Field& body) {
+    const Workload workload = WorkloadIn(manifest, body);
+    const ExistingPods* pods = workload.existing;
+    if (pods == nullptr || IsFromCluster(body) || body["status"].present() || manifest.group() == "apps" ||
+        ControllerOf(workload.meta) != nullptr || workloads_.at(KeyOf(manifest, workload.meta)) != &manifest)
+      return;
+    const std::string& ns = workload.meta.namespace_();
+    if (pods->alive.empty()) {
+      reruns_.insert(&manifest);
+      for (const std::string& name : pods->ended) {
+        of_earlier_runs_.emplace(ns, name);
+        store_.Delete(kPods, ns, name);
+      }
+      return;
+    }
+    const int64_t given = std::ssize(pods->alive) + std::ssize(pods->ended);
+    if (const int64_t wanted = ExpansionBudget(store_).ChargeWorkload(workload, *admission_); wanted > given)
+      body.Fail(Cat(TitleOf(manifest.kind, workload.meta), " has ", Counted(wanted, "pod"),
+                    ", and the input has ", given,
+                    " of that name already; rename it to try it as a new job, or leave it out"));
   }
 
   // Decides whether the workload gets pods, and charges the budget for them.
@@ -318,7 +343,7 @@ class Loader {
     Identify(manifest, body, meta);
     Admission::MergeLabelKeys(body, pod);
     budget_.ChargePod(pod, body);
-    if (!body.status().ok()) return;
+    if (!body.status().ok() || of_earlier_runs_.contains(std::pair(meta.namespace_(), meta.name()))) return;
     if (store_.Find(kPods, meta.namespace_(), meta.name())) {
       ++notes_.replaced;
       store_.Delete(kPods, meta.namespace_(), meta.name());
@@ -343,6 +368,8 @@ class Loader {
   absl::flat_hash_map<std::string, const Manifest*> runtimes_;
   absl::flat_hash_set<const Manifest*> unexpandable_;
   absl::flat_hash_set<const Manifest*> to_expand_;
+  absl::flat_hash_set<const Manifest*> reruns_;
+  absl::flat_hash_set<std::pair<std::string, std::string>> of_earlier_runs_;  // The ended pods of those.
   ExpansionBudget budget_{store_};
   absl::Status status_;
 };

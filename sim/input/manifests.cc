@@ -1,6 +1,7 @@
 #include "sim/input/manifests.h"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 
 #include <absl/strings/ascii.h>
@@ -29,6 +30,17 @@ std::string WithoutReleaseNotes(std::string_view text, size_t manifest) {
   return Cat(std::string(lines_before, '\n'), objects, "\n");
 }
 
+// kubectl lets the last of two equal keys win, and charts rely on that for labels. For these it would drop an
+// object, or what one asks for.
+bool DecidesPlacement(const Value& member) {
+  constexpr auto kKeys =
+      std::to_array<std::string_view>({"metadata", "spec", "items", "template", "containers", "resources",
+                                       "requests", "limits", "nodeSelector", "affinity", "tolerations"});
+  return std::ranges::any_of(member.children, [&](const Value& child) {
+    return std::ranges::count(kKeys, member.key) > 0 || child.key.starts_with("muster.sched/");
+  });
+}
+
 // `list` gives the source, and the type of an item that names none, as in the API server's own lists.
 absl::Status AddObject(const document::ValuePtr& packed, const Manifest& list,
                        std::vector<Manifest>& manifests) {
@@ -52,6 +64,8 @@ absl::Status AddObject(const document::ValuePtr& packed, const Manifest& list,
     manifest.kind.resize(manifest.kind.size() - 4);
     if (manifest.kind.empty()) manifest.api_version.clear();
     items = body["items"].tree();
+    const auto is_items = [](const Value& member) { return member.key == "items"; };
+    if (std::ranges::none_of(body.tree()->children, is_items)) body.Fail(R"(expected "items" in a List)");
     if (items == nullptr) return body.status();
     if (items->type != Value::Type::kList) body["items"].Fail("expected a list");
   }
@@ -102,10 +116,10 @@ absl::Status ParseManifests(std::string_view text, const std::string& source,
                             std::vector<Manifest>& manifests) {
   constexpr std::string_view kHelmMark = "\nMANIFEST:\n";
   const size_t mark = text.find(kHelmMark);
-  const auto roots =
-      mark == std::string_view::npos
-          ? document::ParseManifests(text, source)
-          : document::ParseManifests(WithoutReleaseNotes(text, mark + kHelmMark.size()), source);
+  const auto roots = mark == std::string_view::npos
+                         ? document::ParseManifests(text, source, DecidesPlacement)
+                         : document::ParseManifests(WithoutReleaseNotes(text, mark + kHelmMark.size()),
+                                                    source, DecidesPlacement);
   absl::Status status = roots.status();
   const Manifest file{.source = std::make_shared<const std::string>(source)};
   for (size_t i = 0; status.ok() && i < roots->size(); ++i) status = AddObject((*roots)[i], file, manifests);

@@ -43,8 +43,15 @@ bool AsksForRoom(const Value& value) {
                     (amount.key == "cpu" || amount.key == "memory" || amount.key.ends_with("/gpu"));
            });
   };
+  const auto is_size_or_manifest = [](const Value& each) {
+    return each.children.empty() &&
+           (each.key == "cpu" || each.key == "memory" ||
+            (each.key == "manifest" && each.text.find("containers") != std::string::npos));
+  };
   return (value.key == "containers" && is_container_list(value)) ||
-         (value.key == "container" && is_container(value) && value.Find("properties") == nullptr) ||
+         (value.key == "resource" && std::ranges::any_of(value.children, is_size_or_manifest)) ||
+         ((value.key == "container" || value.key == "script") && is_container(value) &&
+          value.Find("properties") == nullptr) ||
          (value.key == "resources" && std::ranges::any_of(value.children, has_amounts)) ||
          std::ranges::any_of(value.children, AsksForRoom);
 }

@@ -61,7 +61,7 @@ void OwnerGraph::AddPod(const k8s::ObjectMeta& meta, bool alive) {
   const auto add = [&](std::string key) {
     for (int depth = 0; depth < kMaxOwnerDepth; ++depth) {
       ExistingPods& pods = pods_[key];
-      if (alive) pods.alive.insert(meta.name());
+      (alive ? pods.alive : pods.ended).insert(meta.name());
       if (pods.sample.name().empty()) {
         pods.sample = meta;
         pods.sample.clear_annotations();

@@ -22,6 +22,7 @@ std::string OwnerKey(const std::string& api_version, const std::string& kind, co
 // The pods of the input that a workload owns, directly or indirectly.
 struct ExistingPods {
   absl::flat_hash_set<std::string> alive;  // The names of those that have not ended.
+  absl::flat_hash_set<std::string> ended;
   k8s::ObjectMeta sample;
 };
 

@@ -2,6 +2,8 @@
 
 #include <initializer_list>
 
+#include <absl/strings/match.h>
+
 #include "base/text.h"
 #include "sim/trace/cells.h"
 
@@ -39,7 +41,10 @@ class CsvJobReader {
                  .gpu_model = text(model_),
                  .required_topology = text(required_),
                  .preferred_topology = text(preferred_)};
-    if (priority_) job.priority = static_cast<int32_t>(table_.Whole(row, *priority_, INT32_MIN, INT32_MAX));
+    if (absl::EqualsIgnoreCase(job.gpu_model, "any") || absl::EqualsIgnoreCase(job.gpu_model, "none"))
+      job.gpu_model.clear();
+    if (!text(priority_).empty())
+      job.priority = static_cast<int32_t>(table_.Whole(row, *priority_, INT32_MIN, INT32_MAX));
     if (!IsNoLimit(text(limit_)))
       job.time_limit = ReadSpan(table_, row, *limit_, TwoParts::kAreRefused, kLatestSubmission);
     if (!text(nodes_).empty()) job.nodes = table_.Whole(row, *nodes_, 0, kMaxJobGpus);

@@ -11,8 +11,8 @@
 namespace muster::sim {
 
 // A table with one of these columns is not the output of sacct, whatever its other columns are called.
-inline constexpr auto kGpuCountNames =
-    std::to_array<std::string_view>({"num_gpu", "num_gpus", "gpus", "gpu_num", "gpu_count", "ngpus", "gpu"});
+inline constexpr auto kGpuCountNames = std::to_array<std::string_view>(
+    {"num_gpu", "num_gpus", "gpus", "gpu_num", "gpu_count", "ngpus", "numgpus", "gpu"});
 
 absl::StatusOr<CsvTable> ParseCsvOfJobs(std::string_view text, const std::string& source);
 

@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 import pytest
+import yaml
 
 from commands import simulate
 from control_plane import run
@@ -55,6 +56,15 @@ MISTAKES = [
     (pytorch_job(), "spec.pytorchReplicaSpecs.Worker", {"replica": 8}, '"replicas"'),
     (pytorch_job(), "spec.pytorchReplicaSpecs", {"Workers": {}}, '"Worker"'),
     (ray_cluster(), "spec", {"workerGroupSpec": []}, '"workerGroupSpecs"'),
+    (pytorch_job(), "spec", {"Master": {"template": template()}}, "to indent it otherwise"),
+    (ray_cluster(), "spec.headGroupSpec", {"workerGroupSpecs": [{"template": template()}]}, "to indent it"),
+    (ray_cluster(), "spec", {"numOfHosts": 4}, "to put it in one of Ray's workerGroupSpecs"),
+    (
+        POD,
+        "metadata",
+        {"annotations": {"kueue.x-k8s.io/podset-requierd-topology": "r"}},
+        '"kueue.x-k8s.io/pods',
+    ),
     (node("n"), "spec", {"taint": []}, '"taints"'),
     (node("n"), "spec", {"taints": [{"key": "k", "effect": "NoShedule"}]}, '"NoSchedule"'),
     (node("n"), "status", {"alocatable": {}}, '"allocatable"'),
@@ -90,6 +100,8 @@ UNEXPANDABLE = [
     workload("v1", "ReplicationController", "x", template=template()),
     workload("workload.codeflare.dev/v1beta2", "AppWrapper", "x", components=[{"template": JOB}]),
     workload("example.com/v1", "Trainer", "x", workers={"resources": {"limits": {GPU: 8}}}),
+    workload("flink.apache.org/v1beta1", "FlinkDeployment", "x", taskManager={"resource": {"cpu": 4}}),
+    workload("argoproj.io/v1alpha1", "Workflow", "x", templates=[{"script": {"image": "python"}}]),
     workload("sparkoperator.k8s.io/v1beta2", "ScheduledSparkApplication", "x", template={"driver": {}}),
 ]
 
@@ -103,6 +115,59 @@ def test_a_kind_that_cannot_be_expanded_is_an_error_unless_its_pods_are_given(ow
     assert skipped.code == 0 and f"1 {kind}" in skipped.err
     its_pod = edited(POD, "metadata", ownerReferences=[{"kind": kind, "name": "x", "controller": True}])
     assert simulate("-o", "json", objects=[node("n"), owner, its_pod]).nodes() == {"p": "n"}
+
+
+TRAINER_ROLE = {"name": "node", "template": {"spec": {"template": template()}}}
+WITHOUT_EFFECT = {
+    "a line with --- missing": yaml.dump(job("large", 200)) + yaml.dump(job("small")),
+    'duplicate key "resources"': json.dumps(JOB).replace(
+        '"image"', '"resources": {"limits": {"cpu": 9}}, "image"'
+    ),
+    'expected "items"': json.dumps({"apiVersion": "v1", "kind": "List", "item": [JOB]}),
+    "minAvailable: expected at most": json.dumps(
+        workload("batch.volcano.sh/v1alpha1", "Job", "j", minAvailable=3, tasks=[{"template": template()}])
+    ),
+    "memoryOverhead: expected a size": json.dumps(
+        workload("sparkoperator.k8s.io/v1beta2", "SparkApplication", "s", executor={"memoryOverhead": "0.4t"})
+    ),
+    "gpu.name": json.dumps(
+        workload("sparkoperator.k8s.io/v1beta2", "SparkApplication", "s", executor={"gpu": {"quantity": 1}})
+    ),
+    "numNodes: it would have no effect": yaml.dump_all(
+        workload("trainer.kubeflow.org/v1alpha1", kind, "t", **spec)
+        for kind, spec in (
+            ("ClusterTrainingRuntime", {"template": {"spec": {"replicatedJobs": [TRAINER_ROLE]}}}),
+            ("TrainJob", {"runtimeRef": {"name": "t"}, "trainer": {"numNodes": 200}}),
+        )
+    ),
+}
+
+
+@pytest.mark.parametrize("error", WITHOUT_EFFECT)
+def test_what_a_file_states_in_vain_is_an_error(error):
+    outcome = simulate("-f", "-", stdin=WITHOUT_EFFECT[error].encode())
+    assert outcome.code == 2 and error in outcome.err
+
+
+def test_a_written_job_beside_pods_of_its_name_is_a_new_run_or_must_agree_with_them():
+    owner = {"apiVersion": "kubeflow.org/v1", "kind": "PyTorchJob", "controller": True}
+    owner["name"] = pytorch_job()["metadata"]["name"]
+
+    def beside(phase, count):
+        pods = [
+            edited(pod(f"p-{i}", nodeName="gpu-0"), "metadata", ownerReferences=[owner]) for i in range(count)
+        ]
+        given = [edited(each, "status", phase=phase) for each in pods]
+        return simulate("-o", "json", objects=[*gpu_nodes(2), *given, pytorch_job(workers=4)])
+
+    assert beside("Succeeded", 5).code == 1 and len(beside("Succeeded", 5).nodes()) == 5
+    assert beside("Running", 5).nodes() == {}
+    assert beside("Running", 1).code == 2 and "has 5 pods, and the input has 1" in beside("Running", 1).err
+
+
+def test_a_node_with_more_pods_than_it_holds_is_named():
+    pods = [pod(f"p-{i}", gpus=8, nodeName="gpu-1") for i in range(2)]
+    assert "ask for more than is there: gpu-1\n" in simulate(objects=[*gpu_nodes(2), *pods]).err
 
 
 def with_every_field(schema, definitions, choice, within=()):

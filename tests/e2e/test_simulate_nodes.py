@@ -38,6 +38,13 @@ def test_added_nodes_are_like_the_usual_one_with_accelerators(order):
     assert f'added 2 nodes like "r0-0", in {RACK} new-1' in outcome.err
 
 
+@pytest.mark.parametrize("level", [RACK, "example.com/fabric"])
+def test_added_nodes_form_no_larger_domain_where_the_profile_lists_no_levels(level):
+    objects = json.loads(json.dumps([*RACKS, in_one_rack(3)]).replace(RACK, level))
+    outcome = simulate("--add-nodes", "8", objects=objects)
+    assert outcome.code == 1 and f"in {level} new-1, new-2" in outcome.err
+
+
 def test_added_nodes_fill_racks_of_the_clusters_size_unless_the_selector_names_one():
     assert what_if("--add-nodes", "8", objects=[*RACKS, in_one_rack(3)]).code == 1
     outcome = what_if("--add-nodes", f"1:{RACK}=r1", objects=[*RACKS, in_one_rack(3)])

@@ -251,3 +251,12 @@ def test_pods_that_come_in_their_turn_or_lose_their_node_are_named(replay):
     states = [state for state, _ in input_pods(outcome).values()]
     assert (outcome.code, states) == (1, ["lost", "running", "running", "waiting", "waiting"])
     assert outcome.json["inputPodRows"][4]["reason"].startswith("not created yet")
+
+
+def test_empty_cells_are_optional_and_a_pod_on_a_missing_node_does_not_run(tmp_path):
+    trace = tmp_path / "jobs.csv"
+    trace.write_text("JobID,Submit,Elapsed,NumGPUs,priority,gpu_model\n1,0,60,8,,any\n")
+    objects = [node("n", gpus=8), pod("p", nodeName="sold")]
+    outcome = simulate("--trace", trace, "-o", "json", objects=objects).json
+    assert (outcome["unfinished"], outcome["inputPods"]["running"]) == (0, 0)
+    assert outcome["onMissingNodes"] == [{"namespace": "default", "name": "p", "node": "sold"}]

@@ -6,20 +6,11 @@
 #include "base/check.h"
 #include "base/text.h"
 #include "framework/model/from_wire.h"
+#include "manifests/embedded.h"
 #include "proto/meta.pb.h"
 
 namespace muster::check {
 namespace {
-
-constexpr std::string_view kInstalledClusterRole =
-#include "manifests/base/cluster-role.inc"
-    ;
-constexpr std::string_view kInstalledBindings =
-#include "manifests/base/rbac.inc"
-    ;
-constexpr std::string_view kNodeProtectionRole =
-#include "manifests/protect-nodes/role.inc"
-    ;
 
 constexpr std::string_view kBuiltInRoles = R"(
 {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: cluster-admin},

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include <absl/strings/str_join.h>
-#include <re2/re2.h>
 
 #include "base/spelling.h"
 #include "base/text.h"
+#include "cmd/scheduler/subcommands/level_names.h"
 #include "framework/plugin/question_points.h"
 #include "plugins/topology/hierarchy/hierarchies.h"
 #include "proto/kinds/kinds.h"
@@ -102,11 +102,9 @@ class ProfileTopology {
   }
 
   void SuggestLevels() {
-    static const auto& sounds_like_a_level =
-        *new RE2(R"((?i)(^|[^a-z])(rack|(sub)?block|spine|leaf|switch|superpod|island|torset|nvlink)[^/]*$)");
     std::multimap<size_t, std::string> by_domains;
     for (const auto& [key, values] : labels_) {
-      if (values.size() > 1 && !levels_.contains(key) && RE2::PartialMatch(key, sounds_like_a_level))
+      if (values.size() > 1 && !levels_.contains(key) && SoundsLikeALevel(key))
         by_domains.emplace(values.size(), Quoted(key));
     }
     std::vector<std::string> keys;

@@ -69,6 +69,7 @@ InputPods::InputPods(Sandbox& sandbox)
 
 void InputPods::Follow(const Pod& pod, std::shared_ptr<const k8s::Pod> wire, const SchedulerView& view) {
   if (!pod.bound() && std::ranges::count(scheduler_names_, pod.spec.scheduler_name.text()) == 0) return;
+  if (pod.bound() && !view.cluster.Find(pod.node_name)) return;
   const int64_t taken = view.profiles[0]->accelerators->TakenBy(pod, view.cluster.Find(pod.node_name));
   by_uid_[pod.uid] = pods_.size();
   if (pod.controller) by_controller_[pod.controller->uid.text()].push_back(pods_.size());

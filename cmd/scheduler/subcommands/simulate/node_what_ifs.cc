@@ -10,7 +10,9 @@
 #include "base/natural_order.h"
 #include "base/text.h"
 #include "cmd/scheduler/subcommands/console.h"
+#include "cmd/scheduler/subcommands/level_names.h"
 #include "explain/places.h"
+#include "explain/unit_copy.h"
 #include "framework/model/from_wire.h"
 #include "proto/entries.h"
 #include "sim/input/load_notes.h"
@@ -66,16 +68,39 @@ sim::NodeObject UsualNode(const std::vector<sim::NodeObject>& nodes, const Sched
   });
 }
 
+// Returns the model's levels, the widest first. A label that the profile does not list is one too if a gang
+// asks for it or its name says so, or all copies would form one domain of any size.
+std::vector<std::string> LevelsOfModel(const k8s::Node& model, const SchedulerView& view) {
+  const Node node{.name = Symbol(model.metadata().name()),
+                  .labels = LabelsFromWire(model.metadata().labels())};
+  explain::NodeLocator locator(*view.profiles[0]);
+  view.units.ForEach([&](const QueuedUnit& queued) {
+    if (queued.is_gang) locator.Learn(explain::CopyOf(queued, view).gang().root);
+  });
+  std::vector<Symbol> keys = locator.LevelsOf(node);
+  for (const auto& [key, value] : node.labels) {
+    const bool is_level = std::ranges::count(locator.asked_for(), key) > 0 || SoundsLikeALevel(key.text());
+    if (is_level && std::ranges::count(keys, key) == 0) {
+      const size_t domains = explain::CountDomains(view.cluster, key);
+      keys.insert(
+          std::ranges::find_if(
+              keys, [&](const Symbol& each) { return explain::CountDomains(view.cluster, each) > domains; }),
+          key);
+    }
+  }
+  std::erase(keys, explain::HostnameLabel());
+  std::vector<std::string> levels;
+  std::ranges::transform(keys, std::back_inserter(levels), &Symbol::text);
+  return levels;
+}
+
 // Returns the levels below the narrowest that the selector pins.
 std::vector<std::string> OpenLevels(const k8s::Node& model, const std::vector<std::string>& pinned,
                                     const SchedulerView& view) {
   std::vector<std::string> levels;
-  const Node node{.name = Symbol(model.metadata().name()),
-                  .labels = LabelsFromWire(model.metadata().labels())};
-  for (const Symbol& level : explain::NodeLocator(*view.profiles[0]).LevelsOf(node)) {
-    if (level == explain::HostnameLabel()) continue;
-    levels.push_back(level.text());
-    if (std::ranges::count(pinned, level.text()) > 0) levels.clear();
+  for (const std::string& level : LevelsOfModel(model, view)) {
+    levels.push_back(level);
+    if (std::ranges::count(pinned, level) > 0) levels.clear();
   }
   return levels;
 }

@@ -8,6 +8,7 @@
 #include "cmd/scheduler/subcommands/simulate/node_what_ifs.h"
 #include "proto/kinds/kinds.h"
 #include "proto/pod.pb.h"
+#include "sim/input/load_notes.h"
 #include "sim/input/loader.h"
 #include "sim/input/node_changes.h"
 
@@ -55,6 +56,21 @@ void NoteStrandedPods(Sandbox& sandbox) {
   if (!stranded.empty())
     console::Note(Cat(Counted(std::ssize(stranded), "pod"),
                       " had a node that is not in the input, and took no room: ", SomePods(stranded)));
+}
+
+// A pod that names its node is not scheduled, so nothing else would say that a kubelet will turn it away.
+void NoteOverfullNodes(const SchedulerView& view) {
+  std::vector<std::string> names;
+  NodeSet(view.cluster.nodes()).ForEach([&](NodeId node) {
+    const auto is_exceeded = [&](const ResourceAmount& each) {
+      return view.cluster.resources()[each.name].Free(node) < 0;
+    };
+    if (std::ranges::any_of(view.cluster.node(node).allocatable, is_exceeded))
+      names.push_back(view.cluster.node(node).name.text());
+  });
+  if (!names.empty())
+    console::Note(Cat(Counted(std::ssize(names), "node"),
+                      " had pods that ask for more than is there: ", sim::SomeOf(names)));
 }
 
 // A misspelt name would limit nothing. The scheduler's own warning goes to its log, which is not shown here.
@@ -126,6 +142,7 @@ std::optional<int> Fill(const SimulateArguments& arguments, const SchedulerConfi
   if (const absl::Status changed = ChangeNodes(arguments, options.profiles, sandbox); !changed.ok())
     return console::Fail(changed, console::kBadInput);
   NoteStrandedPods(sandbox);
+  NoteOverfullNodes(sandbox.View());
   NoteUnknownResources(sandbox);
   return std::nullopt;
 }

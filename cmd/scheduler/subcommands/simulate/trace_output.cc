@@ -207,6 +207,12 @@ std::string TraceRun::AsJson() const {
                         InputPodsThatAre(InputPod::State::kLost), "}")},
       {"inputPodRows",
        LinesOf(DisturbedOf(input_pods), [](const InputPod* pod) { return InputPodAsJson(*pod); })},
+      {"onMissingNodes", LinesOf(on_missing_nodes,
+                                 [](const sim::Omissions::PodOnNode& pod) {
+                                   return Cat(R"({"namespace": )", JsonString(pod.ns), R"(, "name": )",
+                                              JsonString(pod.name), R"(, "node": )", JsonString(pod.node),
+                                              "}");
+                                 })},
       {"jobRows", LinesOf(trace.jobs, job)}};
   const auto member = [](std::string* out, const auto& each) {
     *out += Cat("\n  \"", each.first, "\": ", each.second);

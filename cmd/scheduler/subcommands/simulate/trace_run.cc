@@ -69,6 +69,7 @@ TraceRun ReplayTrace(TraceSetup setup, Sandbox& sandbox) {
   sandbox.scheduler.StartScheduling();
   run.outcomes = sim::Replay(jobs, setup.cluster, sandbox.loop, sandbox.server, options);
   run.input_pods = input_pods.Finish();
+  run.on_missing_nodes = sandbox.omissions.stranded;
 
   run.history = {sim::LoadOverTime(jobs, run.outcomes), sim::GpusOf(setup.cluster),
                  sim::FiguresOf(jobs, setup.cluster, run.outcomes)};

@@ -24,6 +24,7 @@ struct TraceRun {
   sim::TraceCluster cluster;
   std::vector<sim::JobOutcome> outcomes;  // One for each job of `trace`.
   std::vector<InputPod> input_pods;
+  std::vector<sim::Omissions::PodOnNode> on_missing_nodes;  // These are not among those.
   // Its evictions and lost work include those of the input's pods.
   explain::History history;
   v1::Overview overview;  // The state as of the last arrival.
