@@ -13,7 +13,7 @@ namespace muster {
 
 std::vector<StagedPod> ExcessOfLaterStages(std::span<const StagedPod> pods) {
   std::vector<StagedPod> excess;
-  if (pods.empty()) return excess;
+  if (pods.empty() || pods.back().stages.first == 0) return excess;
   const size_t stages = pods.back().stages.first + 1U;
   // What the gang requests in each stage, by node and resource.
   absl::flat_hash_map<std::pair<Symbol, Symbol>, std::vector<absl::int128>> usage;

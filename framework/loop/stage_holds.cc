@@ -22,38 +22,42 @@ size_t DigestOfPlaceholders(const Gang& gang) {
   return digest;
 }
 
-// Returns the members that matter to the gang's holds once `plan` is carried out, by their first stage.
-// `earlier` is the last such list, whose later stages stay if the plan found no room for them.
-std::vector<StagedPod> StagedPodsOf(const Gang& gang, const Plan& plan, std::span<const StagedPod> earlier) {
-  absl::flat_hash_map<std::string_view, std::pair<const Pod*, Symbol>> planned;
-  for (const StagedPod& each : earlier) {
-    if (each.stages.first > 0) planned[each.pod->uid] = {each.pod.get(), each.node};
+}  // namespace
+
+StageHolds::PodsByNode StageHolds::StagedPodsOf(const Gang& gang, const Plan& plan,
+                                                const PodsByNode& earlier) {
+  absl::flat_hash_map<std::string_view, std::pair<const Pod*, Symbol>> planned(plan.size());
+  for (const auto& [node, pods] : earlier) {
+    for (const StagedPod& each : pods) {
+      if (each.stages.first > 0) planned[each.pod->uid] = {each.pod.get(), each.node};
+    }
   }
   for (const Assignment& each : plan) planned[each.pod->uid] = {each.pod.get(), each.node_name};
 
-  std::vector<StagedPod> pods;
+  PodsByNode by_node;
   for (const Member& member : gang.members) {
+    if (!TakesHeldRoom(member) && member.stages.last == StageSpan::kEnd) continue;
     const auto found = planned.find(member.pod->uid);
-    if (TakesHeldRoom(member)) {
-      if (found == planned.end()) continue;
+    if (found == planned.end() && member.state != Member::State::kPlaced) continue;
+    StagedPod staged{member.pod, found != planned.end() ? found->second.second : member.node, member.stages};
+    if (TakesHeldRoom(member) && member.pod->picks != found->second.first->picks) {
       auto whole = std::make_shared<Pod>(*member.pod);
       whole->picks = found->second.first->picks;
-      pods.push_back({std::move(whole), found->second.second, member.stages});
-    } else if (member.stages.last != StageSpan::kEnd &&
-               (found != planned.end() || member.state == Member::State::kPlaced)) {
-      pods.push_back(
-          {member.pod, found != planned.end() ? found->second.second : member.node, member.stages});
+      staged.pod = std::move(whole);
     }
+    std::vector<StagedPod>& pods = by_node[staged.node.text()];
+    pods.push_back(std::move(staged));
   }
-  std::ranges::sort(pods, {},
-                    [](const StagedPod& each) { return std::tie(each.stages.first, each.pod->uid); });
-  return pods;
+  for (auto& [node, pods] : by_node)
+    std::ranges::sort(pods, {},
+                      [](const StagedPod& each) { return std::tie(each.stages.first, each.pod->uid); });
+  return by_node;
 }
-
-}  // namespace
 
 bool StageHolds::Review(const Unit& unit, const Verdict& verdict) {
   const auto found = outlooks_.find(unit.key);
+  // A renewal tells the ledger's listener that the holds stand for more, even those that have not grown.
+  if (found != outlooks_.end() && found->second.lost_pods) UpdateHolds(unit.key, found->second);
   if (!verdict.passed()) {
     holds_.Replace(unit.key, Hold::Purpose::kPreemption, {});
     // A gang that waits for some of its pods still needs the room of all.
@@ -89,10 +93,12 @@ void StageHolds::HoldFor(const Unit& unit, Plan& plan) {
     Release(unit.key);
   } else {
     Outlook& outlook = outlooks_[unit.key];
-    for (const StagedPod& each : outlook.pods) gang_of_.erase(each.pod->uid);
+    Unlist(outlook);
     outlook.pods = StagedPodsOf(gang, plan, outlook.pods);
-    for (const StagedPod& each : outlook.pods) {
-      if (!each.pod->expected) gang_of_[each.pod->uid] = unit.key;
+    for (const auto& [node, pods] : outlook.pods) {
+      for (const StagedPod& each : pods) {
+        if (!each.pod->expected) listings_[each.pod->uid] = {unit.key, each.node};
+      }
     }
     outlook.planned_for = digest;
     outlook.title = gang.title;
@@ -108,16 +114,26 @@ void StageHolds::HoldFor(const Unit& unit, Plan& plan) {
 }
 
 void StageHolds::OnPodGone(const Pod& pod) {
-  if (gang_of_.empty()) return;
-  const auto entry = gang_of_.extract(pod.uid);
+  if (listings_.empty()) return;
+  const auto entry = listings_.extract(pod.uid);
   if (!entry) return;
-  const std::string& key = entry.mapped();
+  const auto& [key, node] = entry.mapped();
   Outlook& outlook = outlooks_.at(key);
-  std::erase_if(outlook.pods, [&](const StagedPod& each) { return each.pod->uid == pod.uid; });
-  // Others may have moved in while nothing was held.
-  if (outlook.until <= loop_.Now()) outlook.planned_for = 0;
+  std::vector<StagedPod>& pods = outlook.pods.at(node.text());
+  std::erase_if(pods, [&](const StagedPod& each) { return each.pod->uid == pod.uid; });
+  const bool had_ended = outlook.until <= loop_.Now();
   Extend(key, outlook, outlook.hold_timeout);
-  UpdateHolds(key, outlook);
+  if (had_ended) {
+    // Others may have moved in while nothing was held.
+    outlook.planned_for = 0;
+    UpdateHolds(key, outlook);
+    return;
+  }
+  outlook.lost_pods = true;
+  for (const StagedPod& each : ExcessOfLaterStages(pods)) {
+    const Hold* held = holds_.Find(each.pod->uid);
+    if (held == nullptr || held->pod->spec != each.pod->spec) holds_.Set(HoldOf(key, outlook, each));
+  }
 }
 
 void StageHolds::Release(const std::string& key) {
@@ -151,34 +167,48 @@ void StageHolds::Extend(const std::string& key, Outlook& outlook, Duration time)
   });
 }
 
-void StageHolds::UpdateHolds(const std::string& key, const Outlook& outlook) {
-  std::vector<Hold> holds;
-  const auto hold = [&](const StagedPod& each) {
-    // Whoever pinned a pod to its node cannot see held room, so it is the hold that moves.
-    const auto is_pinned = [this](const Unit& unit) {
-      return std::ranges::any_of(unit.ready, [&](const PodPtr& pod) { return protections_.is_pinned(*pod); });
-    };
-    holds.push_back({.pod = each.pod,
-                     .node = each.node,
-                     .priority = outlook.priority,
-                     .queue = outlook.queue,
-                     .title = outlook.title,
-                     .yields_to = is_pinned});
+Hold StageHolds::HoldOf(const std::string& key, const Outlook& outlook, const StagedPod& placeholder) const {
+  // Whoever pinned a pod to its node cannot see held room, so it is the hold that moves.
+  const auto is_pinned = [this](const Unit& unit) {
+    return std::ranges::any_of(unit.ready, [&](const PodPtr& pod) { return protections_.is_pinned(*pod); });
   };
+  return {.purpose = Hold::Purpose::kLaterStage,
+          .owner = key,
+          .pod = placeholder.pod,
+          .node = placeholder.node,
+          .priority = outlook.priority,
+          .queue = outlook.queue,
+          .title = outlook.title,
+          .yields_to = is_pinned};
+}
+
+void StageHolds::UpdateHolds(const std::string& key, Outlook& outlook) {
+  outlook.lost_pods = false;
+  std::vector<Hold> holds;
   if (loop_.Now() < outlook.until) {
-    for (const StagedPod& each : outlook.pods) {
-      if (each.pod->expected && each.stages.first == 0) hold(each);
+    holds.reserve(outlook.pods.size());
+    for (const auto& [node, pods] : outlook.pods) {
+      for (const StagedPod& each : pods) {
+        if (each.pod->expected && each.stages.first == 0) holds.push_back(HoldOf(key, outlook, each));
+      }
+      for (const StagedPod& each : ExcessOfLaterStages(pods)) holds.push_back(HoldOf(key, outlook, each));
     }
-    std::ranges::for_each(ExcessOfLaterStages(outlook.pods), hold);
   }
   holds_.Replace(key, Hold::Purpose::kLaterStage, std::move(holds));
 }
 
+void StageHolds::Unlist(const Outlook& outlook) {
+  for (const auto& [node, pods] : outlook.pods) {
+    for (const StagedPod& each : pods) {
+      if (!each.pod->expected) listings_.erase(each.pod->uid);
+    }
+  }
+}
+
 bool StageHolds::Erase(const std::string& key) {
   const auto entry = outlooks_.extract(key);
-  if (!entry) return false;
-  for (const StagedPod& each : entry.mapped().pods) gang_of_.erase(each.pod->uid);
-  return true;
+  if (entry) Unlist(entry.mapped());
+  return !entry.empty();
 }
 
 }  // namespace muster

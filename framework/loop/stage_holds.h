@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -39,11 +40,15 @@ class StageHolds {
   void Recheck(const Symbol& node, const Unit* newcomer = nullptr);
 
  private:
+  // A gang's placeholders, and the real members that end before some of them begin. What is held on a node
+  // depends only on that node's pods, which are in the order of their first stages.
+  using PodsByNode = std::map<std::string, std::vector<StagedPod>>;
+
   // The last plan for a gang's placeholders. It outlives its holds, so that a long stage still passes on its
   // room.
   struct Outlook {
-    // The placeholders, and the real members that end before some of them begin, by their first stage.
-    std::vector<StagedPod> pods;
+    PodsByNode pods;
+    bool lost_pods = false;  // Members have left since all the holds were last renewed.
     size_t planned_for = 0;  // A digest of the placeholders that the gang had; 0 to have it planned again.
     std::string title;
     int32_t priority = 0;
@@ -53,9 +58,20 @@ class StageHolds {
     Timer expiry;
   };
 
+  // Where a real pod of an outlook is listed.
+  struct Listing {
+    std::string key;
+    Symbol node;
+  };
+
+  // Returns the members that matter to the gang's holds once `plan` is carried out. The later stages of
+  // `earlier` stay if the plan found no room for them.
+  static PodsByNode StagedPodsOf(const Gang& gang, const Plan& plan, const PodsByNode& earlier);
   // Has the holds last for at least `time` from now.
   void Extend(const std::string& key, Outlook& outlook, Duration time);
-  void UpdateHolds(const std::string& key, const Outlook& outlook);
+  Hold HoldOf(const std::string& key, const Outlook& outlook, const StagedPod& placeholder) const;
+  void UpdateHolds(const std::string& key, Outlook& outlook);
+  void Unlist(const Outlook& outlook);
   // Drops the outlook, but not its holds. False if there is none.
   bool Erase(const std::string& key);
 
@@ -64,8 +80,7 @@ class StageHolds {
   const Protections& protections_;
   std::function<void(const std::string&)> requeue_;
   absl::flat_hash_map<std::string, Outlook> outlooks_;
-  // The gang's key for each real pod in an outlook, by the pod's UID.
-  absl::flat_hash_map<std::string, std::string> gang_of_;
+  absl::flat_hash_map<std::string, Listing> listings_;  // By the pod's UID.
 };
 
 }  // namespace muster

@@ -42,10 +42,11 @@ void MissingPods::MoveTo(Gang& gang, bool take_room) {
   pods_.clear();
 }
 
-RolePods::RolePods(const Role& role, const Gang& gang)
+RolePods::RolePods(const Role& role, const Gang& gang, const OwnerIndex& owners)
     : role_(role),
       model_(role.model ? role.model() : PlaceholderFrom(*gang.members[role.members.front()].pod)),
       next_(role.first_index) {
+  if (const PodPtr marked = owners.WithMarks(model_)) model_ = *marked;
   for (const MemberId id : role.members) {
     const std::optional<int64_t> index = IntValueOf(gang.members[id].pod->labels, role.index_label);
     if (!index || !taken_.insert(*index).second) ++unnumbered_;

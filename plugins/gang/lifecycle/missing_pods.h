@@ -41,7 +41,8 @@ class MissingPods {
 // Makes the pods that one role lacks, in the order in which its controller would.
 class RolePods {
  public:
-  RolePods(const Role& role, const Gang& gang);
+  // The pods get the marks of their owners in `owners`.
+  RolePods(const Role& role, const Gang& gang, const OwnerIndex& owners);
 
   // Returns the next pod, and sets `index` to its number.
   Pod Next(int64_t& index);

@@ -186,8 +186,7 @@ void RunMinimum::AddMissing(int64_t size) {
 void RunMinimum::CoverMinResources(int64_t size) {
   if (!starting_ || !checks_whole_ || parsed_.min_resources.empty()) return;
   // What minResources has beyond the known pods stands for none if the owners describe a whole job, or if
-  // they
-  // have had more pods.
+  // they have had more pods.
   const auto has_roles = [](const Run& run) { return run.roles.size() > 1; };
   const bool has_shrunk = census_.done > 0 || std::max(size, census_.once_at_most) > census_.wanted;
   minimum_ = std::max(minimum_, covering_);
@@ -327,7 +326,7 @@ int64_t RunMinimum::AddPodsOf(const Run& run, const Role& role, int64_t size, st
   if (missing_.full() || (coming + later_needed == 0 && (!now || remaining_.empty())))
     return now ? later_needed : 0;
 
-  RolePods pods(role, gang_);
+  RolePods pods(role, gang_, sources_.owners.index());
   // Returns how many it has added: `needed` if there is room, and up to `count` while minResources lasts.
   const auto add = [&](Member::State state, int64_t needed, int64_t count) {
     int64_t added = 0;
@@ -335,7 +334,6 @@ int64_t RunMinimum::AddPodsOf(const Run& run, const Role& role, int64_t size, st
          added < count && !missing_.full() && (added < needed || (now && !remaining_.empty())); ++added) {
       Pod pod = pods.Next(index);
       if (!(now && Covers(pod)) && added >= needed) break;
-      if (const PodPtr marked = sources_.owners.index().WithMarks(pod)) pod = *marked;
       missing_.Add(Cat(run.id, "/", role.name, role.name.empty() ? "" : "-", index), std::move(pod),
                    {.state = state, .stages = role.stages});
     }

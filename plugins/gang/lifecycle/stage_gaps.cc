@@ -34,9 +34,11 @@ void StageGaps::Forget(const std::string& key) {
 void StageGaps::OnSucceeded(const std::string& key) {
   HoldLedger& ledger = host_.internals().holds();
   for (auto entry = stages_.lower_bound(key); entry != stages_.end() && entry->first.starts_with(key);) {
-    const auto& [gang, stage] = *entry;
-    if (!stage.forget.pending() ||
-        !std::ranges::all_of(stage.placed, [&](const PodPtr& pod) { return succeeded_.Has(pod->uid); })) {
+    auto& [gang, stage] = *entry;
+    // This runs for each pod that succeeds, so those that are known to have are not looked at again.
+    while (stage.forget.pending() && !stage.placed.empty() && succeeded_.Has(stage.placed.back()->uid))
+      stage.placed.pop_back();
+    if (!stage.placed.empty()) {
       ++entry;
       continue;
     }

@@ -165,6 +165,28 @@ TEST_CASE("a Job that starts once another is complete does not need room beside 
   CHECK(world.Bound(comes ? "b-" : "lone") == 1);
 }
 
+TEST_CASE("each pod of a stage passes its room to the next stage as it ends") {
+  World world;
+  constexpr int kJobsInStage = 300;
+  PutHosts(world, kJobsInStage);
+  const std::string pod = GpuTemplate(GangMetadata(kJobsInStage));
+  PutJobSet(world,
+            {ReplicatedJob("a", kJobsInStage, 1, pod), ReplicatedJob("b", kJobsInStage, 1, pod, After("a"))});
+  for (int job = 0; job < kJobsInStage; ++job)
+    world.Put(InJobSet(Gpus("").Gang("j", kJobsInStage), "a", job, 0));
+  world.Run();
+  world.Put(Gpus("other"));
+  world.Run();
+  REQUIRE(world.Bound() == kJobsInStage);
+  // So large a gang is not assessed again at once, and the waiting pod is woken first.
+  for (int job = 0; job < 10; ++job) {
+    Succeed(world, Cat("a-", job, "-0"));
+    world.Run(1ms);
+  }
+  world.Run();
+  CHECK(world.Bound("other") == 0);
+}
+
 TEST_CASE("an MPI launcher that is created last has its room held") {
   const std::string policy = GENERATE("WaitForWorkersReady", "AtStartup", "hidden");
   CAPTURE(policy);
