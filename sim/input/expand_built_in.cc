@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <bit>
 
 #include "base/text.h"
 #include "proto/entries.h"
@@ -47,12 +46,13 @@ void CreateJobPods(ChildJob child, PodSink& sink) {
   });
 }
 
-// Returns how many pods of an ordered StatefulSet must run before the one after `made` is created. A gang is
-// planned anew at each step, so from the 64th pod on, a step has 2 or 3 percent of the pods so far.
-int64_t PodsBefore(int64_t made) {
-  const auto step =
-      static_cast<int64_t>(std::max<uint64_t>(std::bit_floor(static_cast<uint64_t>(made)) / 32, 1));
-  return made - (made % step);
+// Returns how many pods of an ordered StatefulSet must run before the one after `made` is created. Its gang
+// is planned anew at each step, in time proportional to its size, so a large set takes a fixed number of
+// steps.
+int64_t PodsBefore(int64_t made, int64_t replicas) {
+  constexpr int64_t kMaxSteps = 128;
+  const int64_t step = (replicas + kMaxSteps - 1) / kMaxSteps;
+  return made - ((made - 1) % step);
 }
 
 void CreateReplicas(const Workload& workload, const k8s::Pod& model, PodSink& sink) {
@@ -158,7 +158,7 @@ void ExpandStatefulSet(const Workload& workload, PodSink& sink) {
   const auto create = [&](int64_t index) {
     Turn turn;
     if (ordered) turn.sets = {meta.uid()};
-    if (ordered && made > 0) turn.after = {{meta.uid(), PodsBefore(made)}};
+    if (ordered && made > 0) turn.after = {{meta.uid(), PodsBefore(made, replicas)}};
     ++made;
     sink.Create(StatefulPod(model, meta, first + index, spec["volumeClaimTemplates"], sink), spec["template"],
                 turn);
