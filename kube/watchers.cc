@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/natural_order.h"
+#include "proto/kinds/operator_kinds.h"
 
 namespace muster::kube {
 namespace {
@@ -25,9 +26,11 @@ bool IsNewerVersion(const Watcher* a, const Watcher* b) {
   return NaturalLess(right, left);
 }
 
+// A watch of metadata alone cannot take the place of one that reads more.
 bool WatchSameObjects(const WatchSpec& a, const WatchSpec& b) {
   return a.optional && b.optional && a.type->group == b.type->group && a.type->plural == b.type->plural &&
-         a.field_selector == b.field_selector && a.ns == b.ns && a.whole == b.whole;
+         a.field_selector == b.field_selector && a.ns == b.ns && a.whole == b.whole &&
+         IsMetadataOnly(*a.type) == IsMetadataOnly(*b.type);
 }
 
 }  // namespace

@@ -63,6 +63,12 @@ rules:
   - {apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [get, list, watch]}
   - {apiGroups: [kubeflow.org], resources: [mpijobs], verbs: [get, list, watch]}
   - {apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [get, list, watch]}
+  # Only the labels and annotations of these owners are read.
+  - apiGroups: [kubeflow.org]
+    resources: [pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mxjobs]
+    verbs: [get, list, watch]
+  - {apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [get, list, watch]}
+  - {apiGroups: [ray.io], resources: [rayclusters, rayjobs], verbs: [get, list, watch]}
   # What admission will add to the pods that do not exist yet.
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
   - {apiGroups: [""], resources: [limitranges], verbs: [list, watch]}

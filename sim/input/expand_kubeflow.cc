@@ -57,9 +57,7 @@ bool DeclaresGang(const k8s::ObjectMeta& meta) {
 GroupApi KubeflowGroupApi(const Workload& workload, const std::vector<ReplicaRole>& roles, PodSink& sink) {
   if (workload.groups != GroupApi::kAuto) return workload.groups;
   const Field policy = workload.spec["runPolicy"]["schedulingPolicy"];
-  // The scheduler reads the marks on an MPIJob of v2beta1, and on none of the others.
-  bool declared = workload.admitted_by_kueue ||
-                  (workload.manifest.api_version.ends_with("v2beta1") && DeclaresGang(workload.meta));
+  bool declared = workload.admitted_by_kueue || DeclaresGang(workload.meta);
   bool volcano = policy["queue"].present() || policy["priorityClass"].present();
   for (const ReplicaRole& role : roles) {
     const k8s::PodSpec& spec = role.model.spec();

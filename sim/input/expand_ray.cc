@@ -1,9 +1,12 @@
 #include <algorithm>
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 
 #include "base/text.h"
 #include "proto/entries.h"
+#include "proto/kinds/metadata.pb.h"
+#include "proto/kinds/operator_kinds.h"
 #include "sim/input/expanders.h"
 
 // KubeRay's RayCluster, and the two kinds that make one.
@@ -23,6 +26,28 @@ k8s::Container& AddRayContainer(k8s::Pod& pod, const std::string& name, const ch
 
 void AddSubmitter(k8s::Pod& pod) { AddRayContainer(pod, "ray-job-submitter", "500m", "200Mi"); }
 
+// The scheduler reads these kinds at v1, whichever version the manifest has.
+void StoreRayObject(const ResourceType& type, const k8s::ObjectMeta& meta, const Field& source,
+                    PodSink& sink) {
+  k8s::PartialObjectMetadata object;
+  *object.mutable_metadata() = meta;
+  sink.CreateObject(type, object, source, {});
+}
+
+// KubeRay gives the cluster of a RayJob or a RayService the labels and annotations of that object.
+k8s::ObjectMeta RayClusterMetaOf(const Workload& workload) {
+  const std::string& kind = workload.manifest.kind;
+  k8s::ObjectMeta meta = workload.meta;
+  if (kind == "RayCluster") return meta;
+  meta.set_uid(Cat(meta.uid(), "-cluster"));
+  // The real name has a random suffix.
+  if (workload.has_namesake("RayCluster") || workload.has_namesake("RayJob"))
+    meta.set_name(Cat(meta.name(), "-", absl::AsciiStrToLower(kind)));
+  meta.clear_owner_references();
+  SetController(meta, "ray.io/v1", kind, workload.meta);
+  return meta;
+}
+
 // Makes one cluster, for a RayCluster, a RayJob or a RayService.
 class RayCluster {
  public:
@@ -30,9 +55,8 @@ class RayCluster {
       : workload_(workload),
         spec_(spec),
         sink_(sink),
-        meta_(workload.meta),
+        meta_(RayClusterMetaOf(workload)),
         autoscales_(spec["enableInTreeAutoscaling"].Bool(false)) {
-    if (workload.manifest.kind != "RayCluster") meta_.set_uid(Cat(meta_.uid(), "-cluster"));
     head_ = sink.Model(spec["headGroupSpec"]["template"], meta_.namespace_(),
                        [this](k8s::Pod& pod) { AddSidecars(pod); });
     group_.api = ChooseGroupApi();
@@ -40,6 +64,7 @@ class RayCluster {
   }
 
   void CreatePods() {
+    StoreRayObject(kRayClusters, meta_, spec_, sink_);
     Count(head_, 1);
     Mark(head_, "head", "headgroup");
     head_.mutable_metadata()->set_name(Cat(meta_.name(), "-head"));
@@ -165,6 +190,7 @@ void ExpandRayService(const Workload& workload, PodSink& sink) {
 
 void ExpandRayJob(const Workload& workload, PodSink& sink) {
   const Field& spec = workload.spec;
+  StoreRayObject(kRayJobs, workload.meta, spec, sink);
   std::optional<ChildJob> submitter;
   if (spec["submissionMode"].String("K8sJobMode") == "K8sJobMode") {
     const Field pod_template = spec["submitterPodTemplate"];
@@ -173,7 +199,8 @@ void ExpandRayJob(const Workload& workload, PodSink& sink) {
                  .pod_template = pod_template,
                  .count_field = spec,
                  .turn = {.role = "submitter"}};
-    workload.Own(*submitter->job.mutable_metadata() = ChildOf(workload.meta, "submitter"));
+    SetController(*submitter->job.mutable_metadata() = ChildOf(workload.meta, "submitter"), "ray.io/v1",
+                  "RayJob", workload.meta);
   }
   // With a selector, the job runs on a cluster that exists.
   if (spec["clusterSelector"].Entries().empty())

@@ -34,7 +34,6 @@ std::vector<std::string> LoadNotes::Messages(const std::string& scheduler_name) 
   list(admitted, " counted as admitted by Kueue, whose quotas and flavors are not applied");
   list(with_assumed_group,
        " got the PodGroup that its operator makes with gang scheduling on, which --pod-groups changes");
-  list(with_unread_marks, " had muster.sched/ marks that count only on its pod templates");
   for (const std::string& name : operators_schedulers)
     notes.push_back(Cat("pods that name the scheduler ", Quoted(name), " went to the profile ",
                         Quoted(scheduler_name), "; in a cluster they need a profile of that name"));

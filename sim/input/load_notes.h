@@ -23,7 +23,6 @@ struct LoadNotes {
   std::vector<std::string> resumed;
   std::vector<std::string> admitted;
   std::vector<std::string> with_assumed_group;
-  std::vector<std::string> with_unread_marks;
   std::set<std::string> operators_schedulers;
   int64_t adopted = 0;
   int64_t nodes_without_pods = 0;

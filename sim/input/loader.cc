@@ -47,11 +47,6 @@ void Resume(google::protobuf::Message& object) {
   if (auto* job = dynamic_cast<k8s::MpiJob*>(&object)) job->mutable_spec()->clear_run_policy();
 }
 
-bool HasOwnMarks(const k8s::ObjectMeta& meta) {
-  const auto is_ours = [](const k8s::StringEntry& entry) { return entry.key().starts_with("muster.sched/"); };
-  return std::ranges::any_of(meta.labels(), is_ours) || std::ranges::any_of(meta.annotations(), is_ours);
-}
-
 class Loader {
  public:
   Loader(const LoadOptions& options, FakeApiServer& server)
@@ -248,6 +243,10 @@ class Loader {
                       .groups = options_.groups,
                       .admitted_by_kueue = IsAdmittedByKueue(body, options_.resume)};
     if (!reruns_.contains(&manifest)) workload.existing = owners_.PodsOf(KeyOf(manifest, workload.meta));
+    workload.has_namesake = [this, &manifest, ns = workload.meta.namespace_(),
+                             name = workload.meta.name()](const std::string& kind) {
+      return kind != manifest.kind && workloads_.contains(OwnerKey("", kind, ns, name));
+    };
     workload.runtime_spec = [this, ns = workload.meta.namespace_()](const ResourceType& type,
                                                                     const std::string& name) {
       return RuntimeSpec(type, &type == &kTrainingRuntimes ? ns : "", name);
@@ -328,7 +327,6 @@ class Loader {
     }
     if (workload.admitted_by_kueue) notes_.admitted.push_back(title);
     if (suspended && !lifted) notes_.resumed.push_back(title);
-    if (types_.TypeOf(manifest) == nullptr && HasOwnMarks(meta)) notes_.with_unread_marks.push_back(title);
     budget_.ChargeWorkload(workload, *admission_);
     to_expand_.insert(&manifest);
   }

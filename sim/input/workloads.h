@@ -37,6 +37,8 @@ struct Workload {
   GroupApi groups = GroupApi::kAuto;
   bool admitted_by_kueue = false;
   const ExistingPods* existing = nullptr;  // Null unless it only lacks some of its replicas.
+  // Whether the input has another workload of its name, of this kind.
+  std::function<bool(const std::string& kind)> has_namesake;
   // Returns the spec of a runtime, as a document of its own; an absent field if there is no such runtime.
   std::function<Field(const ResourceType& type, const std::string& name)> runtime_spec;
 };

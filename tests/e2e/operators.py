@@ -42,6 +42,7 @@ JOB_SETS = JobApi("jobset.x-k8s.io", "v1alpha2", "JobSet")
 PYTORCH_JOBS = JobApi("kubeflow.org", "v1", "PyTorchJob")
 MPI_JOBS = JobApi("kubeflow.org", "v2beta1", "MPIJob")
 RAY_CLUSTERS = JobApi("ray.io", "v1", "RayCluster")
+TRAIN_JOBS = JobApi("trainer.kubeflow.org", "v1alpha1", "TrainJob")
 SPARK_APPLICATIONS = JobApi("sparkoperator.k8s.io", "v1beta2", "SparkApplication")
 
 
@@ -53,7 +54,7 @@ def clear_jobs(admin):
         LEADER_WORKER_SETS,
         JOB_SETS,
     )
-    for api in (*apis, PYTORCH_JOBS, MPI_JOBS, RAY_CLUSTERS, SPARK_APPLICATIONS):
+    for api in (*apis, PYTORCH_JOBS, MPI_JOBS, RAY_CLUSTERS, TRAIN_JOBS, SPARK_APPLICATIONS):
         if admin.exists(api.collection()):
             admin.delete_at_once(api.collection())
     for groups in (COSCHEDULING, VOLCANO):

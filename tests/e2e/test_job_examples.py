@@ -5,7 +5,7 @@ import pytest
 from api import eventually
 from control_plane import ROOT
 from crds import COSCHEDULING, VOLCANO, create_example
-from objects import GPU, gpu_nodes, node, pod
+from objects import GPU, MIN_COUNT, gpu_nodes, named, node, pod
 import operators
 from operators import await_pods, become_ready, grouped, start_controllers, succeed
 
@@ -111,6 +111,41 @@ def test_kubeflow(cluster, launch):
     eventually(admitted)
     cluster.create(*pods)
     binds_only_with_one_more_node(cluster, pods)
+
+
+def create_marked(cluster, api, size):
+    marked = named(f"{api.group}/{api.version}", api.kind, "marked", "default", spec={})
+    marked["metadata"]["annotations"] = {MIN_COUNT: str(size)}
+    return {**marked, **cluster.api.create(marked)[0]}
+
+
+@pytest.mark.parametrize("api", [operators.PYTORCH_JOBS, operators.RAY_CLUSTERS], ids=lambda api: api.kind)
+def test_a_size_on_an_operators_job(cluster, launch, api):
+    api.install(cluster.api)
+    cluster.create(*gpu_nodes(1))
+    launch.muster()
+    pods = [pod(f"marked-{index}", gpus=8) for index in range(2)]
+    owners = operators.owned_by(create_marked(cluster, api, 2))
+    for each in pods:
+        each["metadata"]["ownerReferences"] = owners
+    cluster.create(*pods)
+    binds_only_with_one_more_node(cluster, pods)
+
+
+def test_a_size_on_a_train_job(cluster, launch):
+    operators.TRAIN_JOBS.install(cluster.api)
+    job_set = operators.JOB_SETS.create_example(cluster.api, "job-set")
+    roles = job_set["spec"]["replicatedJobs"]
+    for role in roles:
+        role["template"]["spec"]["template"]["metadata"] = {}
+    owners = operators.owned_by(create_marked(cluster, operators.TRAIN_JOBS, 3))
+    metadata = {"ownerReferences": owners, "annotations": None, "labels": None}
+    job_set = cluster.patch(job_set, {"metadata": metadata, "spec": {"replicatedJobs": roles}})
+    cluster.create(*gpu_nodes(1), operators.jobs_of(job_set)[0])
+    launch.muster()
+    start_controllers(launch)
+    binds_only_with_one_more_node(cluster, await_pods(cluster, "train-download", 1))
+    is_kept_waiting(cluster, "marked", gpus=8)
 
 
 def test_mpi(cluster, launch):

@@ -177,7 +177,47 @@ def test_the_operators_group_follows_the_job_and_the_flag():
     marked = replicas(3, labels={GANG: "own"}, annotations={MIN_COUNT: "2"})
     outcome = on_nodes(2, pytorch_job(pytorchReplicaSpecs={"Worker": marked}))
     assert [(each["name"], each["placed"]) for each in outcome.json["gangs"]] == [("own", 2)]
-    assert "count only on its pod templates" in on_nodes(3, with_meta(pytorch_job(), labels={GANG: "g"})).err
+
+
+def ray_kinds(version):
+    spec = ray_cluster(3)["spec"]
+    return {
+        f"RayCluster {version}": workload(f"ray.io/{version}", "RayCluster", "t", **spec),
+        f"RayJob {version}": workload(f"ray.io/{version}", "RayJob", "t", rayClusterSpec=spec),
+        f"RayService {version}": workload(f"ray.io/{version}", "RayService", "t", rayClusterConfig=spec),
+    }
+
+
+KUBEFLOW_KINDS = (
+    "PyTorchJob",
+    "TFJob",
+    "XGBoostJob",
+    "PaddleJob",
+    "JAXJob",
+    "MXJob",
+    "MPIJob v1",
+    "TrainJob",
+)
+MARKED = {**{kind: GANGS[kind][0][0] for kind in KUBEFLOW_KINDS}, **ray_kinds("v1"), **ray_kinds("v1alpha1")}
+
+
+@pytest.mark.parametrize("name", MARKED)
+def test_a_size_on_an_operators_job_makes_it_a_gang(name):
+    size = 4 if name.startswith("Ray") else 3
+    objects = [with_meta(MARKED[name], annotations={MIN_COUNT: str(size)}), runtime(podGroupPolicy={})]
+    short = on_nodes(2, *objects)
+    assert (short.code, placed(short)) == (1, [])
+    assert "PodGroup" not in short.err
+    fits = on_nodes(3, *objects)
+    assert fits.code == 0
+    assert [(each["name"], each["minimum"], each["members"]) for each in fits.json["gangs"]] == [
+        ("t", size, size)
+    ]
+
+
+def test_ray_objects_of_one_name_are_separate_gangs():
+    marked = [with_meta(each, annotations={MIN_COUNT: "4"}) for each in ray_kinds("v1").values()]
+    assert sorted(each["placed"] for each in on_nodes(8, *marked).json["gangs"]) == [0, 4, 4]
 
 
 def test_the_examples_of_operators_run_with_their_profiles():

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "kube/api_protocol.h"
 #include "proto/kinds/kinds.h"
+#include "proto/kinds/operator_kinds.h"
 #include "sim/virtual_loop.h"
 #include "tests/kube/fixtures.h"
 #include "tests/support/catch.h"
@@ -206,6 +207,15 @@ TEST_CASE_METHOD(AddOnCluster, "An outage of the whole server, or a short one, m
   Run(minutes(30));
   CHECK(outages[&kJobSets] == 0);
   CHECK(server.Watches(kJobSets));
+}
+
+TEST_CASE_METHOD(AddOnCluster, "A newer version of which only metadata is read displaces no other") {
+  const ResourceType& newer = *std::ranges::find(kKubeflowJobs, kMpiJobs.kind, &ResourceType::kind);
+  server.served.insert({&kMpiJobs, &newer});
+  Watch(newer);
+  WatchAll();
+  CHECK(server.Watches(kMpiJobs));
+  CHECK(server.Watches(newer));
 }
 
 TEST_CASE_METHOD(AddOnCluster, "An older version is watched only while no newer one is served") {

@@ -22,7 +22,7 @@ namespace {
 // A watch that is further behind than this is being listed again, which regroups all pods.
 constexpr int64_t kMaxOwnerLagSeconds = 60;
 constexpr Duration kAskAgainAfter = std::chrono::seconds(5);
-// This is enough for a Job of a JobSet, and ends a cycle.
+// This is enough for a Job of a JobSet of a TrainJob, and ends a cycle.
 constexpr size_t kMaxOwnerDepth = 3;
 
 bool IsMark(std::string_view key) {
@@ -159,24 +159,29 @@ void OwnerIndex::OnListed() const {
   Notify("");
 }
 
-OwnerIndex::Chain OwnerIndex::ChainOf(const Pod& pod) const {
-  Chain chain;
-  // A LeaderWorkerSet's StatefulSets say nothing about its groups.
-  const OwnerRef* ref =
-      pod.controller && pod.labels.Find(Keys().lws_group_key) == nullptr ? &*pod.controller : nullptr;
-  while (ref != nullptr && chain.size() < kMaxOwnerDepth) {
+void OwnerIndex::Follow(const Symbol& ns, const std::optional<OwnerRef>& controller, Chain& chain) const {
+  const OwnerRef* ref = controller ? &*controller : nullptr;
+  for (size_t depth = 0; ref != nullptr && depth < kMaxOwnerDepth; ++depth) {
     const auto store =
         std::ranges::find_if(stores_, [&](const OwnerStore* each) { return each->IsKindOf(*ref); });
     if (store == stores_.end()) break;
-    const OwnerObject* object = (*store)->FindObject(pod.ns, ref->name.text());
+    const OwnerObject* object = (*store)->FindObject(ns, ref->name.text());
     if (object != nullptr && object->uid != ref->uid.text()) object = nullptr;
     chain.push_back({*store, ref->name, ref->uid, object});
     ref = object != nullptr && object->controller ? &*object->controller : nullptr;
   }
+}
+
+OwnerIndex::Chain OwnerIndex::ChainOf(const Pod& pod) const {
+  Chain chain;
+  // A LeaderWorkerSet's StatefulSets say nothing about its groups.
+  if (pod.labels.Find(Keys().lws_group_key) == nullptr) Follow(pod.ns, pod.controller, chain);
   for (const auto& [label, store] : labelled_) {
     const Symbol* name = pod.labels.Find(label);
-    if (name != nullptr && !name->empty() && std::ranges::count(chain, store, &Link::store) == 0)
-      chain.push_back({store, *name, {}, store->FindObject(pod.ns, name->text())});
+    if (name == nullptr || name->empty() || std::ranges::count(chain, store, &Link::store) > 0) continue;
+    const OwnerObject* object = store->FindObject(pod.ns, name->text());
+    chain.push_back({store, *name, {}, object});
+    if (object != nullptr) Follow(pod.ns, object->controller, chain);
   }
   return chain;
 }

@@ -127,6 +127,8 @@ class OwnerIndex {
   };
 
   void CountMarks(const OwnerObject& object, int sign);
+  // Appends the controller and those above it, as far as their kinds are watched.
+  void Follow(const Symbol& ns, const std::optional<OwnerRef>& controller, Chain& chain) const;
   Chain ChainOf(const Pod& pod) const;
   // Visits the owners whose marks count for the pod, the innermost first.
   void ForEachMarkedOwner(const Pod& pod, absl::FunctionRef<void(const OwnerObject&)> visit) const;

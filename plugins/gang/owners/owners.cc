@@ -20,6 +20,8 @@ Owners::Owners(PluginHost& host) : index_(host) {
               own(ReadMpiJobs(index_, admission_)), own(ReadSparkApplications(index_, admission_)),
               own(ReadVolcanoJobs(index_, admission_))};
   of_parts_ = {&jobs_, own(ReadDeployments(index_)), &stateful_sets_, &kueue_jobs_};
+  // The index tries kinds in the order in which they are watched, so the common ones go first.
+  operator_jobs_.emplace(index_);
   host.shared().Get<PlanSlot>(host).deadline_of_owners = [this](const Pod& pod) {
     std::optional<int64_t> deadline;
     const std::array<const OwnerObject*, 2> owners{jobs_.watch().Find(pod.ns, pod.controller),

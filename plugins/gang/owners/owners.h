@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -8,6 +9,7 @@
 #include "plugins/gang/owners/job_sets.h"
 #include "plugins/gang/owners/jobs.h"
 #include "plugins/gang/owners/kueue_jobs.h"
+#include "plugins/gang/owners/operator_jobs.h"
 #include "plugins/gang/owners/stateful_sets.h"
 
 namespace muster::gang {
@@ -48,6 +50,7 @@ class Owners {
   JobSets job_sets_{index_, admission_, jobs_};
   StatefulSets stateful_sets_{index_};
   std::vector<std::unique_ptr<OwnerReader>> others_;
+  std::optional<OperatorJobs> operator_jobs_;
   // The readers of whole jobs, and those of the controllers that a job may be built from, in the order in
   // which they are asked.
   std::vector<const OwnerReader*> of_jobs_;
