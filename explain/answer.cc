@@ -14,26 +14,35 @@ void ListFellows(const v1::ExplainRequest& request, const SchedulerView& view, v
   for (const auto& [name, member] : unit->members) answer.add_fellow_pods(name);
 }
 
+bool IsAnotherSchedulers(const v1::ExplainResponse& response, const SchedulerView& view) {
+  if (response.seats().empty()) return response.gang().state() == v1::Gang::OTHER_SCHEDULER;
+  const PodPtr pod = view.pods.Find(ObjectKey(response.gang().namespace_(), response.seats(0).pod()));
+  return pod && !HasProfile(view, pod->spec.scheduler_name.text());
+}
+
 }  // namespace
+
+bool HasProfile(const SchedulerView& view, const std::string& scheduler_name) {
+  return std::ranges::any_of(
+      view.profiles, [&](const auto& profile) { return profile->scheduler_name.text() == scheduler_name; });
+}
 
 v1::Answer AnswerTo(const v1::Question& question, const SchedulerView& view, const Caller& caller) {
   if (!caller.MayKnow(NamespaceOf(question)))
     return FailedAnswer(absl::PermissionDeniedError(
         Cat("a question from namespace ", Quoted(*caller.only_namespace), " must be about that namespace")));
   v1::Answer answer;
-  answer.set_second_choice(std::ranges::none_of(
-      view.profiles, [](const auto& profile) { return profile->scheduler_name.text() == "muster"; }));
   switch (question.request_case()) {
     case v1::Question::kExplain: {
       absl::StatusOr<v1::ExplainResponse> response = Explain(view, caller, question.explain());
       if (!response.ok()) return FailedAnswer(response.status());
-      const v1::Gang::State state = response->gang().state();
-      if (state != v1::Gang::PLACED) answer.set_second_choice(state == v1::Gang::OTHER_SCHEDULER);
+      answer.set_second_choice(IsAnotherSchedulers(*response, view));
       *answer.mutable_explain() = *std::move(response);
       ListFellows(question.explain(), view, answer);
       return answer;
     }
     case v1::Question::kOverview:
+      answer.set_second_choice(!HasProfile(view, "muster"));
       *answer.mutable_overview() = TakeOverview(view, caller, question.overview());
       return answer;
     default:

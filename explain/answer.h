@@ -10,6 +10,8 @@ namespace muster::explain {
 // Answers any question of the subcommands and the page, in one turn of the scheduling loop.
 v1::Answer AnswerTo(const v1::Question& question, const SchedulerView& view, const Caller& caller);
 
+bool HasProfile(const SchedulerView& view, const std::string& scheduler_name);
+
 // The namespace that a question is about; empty for all.
 const std::string& NamespaceOf(const v1::Question& question);
 

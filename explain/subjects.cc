@@ -69,8 +69,7 @@ class SubjectFinder {
     return UnitOf(pod);
   }
 
-  // `missing` begins the error.
-  absl::StatusOr<UnitCopy> FindGang(const std::string& name, const std::string& missing) const {
+  absl::StatusOr<UnitCopy> FindGang(const std::string& name) const {
     std::vector<std::string> others;
     for (const HeldJob& job : HeldJobsOf(view_)) {
       if (job.ns != ns_) continue;
@@ -91,7 +90,8 @@ class SubjectFinder {
     });
     if (found) return CopyOf(*std::get<const QueuedUnit*>(*found), view_);
     std::ranges::sort(others);
-    return absl::NotFoundError(Cat(missing, DidYouMean(name, {others.begin(), others.end()})));
+    return absl::NotFoundError(Cat("no gang ", Quoted(name), " has a pod in namespace ", Quoted(ns_.text()),
+                                   DidYouMean(name, {others.begin(), others.end()})));
   }
 
   absl::StatusOr<UnitCopy> FindOwned(const v1::Owner& owner, v1::ExplainResponse& response) const {
@@ -100,12 +100,7 @@ class SubjectFinder {
       if (pod->ns == ns_ && !pod->stand_in && (pod->bound() || !pod->terminating) && IsOwnedBy(*pod, owner))
         pods.push_back(pod);
     });
-    // A job that Kueue holds has its owner's name, and may have no pod.
-    if (pods.empty())
-      return FindGang(owner.name(), Cat(owner.kind(), " ", Quoted(owner.name()),
-                                        " has no pod that waits or runs in namespace ", Quoted(ns_.text()),
-                                        "; if it exists, its status or events say whether it has finished, "
-                                        "is suspended or cannot create pods"));
+    if (pods.empty()) return FindWithoutPods(owner);
     absl::flat_hash_set<std::string> all;
     absl::flat_hash_set<std::string> waiting;
     for (const PodPtr& pod : pods) {
@@ -142,6 +137,23 @@ class SubjectFinder {
   }
 
  private:
+  absl::StatusOr<UnitCopy> FindWithoutPods(const v1::Owner& owner) const {
+    for (const HeldJob& job : HeldJobsOf(view_)) {
+      if (job.ns == ns_ && job.name == owner.name() && job.owner_kind == owner.kind())
+        return CopyOf(job, view_);
+    }
+    // People call any gang a job, unless it is that of another kind of owner.
+    if (absl::StatusOr<UnitCopy> gang = FindGang(owner.name());
+        owner.kind() == "Job" && gang.ok() && gang->summary.state() != v1::Gang::HELD) {
+      const std::optional<OwnerRef>& controller = gang->gang().members[0].pod->controller;
+      if (!controller || controller->kind.text() == "Job") return gang;
+    }
+    return absl::NotFoundError(Cat(owner.kind(), " ", Quoted(owner.name()),
+                                   " has no pod that waits or runs in namespace ", Quoted(ns_.text()),
+                                   "; if it exists, its status or events say whether it has finished, is "
+                                   "suspended or cannot create pods"));
+  }
+
   UnitCopy UnitOf(const PodPtr& pod) const {
     const QueuedUnit* queued = view_.units.FindUnitOf(*pod);
     if (queued == nullptr) return CopyOf(pod, view_);
@@ -161,11 +173,9 @@ absl::StatusOr<UnitCopy> FindSubject(const SchedulerView& view, const v1::Explai
   if (ns.empty() || (request.pod().empty() && request.gang().empty() && request.owner().name().empty()))
     return absl::InvalidArgumentError("expected a namespace, and a pod, a gang or an owner");
   const SubjectFinder finder(view, ns);
-  absl::StatusOr<UnitCopy> subject =
-      request.has_owner()     ? finder.FindOwned(request.owner(), response)
-      : request.pod().empty() ? finder.FindGang(request.gang(), Cat("no gang ", Quoted(request.gang()),
-                                                                    " has a pod in namespace ", Quoted(ns)))
-                              : finder.FindPod(request.pod());
+  absl::StatusOr<UnitCopy> subject = request.has_owner()     ? finder.FindOwned(request.owner(), response)
+                                     : request.pod().empty() ? finder.FindGang(request.gang())
+                                                             : finder.FindPod(request.pod());
   if (subject.ok()) finder.ListLost(*subject, request, response);
   return subject;
 }

@@ -187,7 +187,9 @@ class Suggester {
     for (const auto& [nodes, name] : commonest) {
       if (++tries > kMaxVariants) return;
       const Taint& taint = by_name.at(name).second;
-      OfferEdit(v1::Suggestion::TOLERATE, Cat("fits if it tolerates the taint ", name),
+      // A taint's value often names the team that a node is kept for.
+      const std::string& shown = trials_.caller().only_namespace ? taint.key.text() : name;
+      OfferEdit(v1::Suggestion::TOLERATE, Cat("fits if it tolerates the taint ", shown),
                 [&](Pod& pod) { pod.spec.tolerations.push_back({.key = taint.key, .value = taint.value}); });
     }
   }

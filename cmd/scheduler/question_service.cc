@@ -18,13 +18,10 @@ service::MailboxServer::Handler MailboxHandlerFor(explain::QuestionQueue& questi
     questions.Ask(Cat("namespace ", ns), kMaxWaitForTurn,
                   [caller, question = std::move(question),
                    respond = std::move(respond)](const absl::StatusOr<const SchedulerView*>& view) {
-                    const auto is_named = [&](const auto& profile) {
-                      return question.scheduler_name().empty() ||
-                             profile->scheduler_name.text() == question.scheduler_name();
-                    };
                     if (!view.ok()) {
                       respond(explain::FailedAnswer(view.status()));
-                    } else if (std::ranges::any_of((*view)->profiles, is_named)) {
+                    } else if (question.scheduler_name().empty() ||
+                               explain::HasProfile(**view, question.scheduler_name())) {
                       respond(explain::AnswerTo(question, **view, caller));
                     } else {
                       respond(std::nullopt);

@@ -71,7 +71,11 @@ function draw() {
     racks: racksSection,
     running: runningSection,
   };
-  for (const [id, section] of Object.entries(sections)) fill(byId(id), section(model, matches));
+  for (const [id, section] of Object.entries(sections)) {
+    const left = byId(id).querySelector('.table')?.scrollLeft;
+    fill(byId(id), section(model, matches));
+    if (left) byId(id).querySelector('.table')?.scrollTo({left});
+  }
   for (const link of document.querySelectorAll('a')) link.hidden = !byId(link.hash.slice(1)).firstChild;
   byId('time').textContent = `as of ${
       new Date(model.time * 1000).toLocaleString('en-GB', {dateStyle: 'medium', timeStyle: 'long'})}`;

@@ -18,6 +18,7 @@ struct HeldJob {
   std::string key;  // That of the unit of its stand-ins.
   Symbol ns;
   std::string name;
+  std::string owner_kind;  // That of the object which has this name; empty if only the queue manager's has.
   std::string queue;
   std::string message;
   std::string plan_note;

@@ -35,8 +35,8 @@ std::optional<Letter> Letter::In(const Object& lease, const char* key) {
 }
 
 std::string Letter::Text() const {
-  return Cat("v=1 id=", id, from.empty() ? "" : " from=", from, " part=", part, " of=", parts,
-             " data=", absl::WebSafeBase64Escape(data));
+  return Cat("v=1 id=", id, from.empty() ? "" : " from=", from, attempt == 0 ? "" : Cat(" attempt=", attempt),
+             " part=", part, " of=", parts, " data=", absl::WebSafeBase64Escape(data));
 }
 
 std::vector<Letter> Seal(const google::protobuf::Message& message, const std::string& id,

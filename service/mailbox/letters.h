@@ -30,6 +30,7 @@ struct Letter {
   int part = 0;
   int parts = 0;
   std::string data;
+  int attempt = 0;  // Counts the repeats of a question. It is only written.
 };
 
 // Compresses the message, and cuts it into letters that each fit into an object's annotations.

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "proto/entries.h"
 #include "proto/lease.pb.h"
+#include "proto/unavailable.h"
 
 namespace muster::service {
 namespace {
@@ -56,14 +57,15 @@ void MailboxClient::OnEvent(const WatchEvent& event) {
     return;
   }
   is_watching_ = event.type == kListEnd;
-  why_unusable_ = event.type == kUnavailable ? event.message : "";
+  usable_ = event.type != kUnavailable              ? absl::OkStatus()
+            : unavailable::IsFailing(event.message) ? absl::UnavailableError(event.message)
+                                                    : absl::PermissionDeniedError(event.message);
   PostAll();
 }
 
 // An answer could be missed if its question went out before the watch had begun.
 void MailboxClient::PostAll() {
-  while (!why_unusable_.empty() && !pending_.empty())
-    Finish(std::string(pending_.begin()->first), absl::PermissionDeniedError(why_unusable_));
+  while (!usable_.ok() && !pending_.empty()) Finish(std::string(pending_.begin()->first), usable_);
   for (auto& [id, pending] : pending_) {
     if (is_watching_ && !std::exchange(pending.is_posted, true)) Post(id, !exists_, kMaxPostings);
   }
@@ -79,8 +81,14 @@ void MailboxClient::OnPosted(const std::string& id, bool created, int tries_left
   const auto found = pending_.find(id);
   if (found == pending_.end() || found->second.has_sign) return;
   if (reply.ok()) {
-    const Duration wait = found->second.wait_for_a_sign;
-    found->second.silence = loop_.After(wait, [this, id, wait] {
+    Pending& pending = found->second;
+    pending.again = loop_.After(kRepeatAfter, [this, id] {
+      // Only a change to the Lease reaches its watchers.
+      ++pending_.at(id).letter.attempt;
+      Post(id, false, kMaxPostings);
+    });
+    if (pending.silence.pending()) return;
+    pending.silence = loop_.After(pending.wait_for_a_sign, [this, id, wait = pending.wait_for_a_sign] {
       Finish(id, absl::UnavailableError(Cat("no scheduler answered within ", FormatGoDuration(wait))));
     });
   } else if (reply.code == (created ? 409 : 404) && tries_left > 0) {
@@ -96,6 +104,7 @@ void MailboxClient::Receive(const mailbox::Letter& letter) {
   if (found == pending_.end()) return;
   Pending& pending = found->second;
   pending.has_sign = true;
+  pending.again.Cancel();
   if (!pending.second_choice) pending.silence.Cancel();
   auto& [parts, data] = pending.received[letter.from];
   if (letter.part != parts + 1 || data.size() > kMaxAnswerBytes) return;

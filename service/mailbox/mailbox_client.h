@@ -20,6 +20,9 @@ class MailboxClient {
   // How long to wait for a better answer than a second choice.
   static constexpr Duration kWaitForOthers = std::chrono::milliseconds(250);
 
+  // A question is lost if no replica leads just then, so it is repeated until one gives a sign.
+  static constexpr Duration kRepeatAfter = std::chrono::milliseconds(900);
+
   struct Patience {
     Duration for_a_sign{};  // From the question's write to a scheduler's first letter.
     Duration in_all{};
@@ -38,6 +41,7 @@ class MailboxClient {
     Done done;
     bool is_posted = false;
     bool has_sign = false;
+    Timer again;
     Timer silence;
     Timer deadline;
     std::map<std::string, std::pair<int, std::string>>
@@ -57,7 +61,7 @@ class MailboxClient {
   std::string ns_;
   bool is_watching_ = false;
   bool exists_ = false;
-  std::string why_unusable_;
+  absl::Status usable_;
   std::map<std::string, Pending> pending_;  // By the question's id.
 };
 

@@ -111,6 +111,7 @@ def test_a_viewer_or_a_stopped_leader_leaves_what_the_pods_say(shared_cluster, a
     shown = explain("job/train", *as_user("view")).out
     assert "expected start: 2" in shown and "as the role edit allows" in shown
     assert explain("job/train", *as_user("view"), "--from", "leader").code == 1
+    assert "the scheduler may know more" in explain("job/absent", *as_user("view")).err
     shared_cluster.terminate()
     assert "no scheduler answered within 2s" in explain("job/train", *as_user("edit")).out
 

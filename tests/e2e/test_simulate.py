@@ -13,7 +13,7 @@ from commands import simulate
 from control_plane import ROOT
 from objects import GATE, GPU, gang, gpu_nodes, named, node, pod
 from processes import MUSTER
-from workloads import pytorch_job, ray_cluster, template, workload
+from job_manifests import pytorch_job, ray_cluster, template, workload
 
 EXAMPLES = ROOT / "examples"
 QUICK_TRY = ("-f", EXAMPLES / "simulate", "--config", EXAMPLES / "scheduler-topology.yaml")

@@ -12,7 +12,7 @@ from commands import simulate
 from control_plane import run
 from crds import objects_in
 from objects import GPU, gpu_nodes, named, node, pod, pod_group
-from workloads import job, pytorch_job, ray_cluster, template, workload
+from job_manifests import job, pytorch_job, ray_cluster, template, workload
 
 
 def edited(obj, path, **fields):

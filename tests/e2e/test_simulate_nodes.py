@@ -7,7 +7,7 @@ import pytest
 from commands import simulate
 from control_plane import ROOT
 from objects import GPU, gang, gpu_nodes, named, node, pod
-from workloads import job, template, with_meta, workload
+from job_manifests import job, template, with_meta, workload
 
 RACK = "example.com/rack"
 PROFILE = ("--config", ROOT / "examples/scheduler-topology.yaml")

@@ -6,7 +6,16 @@ from commands import simulate
 from control_plane import ROOT
 from crds import install_crd, remove_crd
 from objects import GANG, GPU, MIN_COUNT, gpu_nodes, named, node, pod, pod_group
-from workloads import job, pytorch_job, ray_cluster, replicas, replicated_job, template, with_meta, workload
+from job_manifests import (
+    job,
+    pytorch_job,
+    ray_cluster,
+    replicas,
+    replicated_job,
+    template,
+    with_meta,
+    workload,
+)
 
 TRAINER = "trainer.kubeflow.org/v1alpha1"
 KUEUE_QUEUE = {"kueue.x-k8s.io/queue-name": "q"}
@@ -374,10 +383,10 @@ def test_an_operators_job_that_runs_or_has_ended_gets_no_pods():
     ray = {**ray_job(), "status": {"rayClusterName": "t-x7"}}
     dumps = [
         [with_meta(cron_job(), uid="c"), with_meta(pod("p", nodeName="gpu-0"), uid="p")],
-        [pytorch_job(), running("t-master-0", "PyTorchJob", "t")],
+        [with_meta(pytorch_job(), uid="t"), running("t-master-0", "PyTorchJob", "t")],
         [ray, running("t-x7-head", "RayCluster", "t-x7")],
         [
-            train_job(),
+            with_meta(train_job(), uid="t"),
             running("t-node-0-0", "Job", "t-node-0", labels={"jobset.sigs.k8s.io/jobset-name": "t"}),
         ],
         [{**spark(), "status": {"applicationState": {"state": "COMPLETED"}}}],

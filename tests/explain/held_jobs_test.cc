@@ -35,6 +35,8 @@ TEST_CASE("jobs that Kueue holds are listed and explained under their own names"
 
   CHECK_THAT(world.Explain("gang/reserves").gang().message(),
              HasSubstring("Kueue holds it: it has quota, and waits for the check fits: 1 of 2 fit"));
+  CHECK(world.Explain("Job/queued").gang().state() == v1::Gang::HELD);
+  CHECK(absl::IsNotFound(world.TryExplain("JobSet/queued").status()));
   const v1::ExplainResponse queued = world.Explain("gang/queued");
   CHECK(queued.gang().state() == v1::Gang::HELD);
   CHECK_THAT(queued.gang().message(),

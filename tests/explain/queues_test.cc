@@ -80,6 +80,14 @@ TEST_CASE("a dry run says when the queue would keep the gang waiting") {
   CHECK_THAT(answer.message(), HasSubstring(cause));
 }
 
+TEST_CASE("a job that names a parent queue is not told the queues below it") {
+  AskedWorld world(
+      "- {name: Queues, args: {queues: [{name: dept}, {name: merger, parent: dept, namespaces: [x]}]}}");
+  world.Put(WorkerOf("dept").Named("p"));
+  CHECK_THAT(world.Explain("p").DebugString(),
+             HasSubstring("has queues below it") && !HasSubstring("merger"));
+}
+
 TEST_CASE("an overview lists all queues, or only those of one namespace and the ones above them") {
   AskedTeams world;
   world.Put(WorkerOf("a").Named("mine").Namespace("tenant").Gated());

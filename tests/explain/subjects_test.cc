@@ -55,6 +55,24 @@ TEST_CASE("of an owner's pods, the first that waits is explained, and the others
              HasSubstring("Its owner has 5 gangs or lone pods, 3 waiting; this is the first that waits."));
 }
 
+TEST_CASE("an owner without pods is not taken for another kind's job of its name") {
+  AskedWorld world;
+  world.PutGang("plain", 2);
+  world.PutGang("served", 2, OwnedWorker("Pool", "served"));
+  CHECK(world.Explain("Job/plain").gang().members() == 2);
+  for (const char* subject : {"Deployment/plain", "Job/served"})
+    CHECK(absl::IsNotFound(world.TryExplain(subject).status()));
+}
+
+TEST_CASE("a tenant is not told a taint's value") {
+  AskedWorld world;
+  world.PutRack("a1", 1, R"({"taints":[{"key":"dedicated","value":"merger","effect":"NoSchedule"}]})");
+  world.Put(Worker().Named("p"));
+  CHECK(Suggestions(world.Explain("p")).at(0) == "fits if it tolerates the taint dedicated=merger");
+  CHECK(Suggestions(world.Explain("p", {.only_namespace = "default"})).at(0) ==
+        "fits if it tolerates the taint dedicated");
+}
+
 TEST_CASE("members on nodes that are down are named, also while they terminate") {
   AskedWorld world;
   world.PutRack("a1", 1);

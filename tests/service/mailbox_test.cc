@@ -127,12 +127,13 @@ TEST_CASE("a namespace that floods its mailbox is refused, and others are not") 
   });
   for (int i = 0; i < 200; ++i) world.Post("loud");
   const MaybeAnswer& quiet = world.Post("quiet");
-  world.Run(3s);
+  world.Run(400ms);
   CHECK(handled == MailboxServer::kBurst + 1);
   CHECK(quiet.value()->has_explain());
   CHECK(std::ranges::count_if(world.outcomes, [](const MaybeAnswer& each) {
-          return each.value().ok() && each.value()->error().find("asks too often") != std::string::npos;
+          return each && each->ok() && (*each)->error().find("asks too often") != std::string::npos;
         }) == 1);
+  world.Run(20s);
   CHECK(world.Ask("loud")->has_explain());
 }
 
@@ -142,6 +143,27 @@ TEST_CASE("an asker waits for a slow leader, but not for a standby") {
   CHECK(world.Ask("default")->explain().reported() == "at last");
   world.health.SetLeading(false);
   CHECK(absl::IsUnavailable(world.Ask("default").status()));
+}
+
+TEST_CASE("a question that is asked between two leaders is answered by the next") {
+  MailboxWorld world;
+  world.ServeAlways(Saying("here"));
+  world.health.SetLeading(false);
+  const MaybeAnswer& outcome = world.Post("default");
+  world.Run(1s);
+  world.health.SetLeading(true);
+  world.Run();
+  CHECK(outcome.value()->explain().reported() == "here");
+}
+
+TEST_CASE("a scheduler yields to the one that has placed a pod") {
+  MailboxWorld world;
+  world.PutRack("a1", 1);
+  world.Put(Worker(1).Named("ours").On("a1-0"));
+  world.Put(Worker(1).Named("theirs").On("a1-0").Spec(R"({"schedulerName":"muster-b"})"));
+  world.Serve(MailboxHandlerFor(world.questions));
+  CHECK_FALSE(world.Ask("default", QuestionAbout("default", "ours"))->second_choice());
+  CHECK(world.Ask("default", QuestionAbout("default", "theirs"))->second_choice());
 }
 
 TEST_CASE("of several schedulers, the one whose job it is has the last word") {

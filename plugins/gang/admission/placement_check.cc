@@ -286,6 +286,7 @@ std::optional<HeldJob> PlacementCheck::AsHeld(const KueueWorkload& workload) con
   HeldJob job{.key = UnitKeyOfWorkload(ObjectKey(workload.ns.text(), workload.name)),
               .ns = workload.ns,
               .name = JobNameOf(workload),
+              .owner_kind = JobNameOf(workload) == workload.name ? "" : workload.owner_kind,
               .queue = workload.queue,
               .message = Cat("Kueue holds it: ", why),
               .plan_note = plan_note,

@@ -31,8 +31,8 @@ std::string WhyClosed(const Account& queue) {
     if (above->spec->closed) return Cat(above->spec->title, " is closed");
   }
   if (queue.subqueues.empty()) return "";
-  return Cat(queue.spec->title, " has queues below it, and only those run jobs; name one such as ",
-             queue.subqueues[0]->spec->title);
+  // None is named, as it may be another tenant's.
+  return Cat(queue.spec->title, " has queues below it, and only those run jobs; name one of them");
 }
 
 Symbol Membership::UserOf(const Pod& pod) const {

@@ -12,7 +12,7 @@ namespace {
 
 // A leader that needs longer says so well before this.
 constexpr Duration kWaitForLeader = std::chrono::seconds(2);
-constexpr Duration kPauseAfterFailure = std::chrono::seconds(20);
+constexpr Duration kPauseAfterFailure = std::chrono::seconds(10);
 
 // It has the fields of a SubjectAccessReview that Muster uses, and is about the caller.
 constexpr ResourceType kOwnAccessReviews{"authorization.k8s.io", "v1", "selfsubjectaccessreviews",
@@ -182,6 +182,9 @@ void Session::AskCopy(const v1::Question& question, const std::string& why,
 }
 
 void Session::AddCaveats(const std::string& why, v1::Answer& answer) const {
+  if (absl::IsNotFound(explain::StatusOf(answer)) && !why.empty())
+    answer.set_error(
+        Cat(answer.error(), "; the scheduler may know more, such as a job that Kueue holds, but ", why));
   auto* caveats = explain::CaveatsOf(answer);
   if (caveats == nullptr) return;
   *caveats->Add() = why.empty() ? "Only the running scheduler knows its reservations."

@@ -73,6 +73,8 @@ v1::Answer Viewer::Answer(const v1::Question& question) {
                         answer.has_overview() ? "nodes and teams are not shown." : "no trial was run.")
       : hidden_.empty() ? ""
                         : Cat("You may not list ", absl::StrJoin(hidden_, ", "), " across the cluster.");
+  if (!knows_room && answer.explain().gang().placed() > 0)
+    answer.mutable_explain()->add_caveats("Its nodes were not read, so one of them may be down.");
   if (auto* caveats = explain::CaveatsOf(answer); caveats != nullptr && !caveat.empty())
     *caveats->Add() = caveat;
   return answer;

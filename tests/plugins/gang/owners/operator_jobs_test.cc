@@ -66,7 +66,8 @@ TEST_CASE("a size on a TrainJob holds for the stages of its JobSet") {
 }
 
 TEST_CASE("a RayJob's submitter is in the job's queue, but not in its gang") {
-  World world("pluginConfig: [{name: Queues, args: {queues: [{name: default}, {name: a, limit: {cpu: 1}}]}}]");
+  World world(
+      "pluginConfig: [{name: Queues, args: {queues: [{name: default}, {name: a, limit: {cpu: 1}}]}}]");
   PutHosts(world, 1);
   world.Put(MarkedJob(kRayJobs, "t", 3).Labels({{"muster.sched/gang", "g"}, {"muster.sched/queue", "a"}}));
   world.Put(ControlledBy(OwnerOf(kJobs, "submit", "{}"), kRayJobs, "t"));
