@@ -135,6 +135,10 @@ absl::StatusOr<std::vector<Manifest>> ReadManifests(const std::vector<std::strin
     for (const std::string& file : *files) {
       const auto text =
           file == "-" ? ReadStandardInput(kMaxManifestBytes) : ReadTextFile(file, kMaxManifestBytes);
+      // A failed export or render leaves that. In a folder, a chart's unused templates do too.
+      if (text.ok() && file == path && absl::StripAsciiWhitespace(*text).empty())
+        return absl::InvalidArgumentError(
+            Cat(file == "-" ? "stdin" : file, ": found no Kubernetes object, as it is empty"));
       absl::Status parsed =
           text.ok() ? ParseManifests(*text, file == "-" ? "stdin" : file, manifests) : text.status();
       if (!parsed.ok()) return parsed;

@@ -165,6 +165,12 @@ def test_a_written_job_beside_pods_of_its_name_is_a_new_run_or_must_agree_with_t
     assert beside("Running", 1).code == 2 and "has 5 pods, and the input has 1" in beside("Running", 1).err
 
 
+def test_an_empty_file_is_an_error_also_beside_others(tmp_path):
+    (tmp_path / "job.yaml").touch()
+    assert "job.yaml: found no Kub" in simulate("-f", tmp_path / "job.yaml", objects=[node("n")]).err
+    assert simulate("-f", tmp_path, objects=[node("n")]).code == 0
+
+
 def test_a_node_with_more_pods_than_it_holds_is_named():
     pods = [pod(f"p-{i}", gpus=8, nodeName="gpu-1") for i in range(2)]
     assert "ask for more than is there: gpu-1\n" in simulate(objects=[*gpu_nodes(2), *pods]).err

@@ -326,7 +326,9 @@ absl::StatusOr<Flags> ParseFlags(const std::vector<std::string>& arguments) {
   CLI::App app(
       "Muster is a Kubernetes scheduler that binds gangs of pods all or nothing.\n\n"
       "  muster queue                   lists the jobs, with their places and expected starts\n"
-      "  muster explain POD|gang/NAME   says why it waits, and what would help\n"
+      "  muster explain POD|KIND/NAME   says why it waits, and what would help\n"
+      "  muster ui                      serves a live page of the queue and the racks\n"
+      "  muster check                   says what would change if Muster took over a scheduler name\n"
       "  muster simulate -f FILE...     schedules what is in the files, with no cluster\n",
       "muster");
   app.footer("kube-scheduler's other flags are accepted; each logs once that it has no effect.");
