@@ -5,9 +5,10 @@ import time
 import pytest
 
 from api import eventually
+from control_plane import RBAC
 from crds import COSCHEDULING, CRDS, await_served, minimal_crd
 from objects import named, node, pod
-from operators import KUEUE
+from operators import KUEUE, PYTORCH_JOBS, owned_by
 from processes import free_port
 
 GROUP = "kueue.x-k8s.io"
@@ -70,6 +71,22 @@ def test_a_type_that_keeps_failing_stops_only_its_own_pods(cluster, kueue_withou
 
     cluster.api.patch(WORKLOAD_CRD, NO_CONVERSION)
     cluster.await_bound(admitted)
+
+
+def test_an_owner_that_is_forbidden_holds_up_none_of_its_pods(control_plane, cluster, launch):
+    rules = cluster.api.get(f"/apis/{RBAC}/v1/clusterroles/muster")["rules"]
+    rules = [rule for rule in rules if PYTORCH_JOBS.group not in rule["apiGroups"]]
+    cluster.api.create(named(f"{RBAC}/v1", "ClusterRole", "no-kubeflow", rules=rules))
+    account = control_plane.service_account("no-kubeflow", "no-kubeflow")
+    PYTORCH_JOBS.install(cluster.api)
+    worker = pod("worker")
+    job = named("kubeflow.org/v1", "PyTorchJob", "t", "default")
+    worker["metadata"]["ownerReferences"] = owned_by({**job, "metadata": {"name": "t", "uid": "t"}})
+    cluster.create(node("a"), worker)
+    muster = launch.muster("--leader-elect=false", kubeconfig=launch.kubeconfig(account))
+    cluster.await_bound(worker)
+    assert "marks in its metadata are not seen resource=pytorchjobs" in muster.log()
+    assert "tfjobs" not in muster.log()
 
 
 def test_an_idle_leader_makes_at_most_one_request_a_second(control_plane, cluster, launch):

@@ -6,6 +6,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "framework/cluster/mirror.h"
 #include "framework/model/from_wire.h"
@@ -93,6 +94,13 @@ std::vector<std::string> GangLinksOf(const Symbol& ns, const Labels& labels, con
       links.push_back(Cat(ns.text(), "/", key->text(), "=", name->text()));
   }
   return links;
+}
+
+void OwnerStore::WarnIfForbidden() const {
+  const std::string& why = unavailable();
+  if (why.empty() || unavailable::IsNotServed(why) || unavailable::IsFailing(why)) return;
+  log::Warning("Cannot read a kind of owner; marks in its metadata are not seen",
+               {{"resource", type_.plural}, {"error", why}});
 }
 
 OwnerIndex::OwnerIndex(PluginHost& host) : host_(host) {

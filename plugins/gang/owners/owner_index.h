@@ -63,6 +63,10 @@ class OwnerStore {
     return {api_version_, kind_, Symbol(object.name), Symbol(object.uid)};
   }
 
+ protected:
+  // No pod waits for a kind that is forbidden, so nothing else would show that gangs may go unseen.
+  void WarnIfForbidden() const;
+
  private:
   const ResourceType& type_;
   Symbol api_version_;

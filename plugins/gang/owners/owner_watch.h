@@ -21,6 +21,7 @@ class OwnerWatch final : public OwnerStore {
     index.host().Watch({.type = &type, .optional = true}, [this, &index](const WatchEvent& event) {
       const std::string was_unavailable = mirror_.unavailable();
       mirror_.Apply(event);
+      if (mirror_.unavailable() != was_unavailable) WarnIfForbidden();
       if (event.type == WatchEvent::Type::kListEnd || mirror_.unavailable() != was_unavailable)
         index.OnListed();
     });
