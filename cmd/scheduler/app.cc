@@ -92,8 +92,6 @@ absl::Status RunScheduler(const Flags& flags, SchedulerConfig config, const Plug
                                                       .client = client,
                                                       .config_page = *config_page});
   if (!serving.ok()) return serving.status();
-  const auto answering = flags.shadow ? nullptr : QuestionService::Start(*cluster, client, health, questions);
-  if (!answering.ok()) return answering.status();
 
   const auto shadow = flags.shadow ? std::make_unique<ShadowApiServer>(config, **api, loop) : nullptr;
   if (shadow) log::Warning("Running as a shadow: nothing is written, and no pod is bound");
@@ -110,6 +108,8 @@ absl::Status RunScheduler(const Flags& flags, SchedulerConfig config, const Plug
                       loop, shadow ? *shadow : static_cast<ApiServer&>(**api), health);
   if (shadow) shadow->Observe(running.scheduler());
   questions.Open(running.scheduler());
+  std::optional<QuestionService> answering;
+  if (!flags.shadow) answering.emplace(**api, health, questions);
   const explain::AcceleratorMeter meter(loop, running.scheduler());
   explain::BacklogMeter backlog_meter(loop, running.scheduler());
   const StopSignal signal([&] {

@@ -8,6 +8,32 @@ namespace {
 
 constexpr Duration kMaxWaitForTurn = std::chrono::seconds(30);
 
+// The client's cluster as an ApiServer on a further loop.
+class ApiOnLoop final : public ApiServer {
+ public:
+  ApiOnLoop(kube::Client& client, EventLoop& loop) : client_(client), loop_(loop) {}
+
+  void Watch(WatchSpec spec, WatchHandler handler) override {
+    client_.io_loop().Post([this, spec = std::move(spec), handler = std::move(handler)] {
+      client_.io_api().Watch(spec, [this, handler](std::vector<WatchEvent> events) {
+        loop_.Post([handler, events = std::move(events)]() mutable { handler(std::move(events)); });
+      });
+    });
+  }
+  void Send(ApiRequest request, ReplyHandler on_reply) override {
+    client_.io_loop().Post([this, request = std::move(request), on_reply = std::move(on_reply)]() mutable {
+      client_.io_api().Send(
+          std::move(request), [this, on_reply = std::move(on_reply)](const ApiReply& reply) mutable {
+            loop_.Post([on_reply = std::move(on_reply), reply]() mutable { on_reply(reply); });
+          });
+    });
+  }
+
+ private:
+  kube::Client& client_;
+  EventLoop& loop_;
+};
+
 }  // namespace
 
 service::MailboxServer::Handler MailboxHandlerFor(explain::QuestionQueue& questions) {
@@ -30,25 +56,13 @@ service::MailboxServer::Handler MailboxHandlerFor(explain::QuestionQueue& questi
   };
 }
 
-absl::StatusOr<std::unique_ptr<QuestionService>> QuestionService::Start(const kube::ClusterConfig& cluster,
-                                                                        kube::ClientOptions client,
-                                                                        const service::Health& health,
-                                                                        explain::QuestionQueue& questions) {
-  // Each namespace has a rate of its own, and this bounds them all together.
-  client.qps = 50;
-  client.burst = 100;
-  client.timeouts.request = std::chrono::seconds(10);
-  auto service = std::make_unique<QuestionService>();
-  auto api = kube::Connect(cluster, std::move(client), service->loop_);
-  if (!api.ok()) return api.status();
-  service->api_ = *std::move(api);
-  service->server_.emplace(service->loop_, *service->api_, health, MailboxHandlerFor(questions));
-  service->thread_ = std::thread([&loop = service->loop_] { loop.Run(); });
-  return service;
-}
+QuestionService::QuestionService(kube::Client& client, const service::Health& health,
+                                 explain::QuestionQueue& questions)
+    : api_(std::make_unique<ApiOnLoop>(client, loop_)),
+      server_(loop_, *api_, health, MailboxHandlerFor(questions)),
+      thread_([this] { loop_.Run(); }) {}
 
 QuestionService::~QuestionService() {
-  if (!thread_.joinable()) return;
   loop_.Stop();
   thread_.join();
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <thread>
 
 #include "base/thread_loop.h"
@@ -11,16 +10,12 @@
 
 namespace muster {
 
-// Answers `muster explain`, `queue` and `ui`. It has a loop and an API client of its own, so that neither
-// packing a large answer delays a bind, nor a backlog of statuses an answer.
+// Answers `muster explain`, `queue` and `ui`. It has a thread of its own, so that packing a large answer
+// delays no bind, and it can say that an answer is coming while the scheduling loop is busy. It shares the
+// client's connection and rate, and that client must not run again once it is destroyed.
 class QuestionService {
  public:
-  static absl::StatusOr<std::unique_ptr<QuestionService>> Start(const kube::ClusterConfig& cluster,
-                                                                kube::ClientOptions client,
-                                                                const service::Health& health,
-                                                                explain::QuestionQueue& questions);
-
-  QuestionService() = default;
+  QuestionService(kube::Client& client, const service::Health& health, explain::QuestionQueue& questions);
   QuestionService(const QuestionService&) = delete;
   QuestionService& operator=(const QuestionService&) = delete;
   ~QuestionService();
@@ -28,7 +23,7 @@ class QuestionService {
  private:
   ThreadLoop loop_;
   std::unique_ptr<ApiServer> api_;
-  std::optional<service::MailboxServer> server_;
+  service::MailboxServer server_;
   std::thread thread_;
 };
 
