@@ -119,7 +119,8 @@ def test_explain_without_the_profile_gives_no_advice_against_a_quota(control_pla
     cluster.create(second)
     cluster.await_message([second], "uses 8 of its limit of 8")
     asking = ("second", "--kubeconfig", control_plane.kubeconfig)
-    said = explain(*asking).out
+    assert "Its queue:" in explain(*asking).out
+    said = explain(*asking, "--from", "cluster").out
     assert "waits for quota" in said and "uses 8 of its limit of 8" in said
     assert "no trial was run" in said and "What would help" not in said
     said = explain(*asking, "--config", config).out

@@ -1,5 +1,4 @@
 #include <list>
-#include <random>
 
 #include "base/text.h"
 #include "cmd/scheduler/question_service.h"
@@ -7,6 +6,7 @@
 #include "service/mailbox/mailbox_client.h"
 #include "tests/explain/asked_world.h"
 #include "tests/support/catch.h"
+#include "tests/support/random_objects.h"
 
 namespace muster::test {
 namespace {
@@ -98,9 +98,9 @@ TEST_CASE("a namespace's mailbox answers only about that namespace, and the oper
 
 TEST_CASE("askers who share a mailbox each get their own answer, in as many letters as it takes") {
   MailboxWorld world;
-  std::mt19937 dice(1);
+  Dice dice(1);
   std::string noise(1'000'000, ' ');
-  for (char& each : noise) each = static_cast<char>('0' + (dice() % 64));
+  for (char& each : noise) each = static_cast<char>('0' + dice.Below(64));
   world.Serve([&](const auto& /*ns*/, const v1::Question& question, const auto& respond) {
     respond(Saying(question.explain().pod() + noise));
   });
