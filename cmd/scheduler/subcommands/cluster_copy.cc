@@ -22,7 +22,9 @@ class Lister {
     if (!api.ok()) return api.status();
     api_ = *std::move(api);
     ResetTimeout();
-    Greet(*api_, cluster_, [this](const absl::Status& greeted) {
+    // Watches would retry for ever, so one GET first checks that the server is there and knows the user.
+    api_->Send({.type = &kNamespaces, .name = "default"}, [this](const ApiReply& reply) {
+      const absl::Status greeted = GreetingIn(reply, cluster_);
       if (!greeted.ok()) {
         End(greeted);
       } else {
@@ -108,12 +110,6 @@ absl::Status GreetingIn(const ApiReply& reply, const kube::ClusterConfig& cluste
              : absl::OkStatus();
 }
 
-void Greet(ApiServer& api, const kube::ClusterConfig& cluster,
-           std::function<void(const absl::Status&)> done) {
-  api.Send({.type = &kNamespaces, .name = "default"},
-           [&cluster, done = std::move(done)](const ApiReply& reply) { done(GreetingIn(reply, cluster)); });
-}
-
 bool Listing::is_hidden() const {
   return !unavailable.empty() && !unavailable::IsNotServed(unavailable) &&
          !unavailable::IsSuperseded(unavailable);
@@ -147,9 +143,6 @@ void StoreListing(Listing& listing, sim::FakeApiServer& server) {
 absl::StatusOr<HiddenResources> CopyCluster(const kube::ClusterConfig& cluster, const CopyOptions& options,
                                             sim::FakeApiServer& server) {
   std::vector<Listing> listings = ListingsFor(server, options.further_types);
-  for (Listing& listing : listings) {
-    if (listing.spec.type == &kPods) listing.fallback_namespace = options.fallback_namespace;
-  }
   if (absl::Status listed = ListCluster(cluster, options.timeout, listings); !listed.ok()) return listed;
   HiddenResources hidden;
   for (Listing& listing : listings) {

@@ -21,8 +21,6 @@ struct HiddenResources {
 struct CopyOptions {
   // Types to copy besides those that the server's clients watch.
   std::span<const ResourceType* const> further_types;
-  // If listing all pods is forbidden, only this namespace's are copied. If it is empty, that is an error.
-  std::string fallback_namespace;
   Duration timeout{};  // How long to wait for the API server's next response.
 };
 
@@ -46,9 +44,6 @@ std::string NamespaceToUse(const CommonArguments& arguments, const kube::Cluster
 
 // Returns an error if the reply shows that the server is not there, or does not know the user.
 absl::Status GreetingIn(const ApiReply& reply, const kube::ClusterConfig& cluster);
-
-// Watches would retry for ever, so this first checks by one GET that the server is there and knows the user.
-void Greet(ApiServer& api, const kube::ClusterConfig& cluster, std::function<void(const absl::Status&)> done);
 
 // Returns an empty listing for each type that the server's clients watch, and for each further one.
 std::vector<Listing> ListingsFor(const sim::FakeApiServer& server,
