@@ -6,9 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from api import eventually
+from api import ApiError, eventually
 from cluster import Waiting
 from crds import COSCHEDULING
+from crds import CRDS
 from objects import gang, gpu_nodes, node, pod
 
 THEIRS = {"schedulerName": "default-scheduler"}
@@ -18,6 +19,21 @@ def shadow_of_kube_scheduler(launch):
     shadow = launch.muster("--shadow", "--config", launch.config(profiles=[THEIRS]))
     shadow.await_log("Cluster state is synced")
     return shadow
+
+
+@pytest.fixture(autouse=True)
+def custom_kinds_are_ready(cluster):
+    """The API server sets up a CRD's storage on first use and refuses meanwhile, which draws a warning."""
+
+    def listable():
+        for spec in (crd["spec"] for crd in cluster.api.items(CRDS)):
+            for version in (each["name"] for each in spec["versions"] if each["served"]):
+                try:
+                    cluster.api.exists(f"/apis/{spec['group']}/{version}/{spec['names']['plural']}")
+                except ApiError as error:
+                    assert error.code != 429, error
+
+    eventually(listable)
 
 
 def summary_of(shadow):
